@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/event"
-	"wireproof/run"
+	"wireproof/internal/run"
 )
 
 // dialOptions are the flags of the commands that dial receivers.

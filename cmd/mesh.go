@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
+	"wireproof/internal/mesh"
 	"wireproof/internal/printable"
+	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/run"
-	"wireproof/run/mesh"
 )
 
 type meshOptions struct {

@@ -17,9 +17,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
-	"wireproof/run"
 )
 
 // meshNodes are the flags that say where a mesh's receivers are.

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/event"
+	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
 	"wireproof/mirror"
 	"wireproof/report"
-	"wireproof/run"
 )
 
 // nodeOptions are the flags of every command that takes part in runs.

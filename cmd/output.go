@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/report"
 )
 
@@ -101,7 +102,7 @@ func (o *output) conclude(verdict event.Verdict) {
 }
 
 func (o *output) fail(err error) {
-	o.Emit(event.Stamp(&event.Error{Message: err.Error()}))
+	o.Emit(event.Stamp(&event.Error{Message: hint.Text(err)}))
 	o.flush()
 	printError(o.streams.Err, err)
 }

@@ -13,10 +13,10 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/printable"
+	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/report"
 	"wireproof/report/metrics"
-	"wireproof/run"
 )
 
 type receiveOptions struct {

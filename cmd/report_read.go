@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/eventlog"
 	"wireproof/internal/phrase"
-	"wireproof/report/eventlog"
 	"wireproof/report/ledger"
 	"wireproof/report/trino"
 )

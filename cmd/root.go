@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/internal/host"
 	"wireproof/internal/printable"
 )
@@ -60,10 +61,10 @@ func exitCode(verdict event.Verdict, err error) int {
 	}
 }
 
-// printError prints a cause, and below it any hints that follow a line break.
+// printError prints a cause, and its hints below it.
 func printError(w io.Writer, err error) {
 	prefix := "wireproof: "
-	for line := range strings.SplitSeq(err.Error(), "\n") {
+	for line := range strings.SplitSeq(hint.Text(err), "\n") {
 		_, _ = fmt.Fprintln(w, prefix+printable.Line(line))
 		prefix = "  "
 	}

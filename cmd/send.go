@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
+	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
-	"wireproof/run"
 )
 
 type sendOptions struct {

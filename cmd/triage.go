@@ -12,10 +12,10 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/printable"
+	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
-	"wireproof/run"
-	"wireproof/run/triage"
+	"wireproof/internal/triage"
 )
 
 // The default budget leaves room for this many full runs.

@@ -54,6 +54,20 @@ type Mismatch struct {
 // Name implements Event.
 func (*Mismatch) Name() string { return "mismatch" }
 
+// MismatchID tells one mismatch from all others, whichever end wrote it.
+type MismatchID struct {
+	Run        string
+	Direction  Direction
+	Connection uint32
+	Frame      uint64
+	Attempt    int
+}
+
+// ID identifies m.
+func (m *Mismatch) ID() MismatchID {
+	return MismatchID{Run: m.Run, Direction: m.Direction, Connection: m.Connection, Frame: m.Frame, Attempt: m.Attempt}
+}
+
 // PatternFile is the Pattern of payload that came from --payload-file.
 const PatternFile = "file"
 

@@ -9,6 +9,17 @@ type Node struct {
 	Address string `json:"address"`
 }
 
+// String is the one wording of a node. It holds a peer's text as it came.
+func (n Node) String() string {
+	if n.Address == "" || n.Address == n.Name {
+		return n.Name
+	}
+	if n.Name == "" {
+		return n.Address
+	}
+	return n.Name + " (" + n.Address + ")"
+}
+
 // Direction says which way data flows over a run's connections.
 type Direction string
 
@@ -17,6 +28,14 @@ const (
 	Forward Direction = "forward" // from the dialling side to the listening side
 	Reverse Direction = "reverse"
 )
+
+// Opposite is the other direction.
+func (d Direction) Opposite() Direction {
+	if d == Forward {
+		return Reverse
+	}
+	return Forward
+}
 
 // Role says which end of a run wrote an event.
 type Role string

@@ -24,6 +24,8 @@ type Summary struct {
 	// Command is the shell line that runs the same test.
 	Command string `json:"command,omitempty"`
 	Seed    Hex64  `json:"seed,omitempty"`
+	// Via is the address that was dialled, where that is not the receiver's own.
+	Via string `json:"via,omitempty"`
 	// Loopback says that the data never left one host.
 	Loopback bool `json:"loopback,omitempty"`
 	// Injected names the kind of damage that wireproof itself put in.
@@ -52,6 +54,8 @@ type Pair struct {
 	Verdict       Verdict `json:"verdict"`
 	BytesVerified int64   `json:"bytes_verified"`
 	Mismatches    int64   `json:"mismatches"`
+	// Direction is set in the events of a single run, where one end dialled.
+	Direction Direction `json:"direction,omitempty"`
 	// Reason says why the pair is incomplete.
 	Reason string `json:"reason,omitempty"`
 }

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/run"
 )
 
 // Config describes a triage.

@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"wireproof/internal/event"
+	"wireproof/internal/run"
 	"wireproof/mirror"
-	"wireproof/run"
 )
 
 // allowance shares out the room for dumps. A bad node spoils all its pairs, so

@@ -12,9 +12,9 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
+	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
-	"wireproof/run"
 )
 
 // node is one receiver. Its Address is the one that was given, which keeps

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/run"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/run"
 )
 
 // Config says which pairs to test, and how.

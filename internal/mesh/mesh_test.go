@@ -10,10 +10,10 @@ import (
 	"go.uber.org/goleak"
 
 	"wireproof/internal/event"
+	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
 	"wireproof/mirror"
-	"wireproof/run"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

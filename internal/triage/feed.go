@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/run"
+	"wireproof/internal/run"
 )
 
 const (
