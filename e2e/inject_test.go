@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -28,48 +27,6 @@ func TestInjectMakesEachKindInEachDirection(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func TestInjectCountsItsFaults(t *testing.T) {
-	t.Parallel()
-	proxy, address := injectedPath(t, "--kind", "bitflip", "--offset", "5K", "--connections", "1,2")
-	sender := start(t, "send", address, "--json", "-P", "4", "-n", "1M", "--on-mismatch", "continue").exits(1)
-	if got := await[*event.Summary](sender).Mismatches; got != 2 {
-		t.Errorf("%d mismatches, want 2", got)
-	}
-	if err := proxy.Process.Signal(os.Interrupt); err != nil {
-		t.Skip("no signals here:", err)
-	}
-	proxy.exits(0).says("faults injected: 2")
-}
-
-func TestInjectLeavesOtherTrafficIntact(t *testing.T) {
-	t.Parallel()
-	for _, flags := range [][]string{
-		{"--kind", "none"},
-		{"--direction", "reverse"},
-		{"--min-busy", "4"},
-		{"--min-rate", "1G"},
-		{"--zero-heavy"},
-		{"--source-ports", "1-9"},
-	} {
-		_, address := injectedPath(t, append(flags, "--every", "4K")...)
-		start(t, "send", address, "-P", "3", "-n", "1M", "--pattern", "random").exits(0)
-	}
-}
-
-func TestInjectNamesTheCauseOfBadInput(t *testing.T) {
-	t.Parallel()
-	for cause, args := range map[string][]string{
-		"needs one HOST[:PORT]":   {"inject"},
-		"choose from displaced":   {"inject", "127.0.0.1", "--kind", "melted"},
-		"want forward, reverse":   {"inject", "127.0.0.1", "--direction", "up"},
-		"want numbers and ranges": {"inject", "127.0.0.1", "--connections", "5-1"},
-		"limited to 16 MiB":       {"inject", "127.0.0.1", "--length", "1G"},
-		"needs --inject KIND":     {"smoke", "--inject-count", "1"},
-	} {
-		start(t, args...).exits(2).says(cause)
 	}
 }
 
