@@ -9,16 +9,20 @@ go build -o "$scratch/forwarder" ./scripts/forwarder
 add_namespace alpha
 add_namespace beta
 alpha_address=192.0.2.1 beta_address=192.0.2.2
+alpha_address6=2001:db8::1 beta_address6=2001:db8::2
 
 checksum_errors() { ip netns exec "$beta" nstat -asz TcpInCsumErrors | awk '/^Tcp/ { print $2 }'; }
 
-# open_path FAULT damages 1 in 25 full segments from alpha to beta.
+# open_path FAULT [FLAG...] damages 1 in 25 full packets from alpha to beta. The
+# flags are the forwarder's.
 open_path() {
-	spawn forwarder ip netns exec "$alpha" "$scratch/forwarder" -fault "$1" -one-in 25 near far
+	spawn forwarder ip netns exec "$alpha" "$scratch/forwarder" -fault "$1" -one-in 25 "${@:2}" near far
 	forwarder=$spawned
 	await ip -n "$alpha" link set far netns "$beta"
 	add_address "$beta" far "$beta_address/24"
 	add_address "$alpha" near "$alpha_address/24"
+	ip -n "$beta" address add "$beta_address6/64" dev far nodad
+	ip -n "$alpha" address add "$alpha_address6/64" dev near nodad
 	errors_before=$(checksum_errors)
 }
 

@@ -12,6 +12,7 @@ func (p *Pair) Add(other Pair) {
 	p.Verdict = p.Verdict.Worse(other.Verdict)
 	p.BytesVerified += other.BytesVerified
 	p.Mismatches += other.Mismatches
+	p.Discarded += other.Discarded
 	if p.Verdict != Incomplete {
 		p.Reason = ""
 	} else if p.Reason == "" {
@@ -60,6 +61,8 @@ func (s *Summary) AddTotals(other *Summary) {
 	s.BytesVerified += other.BytesVerified
 	s.WireBytes += other.WireBytes
 	s.Mismatches += other.Mismatches
+	s.Discarded += other.Discarded
+	s.Datagrams = s.Datagrams.Plus(other.Datagrams)
 	s.Connections += other.Connections
 	s.Dumps += other.Dumps
 	s.PayloadRepeats = s.PayloadRepeats || other.PayloadRepeats

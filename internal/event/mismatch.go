@@ -19,6 +19,10 @@ type Mismatch struct {
 	StreamOffset int64 `json:"stream_offset"`
 	// Dump is the path of this end's dump, or null.
 	Dump *string `json:"dump"`
+	// Discarded says that a checksum threw this packet away, or would have.
+	Discarded bool `json:"discarded"`
+	// Datagram says that the frame was a UDP datagram, and Connection its flow.
+	Datagram bool `json:"datagram,omitempty"`
 
 	Checksum           string `json:"checksum"`
 	ChecksumRead       Hex64  `json:"checksum_read"`

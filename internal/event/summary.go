@@ -16,6 +16,9 @@ type Summary struct {
 	Mismatches int64     `json:"mismatches"`
 	Pairs      []Pair    `json:"pairs"`
 	Suspects   []Suspect `json:"suspects"`
+	// Discarded counts the Mismatches that a checksum threw away, or would have.
+	Discarded int64      `json:"discarded"`
+	Datagrams *Datagrams `json:"datagrams,omitempty"`
 
 	// Reasons say what was lost or stalled.
 	Reasons []string `json:"reasons,omitempty"`
@@ -54,6 +57,7 @@ type Pair struct {
 	Verdict       Verdict `json:"verdict"`
 	BytesVerified int64   `json:"bytes_verified"`
 	Mismatches    int64   `json:"mismatches"`
+	Discarded     int64   `json:"discarded,omitempty"`
 	// Direction is set in the events of a single run, where one end dialled.
 	Direction Direction `json:"direction,omitempty"`
 	// Reason says why the pair is incomplete.

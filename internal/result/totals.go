@@ -101,12 +101,13 @@ func (t *Totals) AddReason(reason string) {
 // Summary gives the totals their verdict and suspects. It shares its lists with t.
 func (t *Totals) Summary() *event.Summary {
 	s := t.sum
-	s.Verdict, s.BytesVerified, s.Mismatches = "", 0, 0
+	s.Verdict, s.BytesVerified, s.Mismatches, s.Discarded = "", 0, 0, 0
 	for i := range s.Pairs {
 		pair := &s.Pairs[i]
 		s.Verdict = s.Verdict.Worse(pair.Verdict)
 		s.BytesVerified += pair.BytesVerified
 		s.Mismatches += pair.Mismatches
+		s.Discarded += pair.Discarded
 	}
 	if len(s.Reasons) > 0 || len(s.Pairs) == 0 {
 		s.Verdict = s.Verdict.Worse(event.Incomplete)

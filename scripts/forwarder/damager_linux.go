@@ -19,9 +19,15 @@ type counts struct {
 	Neutral int `json:"neutral"`
 }
 
-// damager remembers each flow's last full segment, for faults to draw on.
-type damager struct {
+// totals has TCP's counts at its top level.
+type totals struct {
 	counts
+	Datagrams counts `json:"datagrams"`
+}
+
+// damager remembers each flow's last full packet, for faults to draw on.
+type damager struct {
+	totals
 	fault  func(segment)
 	oneIn  int
 	random *rand.Rand
@@ -35,12 +41,26 @@ func newDamager(fault func(segment), oneIn int, random *rand.Rand) *damager {
 	return &damager{fault: fault, oneIn: oneIn, random: random, last: map[uint32]*packet{}}
 }
 
+// transport returns a packet's protocol, and where that header begins.
+func transport(data []byte) (protocol byte, start int) {
+	if data[0]>>4 == 6 {
+		return data[6], 40
+	}
+	return data[9], 4 * int(data[0]&0xf)
+}
+
 func (d *damager) visit(data []byte) {
-	const plainIPv4, ipHeader = 0x45, 20
-	if len(data) != mtu || data[0] != plainIPv4 || data[9] != unix.IPPROTO_TCP {
+	if len(data) != mtu {
 		return
 	}
-	original, ports := packet(data), binary.BigEndian.Uint32(data[ipHeader:])
+	protocol, header := transport(data)
+	count, start := &d.counts, header+4*int(data[header+12]>>4)
+	if protocol == unix.IPPROTO_UDP {
+		count, start = &d.Datagrams, header+8
+	} else if protocol != unix.IPPROTO_TCP {
+		return
+	}
+	original, ports := packet(data), binary.BigEndian.Uint32(data[header:])
 	before, seen := d.last[ports]
 	if !seen {
 		before = new(packet)
@@ -50,16 +70,13 @@ func (d *damager) visit(data []byte) {
 		d.latest, d.other = before, d.latest
 	}
 	if seen && d.random.IntN(d.oneIn) == 0 {
-		d.fault(segment{
-			Rand: d.random, data: data, start: ipHeader + 4*int(data[ipHeader+12]>>4),
-			before: before, foreign: d.other,
-		})
-		d.count(original[:], data)
+		d.fault(segment{Rand: d.random, data: data, start: start, before: before, foreign: d.other})
+		count.add(original[:], data)
 	}
 	*before = original
 }
 
-func (c *counts) count(original, changed []byte) {
+func (c *counts) add(original, changed []byte) {
 	c.Struck++
 	if !bytes.Equal(original, changed) {
 		c.Changed++

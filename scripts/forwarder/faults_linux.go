@@ -10,6 +10,10 @@ var faults = map[string]func(segment){
 	"blank":   func(s segment) { s.replaceLine(new(packet)) },
 	"words":   segment.swapWords,
 	"column":  segment.flipColumn,
+	"bit":     func(s segment) { s.flip(0) },
+	"burst":   segment.burst,
+	"triplet": func(s segment) { s.flip(0, 39, 58) }, // a 64b/66b descrambler makes these of one line error
+	"stuck":   segment.stickBit,
 }
 
 // segment is one packet that a fault may change from start, its payload, on.
@@ -55,3 +59,26 @@ func (s segment) flipColumn() {
 	s.data[s.place(2, 2)+lane] ^= bit
 	s.data[s.place(2, 2)+lane] ^= bit
 }
+
+// flip inverts bits at these rising distances from a random one, least
+// significant bit first.
+func (s segment) flip(distances ...int) {
+	first := 8*s.start + s.IntN(8*(mtu-s.start)-distances[len(distances)-1])
+	for _, distance := range distances {
+		s.data[(first+distance)/8] ^= 1 << ((first + distance) % 8)
+	}
+}
+
+// burst inverts two bits up to 31 apart, and each between them by chance.
+func (s segment) burst() {
+	distances, last := []int{0}, 1+s.IntN(31)
+	for distance := 1; distance <= last; distance++ {
+		if distance == last || s.IntN(2) == 0 {
+			distances = append(distances, distance)
+		}
+	}
+	s.flip(distances...)
+}
+
+// stickBit sets one fixed bit of the buffer, as a bad memory cell would.
+func (s segment) stickBit() { s.data[777] |= 0x10 }

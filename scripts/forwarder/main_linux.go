@@ -1,5 +1,6 @@
-// Forwarder joins two new tun devices. It damages some of the full TCP segments
-// that go from the first to the second, and leaves their checksum field alone.
+// Forwarder joins two new tun devices. It damages some of the full TCP and UDP
+// packets that go from the first to the second, and leaves their checksum field
+// alone. It can also lose, reorder and duplicate packets, both ways.
 // At SIGTERM it prints its counts as JSON. scripts/lab drives it.
 package main
 
@@ -20,18 +21,22 @@ func main() {
 	name := flag.String("fault", "shift", "what happens to a segment")
 	oneIn := flag.Int("one-in", 25, "strike one in `N` full segments")
 	seed := flag.Uint64("seed", 1, "decides which segments, and where")
+	var link link
+	flag.IntVar(&link.lose, "lose", 0, "lose one in `N` packets")
+	flag.IntVar(&link.reorder, "reorder", 0, "deliver one in `N` packets after the next")
+	flag.IntVar(&link.duplicate, "duplicate", 0, "deliver one in `N` packets twice")
 	flag.Parse()
 	if faults[*name] == nil || *oneIn < 1 || flag.NArg() != 2 {
-		log.Fatal("usage: forwarder [-fault NAME] [-one-in N] [-seed N] DEVICE DEVICE")
+		log.Fatal("usage: forwarder [-fault NAME] [-one-in N] [-lose N] [-reorder N] [-duplicate N] [-seed N] NEAR FAR")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
 	defer stop()
 	near, far := openTun(flag.Arg(0)), openTun(flag.Arg(1))
 	context.AfterFunc(ctx, func() { _ = near.Close() })
 	d := newDamager(faults[*name], *oneIn, rand.New(rand.NewPCG(*seed, 0)))
-	go forward(far, near, func([]byte) {})
-	forward(near, far, d.visit)
-	_ = json.NewEncoder(os.Stdout).Encode(d.counts)
+	go link.forward(far, near, rand.New(rand.NewPCG(*seed, 1)), func([]byte) {})
+	link.forward(near, far, rand.New(rand.NewPCG(*seed, 2)), d.visit)
+	_ = json.NewEncoder(os.Stdout).Encode(d.totals)
 }
 
 func openTun(name string) *os.File {
@@ -45,16 +50,4 @@ func openTun(name string) *os.File {
 		log.Fatalf("cannot make %s: %v", name, err)
 	}
 	return os.NewFile(uintptr(fd), name)
-}
-
-func forward(from, to *os.File, visit func(packet []byte)) {
-	buffer := make([]byte, mtu)
-	for {
-		n, err := from.Read(buffer)
-		if err != nil {
-			return
-		}
-		visit(buffer[:n])
-		_, _ = to.Write(buffer[:n]) // a device that is down loses packets, as a cable would
-	}
 }
