@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"wireproof/internal/diffrun"
 	"wireproof/mirror"
 	"wireproof/mirror/input"
 	"wireproof/report/diffview"
@@ -43,14 +45,18 @@ the input is incomplete or has no verdict.`,
   wireproof diff page.hex page-again.hex --as 'decimal(7,2)'
   wireproof smoke --inject displaced --dump - | wireproof diff`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			if flags := command.Flags(); o.as == "" && (flags.Changed("as-offset") || flags.Changed("byte-order")) {
+			flags := command.Flags()
+			if o.as == "" && (flags.Changed("as-offset") || flags.Changed("byte-order")) {
 				return errors.New("--as-offset and --byte-order need --as")
 			}
-			run, err := o.prepare(out)
+			options, err := o.parse(out.streams.Out)
 			if err != nil {
 				return err
 			}
-			return run.finish(run.read(paths))
+			run := diffrun.New(options, diffStreams(out))
+			verdict, err := run.Finish(run.Read(paths))
+			out.conclude(verdict)
+			return err
 		},
 	}
 	flags := command.Flags()
@@ -63,25 +69,38 @@ the input is incomplete or has no verdict.`,
 	flags.Int64Var(&o.asOffset, "as-offset", 0, "the `OFFSET` of the first value")
 	flags.StringVar(&o.byteOrder, "byte-order", "little", "the values' `ORDER`: little or big")
 	flags.StringVar(&o.html, "html", "", "also write one self-contained page to `FILE`")
-	flags.BoolVar(&o.showForeign, "show-foreign", false, "on that page, show a dump's bytes that are not\nwireproof's own")
+	flags.BoolVar(&o.showForeign, "show-foreign", false,
+		"on that page, show a dump's bytes that are not\nwireproof's own")
 	flags.StringVar(&o.extract, "extract", "", "write both halves as binary files into `DIR`")
 	return command
 }
 
-func (o *diffOptions) prepare(out *output) (*diffRun, error) {
+func diffStreams(out *output) diffrun.Streams {
+	streams := diffrun.Streams{
+		Stdin: out.streams.In, Text: out.results, Events: out, Failure: out.stdout.failure,
+		Warn: func(err error) { printError(out.streams.Err, err) },
+	}
+	if out.json {
+		streams.Text = io.Discard
+	}
+	return streams
+}
+
+func (o *diffOptions) parse(stdout *os.File) (options diffrun.Options, err error) {
 	if o.context < 0 || o.asOffset < 0 || o.width < 0 {
-		return nil, errors.New("--context, --as-offset and --width cannot be negative")
+		return options, errors.New("--context, --as-offset and --width cannot be negative")
 	}
-	run := &diffRun{options: o, out: out, verdict: newDiffVerdict(), page: diffview.Page{ShowForeign: o.showForeign}}
-	var err error
-	if run.formats, err = o.formats(); err != nil {
-		return nil, fmt.Errorf("--from: %w", err)
+	options = diffrun.Options{Context: o.context, HTML: o.html, Extract: o.extract, ShowForeign: o.showForeign}
+	options.Formats, err = o.formats()
+	if err != nil {
+		return options, fmt.Errorf("--from: %w", err)
 	}
-	if run.column, err = o.column(); err != nil {
-		return nil, err
+	options.Column, err = o.column()
+	if err != nil {
+		return options, err
 	}
-	run.text, err = o.text(out.streams.Out)
-	return run, err
+	options.Text, err = o.text(stdout)
+	return options, err
 }
 
 func (o *diffOptions) formats() (formats [2]input.Format, err error) {
@@ -92,7 +111,8 @@ func (o *diffOptions) formats() (formats [2]input.Format, err error) {
 	if !two {
 		second = first
 	}
-	if formats[0], err = input.ParseFormat(first); err == nil {
+	formats[0], err = input.ParseFormat(first)
+	if err == nil {
 		formats[1], err = input.ParseFormat(second)
 	}
 	return formats, err

@@ -133,6 +133,10 @@ func TestDiffExitsByTheVerdict(t *testing.T) {
 		{intact + intact[:len(intact)-20], 3, "without the verdict"},
 		{intact + intact[:30], 3, "without the verdict"},
 		{intact + begin[:12], 3, "without the verdict"},
+		{intact + begin[:40] + "\n" + diffEventLine(mismatch), 1, "moved 600 bytes later"},
+		{intact + begin[:40] + diffEventLine(mismatch), 1, "corrupt: "},
+		{intact + begin[:40] + "\n" + intact, 3, "the event on line 3 of standard input is cut off"},
+		{intact + begin[:14] + "\n" + intact, 3, "the event on line 3 of standard input is cut off"},
 		{failure, 2, "connection refused"},
 		{intact + failure, 2, "connection refused"},
 	} {

@@ -65,5 +65,6 @@ func checksumClue(d *event.Diagnosis) event.Clue {
 			"so TCP could not have seen it. It may have happened anywhere, the wire included." + caveat}
 	}
 	return event.Clue{Kind: event.ClueChecksumChanged, Text: "The damage changes the TCP checksum, so it happened outside the " +
-		"checksum's cover (in a host, an offload or a proxy), or nothing verified the checksum." + caveat}
+		"checksum's cover (in a host, an offload, a proxy, or a router that writes a new checksum), " +
+		"or nothing verified the checksum." + caveat}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"wireproof/internal/event"
+	"wireproof/internal/eventlog"
 	"wireproof/mirror"
 )
 
@@ -93,11 +94,14 @@ func (d *dumpReader) mismatch() (*event.Mismatch, error) {
 		if text[0] != '{' {
 			continue
 		}
-		decoded, err := event.Decode(text)
+		events, torn, err := eventlog.Line(text)
 		if err != nil {
-			return nil, d.bad("the dump's event is damaged: %w", err)
+			return nil, d.bad("%w", err)
 		}
-		if m, ok := decoded.(*event.Mismatch); ok {
+		if torn || len(events) != 1 {
+			return nil, d.bad("the dump's event is damaged")
+		}
+		if m, ok := events[0].(*event.Mismatch); ok {
 			return m, nil
 		}
 	}

@@ -4,61 +4,56 @@ import (
 	"bytes"
 	"slices"
 
-	"wireproof/internal/event"
+	"wireproof/internal/eventlog"
 	"wireproof/mirror"
 )
 
-// eventIn returns the JSON in a line, if it looks like one of wireproof's events.
-func eventIn(text []byte) ([]byte, bool) {
-	at := bytes.IndexByte(text, '{')
-	if at < 0 {
-		return nil, false
+// events hands over the events on the current line, and says whether it had any.
+func (s *scanner) events() (had bool, err error) {
+	events, torn, unreadable := eventlog.Line(s.text)
+	if unreadable != nil && s.damaged == nil {
+		s.damaged = s.errorf("%w", unreadable)
 	}
-	text = text[at:]
-	return text, bytes.Contains(text, []byte(`"event"`)) && bytes.Contains(text, []byte(`"schema"`))
+	for _, e := range events {
+		s.found = true
+		if s.inDamagedDump && e.Name() == "mismatch" {
+			continue
+		}
+		if err := s.handler.Event(e, s.place(Events, s.number)); err != nil {
+			return true, err
+		}
+	}
+	if torn {
+		return true, s.torn(!s.ended)
+	}
+	return len(events) > 0 || unreadable != nil, nil
 }
 
-func (s *scanner) event(text []byte) error {
-	decoded, err := event.Decode(text)
-	switch {
-	case err != nil && !s.ended:
-		return s.emit(cutOff())
-	case err != nil:
-		return s.errorf("the event is damaged: %w", err)
-	case decoded == nil:
-		return nil
-	}
-	return s.emit(decoded)
+func (s *scanner) torn(atEnd bool) error {
+	s.found = true
+	return s.handler.Torn(s.place(Events, s.number), atEnd)
 }
 
 // verdictHeading notices a verdict record that lost its event.
 func (s *scanner) verdictHeading() error {
-	if s.next() {
-		s.unread()
-		if _, ok := eventIn(s.text); ok {
-			return nil
-		}
+	if !s.next() {
+		return s.torn(true)
 	}
-	return s.emit(cutOff())
+	s.unread()
+	if events, torn, _ := eventlog.Line(s.text); len(events) > 0 || torn {
+		return nil
+	}
+	return s.torn(!s.ended)
 }
 
-// cutOff stands for an event that was being written when the input ended: a
-// run that no summary will close.
-func cutOff() event.Event { return event.Stamp(&event.Start{Header: event.Header{Run: "unknown"}}) }
-
-func (s *scanner) emit(e event.Event) error {
-	if s.found = true; s.damaged != nil && e.Name() == "mismatch" {
-		return nil // it may be part of the damaged dump
+// startsRecord says that the line was cut in the first few characters of an event, a dump or a verdict.
+func (s *scanner) startsRecord() bool {
+	const event = `{"event":"`
+	if s.ended {
+		return s.found && bytes.HasPrefix(s.text, []byte(event)) && !bytes.HasSuffix(s.text, []byte("}"))
 	}
-	return s.handler.Event(e, event.Input{Name: s.name, Format: string(Events), Line: s.number})
-}
-
-// endsMidRecord says that the input stops in the first few characters of an event, a dump or a verdict.
-func (s *scanner) endsMidRecord() bool {
-	if s.ended || !s.found {
-		return false
-	}
-	return slices.ContainsFunc([]string{`{"event"`, mirror.DumpOpening, mirror.VerdictOpening}, func(opening string) bool {
+	openings := []string{event, mirror.DumpOpening, mirror.VerdictOpening}
+	return s.found && slices.ContainsFunc(openings, func(opening string) bool {
 		n := min(len(opening), len(s.text))
 		return string(s.text[:n]) == opening[:n]
 	})

@@ -29,6 +29,8 @@ func (r renderer) Event(e event.Event, from event.Input) error {
 	return nil
 }
 
+func (renderer) Torn(event.Input, bool) error { return nil }
+
 func (renderer) render(d *event.Diff) error {
 	diffview.Text{Width: 80}.Diff(io.Discard, d)
 	var page diffview.Page

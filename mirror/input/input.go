@@ -105,4 +105,6 @@ func FromMismatch(m *event.Mismatch, from event.Input) *event.Diff {
 type Handler interface {
 	Pair(*Pair) error
 	Event(event.Event, event.Input) error
+	// Torn takes a line whose event is lost, and whether the input ends there.
+	Torn(at event.Input, atEnd bool) error
 }

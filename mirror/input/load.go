@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"wireproof/internal/event"
+	"wireproof/internal/eventlog"
 	"wireproof/mirror"
 )
 
@@ -39,24 +39,8 @@ func (in *loaded) load() error {
 			return nil
 		}
 	}
-	in.content, err = readRest(start, in, limit)
+	in.content, in.release, err = readRest(start, in, limit)
 	return err
-}
-
-// readRest is io.ReadAll with a limit, past which it has copied nothing.
-func readRest(start []byte, r io.Reader, limit int64) ([]byte, error) {
-	chunks, total := [][]byte{start}, int64(len(start))
-	for total <= limit {
-		chunk := make([]byte, min(total, 16<<20))
-		n, err := io.ReadFull(r, chunk)
-		chunks, total = append(chunks, chunk[:n]), total+int64(n)
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, err
-		} else if err != nil && total <= limit {
-			return bytes.Join(chunks, nil), nil
-		}
-	}
-	return nil, errTooLarge
 }
 
 // detect says how to read one of two inputs.
@@ -86,10 +70,8 @@ func detectBoth(lines []headLine) Format {
 		if _, _, ok := dumpOpening(line.text); ok || bytes.HasPrefix(line.text, []byte(mirror.VerdictOpening)) {
 			return Dump
 		}
-		if text, ok := eventIn(line.text); ok {
-			if decoded, _ := event.Decode(text); decoded != nil {
-				return Events
-			}
+		if events, _, _ := eventlog.Line(line.text); len(events) > 0 {
+			return Events
 		}
 		if rest, ok := firstHalf.after(line.text); ok && hexRun(skipSpace(rest)) > 0 {
 			return Exception

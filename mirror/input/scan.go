@@ -30,6 +30,8 @@ type scanner struct {
 	nearRow int
 	// damaged is the first dump that could not be read. Later ones still are.
 	damaged error
+	// inDamagedDump says that a mismatch event may be part of that dump, and so cannot be trusted.
+	inDamagedDump bool
 }
 
 // Scan hands over each pair and event in r as soon as it has been read. A
@@ -74,19 +76,20 @@ func (s *scanner) line() error {
 		if err == nil {
 			return s.pair(pair, Dump, line)
 		}
-		if s.damaged == nil {
-			s.damaged = err
-		}
+		s.damaged, s.inDamagedDump = cmp.Or(s.damaged, err), true
 		return nil
 	}
-	if text, ok := eventIn(s.text); ok && s.wants(Events) {
-		return s.event(text)
+	if s.wants(Events) {
+		if had, err := s.events(); had {
+			return err
+		}
 	}
-	if s.endsMidRecord() {
-		return s.emit(cutOff())
+	if s.startsRecord() {
+		return s.torn(!s.ended)
 	}
-	if bytes.Contains(s.text, []byte(mirror.DumpClosing)) && s.damaged == nil && s.wants(Dump) {
-		s.damaged = s.errorf("a dump ends here, but its beginning is missing")
+	if bytes.Contains(s.text, []byte(mirror.DumpClosing)) && s.wants(Dump) {
+		s.damaged = cmp.Or(s.damaged, s.errorf("a dump ends here, but its beginning is missing"))
+		s.inDamagedDump = false
 	}
 	if bytes.Contains(s.text, []byte(mirror.VerdictOpening)) && s.wants(Dump) {
 		return s.verdictHeading()
@@ -128,6 +131,11 @@ func (s *scanner) paste() (done bool, err error) {
 }
 
 func (s *scanner) pair(p *Pair, format Format, line int) error {
-	s.found, p.Inputs = true, []event.Input{{Name: s.name, Format: string(format), Line: line}}
+	s.found, p.Inputs = true, []event.Input{s.place(format, line)}
+	s.inDamagedDump = false
 	return s.handler.Pair(p)
+}
+
+func (s *scanner) place(format Format, line int) event.Input {
+	return event.Input{Name: s.name, Format: string(format), Line: line}
 }

@@ -21,6 +21,7 @@ import (
 type collector struct {
 	pairs  []input.Pair
 	events []event.Event
+	torn   []int
 }
 
 func (c *collector) Pair(p *input.Pair) error {
@@ -32,6 +33,11 @@ func (c *collector) Pair(p *input.Pair) error {
 
 func (c *collector) Event(e event.Event, _ event.Input) error {
 	c.events = append(c.events, e)
+	return nil
+}
+
+func (c *collector) Torn(at event.Input, _ bool) error {
+	c.torn = append(c.torn, at.Line)
 	return nil
 }
 

@@ -41,8 +41,8 @@ func (p *Page) Add(d *event.Diff, first bool) {
 // AddVerdict takes the end of a run.
 func (p *Page) AddVerdict(s *event.Summary) { p.verdicts = append(p.verdicts, verdictText(s)) }
 
-// AddCutOff notes that a run has no end.
-func (p *Page) AddCutOff() { p.verdicts = append(p.verdicts, CutOffText) }
+// AddReason explains a verdict that no run gave.
+func (p *Page) AddReason(reason string) { p.verdicts = append(p.verdicts, reason) }
 
 type pageView struct {
 	CSS      template.CSS

@@ -109,3 +109,11 @@ func verdictText(s *event.Summary) string {
 
 // CutOffText stands in for a verdict that never came.
 const CutOffText = "the input ends without the verdict of a run"
+
+// WorstText closes a report whose last run had a better verdict than the whole.
+const WorstText = "that is the worst result in the input, whatever its last run says"
+
+// TornText names an event that could not be read.
+func TornText(at event.Input) string {
+	return fmt.Sprintf("the event on line %d of %s is cut off or damaged", at.Line, at.Name)
+}

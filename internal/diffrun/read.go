@@ -1,4 +1,4 @@
-package cmd
+package diffrun
 
 import (
 	"errors"
@@ -9,17 +9,21 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/term"
+
+	"wireproof/internal/hint"
 	"wireproof/mirror/input"
 )
 
-const diffHint = "give two files, the original and the changed one, or dumps; see 'wireproof diff --help'"
+const usageHint = "give two files, the original and the changed one, or dumps; see 'wireproof diff --help'"
 
-// read goes through every input, whatever is wrong with one. It ignores
+// Read goes through every input, whatever is wrong with one. It ignores
 // signals: in a pipe, the verdict arrives after Ctrl-C.
-func (r *diffRun) read(paths []string) error {
-	if len(paths) == 0 && isTerminal(r.out.streams.In) {
-		return errors.New("nothing to compare\n" + diffHint)
-	} else if len(paths) == 0 {
+func (r *Run) Read(paths []string) error {
+	if len(paths) == 0 && term.IsTerminal(int(r.streams.Stdin.Fd())) {
+		return hint.With(errors.New("nothing to compare"), usageHint)
+	}
+	if len(paths) == 0 {
 		paths = []string{"-"}
 	}
 	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
@@ -28,15 +32,15 @@ func (r *diffRun) read(paths []string) error {
 	if len(paths) == 2 && !isDir(paths[0]) && !isDir(paths[1]) {
 		return r.readTwo(paths)
 	}
-	if format := r.formats[0]; format != r.formats[1] || format != "" && !format.HoldsBoth() {
-		return fmt.Errorf("--from %s needs two files, the original and the changed one", r.options.from)
+	if format := r.options.Formats[0]; format != r.options.Formats[1] || format != "" && !format.HoldsBoth() {
+		return fmt.Errorf("--from %s needs two files, the original and the changed one", format)
 	}
 	var failures []error
 	for _, path := range paths {
 		if isDir(path) {
 			failures = append(failures, r.readDir(path))
 		} else if err := r.readOne(path); errors.Is(err, input.ErrNoPair) {
-			failures = append(failures, fmt.Errorf("%w\n%s", err, diffHint))
+			failures = append(failures, hint.With(err, usageHint))
 		} else {
 			failures = append(failures, err)
 		}
@@ -49,8 +53,8 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (r *diffRun) open(path string, format input.Format) (input.File, error) {
-	file := input.File{File: r.out.streams.In, Label: "standard input", Format: format}
+func (r *Run) open(path string, format input.Format) (input.File, error) {
+	file := input.File{File: r.streams.Stdin, Label: "standard input", Format: format}
 	if path != "-" {
 		opened, err := os.Open(path)
 		if err != nil {
@@ -59,17 +63,17 @@ func (r *diffRun) open(path string, format input.Format) (input.File, error) {
 		file.File, file.Label = opened, path
 	}
 	info, errInput := file.Stat()
-	if page, err := os.Stat(r.options.html); err == nil && errInput == nil && os.SameFile(info, page) {
-		r.options.html = ""
+	if page, err := os.Stat(r.options.HTML); err == nil && errInput == nil && os.SameFile(info, page) {
+		r.options.HTML = ""
 		return file, errors.Join(fmt.Errorf("--html would overwrite the input %s", file.Label), file.Close())
 	}
 	return file, nil
 }
 
-func (r *diffRun) readTwo(paths []string) error {
+func (r *Run) readTwo(paths []string) error {
 	var files [2]input.File
 	for i, path := range paths {
-		file, err := r.open(path, r.formats[i])
+		file, err := r.open(path, r.options.Formats[i])
 		if err != nil {
 			return err
 		}
@@ -79,8 +83,8 @@ func (r *diffRun) readTwo(paths []string) error {
 	return input.ReadTwo(files, r)
 }
 
-func (r *diffRun) readOne(path string) error {
-	file, err := r.open(path, r.formats[0])
+func (r *Run) readOne(path string) error {
+	file, err := r.open(path, r.options.Formats[0])
 	if err != nil {
 		return err
 	}
@@ -90,7 +94,7 @@ func (r *diffRun) readOne(path string) error {
 
 // readDir reads the files in and below dir that hold something. It leaves out
 // hidden ones, such as a dump that is still being written, and pages.
-func (r *diffRun) readDir(dir string) error {
+func (r *Run) readDir(dir string) error {
 	var failures []error
 	found := false
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -99,15 +103,16 @@ func (r *diffRun) readDir(dir string) error {
 		}
 		path := filepath.Join(dir, name)
 		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || strings.HasPrefix(entry.Name(), ".") || filepath.Ext(name) == ".html" {
+		ignored := strings.HasPrefix(entry.Name(), ".") || filepath.Ext(name) == ".html"
+		if err != nil || !info.Mode().IsRegular() || ignored {
 			return nil
 		}
 		if err := r.readOne(path); errors.Is(err, input.ErrNoPair) || errors.Is(err, input.ErrEmpty) {
-			printError(r.out.streams.Err, fmt.Errorf("skipped %s, which is no dump", path))
+			r.streams.Warn(fmt.Errorf("skipped %s, which is no dump", path))
 		} else {
 			found, failures = true, append(failures, err)
 		}
-		return r.out.stdout.failure()
+		return r.streams.Failure()
 	})
 	if err == nil && !found {
 		err = fmt.Errorf("%s holds no dump", dir)
