@@ -2,13 +2,13 @@ package mirror
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/phrase"
 	"wireproof/internal/printable"
+	"wireproof/report/facts"
 )
 
 // Fact is one line of a mismatch's evidence. Its value is safe to print.
@@ -29,10 +29,11 @@ func Facts(m *event.Mismatch) []Fact {
 	if m.Injected != "" {
 		l.add("injected", "yes: wireproof itself put in this damage (%s)", m.Injected)
 	}
-	l.add("sender", "%s (%s)", m.Sender.Name, m.Sender.Address)
-	l.add("receiver", "%s (%s)", m.Receiver.Name, m.Receiver.Address)
+	l.add("sender", "%s", m.Sender)
+	l.add("receiver", "%s", m.Receiver)
 	l.add("time", "%s", m.Time.UTC().Format(time.RFC3339Nano))
-	l.add("place", "connection %d (%s), frame %d, attempt %d, stream offset %d", m.Connection, m.Direction, m.Frame, m.Attempt, m.StreamOffset)
+	l.add("place", "connection %d (%s), frame %d, attempt %d, stream offset %d",
+		m.Connection, m.Direction, m.Frame, m.Attempt, m.StreamOffset)
 	if m.Checksum != "" {
 		l.add("checksum", "%s read %v, calculated %v", m.Checksum, m.ChecksumRead, m.ChecksumCalculated)
 	}
@@ -41,7 +42,8 @@ func Facts(m *event.Mismatch) []Fact {
 	if m.Omitted > 0 {
 		l.add("omitted", "%d more lost bytes, which the original half leaves out", m.Omitted)
 	}
-	l.add("run", "%s", list(m.Run, named("seed", m.Seed), named("pattern", m.Pattern), named("shape", m.Shape)))
+	l.add("run", "%s", phrase.Joined(m.Run,
+		phrase.Known("seed %s", m.Seed), phrase.Known("pattern %s", m.Pattern), phrase.Known("shape %s", m.Shape)))
 	for _, note := range m.Notes {
 		l.add("note", "%s", note)
 	}
@@ -54,55 +56,15 @@ func HostFacts(m *event.Mismatch) []Fact {
 	l.add("command", "%s", m.Command)
 	if flow := m.Flow; flow != nil {
 		l.add("flow", "opened %s", flow.Opened.UTC().Format(time.RFC3339Nano))
-		l.add("flow", "the sender sees %s", socketFacts(flow.Sender))
-		l.add("flow", "the receiver sees %s", socketFacts(flow.Receiver))
+		l.add("flow", "the sender sees %s", facts.Socket(flow.Sender))
+		l.add("flow", "the receiver sees %s", facts.Socket(flow.Receiver))
 	}
 	for _, host := range m.Hosts {
-		l.add("host", "%s: %s", host.Node.Name, hostFacts(host))
+		var parts []string
+		for label, value := range facts.Host(host, true) {
+			parts = append(parts, label+" "+value)
+		}
+		l.add("host", "%s: %s", host.Node.Name, strings.Join(parts, "; "))
 	}
 	return l
-}
-
-func socketFacts(s event.Socket) string {
-	return list(named("local", s.Local), named("remote", s.Remote), named("MSS", s.MSS), counter("retransmissions", s.Retransmissions))
-}
-
-func hostFacts(h event.Host) string {
-	facts := []string{
-		named("wireproof", h.Version), named("kernel", h.Kernel), named("interface", h.Interface), named("driver", h.Driver),
-		named("MTU", h.MTU), named("MSS", h.MSS), counter("retransmissions", h.Retransmissions),
-		counter("TCP checksum errors", h.TCPChecksumErrors),
-	}
-	for _, c := range h.NICErrors {
-		facts = append(facts, counter(c.Name, &c.Added))
-	}
-	for _, offload := range h.Offloads {
-		state := " off"
-		if offload.On {
-			state = " on"
-		}
-		facts = append(facts, offload.Name+state)
-	}
-	for _, key := range slices.Sorted(maps.Keys(h.Labels)) {
-		facts = append(facts, key+"="+h.Labels[key])
-	}
-	return list(facts...)
-}
-
-func named[T comparable](name string, value T) string {
-	if value == *new(T) {
-		return ""
-	}
-	return fmt.Sprint(name, " ", value)
-}
-
-func counter(name string, value *int64) string {
-	if value == nil {
-		return ""
-	}
-	return fmt.Sprint(name, " ", *value)
-}
-
-func list(items ...string) string {
-	return strings.Join(slices.DeleteFunc(items, func(item string) bool { return item == "" }), ", ")
 }

@@ -103,8 +103,8 @@ func (m *matrix) labels() []string {
 	}
 	var labels []string
 	for _, node := range m.nodes {
-		if uses[node.Name] > 1 || !named(node) {
-			labels = append(labels, node.Address)
+		if uses[node.Name] > 1 || !node.Named() {
+			labels = append(labels, cmp.Or(node.Address, node.String()))
 		} else {
 			labels = append(labels, node.Name)
 		}

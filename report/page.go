@@ -112,7 +112,7 @@ func pageFuncs() template.FuncMap {
 		// Escaping for HTML leaves in what hides or reorders text.
 		"text": func(text string) string { return printable.Line(unglued(text)) },
 		"node": nodeText, "size": phrase.Size, "grouped": phrase.Grouped[int64], "utc": utc,
-		"flow": flowText, "facts": hostFacts, "place": place, "px": px,
+		"flow": flowText, "facts": hostRows, "place": place, "px": px,
 	}
 }
 

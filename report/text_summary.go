@@ -1,10 +1,6 @@
 package report
 
-import (
-	"slices"
-
-	"wireproof/internal/event"
-)
+import "wireproof/internal/event"
 
 // The longest lists that a terminal gets. JSON and HTML have the rest.
 const (
@@ -50,12 +46,9 @@ func (p *printer) list(title string, items []string) {
 func (p *printer) hosts(hosts []event.Host) {
 	hosts, _ = some(hosts, maxTextHosts)
 	for i := range hosts {
-		facts := slices.DeleteFunc(hostFacts(hosts[i]), func(r Row) bool {
-			return r.Value == "" || r.Label == offloadsOn || r.Label == offloadsOff
-		})
-		if len(facts) > 0 {
+		if rows := hostRows(hosts[i], false); len(rows) > 0 {
 			p.heading("Host " + nodeText(hosts[i].Node) + ":")
-			p.rows(facts)
+			p.rows(rows)
 		}
 	}
 }

@@ -9,20 +9,11 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
 	"wireproof/internal/printable"
-	"wireproof/report/ledger"
 )
 
 // Every format words a result the same way, with the functions of this file.
 
-// named says whether a node has a name that its address does not give.
-func named(node event.Node) bool { return node.Name != "" && node.Name != ledger.Machine(node).Address }
-
-func nodeText(node event.Node) string {
-	if !named(node) || node.Address == "" || node.Name == node.Address {
-		return printable.Line(cmp.Or(node.Address, node.Name))
-	}
-	return printable.Line(node.Name + " (" + node.Address + ")")
-}
+func nodeText(node event.Node) string { return printable.Line(node.String()) }
 
 // unbroken keeps a node's name and address on one line, if they leave room.
 func unbroken(text string) string {

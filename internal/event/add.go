@@ -46,7 +46,7 @@ func (h *Host) Add(later Host) {
 	h.Retransmissions = SumKnown(h.Retransmissions, later.Retransmissions)
 	h.TCPChecksumErrors = SumKnown(h.TCPChecksumErrors, later.TCPChecksumErrors)
 	h.NICErrors = merge(h.NICErrors, later.NICErrors,
-		func(a, b Counter) bool { return a.Name == b.Name },
+		func(a, b Counter) bool { return a.Name == b.Name && a.Interface == b.Interface },
 		func(a *Counter, b Counter) { a.Added += b.Added })
 }
 

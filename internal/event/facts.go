@@ -15,6 +15,8 @@ type Host struct {
 	Driver    string    `json:"driver,omitempty"`
 	MTU       int       `json:"mtu,omitempty"`
 	Offloads  []Offload `json:"offloads,omitempty"`
+	// Lower lists the interfaces below Interface, down to the real NICs.
+	Lower []Interface `json:"lower,omitempty"`
 	// MSS is the largest, and Retransmissions the sum, over the run's connections.
 	MSS             int    `json:"mss,omitempty"`
 	Retransmissions *int64 `json:"retransmissions,omitempty"`
@@ -22,6 +24,14 @@ type Host struct {
 	// during the run.
 	TCPChecksumErrors *int64    `json:"tcp_checksum_errors,omitempty"`
 	NICErrors         []Counter `json:"nic_errors,omitempty"`
+}
+
+// Interface is a network interface that carries another's traffic: a bridge's port, a bond's member, a VLAN's parent.
+type Interface struct {
+	Name     string    `json:"name"`
+	Driver   string    `json:"driver,omitempty"`
+	MTU      int       `json:"mtu,omitempty"`
+	Offloads []Offload `json:"offloads,omitempty"`
 }
 
 // Offload is one feature of a network interface, under ethtool's name.
@@ -34,6 +44,8 @@ type Offload struct {
 type Counter struct {
 	Name  string `json:"name"`
 	Added int64  `json:"added"`
+	// Interface is set for a counter of one of the host's lower interfaces.
+	Interface string `json:"interface,omitempty"`
 }
 
 // Flow is one damaged connection, as each end sees it.

@@ -1,25 +1,5 @@
 package event
 
-// Node is one end of a path.
-type Node struct {
-	Name string `json:"name"`
-	// Address is the node's own view of itself. In a mismatch it is the
-	// flow's host:port. In a pair it is host:port for a node that listens,
-	// and the host alone for one that only dials.
-	Address string `json:"address"`
-}
-
-// String is the one wording of a node. It holds a peer's text as it came.
-func (n Node) String() string {
-	if n.Address == "" || n.Address == n.Name {
-		return n.Name
-	}
-	if n.Name == "" {
-		return n.Address
-	}
-	return n.Name + " (" + n.Address + ")"
-}
-
 // Direction says which way data flows over a run's connections.
 type Direction string
 

@@ -80,6 +80,8 @@ type Suspect struct {
 	Kind     SuspectKind `json:"kind"`
 	Sender   *Node       `json:"sender,omitempty"`
 	Receiver *Node       `json:"receiver,omitempty"`
+	// Alternatives are the causes that equally good accounts name in this one's place, up to a limit.
+	Alternatives []Suspect `json:"alternatives,omitempty"`
 }
 
 // PatternCount is what one payload pattern verified and caught.

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 )
 
 // maxTornEvents bounds the search for whole events behind a torn one on a line.
@@ -23,8 +24,14 @@ var (
 	// options make it accept what the present one does.
 	lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-	errSpread = errors.New("an event is spread over several lines\nwireproof reads one event a line; 'jq -c .' joins them")
+	errSpread = hint.With(errors.New("an event is spread over several lines"),
+		"wireproof reads one event a line; 'jq -c .' joins them")
 )
+
+func newerSchema(schema int) error {
+	err := fmt.Errorf("the event has schema %d and this wireproof reads up to %d", schema, event.Schema)
+	return hint.With(err, "upgrade wireproof")
+}
 
 func decodeBlock(block []byte) []item {
 	items := make([]item, 0, bytes.Count(block, []byte("\n"))+1)
@@ -56,7 +63,7 @@ func decodeLine(items []item, line []byte) []item {
 		e, length, err := decodeFirst(line)
 		switch {
 		case e != nil && e.Head().Schema > event.Schema:
-			return append(items, item{err: fmt.Errorf("the event has schema %d and this wireproof reads up to %d\nupgrade wireproof", e.Head().Schema, event.Schema)})
+			return append(items, item{err: newerSchema(e.Head().Schema)})
 		case err != nil:
 			if torn++; e != nil || bytes.Contains(line, schemaKey) {
 				items = append(items, item{damaged: true})

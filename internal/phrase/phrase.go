@@ -2,31 +2,26 @@
 package phrase
 
 import (
-	"strconv"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+)
+
+var (
+	sizeUnits = []string{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+	rateUnits = []string{"bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s", "Pbit/s"}
 )
 
 // Grouped writes n with commas between thousands.
-func Grouped[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func Grouped[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // Counted writes n and its noun, such as "1 pair" or "3 mismatches".
 func Counted[N int | int64](n N, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "ch") || strings.HasSuffix(noun, "s"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return Grouped(n) + " " + noun
+	return Grouped(n) + " " + english.PluralWord(int(n), noun, "")
 }
 
 // Size writes bytes in 1024s.
@@ -34,13 +29,27 @@ func Size(bytes int64) string {
 	if bytes < 1024 {
 		return Counted(bytes, "byte")
 	}
-	return units.CustomSize("%.1f %s", float64(bytes), 1024, []string{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"})
+	return units.CustomSize("%.1f %s", float64(bytes), 1024, sizeUnits)
 }
 
 // Bitrate writes a rate in 1000s.
 func Bitrate(bitsPerSecond float64) string {
-	text := units.CustomSize("%.1f %s", bitsPerSecond, 1000, []string{"bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s", "Pbit/s"})
+	text := units.CustomSize("%.1f %s", bitsPerSecond, 1000, rateUnits)
 	return strings.Replace(text, ".0 ", " ", 1)
+}
+
+// Known formats a value, or is empty if the value is zero.
+func Known[T comparable](format string, value T) string {
+	var zero T
+	if value == zero {
+		return ""
+	}
+	return fmt.Sprintf(format, value)
+}
+
+// Joined puts commas between the parts that are not empty.
+func Joined(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }
 
 // Cause is the first line of err, without the advice that may follow it.

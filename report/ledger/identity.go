@@ -1,18 +1,8 @@
 package ledger
 
 import (
-	"net"
-
 	"wireproof/internal/event"
 )
-
-// Machine is a node without its port.
-func Machine(node event.Node) event.Node {
-	if host, _, err := net.SplitHostPort(node.Address); err == nil {
-		node.Address = host
-	}
-	return node
-}
 
 // pairOf names a mismatch's nodes as a summary would: the dialling side has
 // no port, unless a mesh has put the node's own address there.
@@ -23,7 +13,7 @@ func (l *Ledger) pairOf(m *event.Mismatch) link {
 		dialer = &pair.receiver
 	}
 	if !l.planned[*dialer] {
-		*dialer = Machine(*dialer)
+		*dialer = dialer.WithoutPort()
 	}
 	return pair
 }
@@ -40,7 +30,7 @@ func identitiesOf(pairs []event.Pair) identities {
 	}
 	listeners := map[event.Node][]event.Node{}
 	for node := range ids {
-		if machine := Machine(node); machine != node {
+		if machine := node.WithoutPort(); machine != node {
 			listeners[machine] = append(listeners[machine], node)
 		}
 	}
@@ -77,7 +67,7 @@ func (ids identities) merge(pairs []event.Pair) []event.Pair {
 
 // resolve finds the node that has a flow's address.
 func (ids identities) resolve(node event.Node) event.Node {
-	for _, spelling := range []event.Node{node, Machine(node)} {
+	for _, spelling := range []event.Node{node, node.WithoutPort()} {
 		if id, known := ids[spelling]; known {
 			return id
 		}
