@@ -2,26 +2,17 @@ package cmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
-	"wireproof/internal/printable"
 	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
 	"wireproof/internal/triage"
-)
-
-// The default budget leaves room for this many full runs.
-const (
-	budgetInRuns = 60
-	leastBudget  = 10 * time.Minute
 )
 
 type triageOptions struct {
@@ -37,15 +28,18 @@ func newTriageCommand(out *output) *cobra.Command {
 		Use:   "triage HOST[:PORT]",
 		Short: "Reproduce a fault and find what triggers it",
 		Long: "Reproduce a fault with send's flags, then run the test again under overlays that\n" +
-			"each change one thing. -t bounds each run, and every run stops at its first\n" +
-			"damage. No host setting is changed.\n\n" + overlayHelp() + "\n\n" + settings.Help(),
-		Example: "  wireproof triage vm2\n  wireproof triage vm2 -t 1m --overlay 'gentle:parallel=4,bitrate=1G' --only gentle,reverse",
-		Args:    oneReceiver,
-		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args[0]) },
+			"each change one thing. -t bounds each run, and --budget the whole. If the fault\n" +
+			"pauses, triage waits for it until the budget ends. No host setting is changed.\n\n" +
+			overlayHelp() + "\n\n" + settings.Help(),
+		Example: "  wireproof triage vm2\n" +
+			"  wireproof triage vm2 -t 1m --overlay 'gentle:parallel=4,bitrate=1G' --only gentle,reverse",
+		Args: oneReceiver,
+		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args[0]) },
 	}
 	flags := command.Flags()
 	flags.Var(&o.budget, "budget", "end the whole triage after `DUR` (default 60 times -t, and at least 10m)")
-	flags.StringArrayVar(&o.overlays, "overlay", nil, "also try `NAME:KEY=VALUE,...`, with long flag names as keys, and when=KIND for one kind of finding; repeatable")
+	flags.StringArrayVar(&o.overlays, "overlay", nil,
+		"also try `NAME:KEY=VALUE,...`, with long flag names as keys, and when=KIND for one kind of finding; repeatable")
 	flags.StringSliceVar(&o.only, "only", nil, "try only the overlays in this `LIST`")
 	o.test.bind(flags, triage.UsualTime)
 	flags.IntVarP(&o.port, "port", "p", session.DefaultPort, "the receiver's port `N`, unless the address has one")
@@ -74,22 +68,18 @@ func (o *triageOptions) run(ctx context.Context, out *output, address string) er
 }
 
 func (o *triageOptions) config(address string) (config triage.Config, err error) {
-	config = triage.Config{Dial: run.Dial, Budget: o.budget.Std(), Files: map[string][]byte{}}
-	if config.Job, err = o.test.job(); err != nil {
+	config = triage.Config{Dial: run.Dial, Budget: o.budget, Files: map[string][]byte{}}
+	config.Job, err = o.test.job()
+	if err != nil {
 		return config, err
 	}
-	if config.Job.Address, err = session.Target(address, o.port); err != nil {
+	config.Job.Address, err = session.Target(address, o.port)
+	if err != nil {
 		return config, err
 	}
 	config.Job.Words = []string{"wireproof", "send", config.Job.Address}
 	if o.token.file != "" {
 		config.Job.Words = append(config.Job.Words, "--token-file", o.token.file)
-	}
-	switch o.budget {
-	case 0:
-		return config, errors.New("--budget must be more than 0")
-	case settings.Unset:
-		config.Budget = max(leastBudget, budgetInRuns*min(config.Job.Test.Limit(), 1000*time.Hour))
 	}
 	for _, name := range o.only {
 		config.Only = append(config.Only, strings.TrimSpace(name))
@@ -99,7 +89,6 @@ func (o *triageOptions) config(address string) (config triage.Config, err error)
 			return config, fmt.Errorf("--overlay %q: %w", text, err)
 		}
 	}
-	config.Command = o.commandLine(config.Job)
 	return config, nil
 }
 
@@ -112,18 +101,4 @@ func addOverlay(config *triage.Config, text string) error {
 	job, err := alone.job()
 	config.Custom, config.Files[job.Test.PayloadFile] = append(config.Custom, custom), job.File
 	return err
-}
-
-func (o *triageOptions) commandLine(job run.Job) string {
-	words := slices.Concat([]string{"wireproof", "triage"}, job.Words[2:], o.test.test.Args())
-	if o.budget != settings.Unset {
-		words = append(words, "--budget", o.budget.String())
-	}
-	for _, text := range o.overlays {
-		words = append(words, "--overlay", text)
-	}
-	if len(o.only) > 0 {
-		words = append(words, "--only", strings.Join(o.only, ","))
-	}
-	return printable.Command(words...)
 }

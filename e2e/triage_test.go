@@ -28,6 +28,16 @@ func startTriage(t *testing.T, address, flags string) *process {
 	return start(t, append([]string{"triage", address}, strings.Fields(flags)...)...)
 }
 
+func (p *process) awaitsNotice(text string) {
+	p.t.Helper()
+	matches := func(n *event.Notice) bool { return strings.Contains(n.Message, text) }
+	for began := time.Now(); !slices.ContainsFunc(events[*event.Notice](p), matches); time.Sleep(20 * time.Millisecond) {
+		if time.Since(began) > patience {
+			p.t.Fatal(p)
+		}
+	}
+}
+
 func overlaysThat(result *event.Triage, outcome event.Outcome) string {
 	var names []string
 	for _, overlay := range result.Overlays {
@@ -77,9 +87,15 @@ func TestTriageOfACleanPath(t *testing.T) {
 
 func TestTriageOfAFaultThatStops(t *testing.T) {
 	t.Parallel()
-	// Each run has one fault, and the baseline takes 17 runs to measure.
-	address := triagePath(t, "--every 1T --count 18")
-	p := startTriage(t, address, smallTriage+"-t 5m -n 1M --json --only single-connection,reverse,other-ports").exits(1)
+	// Each run has one fault, and the baseline and the census take 20 runs.
+	address := triagePath(t, "--every 1T --count 21")
+	p := startTriage(t, address, smallTriage+"-t 5m -n 1M --json --only single-connection,reverse,other-ports")
+	// It would wait for the fault until the budget ends.
+	p.awaitsNotice("the fault has stopped showing")
+	if err := p.Process.Signal(os.Interrupt); err != nil {
+		t.Skip(err)
+	}
+	p.exits(1)
 	result := await[*event.Triage](p)
 	if overlaysThat(result, event.Clears) != "" || !strings.HasSuffix(overlaysThat(result, event.Inconclusive), "reverse other-ports") {
 		t.Errorf("%+v", result)

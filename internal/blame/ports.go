@@ -4,11 +4,45 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
+
+	"wireproof/internal/event"
 )
 
-// maxChance is how rarely damage that hits any connection alike may look as
+// MaxChance is how rarely damage that hits any connection alike may look as
 // if it picked a few.
-const maxChance = 0.001
+const MaxChance = 0.001
+
+// FlowHits is how the damage of a run fell on its data connections.
+type FlowHits struct {
+	// Ports counts the mismatches of each source port that had any.
+	Ports map[int]int64
+	// Occasions counts mismatches close together on one connection as one, since
+	// one fault can damage many frames in a row.
+	Occasions int64
+	// Partial says that the summary left damaged connections out.
+	Partial bool
+}
+
+// Hits counts a run's damage. A connection has at most one occasion in each span of time.
+func Hits(s *event.Summary, span time.Duration) FlowHits {
+	hits := FlowHits{Ports: map[int]int64{}}
+	var listed int64
+	for _, flow := range s.Flows {
+		listed += flow.Mismatches
+		if flow.Connection == 0 || flow.Mismatches == 0 {
+			continue
+		}
+		hits.Ports[flow.SourcePort] += flow.Mismatches
+		if flow.First.IsZero() {
+			hits.Occasions += flow.Mismatches
+		} else {
+			hits.Occasions += min(flow.Mismatches, 1+int64(flow.Last.Sub(flow.First)/max(1, span)))
+		}
+	}
+	hits.Partial = listed < s.Mismatches
+	return hits
+}
 
 // Clustered says whether chance fails to explain that so many hits fell on only
 // few of many connections. That chance is at most C(many, few) * (few/many)^hits.
@@ -16,9 +50,37 @@ func Clustered(few, many, hits int64) bool {
 	if few == 0 || few >= many {
 		return false
 	}
-	sets := logFactorial(many) - logFactorial(few) - logFactorial(many-few)
-	return sets+float64(hits)*math.Log(float64(few)/float64(many)) <= math.Log(maxChance)
+	return logChoose(many, few)+float64(hits)*math.Log(float64(few)/float64(many)) <= math.Log(MaxChance)
 }
+
+// RouteOdds is how much better a bad route explains that the hits fell on few of
+// many connections than damage that hits all alike. The route may take up
+// to three quarters of them. The odds of several runs multiply, and
+// without a bad route they ever reach N with a chance of at most 1/N.
+func RouteOdds(few, many, hits int64) float64 {
+	var sum, sizes float64
+	for bad := int64(1); 4*bad <= 3*many; bad++ {
+		sizes++
+		if bad >= few {
+			holdsFew := logChoose(many-few, bad-few) - logChoose(many, bad)
+			sum += math.Exp(holdsFew + float64(hits)*math.Log(float64(many)/float64(bad)))
+		}
+	}
+	return sum / max(1, sizes)
+}
+
+// ConnectionsToMeet is a -P at which a route that took few of many connections
+// is all but sure to get one, if each draws its route at random. It stops at 256,
+// since each connection gets less traffic as they grow in number.
+func ConnectionsToMeet(few, many int64) int {
+	count := 32
+	for count < 256 && math.Pow(1-float64(few)/float64(many), float64(count)) > MaxChance {
+		count *= 2
+	}
+	return count
+}
+
+func logChoose(n, k int64) float64 { return logFactorial(n) - logFactorial(k) - logFactorial(n-k) }
 
 func logFactorial(n int64) float64 {
 	value, _ := math.Lgamma(float64(n + 1))

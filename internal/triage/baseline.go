@@ -1,46 +1,67 @@
 package triage
 
 import (
-	"fmt"
+	"math"
+	"slices"
+	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/phrase"
+	"wireproof/internal/result"
 	"wireproof/internal/settings"
 )
 
-// baseline is the test that overlays change, and what its runs have shown.
+// baseline is the test that overlays change, and the statistics of its runs.
 type baseline struct {
 	test settings.Test
+	// limit bounds each run.
+	limit time.Duration
 	// all counts every occasion of damage, and firsts only each run's first.
-	// The second is not fooled by damage that comes in bursts, nor the first by
-	// damage that comes as a run begins.
+	// Damage in bursts inflates all, and damage as a run begins inflates firsts.
 	all, firsts incidence
-	// drought is what has been clean since the last damage.
-	drought exposure
-	// gone says that the fault has stayed away for too long to be chance.
-	gone bool
-	// rate is that of the fastest damaged run; the mean suffers from short ones.
+	// damagedSeconds is how long the damaged runs took to show it, together.
+	damagedSeconds float64
+	// clean is the exposure since the last damage.
+	clean exposure
+	// paused says that the fault has stayed away for too long to be chance.
+	paused bool
+	// longestWait is the longest that the fault took to come back.
+	longestWait time.Duration
+	// rate is that of the fastest damaged run; short runs would lower a mean.
 	rate settings.Rate
 
-	total      event.Summary
+	total      result.Totals
 	mismatches []*event.Mismatch
 	// ports counts, for each source port, the runs that had damage there.
 	ports map[int]int
+	route route
 }
 
-func (b *baseline) add(r *result) {
+func newBaseline(test settings.Test, limit time.Duration, runs ...*runResult) *baseline {
+	b := &baseline{test: test, limit: limit, ports: map[int]int{}}
+	for _, r := range runs {
+		b.add(r)
+	}
+	return b
+}
+
+func (b *baseline) add(r *runResult) {
+	const leastPause, gapsInPause = 2, 50
 	if r.summary == nil {
 		return
 	}
-	b.total.Add(r.summary)
+	b.total.AddRun(r.summary)
 	if !r.damaged() {
-		b.drought = b.drought.plus(r.exposure)
+		b.clean = b.clean.plus(r.exposure)
+		b.paused = b.clean.seconds > max(leastPause, gapsInPause*b.firsts.mean().seconds)
 		return
 	}
-	b.all.add(max(1, r.hits), b.drought.plus(r.exposure))
-	b.firsts.add(1, b.drought.plus(r.untilDamage()))
-	b.drought, b.gone = exposure{}, false
-	if b.rate = max(b.rate, rateOf(r.summary)); b.test.Bitrate > 0 {
+	waited := b.withoutPause(b.clean.plus(r.untilDamage()))
+	b.all.add(max(1, r.hits), waited.plus(r.minus(r.untilDamage())))
+	b.firsts.add(1, waited)
+	b.damagedSeconds += min(waited.seconds, r.untilDamage().seconds)
+	b.clean, b.paused = exposure{}, false
+	b.rate = max(b.rate, rateOf(r.summary))
+	if b.test.Bitrate > 0 {
 		b.rate = min(b.rate, b.test.Bitrate)
 	}
 	b.mismatches = append(b.mismatches, r.kept[:min(len(r.kept), maxKept-len(b.mismatches))]...)
@@ -51,38 +72,75 @@ func (b *baseline) add(r *result) {
 	}
 }
 
-func newBaseline(test settings.Test, runs ...*result) *baseline {
-	b := &baseline{test: test, ports: map[int]int{}}
-	for _, r := range runs {
-		b.add(r)
+// withoutPause cuts a wait for damage down to the window. The rest was a pause,
+// and the rate that matters is that of the fault while it is present.
+func (b *baseline) withoutPause(waited exposure) exposure {
+	window := b.window()
+	share := max(window.bytes/waited.bytes, window.seconds/waited.seconds)
+	if b.firsts.hits > 0 && share < 1 {
+		waited.bytes, waited.seconds = share*waited.bytes, share*waited.seconds
 	}
-	return b
+	return waited
 }
 
-// need is the exposure without damage that clears an overlay.
-func (b *baseline) need() exposure {
-	// Even one connection must get through every pattern of the mix, and a
-	// load takes time to build up.
-	least := exposure{bytes: float64(64 * b.test.FrameLength()), seconds: 1}
-	need := b.all.toClear().atLeast(b.firsts.toClear()).atLeast(least)
-	if pinned(b.test) && !b.losesTails() {
-		need.connections = 0
+// gap is the mean exposure from one damage to the next.
+func (b *baseline) gap() exposure { return b.all.mean().atLeast(b.firsts.mean()) }
+
+// window is the exposure in which the fault shows, if it is present.
+func (b *baseline) window() exposure {
+	// Even one connection must get through every pattern of the mix.
+	least := exposure{bytes: float64(64 * b.test.FrameLength())}
+	window := b.all.toClear().atLeast(b.firsts.toClear()).atLeast(least)
+	if b.route.spread == everyConnection || b.route.spread == somePorts {
+		window.connections = 0 // new connections would meet no new route
 	}
-	return need
+	return window
 }
 
-func (b *baseline) losesTails() bool { return Failure{Mismatches: b.mismatches}.Has(event.Truncated) }
+// need is the exposure without damage that clears an overlay. It is at least a
+// second, as load takes time to build up.
+func (b *baseline) need() exposure { return b.window().atLeast(exposure{seconds: 1}) }
+
+// runTime is how long to give one run that should show the fault.
+func (b *baseline) runTime() time.Duration {
+	return min(b.limit, max(time.Second, seconds(10*b.damagedSeconds/float64(max(1, b.firsts.hits)))))
+}
+
+// lowestRate is as low as a rate can be and still clear in good time, with
+// every connection sending twice a second.
+func (b *baseline) lowestRate() settings.Rate {
+	span := max(6*time.Second, b.limit/2).Seconds()
+	bytes := max(b.need().bytes/span, float64(2*b.test.Lanes()*b.test.FrameLength()))
+	return roundedRate(min(8*float64(b.test.Format().Copies())*bytes, float64(b.rate)/2))
+}
+
+// has says whether any finding is of the given kind.
+func (b *baseline) has(kind event.Kind) bool {
+	return slices.ContainsFunc(b.mismatches, func(m *event.Mismatch) bool {
+		return slices.ContainsFunc(m.Findings, func(found event.Finding) bool { return found.Kind == kind })
+	})
+}
+
+func (b *baseline) losesTails() bool { return b.has(event.Truncated) }
+
+// mostly says whether most mismatches have a clue.
+func (b *baseline) mostly(kind event.ClueKind) bool {
+	count := 0
+	for _, m := range b.mismatches {
+		if slices.ContainsFunc(m.Clues, func(c event.Clue) bool { return c.Kind == kind }) {
+			count++
+		}
+	}
+	return 2*count > len(b.mismatches)
+}
 
 func rateOf(s *event.Summary) settings.Rate {
 	return settings.Rate(8 * float64(s.WireBytes) / max(s.Seconds, 1e-6))
 }
 
-func (b *baseline) frequency() string {
-	return fmt.Sprintf("%s in %s, or about one in every %s",
-		phrase.Counted(b.total.Mismatches, "mismatch"), phrase.Size(b.total.BytesVerified),
-		phrase.Size(b.total.BytesVerified/max(1, b.total.Mismatches)))
-}
-
-func (b *baseline) failure(lowRate settings.Rate) Failure {
-	return Failure{Test: b.test, Mismatches: b.mismatches, Ports: b.ports, Patterns: b.total.Patterns, LowRate: lowRate}
+// roundedRate keeps two digits, and stays above the least that -b takes.
+func roundedRate(bits float64) settings.Rate {
+	bits = max(bits, 1000)
+	unit := math.Pow(10, math.Floor(math.Log10(bits))-1)
+	return settings.Rate(math.Round(bits/unit) * unit)
 }

@@ -3,141 +3,177 @@ package triage
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"wireproof/internal/event"
-	"wireproof/internal/phrase"
 	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
 
-func (t *triage) conclude() *event.Triage {
-	b := t.base
-	result := &event.Triage{
-		Overlays: []event.Overlay{}, Steps: t.steps, Reproduce: t.shortestLine(),
+// findings holds what the search has shown, and draws the conclusion from it.
+// It runs no test.
+type findings struct {
+	base *baseline
+	// trials are the overlays, and steps the runs that bisect.
+	trials, steps []*trial
+	rates         bracket[settings.Rate]
+	connections   bracket[int]
+	notes         []string
+}
+
+// conclude makes the triage event. stopped says why the search ended early, if it did.
+func (f *findings) conclude(line string, stopped error) *event.Triage {
+	b, total := f.base, f.base.total.Summary()
+	e := &event.Triage{
+		Overlays: f.rows(f.trials), Steps: f.rows(f.steps), Reproduce: line,
 		Baseline: &event.Baseline{
-			Flags: flagsSince(b.test, settings.Default()), BytesVerified: b.total.BytesVerified, Seconds: b.total.Seconds,
-			Mismatches: b.total.Mismatches, BytesToClear: int64(min(b.need().bytes, 1<<62)),
+			Flags: flagsSince(b.test, settings.Default()), BytesVerified: total.BytesVerified, Seconds: total.Seconds,
+			Mismatches: total.Mismatches, BytesToClear: int64(min(b.need().bytes, 1<<62)),
 		},
 	}
-	for _, tr := range t.trials {
-		if tr.idle {
-			tr.row.BytesVerified, tr.row.Mismatches = b.total.BytesVerified, b.total.Mismatches
-		}
-		result.Overlays = append(result.Overlays, tr.row)
+	needs := f.addNeeds(e)
+	e.Conclusion = say.Conclusion{
+		Needs: needs, RuledOut: f.ruledOut(e.Needs), LowestRate: float64(roundedRate(float64(f.rates.reproduces))),
+		Tried:        f.names(func(*trial) bool { return true }),
+		Slow:         f.names(func(t *trial) bool { return t.slow }),
+		Inconclusive: f.names(func(t *trial) bool { return t.outcome == event.Inconclusive }),
+		FaultStopped: b.paused, Stopped: stopped,
+	}.String()
+	e.Notes = append([]string{say.BaselineNote(e.Baseline, float64(roundedRate(float64(b.rate))))}, f.notes...)
+	if f.suspectsPorts() && !slices.Contains(e.Needs, string(say.FactorPorts)) {
+		e.Notes = append(e.Notes, say.PortsUnproved(b.ports, b.test.Lanes()))
 	}
-	clauses := t.describeNeeds(result)
-	result.Conclusion = strings.Join(append(clauses, t.describeRest(result.Needs)...), "; ")
-	measure := fmt.Sprintf("The baseline (%s) had %s, at up to %s. To clear, an overlay needs %s without damage.",
-		result.Baseline.Flags, b.frequency(), bitrate(b.rate), phrase.Size(int64(b.need().bytes)))
-	if few := t.suspectPorts(); few != nil && !slices.Contains(result.Needs, string(Ports)) {
-		t.note("The damage kept to %d of %d connections, such as those from source ports %s. No overlay proved that the ports are why.",
-			len(few), b.test.Lanes(), listedPorts(b.ports))
+	if why := f.whyOffloads(); why != "" {
+		e.Notes = append(e.Notes, say.OffloadNotes(why, total.Hosts)...)
 	}
-	result.Notes = slices.Concat([]string{measure}, t.notes, t.offloadNotes())
-	return result
+	return e
 }
 
-// describeNeeds fills in what the fault needs and what avoids it, and returns
-// a clause for each.
-func (t *triage) describeNeeds(result *event.Triage) (clauses []string) {
-	need := func(factor Factor, clause, avoid string) {
-		result.Needs, result.Avoid = appendNew(result.Needs, string(factor)), appendNew(result.Avoid, avoid)
+func (f *findings) rows(trials []*trial) []event.Overlay {
+	rows := []event.Overlay{}
+	for _, t := range trials {
+		total := t.total.Summary()
+		if t.unchanged {
+			total = f.base.total.Summary()
+		}
+		rows = append(rows, event.Overlay{
+			Name: t.name, Plugin: t.group, Flags: t.flags, Outcome: t.outcome, Reason: t.reason,
+			BytesVerified: total.BytesVerified, Mismatches: total.Mismatches,
+		})
+	}
+	return rows
+}
+
+// addNeeds fills in what the fault needs and what avoids it, and returns a
+// clause for each.
+func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
+	need := func(factor say.Factor, clause, avoid string) {
+		e.Needs, e.Avoid = appendNew(e.Needs, string(factor)), appendNew(e.Avoid, avoid)
 		clauses = appendNew(clauses, clause)
 	}
-	if c := t.connections; t.needsConnections() {
-		clause := fmt.Sprintf("needs %d or more connections", c.reproduces)
-		if c.reproduces > c.clears+1 {
-			clause = fmt.Sprintf("needs more than %s (%d are enough)", phrase.Counted(c.clears, "connection"), c.reproduces)
-		}
-		result.MinConnections = c.reproduces
-		need(Connections, clause, fmt.Sprint("-P ", c.clears))
+	switch route := f.base.route; f.routeSpread() {
+	case someConnections:
+		need(say.FactorRoute, say.OnlySomeConnections(route.damaged, route.connections), "")
+	case somePorts:
+		need(say.FactorPorts, onlySomePorts(f.base), "")
 	}
-	if r := t.rates; r.clears > 0 {
-		result.MinBitrate = int64(r.reproduces)
-		need(Rate, fmt.Sprintf("needs a rate above %s (%s is enough)", bitrate(r.clears), bitrate(r.reproduces)), "-b "+r.clears.String())
+	if c := f.connections; f.needsConnections() {
+		e.MinConnections = c.reproduces
+		need(say.FactorConnections, say.NeedsConnections(c.clears, c.reproduces), fmt.Sprint("-P ", c.clears))
 	}
-	for _, tr := range t.trials {
-		if !tr.shows(event.Clears) || tr.Factor == Rate || tr.Factor == Connections && t.needsConnections() {
+	if r := f.rates; r.clears > 0 {
+		e.MinBitrate = int64(r.reproduces)
+		enough := roundedRate(float64(r.reproduces))
+		need(say.FactorRate, say.NeedsRate(float64(r.clears), float64(enough)), "-b "+r.clears.String())
+	}
+	for _, t := range f.trials {
+		bisected := t.factor == say.FactorRate || t.factor == say.FactorConnections && f.needsConnections()
+		if !t.shows(event.Clears) || bisected {
 			continue
 		}
-		test := tr.Test
-		if tr.Factor != Ports && test.Parallel != t.base.test.Parallel {
-			test.ClientPort = t.base.test.ClientPort
+		test := t.test
+		if t.anyPorts || t.factor != say.FactorPorts && test.Parallel != f.base.test.Parallel {
+			test.ClientPort = f.base.test.ClientPort
 		}
-		flags := flagsSince(test, t.base.test)
-		if tr.Cleared == "" {
-			tr.Cleared = "goes away with " + flags
+		flags := flagsSince(test, f.base.test)
+		if t.cleared != nil {
+			need(t.factor, t.cleared(f.base), flags)
+		} else {
+			need(t.factor, say.GoesAwayWith(flags), flags)
 		}
-		need(tr.Factor, tr.Cleared, flags)
 	}
 	return clauses
 }
 
-func (t *triage) needsConnections() bool { return t.trialNamed(singleConnection).shows(event.Clears) }
-
-// describeRest covers the factors that the fault was not shown to need.
-func (t *triage) describeRest(needs []string) (clauses []string) {
-	tried := t.namesOf(func(*trial) bool { return true })
-	slow := t.namesOf(func(tr *trial) bool { return tr.slow })
-	open := t.namesOf(func(tr *trial) bool { return tr.row.Outcome == event.Inconclusive })
-	if len(slow) > 0 {
-		clauses = append(clauses, "the lower rate may be all that cleared "+listed(slow, "and"))
+// ruledOut lists the factors under whose every overlay the fault came back.
+func (f *findings) ruledOut(needs []string) (factors []say.Factor) {
+	for _, t := range f.trials {
+		open := slices.ContainsFunc(f.trials, func(other *trial) bool {
+			return other.factor == t.factor && !other.unchanged && !other.partial && !other.shows(event.Reproduces)
+		})
+		// If a share of all ports is bad, then so are some of any others.
+		open = open || t.factor == say.FactorPorts && f.base.route.spread != everyConnection
+		if !t.unchanged && !t.partial && !open && !slices.Contains(needs, string(t.factor)) {
+			factors = appendNew(factors, t.factor)
+		}
 	}
-	if len(needs) == 0 && len(slow)+len(open) == 0 && len(tried) > 0 {
-		clauses = append(clauses, "reproduces under every overlay tried")
-	}
-	if free := t.freeFactors(needs); len(free) > 0 {
-		clauses = append(clauses, "does not depend on "+listed(free, "or"))
-	}
-	if len(open) > 1 && len(open) == len(tried) {
-		clauses = append(clauses, "every overlay is inconclusive")
-	} else if len(open) > 0 {
-		clauses = append(clauses, "inconclusive for "+listed(open, "and"))
-	}
-	if t.base.gone {
-		clauses = append(clauses, "the fault stopped showing during the triage")
-	}
-	if err := t.stopped(); err != nil {
-		clauses = append(clauses, err.Error())
-	}
-	if len(needs)+len(clauses) == 0 {
-		return []string{"the fault reproduces, and no overlay applied to it"}
-	}
-	return clauses
+	return factors
 }
 
-// namesOf lists the matching overlays, but for those that change nothing.
-func (t *triage) namesOf(match func(*trial) bool) (names []string) {
-	for _, tr := range t.trials {
-		if !tr.idle && match(tr) {
-			names = append(names, tr.Name)
+// whyOffloads says why the hosts' offloads are suspect, if they are. Damage that
+// keeps to one route is that route's doing, whatever its size or checksum.
+func (f *findings) whyOffloads() string {
+	if f.base.route.found() || f.suspectsPorts() || f.clearedBy(say.FactorPorts) {
+		return ""
+	}
+	for _, t := range f.trials {
+		if t.shows(event.Clears) && (t.factor == say.FactorWriteSize || t.factor == say.FactorSegmentSize) {
+			return say.ClearsFault(t.name)
+		}
+	}
+	switch {
+	case f.base.route.spread != everyConnection:
+		return ""
+	case f.base.mostly(event.ClueSegment):
+		return say.DamageFitsSegment
+	case f.base.mostly(event.ClueChecksumChanged):
+		return say.ChecksumMissedDamage
+	default:
+		return ""
+	}
+}
+
+// trialNamed returns nil for an overlay that did not run.
+func (f *findings) trialNamed(name string) *trial {
+	if i := slices.IndexFunc(f.trials, func(t *trial) bool { return t.name == name && !t.unchanged }); i >= 0 {
+		return f.trials[i]
+	}
+	return nil
+}
+
+// names lists the matching overlays, except those that change nothing.
+func (f *findings) names(match func(*trial) bool) (names []string) {
+	for _, t := range f.trials {
+		if !t.unchanged && match(t) {
+			names = append(names, t.name)
 		}
 	}
 	return names
 }
 
-func (t *triage) freeFactors(needs []string) (free []string) {
-	for _, tr := range t.trials {
-		if factor := string(tr.Factor); t.rulesOut(tr.Factor) && !slices.Contains(needs, factor) {
-			if tr.Factor == Rate {
-				factor += " (down to " + bitrate(t.rates.reproduces) + ")"
-			}
-			free = appendNew(free, factor)
-		}
-	}
-	return free
+func (f *findings) clearedBy(factor say.Factor) bool {
+	return slices.ContainsFunc(f.trials, func(t *trial) bool { return t.factor == factor && t.shows(event.Clears) })
 }
 
-// rulesOut says that the fault came back however a factor was changed.
-func (t *triage) rulesOut(factor Factor) (out bool) {
-	for _, tr := range t.trials {
-		if tr.Factor != factor || tr.idle {
-			continue
-		}
-		if !tr.shows(event.Reproduces) && !tr.Narrows {
-			return false
-		}
-		out = out || !tr.Narrows
+func (f *findings) needsConnections() bool { return f.trialNamed(singleConnection).shows(event.Clears) }
+
+func (f *findings) suspectsPorts() bool {
+	return f.base.suspectsPorts() && !f.trialNamed(sparedPort).shows(event.Reproduces)
+}
+
+// appendNew leaves out an item that is empty, or in the list already.
+func appendNew[T ~string](list []T, item T) []T {
+	if item == "" || slices.Contains(list, item) {
+		return list
 	}
-	return out
+	return append(list, item)
 }

@@ -10,6 +10,8 @@ func (e exposure) plus(o exposure) exposure {
 	return exposure{e.bytes + o.bytes, e.seconds + o.seconds, e.connections + o.connections}
 }
 
+func (e exposure) minus(o exposure) exposure { return e.plus(o.times(-1)).atLeast(exposure{}) }
+
 func (e exposure) times(n float64) exposure {
 	return exposure{e.bytes * n, e.seconds * n, e.connections * n}
 }
@@ -29,6 +31,8 @@ func (e exposure) shareOf(need exposure) float64 {
 	return min(part(e.bytes, need.bytes), part(e.seconds, need.seconds), part(e.connections, need.connections))
 }
 
+func (e exposure) covers(need exposure) bool { return e.shareOf(need) == 1 }
+
 // incidence counts damage over an exposure.
 type incidence struct {
 	hits int
@@ -39,9 +43,10 @@ func (i *incidence) add(hits int, over exposure) { i.hits, i.over = i.hits+hits,
 
 func (i incidence) mean() exposure { return i.over.times(1 / float64(max(1, i.hits))) }
 
-// toClear is the exposure in which damage shows with a chance of 99%, even at
-// the lowest rate that the count allows.
-func (i incidence) toClear() exposure { return i.over.times(math.Log(100) / leastMean(i.hits)) }
+// toClear is the exposure in which damage shows with a chance of 99.9%, even at
+// the lowest rate that the count allows. A triage tries about ten overlays, and
+// none of them should clear by luck.
+func (i incidence) toClear() exposure { return i.over.times(math.Log(1000) / leastMean(i.hits)) }
 
 // leastMean is the lower 99% confidence bound on the mean of a Poisson count.
 // Wilson and Hilferty's approximation errs on the low side.
@@ -54,8 +59,9 @@ func leastMean(count int) float64 {
 // inFlight is more than the buffers along one connection hold.
 const inFlight = 16 << 20
 
-// untilDamage leaves out what a run verified while it drained.
-func (r *result) untilDamage() exposure {
+// untilDamage estimates the exposure before the first damage. It leaves out
+// what the run verified afterwards, while its buffers drained.
+func (r *runResult) untilDamage() exposure {
 	if !r.damaged() || r.bytes == 0 {
 		return r.exposure
 	}

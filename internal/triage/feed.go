@@ -1,23 +1,23 @@
 package triage
 
 import (
-	"fmt"
 	"sync"
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/result"
 	"wireproof/internal/run"
 )
 
 const (
 	// maxListed bounds the mismatch events of a triage that have no dump file.
 	maxListed = 100
-	// maxKept mismatches are enough for plugins to see what a fault is like.
+	// maxKept mismatches are enough to see what a fault is like.
 	maxKept = 256
 )
 
-// sightings is the damage that one run reported.
-type sightings struct {
+// damage is what the mismatches of one run showed.
+type damage struct {
 	// hits counts occasions: damage that covers frames in a row is one.
 	hits int
 	// earliest is the least stream offset with damage.
@@ -25,12 +25,13 @@ type sightings struct {
 	kept     []*event.Mismatch
 }
 
-func (s *sightings) add(m *event.Mismatch) {
-	if s.hits++; s.hits == 1 || m.StreamOffset < s.earliest {
-		s.earliest = m.StreamOffset
+func (d *damage) add(m *event.Mismatch) {
+	d.hits++
+	if d.hits == 1 || m.StreamOffset < d.earliest {
+		d.earliest = m.StreamOffset
 	}
-	if len(s.kept) < maxKept {
-		s.kept = append(s.kept, m)
+	if len(d.kept) < maxKept {
+		d.kept = append(d.kept, m)
 	}
 }
 
@@ -41,15 +42,15 @@ type feed struct {
 	command string
 	every   time.Duration
 
-	mu          sync.Mutex
-	began, told time.Time
-	// untold holds the counts since the last interval.
-	untold event.Summary
-	listed int
+	mu                  sync.Mutex
+	began, lastInterval time.Time
+	// pending holds the counts since the last interval.
+	pending result.Totals
+	listed  int
 }
 
 func newFeed(end run.End, config Config) *feed {
-	return &feed{id: run.NewID(), end: end, command: config.Command, every: config.Job.Test.Interval.Std()}
+	return &feed{id: run.NewID(), end: end, command: config.command(), every: config.Job.Test.Interval.Std()}
 }
 
 func (f *feed) emit(e event.Event) {
@@ -57,12 +58,10 @@ func (f *feed) emit(e event.Event) {
 	f.end.Events.Emit(event.Stamp(e))
 }
 
-func (f *feed) say(format string, args ...any) {
-	f.emit(&event.Notice{Message: fmt.Sprintf(format, args...)})
-}
+func (f *feed) notify(message string) { f.emit(&event.Notice{Message: message}) }
 
 // listen returns this node's side of a run whose damage goes to seen.
-func (f *feed) listen(seen *sightings) run.End {
+func (f *feed) listen(seen *damage) run.End {
 	end := f.end
 	end.Events = event.SinkFunc(func(e event.Event) {
 		f.mu.Lock()
@@ -74,7 +73,8 @@ func (f *feed) listen(seen *sightings) run.End {
 			f.interval(e)
 		case *event.Mismatch:
 			seen.add(e)
-			if f.listed++; f.listed <= maxListed || e.Dump != nil {
+			f.listed++
+			if f.listed <= maxListed || e.Dump != nil {
 				f.end.Events.Emit(e)
 			}
 		default:
@@ -87,7 +87,7 @@ func (f *feed) listen(seen *sightings) run.End {
 // start lets the first run's start stand for the triage's.
 func (f *feed) start(e event.Start) {
 	if f.began.IsZero() {
-		f.began, f.told = time.Now(), time.Now()
+		f.began, f.lastInterval = time.Now(), time.Now()
 		e.Role, e.Command, e.Seconds, e.Bytes = event.Coordinator, f.command, 0, 0
 		f.emit(&e)
 	}
@@ -95,14 +95,17 @@ func (f *feed) start(e event.Start) {
 
 // interval joins those of short runs, so that progress keeps the pace of -i.
 func (f *feed) interval(e *event.Interval) {
-	f.untold.Add(&event.Summary{BytesVerified: e.BytesVerified, Mismatches: e.Mismatches, Pairs: e.Pairs})
+	for _, pair := range e.Pairs {
+		f.pending.AddPair(pair)
+	}
 	now := time.Now()
 	// A long run's own intervals may come a little early.
-	if since := now.Sub(f.told); since >= f.every*9/10 {
+	if since := now.Sub(f.lastInterval); since >= f.every*9/10 {
+		sum := f.pending.Summary()
 		f.emit(&event.Interval{
-			Role: event.Coordinator, BytesVerified: f.untold.BytesVerified, Mismatches: f.untold.Mismatches,
-			Pairs: f.untold.Pairs, Seconds: since.Seconds(), Elapsed: now.Sub(f.began).Seconds(),
+			Role: event.Coordinator, BytesVerified: sum.BytesVerified, Mismatches: sum.Mismatches,
+			Pairs: sum.Pairs, Seconds: since.Seconds(), Elapsed: now.Sub(f.began).Seconds(),
 		})
-		f.told, f.untold = now, event.Summary{}
+		f.lastInterval, f.pending = now, result.Totals{}
 	}
 }

@@ -27,8 +27,10 @@ func changedFlags(a, b settings.Test) (names []string) {
 	return names
 }
 
-// withFlagOf copies one flag's value from another test.
-func withFlagOf(test, from settings.Test, name string) settings.Test {
-	_ = test.Set(name, flagsOf(&from).Lookup(name).Value.String()) // a flag reads what it prints
+// withFlagsOf copies the values of the named flags from another test.
+func withFlagsOf(test, from settings.Test, names ...string) settings.Test {
+	for _, name := range names {
+		_ = test.Set(name, flagsOf(&from).Lookup(name).Value.String()) // a flag reads what it prints
+	}
 	return test
 }

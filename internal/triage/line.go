@@ -3,88 +3,94 @@ package triage
 import (
 	"slices"
 
+	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
 
 // shortestLine takes every flag off the baseline that the fault can do without.
-func (t *triage) shortestLine() string {
-	test, keep := t.smallestTest()
-	spare := slices.DeleteFunc(changedFlags(test, settings.Default()), func(name string) bool { return slices.Contains(keep, name) })
-	without := func(names ...string) bool {
-		shorter := test
-		for _, name := range names {
-			shorter = withFlagOf(shorter, settings.Default(), name)
-		}
-		works := t.reproduces(shorter)
-		if works {
-			test = shorter
-		}
-		return works
-	}
+func (s *search) shortestLine() string {
+	test, keep := s.smallestTest()
+	spare := slices.DeleteFunc(changedFlags(test, settings.Default()), func(name string) bool {
+		return slices.Contains(keep, name)
+	})
+	bare := withFlagsOf(test, settings.Default(), spare...)
 	switch {
-	case t.base.gone || t.stopped() != nil:
-		// No line can be tried, but the fault first showed without the pins.
-		if test.Length = t.Job.Test.Length; !slices.Contains(keep, "cport") {
-			test.ClientPort = t.Job.Test.ClientPort
+	case s.stopped() != nil:
+		// No line can be tried, but the fault first showed without these two.
+		test.Length = s.Job.Test.Length
+		if !slices.Contains(keep, "cport") {
+			test.ClientPort = s.Job.Test.ClientPort
 		}
-	case len(spare) > 0 && !without(spare...) && len(spare) > 1:
+	case len(spare) == 0 || s.reproduces(bare):
+		test = bare
+	case len(spare) > 1:
 		for _, name := range spare {
-			without(name)
+			if shorter := withFlagsOf(test, settings.Default(), name); s.reproduces(shorter) {
+				test = shorter
+			}
 		}
 	}
-	job := t.Job
-	job.Test = t.longEnough(test)
+	job := s.Job
+	job.Test = s.base.longEnough(test)
 	return job.Command()
 }
 
 // smallestTest returns the least that has reproduced the fault, and the flags
 // that must stay in it: those it needs, and those that reach or spare the peer.
-func (t *triage) smallestTest() (test settings.Test, keep []string) {
-	test = t.base.test
+func (s *search) smallestTest() (test settings.Test, keep []string) {
+	b := s.base
+	test = withFlagsOf(b.test, settings.Default(), "interval", "max-dumps")
 	keep = []string{"time", "bytes", "bitrate", "bind", "version4", "version6", "connect-timeout", "stall-timeout"}
-	usual := settings.Default()
-	test.Interval, test.MaxDumps, test.OnMismatch, test.Retries, test.Reconnect = usual.Interval, usual.MaxDumps, usual.OnMismatch, usual.Retries, false
-	if t.needsConnections() {
-		test, keep = t.base.withConnections(test, t.connections.reproduces), append(keep, "parallel")
+	if s.needsConnections() {
+		test, keep = b.withConnections(test, s.connections.reproduces), append(keep, "parallel")
 	}
-	byPort := t.suspectPorts() != nil || slices.ContainsFunc(t.trials, func(tr *trial) bool {
-		return tr.Factor == Ports && tr.shows(event.Clears)
-	})
-	if byPort && pinned(test) {
-		if keep = append(keep, "cport", "parallel"); t.trialNamed(singleConnection).shows(event.Reproduces) {
-			test = t.base.withConnections(test, 1)
+	switch {
+	case s.routeSpread() == someConnections:
+		// The ports stay as given, in case they matter too.
+		test.ClientPort = s.Job.Test.ClientPort
+		test.Parallel = max(b.test.Parallel, blame.ConnectionsToMeet(b.route.damaged, b.route.connections))
+		keep = append(keep, "parallel")
+	case pinned(test) && (s.suspectsPorts() || s.clearedBy(say.FactorPorts)):
+		keep = append(keep, "cport", "parallel")
+		if s.trialNamed(singleConnection).shows(event.Reproduces) && b.route.spread != unknownSpread {
+			test = b.withConnections(test, 1)
 		}
-	} else if t.trialNamed(churn).shows(event.Reproduces) {
+	case s.trialNamed(churn).shows(event.Reproduces):
 		churning := test
-		if churning.Shape, churning.Bytes = settings.Churn, t.Job.Test.Bytes; t.reproduces(churning) {
+		churning.Shape, churning.Bytes = settings.Churn, s.Job.Test.Bytes
+		if s.reproduces(churning) {
 			test, keep = churning, append(keep, "shape")
 		}
 	}
-	if t.trialNamed("reverse").shows(event.Clears) {
+	if s.trialNamed(reverse).shows(event.Clears) {
 		keep = append(keep, "reverse", "bidir")
 	}
 	return test, keep
 }
 
 // reproduces asks for damage twice, as once may be luck with the source ports.
-func (t *triage) reproduces(test settings.Test) bool {
+func (s *search) reproduces(test settings.Test) bool {
+	allowed := s.base.runTime() + s.base.longestWait
 	for range 2 {
-		if !t.expose(test, t.base.need(), t.patience(t.base), 0).last.damaged() {
+		need := s.base.need().atLeast(exposure{seconds: allowed.Seconds()})
+		if !s.expose(test, need, exposure{}, allowed, 0).last.damaged() {
 			return false
 		}
 	}
 	return true
 }
 
-// longEnough gives a rare fault the time to show in 99 runs of 100.
-func (t *triage) longEnough(test settings.Test) settings.Test {
-	wait := t.base.firsts.mean().atLeast(t.base.all.mean()).times(5)
+// longEnough gives a rare fault the time to show in 99 runs of 100, and one
+// that pauses the time to come back.
+func (b *baseline) longEnough(test settings.Test) settings.Test {
+	wait := b.gap().times(5)
 	if test.Bytes > 0 && float64(test.Bytes) < wait.bytes {
 		test.Bytes = settings.Size(wait.bytes/(1<<20)+1) << 20
 	}
-	if test.Limit() > 0 && test.Limit() < seconds(wait.seconds) {
-		test.Time = settings.Duration(roundedUp(seconds(wait.seconds)))
+	if length := max(seconds(wait.seconds), 2*b.longestWait); test.Limit() > 0 && test.Limit() < length {
+		test.Time = settings.Duration(roundedUp(length))
 	}
 	if test.Limit() == UsualTime && test.Bytes == 0 {
 		test.Time = settings.Unset

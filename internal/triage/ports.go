@@ -1,53 +1,53 @@
 package triage
 
 import (
-	"maps"
 	"math/rand/v2"
-	"slices"
 
 	"wireproof/internal/blame"
-	"wireproof/internal/event"
 	"wireproof/internal/settings"
 )
 
 // No common system hands out source ports in this range by itself, so they stay
 // free between runs.
-const firstQuietPort, quietPorts = 21000, 9000
+const firstUnusedPort, unusedPorts = 21000, 9000
 
-// pinned says that every run of a test uses the same source ports.
-func pinned(test settings.Test) bool {
-	return test.ClientPort != 0 && test.Shape != settings.Churn && test.Shape != settings.AllShapes
+// reconnects says that a test keeps opening new connections.
+func reconnects(test settings.Test) bool {
+	return test.Shape == settings.Churn || test.Shape == settings.AllShapes
 }
 
-// onQuietPorts moves a test to source ports that it does not use now.
-func onQuietPorts(test settings.Test) settings.Test {
+// pinned says that every run of a test uses the same source ports.
+func pinned(test settings.Test) bool { return test.ClientPort != 0 && !reconnects(test) }
+
+// onUnusedPorts moves a test to source ports that neither it nor the system uses.
+func onUnusedPorts(test settings.Test) settings.Test {
 	was, lanes := test.ClientPort, test.Lanes()
-	test.ClientPort = firstQuietPort + rand.IntN(quietPorts)
+	test.ClientPort = firstUnusedPort + rand.IntN(unusedPorts)
 	if was != 0 && test.ClientPort < was+lanes && was < test.ClientPort+lanes {
 		test.ClientPort = was + lanes
 	}
 	return test
 }
 
-// pinnedPorts tries quiet ports first, and then those around a damaged one.
+// pinnedPorts tries unused ports first, and then those around a damaged one.
 func pinnedPorts(b *baseline) []settings.Test {
-	quiet := onQuietPorts(b.test)
-	if !pinned(quiet) && !b.losesTails() {
+	test := onUnusedPorts(b.test)
+	if reconnects(test) && !b.losesTails() {
 		// Churn may have done no more than meet a bad port.
-		quiet.Shape = settings.Saturate
+		test.Shape = settings.Saturate
 	}
-	if pinned(b.test) || !pinned(quiet) {
+	if pinned(b.test) || !pinned(test) {
 		return nil
 	}
-	tests := []settings.Test{quiet}
+	tests := []settings.Test{test}
 	if worst := blame.WorstPort(b.ports); worst != 0 {
 		for _, first := range []int{worst, worst - b.test.Lanes() + 1} {
-			quiet.ClientPort = first
-			tests = append(tests, quiet)
+			test.ClientPort = first
+			tests = append(tests, test)
 		}
 		// Its neighbours may be taken.
-		quiet.ClientPort, quiet.Parallel = worst, 1
-		tests = append(tests, quiet)
+		test.ClientPort, test.Parallel = worst, 1
+		tests = append(tests, test)
 	}
 	return tests
 }
@@ -63,23 +63,36 @@ func (b *baseline) withConnections(test settings.Test, count int) settings.Test 
 	return test
 }
 
-// suspectPorts is the baseline's FewPorts, unless damage came on another too.
-func (t *triage) suspectPorts() []int {
-	if t.trialNamed(sparedPort).shows(event.Reproduces) {
-		return nil
+// suspectsPorts says that the damage kept to some source ports. Where the
+// census could not tell, the first damage of each run is all there is to go by.
+func (b *baseline) suspectsPorts() bool {
+	if b.route.spread != unknownSpread || !pinned(b.test) || b.test.Bidir {
+		return b.route.spread == somePorts
 	}
-	return t.base.failure(0).FewPorts()
-}
-
-// FewPorts lists the damaged source ports, if chance would have spread the
-// damage over more of them.
-func (f Failure) FewPorts() []int {
-	hits := 0
-	for _, runs := range f.Ports {
+	var hits int
+	for _, runs := range b.ports {
 		hits += runs
 	}
-	if !pinned(f.Test) || !blame.Clustered(int64(len(f.Ports)), int64(f.Test.Lanes()), int64(hits)) {
-		return nil
+	return blame.Clustered(int64(len(b.ports)), int64(b.test.Lanes()), int64(hits))
+}
+
+// damagedPortRange is the worst port, and the damaged ones in a row with it.
+func (b *baseline) damagedPortRange() (first, count int) {
+	first = blame.WorstPort(b.ports)
+	for b.ports[first-1] > 0 {
+		first--
 	}
-	return slices.Sorted(maps.Keys(f.Ports))
+	for b.ports[first+count] > 0 {
+		count++
+	}
+	return first, count
+}
+
+// cleanPort is the last of the baseline's source ports that had no damage.
+func (b *baseline) cleanPort() int {
+	port := b.test.ClientPort + b.test.Parallel - 1
+	for b.ports[port] > 0 {
+		port--
+	}
+	return port
 }

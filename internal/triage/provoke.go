@@ -1,90 +1,80 @@
 package triage
 
 import (
-	"slices"
 	"time"
 
-	"wireproof/internal/event"
 	"wireproof/internal/payload"
 	"wireproof/internal/phrase"
 	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
 
 // provocations are the tests to try when the given one shows nothing.
-func (t *triage) provocations() []Overlay {
-	given := Failure{Test: t.Job.Test}
-	all := slices.DeleteFunc(customs(t.Custom).Propose(given), func(o Overlay) bool { return !t.picks(o.Name) })
-	if !given.Test.Bidir {
-		all = append(all, direction{}.Propose(given)...)
+func (s *search) provocations() []*trial {
+	given := newBaseline(s.Job.Test, s.limit)
+	var all []*trial
+	for _, t := range s.trialsOf(s.customOverlays(), given) {
+		if !t.unchanged {
+			all = append(all, t)
+		}
+	}
+	add := func(factor say.Factor, change func(*baseline, *settings.Test)) {
+		if t := newTrial(overlay{factor: factor, change: change}, given); !t.unchanged {
+			all = append(all, t)
+		}
+	}
+	if !given.test.Bidir {
+		add(say.FactorDirection, otherDirection)
 	}
 	for _, shape := range settings.Shapes() {
-		all = append(all, given.With(string(shape), Shape, func(t *settings.Test) { t.Shape = shape }))
+		add(say.FactorShape, func(_ *baseline, t *settings.Test) { t.Shape = shape })
 	}
 	for _, design := range payload.Designs {
-		all = append(all, given.WithPattern(string(design.Pattern), design.Pattern))
+		add(say.FactorPayload, func(_ *baseline, t *settings.Test) { setPattern(t, design.Pattern) })
 	}
-	return slices.DeleteFunc(all, func(o Overlay) bool { return o.Test == given.Test })
+	return all
 }
 
 // provoke returns the first run that shows damage, and how many ran in vain.
 // Together they take about half as long as one run.
-func (t *triage) provoke() (damaged *result, tried int) {
-	// Any less would not see a burst out.
+func (s *search) provoke() (damaged *runResult, tried int) {
+	// A shorter run could end before the first burst does.
 	const leastTime = 400 * time.Millisecond
-	all := t.provocations()
-	each := min(t.limit, max(leastTime, t.limit/time.Duration(2*len(all))))
-	for _, overlay := range all {
-		if t.stopped() != nil {
+	all := s.provocations()
+	each := min(s.limit, max(leastTime, s.limit/time.Duration(2*len(all))))
+	for _, t := range all {
+		if s.stopped() != nil {
 			break
 		}
-		flags := flagsSince(overlay.Test, t.Job.Test)
-		t.feed.say("no damage so far; trying %s", flags)
-		test := overlay.Test
+		s.feed.notify(say.Provoking(t.flags))
+		test := t.test
 		test.Time = settings.Duration(each)
-		switch r := t.run(test, (t.Job.Test.MaxDumps+1)/2); {
+		r := s.run(test, s.firstDumps())
+		switch {
 		case r.damaged():
-			t.provoked, r.test = &overlay, overlay.Test
-			t.note("The test as given showed no damage. The first came with %s.", flags)
+			s.provocation, r.test = t, t.test
+			s.notes = append(s.notes, say.Provoked(t.flags))
 			return r, tried
 		case r.err == nil:
 			tried++
-		case t.stopped() == nil:
-			t.note("The test with %s told nothing: %s.", flags, phrase.Cause(r.err))
+		case s.stopped() == nil:
+			s.notes = append(s.notes, say.ProvocationFailed(t.flags, phrase.Cause(r.err)))
 		}
 	}
 	return nil, tried
 }
 
-func (t *triage) nothingFound(tried int) *event.Triage {
-	conclusion := "nothing reproduced in " + phrase.Size(t.total.BytesVerified) + " verified, with the given flags and " +
-		phrase.Counted(tried, "provoking variation")
-	if err := t.stopped(); err != nil {
-		conclusion += "; " + err.Error()
-	}
-	return &event.Triage{Overlays: []event.Overlay{}, Conclusion: conclusion, Notes: t.notes}
-}
-
 // unprovoked takes the provocation back, since one clean run of the given test
-// does not prove that the fault needs it.
-type unprovoked struct {
-	given    settings.Test
-	provoked *Overlay
-}
-
-func (unprovoked) Name() string { return "provocation" }
-
-func (unprovoked) Overlays() []string { return []string{"unprovoked"} }
-
-func (u unprovoked) Propose(f Failure) []Overlay {
-	// The direction plugin takes a change of direction back.
-	if u.provoked == nil || u.provoked.Factor == Direction {
-		return nil
+// does not prove that the fault needs it. For a change of direction, the
+// reverse overlay does that.
+func (s *search) unprovoked() overlay {
+	p, given := s.provocation, s.Job.Test
+	if p == nil || p.factor == say.FactorDirection {
+		return overlay{applies: func(*baseline) bool { return false }}
 	}
-	overlay := f.With("unprovoked", u.provoked.Factor, func(t *settings.Test) {
-		for _, name := range changedFlags(u.provoked.Test, u.given) {
-			*t = withFlagOf(*t, u.given, name)
-		}
-	})
-	overlay.Cleared = "the test as given does not show it, but " + flagsSince(u.provoked.Test, u.given) + " does"
-	return []Overlay{overlay}
+	return overlay{
+		name: unprovoked, group: "provocation", factor: p.factor,
+		change:  func(_ *baseline, t *settings.Test) { *t = withFlagsOf(*t, given, changedFlags(p.test, given)...) },
+		cleared: always(say.NeedsProvocation(p.flags)),
+	}
 }

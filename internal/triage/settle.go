@@ -6,55 +6,51 @@ import (
 
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
 
-// patience is how long to wait for a test that should fail as b does.
-func (t *triage) patience(b *baseline) time.Duration {
-	return min(t.limit, max(time.Second, seconds(10*b.firsts.mean().seconds)))
-}
-
-// settle turns the first damaged run into a baseline that holds still what
-// would otherwise change along with an overlay, and measures it.
-func (t *triage) settle(first *result) *baseline {
-	b := newBaseline(first.test, first)
-	b.test.Length = settings.Size(b.test.FrameLength())
-	for _, narrow := range []func(*baseline) []settings.Test{oneWay, anySeed, shortRuns, pinnedPorts} {
-		b = t.narrowed(b, narrow(b))
+// settle turns the first damaged run into a baseline, and measures it. It fixes
+// the settings that would otherwise change along with an overlay.
+func (s *search) settle(first *runResult) {
+	s.base = newBaseline(first.test, s.limit, first)
+	s.base.test.Length = settings.Size(first.test.FrameLength())
+	for _, candidates := range []func(*baseline) []settings.Test{oneWay, anySeed, shortRuns, pinnedPorts} {
+		s.adoptFirst(candidates(s.base))
 	}
-	if !t.measure(b) && t.stopped() == nil && b.test.ClientPort != first.test.ClientPort {
+	if s.measure() != nil && s.stopped() == nil && s.base.test.ClientPort != first.test.ClientPort {
 		// Not every system lets a run take the ports of the one before.
-		b.test.ClientPort = first.test.ClientPort
-		t.measure(b)
+		s.base.test.ClientPort = first.test.ClientPort
+		_ = s.measure() // the trials meet the same error, and report it
 	}
-	return b
 }
 
-// narrowed starts afresh from the first test that runs and shows the fault.
-func (t *triage) narrowed(b *baseline, tests []settings.Test) *baseline {
+// adoptFirst makes the first test that shows the fault the new baseline.
+func (s *search) adoptFirst(tests []settings.Test) {
 	const maxClean = 2
-	clean := 0
-	for _, test := range tests {
-		s := t.expose(test, b.need(), t.patience(b), 0)
-		if s.last.damaged() {
-			return newBaseline(test, s.runs...)
+	for clean := 0; len(tests) > 0 && clean < maxClean; {
+		tried := s.expose(tests[0], s.base.need(), exposure{}, s.base.runTime(), 0)
+		if tried.last.damaged() {
+			s.base = newBaseline(tests[0], s.limit, tried.runs...)
+			return
 		}
-		if s.last.err == nil {
+		if tried.last.err == nil {
 			clean++
+			// If the baseline is slow to show the fault too, the test fell into a pause.
+			if waited, err := s.awaitDamage(); err == nil && seconds(waited.seconds) > s.base.runTime()/4 {
+				continue
+			}
 		}
-		if clean == maxClean {
-			break
-		}
+		tests = tests[1:]
 	}
-	return b
 }
 
 // oneWay keeps the direction with most damage.
 func oneWay(b *baseline) []settings.Test {
-	if !b.test.Bidir || len(b.total.Pairs) < 2 {
+	test, pairs := b.test, b.total.Summary().Pairs
+	if !test.Bidir || len(pairs) < 2 {
 		return nil
 	}
-	test := b.test
-	test.Bidir, test.Reverse = false, b.total.Pairs[1].Mismatches > b.total.Pairs[0].Mismatches
+	test.Bidir, test.Reverse = false, pairs[1].Mismatches > pairs[0].Mismatches
 	return []settings.Test{test}
 }
 
@@ -77,22 +73,40 @@ func shortRuns(b *baseline) []settings.Test {
 	return []settings.Test{atMost(b.test, float64(frames*b.test.Lanes()*b.test.FrameLength()))}
 }
 
-// measure repeats the baseline until its rate is known well, or known to have
-// dropped to nothing, or until that has taken too long. It says whether the
-// baseline could run.
-func (t *triage) measure(b *baseline) bool {
-	const plenty, enough, goneAfter = 16, 6, 50
-	for began := time.Now(); !b.gone; {
-		if hits, spent := b.firsts.hits, time.Since(began); hits >= plenty || hits >= enough && spent > t.limit/3 || spent > 3*t.limit {
-			break
+// measure repeats the baseline until its rate of damage is known well. A rare
+// fault makes do with fewer damaged runs.
+func (s *search) measure() error {
+	const plenty, enough = 16, 6
+	for began := time.Now(); ; {
+		hits, spent := s.base.firsts.hits, time.Since(began)
+		if hits >= plenty || hits >= enough && spent > s.limit/3 || hits > 0 && spent > s.budget()/4 {
+			return nil
 		}
-		test := b.test
-		test.Time = settings.Duration(t.patience(b))
-		r := t.run(test, 0)
-		if b.add(r); r.summary == nil && !errors.Is(r.err, session.ErrUnreachable) {
-			return false
+		if _, err := s.awaitDamage(); err != nil {
+			return err
 		}
-		b.gone = b.drought.seconds > max(2, goneAfter*b.firsts.mean().seconds)
 	}
-	return true
+}
+
+// awaitDamage runs the baseline until it shows damage, for as long as the
+// budget lasts. It returns the exposure that this took.
+func (s *search) awaitDamage() (waited exposure, err error) {
+	b := s.base
+	for told := false; ; {
+		test := b.test
+		test.Time = settings.Duration(b.runTime())
+		r := s.run(test, 0)
+		b.add(r)
+		waited = waited.plus(r.untilDamage())
+		switch {
+		case r.damaged():
+			b.longestWait = max(b.longestWait, seconds(waited.seconds))
+			return waited, nil
+		case r.summary == nil && !errors.Is(r.err, session.ErrUnreachable):
+			return waited, r.err
+		case b.paused && !told:
+			told = true
+			s.feed.notify(say.AwaitingFault(s.timeLeft()))
+		}
+	}
 }

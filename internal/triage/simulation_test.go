@@ -26,6 +26,8 @@ type traffic struct {
 	settings.Test
 	rate float64
 	port int
+	// route is drawn at random for each connection, as in a tunnel.
+	route int
 }
 
 // path simulates a receiver behind a faulty path, on synctest's clock.
@@ -40,6 +42,8 @@ type path struct {
 	bursts bool
 	// closes is the chance that a connection loses its tail.
 	closes float64
+	// setup is how long a run takes before it sends.
+	setup  time.Duration
 	refuse func(settings.Test) error
 
 	random *rand.Rand
@@ -65,15 +69,21 @@ func (p *path) openPorts(test settings.Test) (open []int) {
 		if test.ClientPort == 0 {
 			port = 32768 + p.random.IntN(28000)
 		}
-		if p.trigger == nil || p.trigger(traffic{test, speedOf(test), port}) {
+		if p.trigger == nil || p.trigger(traffic{test, speedOf(test), port, p.random.IntN(1 << 16)}) {
 			open = append(open, port)
 		}
 	}
 	return open
 }
 
-// carry returns how long a test runs, and the ports that it ends with damage on.
-func (p *path) carry(test settings.Test) (length float64, damaged []int) {
+// hit is damage to the connection from a port, some seconds into a run.
+type hit struct {
+	port int
+	at   float64
+}
+
+// carry returns how long a test runs, and its damage.
+func (p *path) carry(test settings.Test) (length float64, hits []hit) {
 	length, bytesPerSecond := math.Inf(1), speedOf(test)/8
 	if test.Limit() > 0 {
 		length = test.Limit().Seconds()
@@ -83,53 +93,88 @@ func (p *path) carry(test settings.Test) (length float64, damaged []int) {
 	}
 	open := p.openPorts(test)
 	if p.closes > 0 {
-		return length, slices.DeleteFunc(open, func(int) bool { return p.random.Float64() > p.closes })
+		for _, port := range open {
+			if p.random.Float64() < p.closes {
+				hits = append(hits, hit{port, length})
+			}
+		}
+		return length, hits
 	}
 	wait := p.gap / bytesPerSecond * float64(test.Lanes()) / float64(len(open))
 	for at := wait * p.random.ExpFloat64(); at < length; at += wait * p.random.ExpFloat64() {
-		switch {
-		case p.active != nil && !p.active(time.Since(p.born)+seconds(at)):
-		case p.bursts:
-			return at, open
-		default:
-			return at, []int{open[p.random.IntN(len(open))]}
+		if p.active != nil && !p.active(time.Since(p.born)+seconds(at)) {
+			continue
+		}
+		struck := open
+		if !p.bursts {
+			struck = open[p.random.IntN(len(open)):][:1]
+		}
+		for _, port := range struck {
+			hits = append(hits, hit{port, at})
+		}
+		if test.OnMismatch == settings.Abort {
+			return at, hits
 		}
 	}
-	return length, nil
+	return length, hits
 }
 
 func (p *path) dial(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) {
 	test := job.Test
-	time.Sleep(time.Millisecond)
-	if err := test.Validate(); err != nil {
-		return nil, err
-	} else if p.refuse != nil && p.refuse(test) != nil {
+	time.Sleep(time.Millisecond + p.setup)
+	if p.refuse != nil && p.refuse(test) != nil {
 		return nil, p.refuse(test)
 	}
 	p.ran = append(p.ran, test)
 	end.Events.Emit(&event.Start{})
 	began := time.Now()
-	length, damaged := p.carry(test)
+	length, hits := p.carry(test)
 	select {
 	case <-time.After(seconds(length)):
 	case <-ctx.Done():
-		length, damaged = time.Since(began).Seconds(), nil
+		length, hits = time.Since(began).Seconds(), nil
 	}
 	bytes := int64(math.Ceil(length * speedOf(test) / 8))
 	s := &event.Summary{
 		Verdict: event.Intact, BytesSent: bytes, BytesVerified: bytes, WireBytes: bytes, Seconds: length,
-		Connections: int64(test.Lanes()), Mismatches: int64(len(damaged)), Dumps: int64(min(len(damaged), test.MaxDumps)),
+		Connections: int64(test.Lanes()), Mismatches: int64(len(hits)), Dumps: int64(min(len(hits), test.MaxDumps)),
+		Hosts: []event.Host{{Interface: "eth0", Offloads: []event.Offload{{Name: "tso", On: true}}}},
 	}
-	for _, port := range damaged {
-		m := &event.Mismatch{Connection: 1, StreamOffset: bytes / s.Connections}
-		if m.Findings = []event.Finding{{Kind: event.Bitflip}}; p.closes > 0 {
-			m.Findings[0].Kind = event.Truncated
+	for _, hit := range hits {
+		end.Events.Emit(p.mismatch(int64(hit.at / length * float64(bytes/s.Connections))))
+		at := began.Add(seconds(hit.at))
+		i := slices.IndexFunc(s.Flows, func(f event.Flow) bool { return f.SourcePort == hit.port })
+		if i < 0 {
+			i, s.Flows = len(s.Flows), append(s.Flows, event.Flow{Connection: 1, SourcePort: hit.port, First: at})
 		}
-		end.Events.Emit(m)
-		s.Verdict, s.Flows = event.Corrupt, append(s.Flows, event.Flow{Connection: 1, SourcePort: port})
+		s.Verdict, s.Flows[i].Last = event.Corrupt, at
+		s.Flows[i].Mismatches++
 	}
+	s.Pairs = []event.Pair{{Verdict: s.Verdict, BytesVerified: bytes, Mismatches: s.Mismatches}}
 	p.total += s.Mismatches
 	return s, nil
+}
+
+func (p *path) mismatch(offset int64) *event.Mismatch {
+	m := &event.Mismatch{Connection: 1, StreamOffset: offset}
+	m.Findings, m.Clues = []event.Finding{{Kind: event.Bitflip}}, []event.Clue{{Kind: event.ClueChecksumChanged}}
+	if p.closes > 0 {
+		m.Findings[0].Kind = event.Truncated
+	}
+	return m
+}
+
+// spells turns a fault on and off by the clock alone, every 1 to 3 s.
+func spells(seed uint64) func(time.Duration) bool {
+	random := rand.New(rand.NewPCG(seed, 2))
+	changes := []time.Duration{-seconds(4 * random.Float64())}
+	return func(age time.Duration) bool {
+		for changes[len(changes)-1] <= age {
+			changes = append(changes, changes[len(changes)-1]+seconds(1+2*random.Float64()))
+		}
+		passed, _ := slices.BinarySearch(changes, age)
+		return passed%2 == 1
+	}
 }
 
 // verdict is all that a simulated triage told.
@@ -161,7 +206,8 @@ func simulate(t *testing.T, p path, seed uint64, changes ...func(*Config)) (v ve
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		p.random, p.born, v.path = rand.New(rand.NewPCG(seed, 1)), time.Now(), &p
-		config := Config{Job: run.Job{Address: "vm2", Test: settings.Default().Lasting(UsualTime)}, Budget: time.Hour, Dial: p.dial}
+		job := run.Job{Words: []string{"wireproof", "send", "vm2"}, Test: settings.Default().Lasting(UsualTime)}
+		config := Config{Job: job, Budget: settings.Unset, Dial: p.dial}
 		for _, change := range changes {
 			change(&config)
 		}
@@ -174,7 +220,8 @@ func simulate(t *testing.T, p path, seed uint64, changes ...func(*Config)) (v ve
 			}
 		})}
 		var err error
-		if v.summary, err = Run(t.Context(), end, config); err != nil || v.Triage == nil {
+		v.summary, err = Run(t.Context(), end, config)
+		if err != nil || v.Triage == nil {
 			t.Fatal(errors.Join(errors.New("no result"), err))
 		}
 		v.took = time.Since(p.born)

@@ -1,139 +1,99 @@
 // Package triage reproduces a fault, then changes one thing at a time to find
-// what triggers it.
+// what triggers it. It has four parts:
 //
-// provoke.go and settle.go find a baseline and measure how often it fails.
-// Plugins (plugin.go) propose overlays, and trial.go judges each against that
-// measure (exposure.go). bisect.go narrows thresholds down, conclusion.go puts
-// it all in words, and line.go finds the command to pass on. Every run goes
-// through runs.go, and stops at its first damage.
+//   - The runner (runner.go, feed.go) runs each test, holds it to the user's
+//     limits, and joins the events and totals of all runs.
+//   - The statistics (baseline.go, exposure.go) say how often the fault shows,
+//     and so how long a clean run must be to mean something.
+//   - The search picks the tests: it finds a baseline (provoke.go, settle.go),
+//     looks for a bad route (route.go), tries each row of the table in
+//     overlays.go (trial.go), bisects (bisect.go) and shortens the line (line.go).
+//   - The findings (conclusion.go) turn the results into the triage event.
 package triage
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/run"
-	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
-
-// Config describes a triage.
-type Config struct {
-	// Job is the test as the user gave it. Its Words begin every send line.
-	Job run.Job
-	// Command is the shell line that repeats the triage.
-	Command string
-	Budget  time.Duration
-	Custom  []Custom
-	// Files holds the payload files that Custom names, by path.
-	Files map[string][]byte
-	// Only picks among the overlays; empty is all.
-	Only []string
-	// Dial runs one test. It is run.Dial, or a simulation.
-	Dial func(context.Context, run.End, run.Job) (*event.Summary, error)
-}
-
-// UsualTime bounds a run that neither -t nor -n does, as in send.
-const UsualTime = 10 * time.Second
-
-// triage is the state of one investigation.
-type triage struct {
-	Config
-	// ctx ends with a signal, with the budget, or when the peer is gone.
-	ctx    context.Context
-	giveUp context.CancelCauseFunc
-	feed   *feed
-	total  event.Summary
-	// unreached counts the latest runs in a row that found no receiver.
-	unreached int
-	// limit bounds every run but the first.
-	limit time.Duration
-
-	base *baseline
-	// provoked is the overlay that first brought the fault out, if it took one.
-	provoked    *Overlay
-	trials      []*trial
-	steps       []event.Overlay
-	rates       bracket[settings.Rate]
-	connections bracket[int]
-	notes       []string
-}
 
 // Run emits every event but the summary, which it returns. An error means that
 // not even the first test could run. The end of ctx cuts the triage short.
 func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error) {
-	if err := config.checkNames(); err != nil {
+	if err := config.check(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, config.Budget, errBudget)
-	defer cancel()
-	t := &triage{Config: config, feed: newFeed(end, config), limit: config.Job.Test.Limit()}
-	t.ctx, t.giveUp = context.WithCancelCause(ctx)
-	defer t.giveUp(nil)
+	s := &search{runner: newRunner(ctx, end, config)}
+	defer s.close()
 
-	first := t.run(config.Job.Test, (config.Job.Test.MaxDumps+1)/2)
+	first := s.run(s.Job.Test, s.firstDumps())
 	if first.summary == nil {
 		return nil, first.err
 	}
-	if t.limit == 0 {
-		t.limit = max(UsualTime, seconds(20*first.seconds))
+	if s.limit == 0 {
+		s.limit = max(UsualTime, seconds(20*first.seconds))
 	}
-	result := t.investigate(first)
-	t.feed.emit(result)
-	return t.summary(), nil
+	s.feed.emit(s.investigate(first))
+	return s.summary(), nil
 }
 
-func (t *triage) investigate(first *result) *event.Triage {
+// search decides which test runs next, and records what each one showed.
+type search struct {
+	*runner
+	findings
+	// provocation is the trial that first brought the fault out, if it took one.
+	provocation *trial
+}
+
+func (s *search) investigate(first *runResult) *event.Triage {
 	if !first.damaged() {
 		var tried int
-		if first, tried = t.provoke(); first == nil {
-			return t.nothingFound(tried)
+		first, tried = s.provoke()
+		if first == nil {
+			conclusion := say.NothingReproduced(s.total.Summary().BytesVerified, tried, s.stopped())
+			return &event.Triage{Overlays: []event.Overlay{}, Conclusion: conclusion, Notes: s.notes}
 		}
 	}
-	t.base = t.settle(first)
-	t.feed.say("baseline: %s", t.base.frequency())
-	t.rates.reproduces, t.connections.reproduces = t.base.rate, t.base.test.Parallel
-	for _, overlay := range t.overlays() {
-		t.trials = append(t.trials, t.try(overlay))
-	}
-	for i, tr := range t.trials {
-		if tr.row.Reason == reasonGone && !t.base.gone { // the fault has come back
-			t.trials[i] = t.try(tr.Overlay)
-		}
-	}
-	t.bisectRate()
-	t.blameRate()
-	t.bisectConnections()
-	return t.conclude()
+	s.settle(first)
+	s.feed.notify(say.BaselineMeasured(s.base.total.Summary()))
+	s.findRoute()
+	s.rates.reproduces, s.connections.reproduces = s.base.rate, s.base.test.Parallel
+	s.trials = s.propose()
+	s.judge(s.trials...)
+	s.bisectRate()
+	s.blameRate()
+	s.bisectConnections()
+	line := s.shortestLine()
+	return s.conclude(line, s.stopped())
 }
 
-// overlays gathers what the plugins propose for the baseline's failure.
-func (t *triage) overlays() []Overlay {
-	failure := t.base.failure(t.lowRate())
-	var all []Overlay
-	for _, plugin := range t.plugins() {
-		for _, overlay := range plugin.Propose(failure) {
-			if overlay.plugin = plugin.Name(); t.picks(overlay.Name) {
-				all = append(all, overlay)
-			}
-		}
-	}
-	wanted := t.Only
+// propose makes a trial of each overlay that applies to the baseline.
+func (s *search) propose() []*trial {
+	trials := s.trialsOf(slices.Concat(builtIn(), []overlay{s.unprovoked()}, s.customOverlays()), s.base)
+	wanted := s.Only
 	if len(wanted) == 0 {
-		wanted = customs(t.Custom).Overlays()
+		wanted = namesOf(s.customOverlays())
 	}
 	for _, name := range wanted {
-		if !slices.ContainsFunc(all, func(o Overlay) bool { return o.Name == name }) {
-			t.note("The overlay %s did not run, as it does not apply to this failure.", name)
+		if !slices.ContainsFunc(trials, func(t *trial) bool { return t.name == name }) {
+			s.notes = append(s.notes, say.OverlayDidNotApply(name))
 		}
 	}
-	return all
+	return trials
 }
 
-func (t *triage) note(format string, args ...any) {
-	t.notes = append(t.notes, fmt.Sprintf(format, args...))
+func (s *search) trialsOf(overlays []overlay, b *baseline) (trials []*trial) {
+	for _, o := range overlays {
+		picked := len(s.Only) == 0 || slices.Contains(s.Only, o.name)
+		if picked && (o.applies == nil || o.applies(b)) {
+			trials = append(trials, newTrial(o, b))
+		}
+	}
+	return trials
 }
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }

@@ -11,6 +11,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
 
 const frequent = 16 << 20
@@ -20,6 +21,12 @@ func when(trigger func(traffic) bool) path { return path{gap: frequent, trigger:
 func given(flag, value string) func(*Config) {
 	return func(c *Config) { _ = c.Job.Test.Set(flag, value) }
 }
+
+func budget(d time.Duration) func(*Config) {
+	return func(c *Config) { c.Budget = settings.Duration(d) }
+}
+
+func only(names ...string) func(*Config) { return func(c *Config) { c.Only = names } }
 
 func overlays(t *testing.T, texts ...string) func(*Config) {
 	return func(c *Config) {
@@ -36,30 +43,30 @@ func overlays(t *testing.T, texts ...string) func(*Config) {
 func TestTriggersAreDiagnosed(t *testing.T) {
 	for name, c := range map[string]struct {
 		path       path
-		needs      []Factor
+		needs      []say.Factor
 		says, line string
 	}{
 		"always":      {path{gap: frequent}, nil, "reproduces under every overlay", "vm2"},
 		"bursts":      {path{gap: 20 * frequent, bursts: true}, nil, "does not depend on", "vm2"},
 		"closes":      {path{closes: 0.3}, nil, "reproduces under every overlay", "--shape churn"},
-		"connections": {when(func(t traffic) bool { return t.Parallel >= 4 }), []Factor{Connections}, "needs 4 or more connections", "vm2 -P 4"},
-		"rate":        {when(func(t traffic) bool { return t.rate > gigabit/2 }), []Factor{Rate}, "needs a rate above", "vm2"},
+		"connections": {when(func(t traffic) bool { return t.Parallel >= 4 }), []say.Factor{say.FactorConnections}, "needs 4 or more connections", "vm2 -P 4"},
+		"rate":        {when(func(t traffic) bool { return t.rate > gigabit/2 }), []say.Factor{say.FactorRate}, "needs a rate above", "vm2"},
 		"rate that slow overlays miss": {
-			when(func(t traffic) bool { return t.rate > 5*gigabit }), []Factor{Rate},
+			when(func(t traffic) bool { return t.rate > 5*gigabit }), []say.Factor{say.FactorRate},
 			"the lower rate may be all that cleared single-connection and small-writes", "vm2",
 		},
 		"rate and connections": {
-			when(func(t traffic) bool { return t.rate > gigabit/2 && t.Parallel >= 7 }), []Factor{Connections, Rate}, "needs 7 or more", "-P 7",
+			when(func(t traffic) bool { return t.rate > gigabit/2 && t.Parallel >= 7 }), []say.Factor{say.FactorConnections, say.FactorRate}, "needs 7 or more", "-P 7",
 		},
-		"large writes": {when(func(t traffic) bool { return t.WriteSize == 0 }), []Factor{WriteSize}, "needs large writes", "vm2"},
+		"large writes": {when(func(t traffic) bool { return t.WriteSize == 0 }), []say.Factor{say.FactorWriteSize}, "needs large writes", "vm2"},
 		"large frames": {when(func(t traffic) bool { return t.FrameLength() >= settings.Default().FrameLength() }), nil, "every overlay", "vm2"},
-		"payload":      {when(func(t traffic) bool { return t.Pattern != "random" }), []Factor{Payload}, "depends on payload", "vm2"},
-		"forward":      {when(func(t traffic) bool { return !t.Reverse }), []Factor{Direction}, "only in the forward direction", "vm2"},
-		"reverse":      {when(func(t traffic) bool { return t.Reverse }), []Factor{Direction}, "only in the reverse direction", "vm2 -R"},
-		"shape":        {when(func(t traffic) bool { return t.Shape == settings.Burst }), []Factor{Shape}, "--shape burst does", "vm2 --shape burst"},
-		"write mode":   {when(func(t traffic) bool { return t.Write != settings.Splice }), []Factor{"write mode"}, "goes away with --write splice", "vm2"},
-		"some ports":   {when(func(t traffic) bool { return t.port%8 == 0 }), []Factor{Ports}, "only on some source ports", ""},
-		"a port range": {when(func(t traffic) bool { return t.port >= 40000 }), []Factor{Ports}, "only on some source ports", ""},
+		"payload":      {when(func(t traffic) bool { return t.Pattern != "random" }), []say.Factor{say.FactorPayload}, "depends on payload", "vm2"},
+		"forward":      {when(func(t traffic) bool { return !t.Reverse }), []say.Factor{say.FactorDirection}, "only in the forward direction", "vm2"},
+		"reverse":      {when(func(t traffic) bool { return t.Reverse }), []say.Factor{say.FactorDirection}, "only in the reverse direction", "vm2 -R"},
+		"shape":        {when(func(t traffic) bool { return t.Shape == settings.Burst }), []say.Factor{say.FactorShape}, "--shape burst does", "vm2 --shape burst"},
+		"write mode":   {when(func(t traffic) bool { return t.Write != settings.Splice }), []say.Factor{"write mode"}, "goes away with --write splice", "vm2"},
+		"some ports":   {when(func(t traffic) bool { return t.port%8 == 0 }), []say.Factor{say.FactorPorts}, "only on some source ports", ""},
+		"a port range": {when(func(t traffic) bool { return t.port >= 40000 }), []say.Factor{say.FactorPorts}, "only on some source ports", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -113,7 +120,7 @@ func TestAFaultThatStopsClearsNothing(t *testing.T) {
 	whole := simulate(t, path{gap: frequent}, 1)
 	for tenths := 1; tenths <= 8; tenths++ {
 		end := whole.took * time.Duration(tenths) / 10
-		v := simulate(t, path{gap: frequent, active: func(age time.Duration) bool { return age < end }}, 1)
+		v := simulate(t, path{gap: frequent, active: func(age time.Duration) bool { return age < end }}, 1, budget(time.Minute))
 		if v.cleared() != nil || v.overlay("zerocopy").Outcome != event.Inconclusive || !strings.Contains(v.Conclusion, "stopped showing") {
 			t.Errorf("after %v: %v cleared: %s", end, v.cleared(), v.Conclusion)
 		}
@@ -128,13 +135,14 @@ func TestAnOverlayInAPauseIsTriedAgain(t *testing.T) {
 	}
 }
 
-func TestARunTooShortIsInconclusive(t *testing.T) {
+func TestARareFaultGetsTheBudget(t *testing.T) {
 	p := path{gap: 4 << 30, trigger: func(t traffic) bool { return !t.Reverse }}
-	if o := simulate(t, p, 1).overlay("reverse"); o.Outcome != event.Inconclusive || !strings.Contains(o.Reason, "about -t ") {
-		t.Errorf("with the usual -t: %+v", o)
+	if o := simulate(t, p, 1).overlay("reverse"); o.Outcome != event.Clears {
+		t.Errorf("with the usual budget: %+v", o)
 	}
-	if o := simulate(t, p, 1, given("time", "2m")).overlay("reverse"); o.Outcome != event.Clears {
-		t.Errorf("with a longer one: %+v", o)
+	v := simulate(t, p, 1, budget(2*time.Minute), only("reverse"))
+	if o := v.overlay("reverse"); o.Outcome != event.Inconclusive || !strings.Contains(o.Reason, "about --budget ") {
+		t.Errorf("with a small one: %+v", o)
 	}
 }
 
@@ -155,7 +163,7 @@ func TestLimitsHold(t *testing.T) {
 }
 
 func TestTheBudgetEndsItWithWhatIsKnown(t *testing.T) {
-	v := simulate(t, when(func(t traffic) bool { return t.rate > gigabit }), 1, func(c *Config) { c.Budget = 2 * time.Second })
+	v := simulate(t, when(func(t traffic) bool { return t.rate > gigabit }), 1, budget(2*time.Second))
 	if v.took > 2100*time.Millisecond || v.overlay("single-connection").Outcome != event.Reproduces ||
 		v.overlay("low-rate").Outcome != event.Inconclusive || !strings.HasSuffix(v.Conclusion, "--budget ran out") {
 		t.Errorf("after %v: %+v", v.took, v.Triage)
@@ -211,7 +219,7 @@ func TestUnpinnedPortsAreNotTakenForConnections(t *testing.T) {
 		return nil
 	}
 	for seed := range uint64(5) {
-		if v := simulate(t, p, seed, func(c *Config) { c.Only = []string{"single-connection"} }); v.cleared() != nil {
+		if v := simulate(t, p, seed, only("single-connection")); v.cleared() != nil {
 			t.Error(v.Conclusion)
 		}
 	}
@@ -219,7 +227,7 @@ func TestUnpinnedPortsAreNotTakenForConnections(t *testing.T) {
 
 func TestChurnIsNotBlamedForARarePort(t *testing.T) {
 	v := simulate(t, when(func(t traffic) bool { return t.port >= 32768 && t.port%20 == 0 }), 1, given("shape", "churn"), given("parallel", "64"))
-	if !slices.Equal(v.Needs, []string{string(Ports)}) || strings.Contains(v.Reproduce, "churn") || !strings.Contains(v.Reproduce, "--cport") {
+	if !slices.Equal(v.Needs, []string{string(say.FactorPorts)}) || strings.Contains(v.Reproduce, "churn") || !strings.Contains(v.Reproduce, "--cport") {
 		t.Errorf("%s: %s", v.Conclusion, v.Reproduce)
 	}
 }
@@ -227,7 +235,7 @@ func TestChurnIsNotBlamedForARarePort(t *testing.T) {
 func TestUsersOverlays(t *testing.T) {
 	v := simulate(t, when(func(t traffic) bool { return !t.Mirror }), 1,
 		overlays(t, "twice:mirror,when=bitflip", "few:parallel=4,bitrate=1G", "tail:shape=churn,when=truncated", "left:parallel=2"),
-		func(c *Config) { c.Only = []string{"twice", "few", "tail", "reverse"} })
+		only("twice", "few", "tail", "reverse"))
 	var got []string
 	for _, o := range v.Overlays {
 		got = append(got, fmt.Sprint(o.Name, " ", o.Plugin, " ", o.Outcome))

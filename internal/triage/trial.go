@@ -1,119 +1,159 @@
 package triage
 
 import (
-	"fmt"
+	"slices"
 	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
+	"wireproof/internal/result"
 	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
 
-// trial is an overlay and how it fared.
+// trial is an overlay applied to the baseline, and what its runs showed.
 type trial struct {
-	Overlay
-	row event.Overlay
-	// rate is what its runs reached.
-	rate settings.Rate
-	// idle says that the overlay changes nothing.
-	idle bool
+	overlay
+	test settings.Test
+	// flags turn the baseline into test.
+	flags string
+	// unchanged says that the baseline has this setting already.
+	unchanged bool
+
+	total result.Totals
+	// clean is the exposure without damage while the fault was known to be present.
+	clean exposure
+	// controlMisses counts the times that its own control showed no damage.
+	controlMisses int
+	// anyPorts says that it has moved off the baseline's source ports.
+	anyPorts bool
+	// outcome is empty until it is decided.
+	outcome event.Outcome
+	reason  string
 	// slow says that its rate alone may be why it cleared.
 	slow bool
 }
 
+func newTrial(o overlay, b *baseline) *trial {
+	t := &trial{overlay: o, test: b.test}
+	o.change(b, &t.test)
+	if t.test.Parallel != b.test.Parallel && t.test.ClientPort == b.test.ClientPort {
+		t.test = b.withConnections(t.test, t.test.Parallel)
+	}
+	t.flags, t.unchanged = flagsSince(t.test, b.test), t.test == b.test
+	if t.unchanged {
+		t.outcome, t.reason = event.Reproduces, say.BaselineHasSetting
+	}
+	return t
+}
+
 // shows says whether the trial is evidence about its own factor.
 func (t *trial) shows(outcome event.Outcome) bool {
-	return t != nil && t.row.Outcome == outcome && !t.idle && !t.slow
+	return t != nil && t.outcome == outcome && !t.unchanged && !t.slow
 }
 
-// try judges an overlay, and tells the user.
-func (t *triage) try(overlay Overlay) *trial {
-	base := t.base.test
-	if test := overlay.Test; test.Parallel != base.Parallel && test.ClientPort == base.ClientPort {
-		overlay.Test = t.base.withConnections(test, test.Parallel)
-	}
-	tr := &trial{Overlay: overlay, idle: overlay.Test == base}
-	tr.row = event.Overlay{Name: overlay.Name, Plugin: overlay.plugin, Flags: flagsSince(overlay.Test, base)}
-	if tr.idle {
-		tr.row.Outcome, tr.row.Reason = event.Reproduces, "the baseline has this setting already"
-		return tr
-	}
-	total := &event.Summary{}
-	tr.row.Outcome, tr.row.Reason = t.judge(overlay, total)
-	tr.row.BytesVerified, tr.row.Mismatches, tr.rate = total.BytesVerified, total.Mismatches, rateOf(total)
-	if t.stopped() == nil {
-		t.feed.say("%s (%s): %s", overlay.Name, tr.row.Flags, tr.row.Outcome)
-	}
-	return tr
-}
+func (t *trial) decided() bool { return t.outcome != "" }
 
-// judge alternates the overlay with the baseline. A fault that comes and goes
-// would have to be away for both halves, and back straight after each.
-func (t *triage) judge(overlay Overlay, total *event.Summary) (outcome event.Outcome, reason string) {
-	const halves = 2
-	need, allowed := t.base.need(), t.allowance(overlay.Test)
-	for range halves {
-		s := t.expose(overlay.Test, need.times(1.0/halves), allowed, 1)
-		total.Add(&s.total)
-		switch share := s.seen.shareOf(need.times(1.0 / halves)); {
-		case s.last.damaged():
-			if t.base.gone {
-				t.recheck(Overlay{}, need) // it may be back
+func (t *trial) giveUp(reason string) { t.outcome, t.reason = event.Inconclusive, reason }
+
+// judge gives the trials turns until each is decided, so that a slow one cannot
+// take the whole budget from the others.
+func (s *search) judge(trials ...*trial) {
+	open := slices.DeleteFunc(slices.Clone(trials), (*trial).decided)
+	for ; len(open) > 0; open = slices.DeleteFunc(open, (*trial).decided) {
+		for _, t := range open {
+			s.takeTurn(t)
+			if t.decided() && s.stopped() == nil {
+				s.feed.notify(say.OverlayOutcome(t.name, t.flags, t.outcome))
 			}
-			return event.Reproduces, ""
-		case s.last.err != nil:
-			return event.Inconclusive, phrase.Cause(s.last.err)
-		case share < 1 && t.base.gone:
-			return event.Inconclusive, reasonGone
-		case share < 1:
-			return event.Inconclusive, fmt.Sprintf("too short to clear at the baseline's rate of damage: that takes about -t %v",
-				roundedUp(seconds(s.seen.seconds/max(share, 1e-6))))
 		}
-		if reason := t.recheck(overlay, need); reason != "" {
-			return event.Inconclusive, reason
-		}
-	}
-	return event.Clears, ""
-}
-
-// allowance is how long one half of an overlay may send.
-func (t *triage) allowance(test settings.Test) time.Duration {
-	switch limit := t.limitOf(test); {
-	case t.base.gone:
-		return min(limit, max(limit/40, 250*time.Millisecond))
-	case test.Bitrate != t.base.test.Bitrate:
-		return max(limit, slowSpan)
-	default:
-		return max(limit, time.Second)
 	}
 }
 
-const reasonGone = "the baseline no longer reproduced"
+// takeTurn gives up on a trial only if the rest of the budget cannot clear it.
+func (s *search) takeTurn(t *trial) {
+	for began := time.Now(); !t.decided() && time.Since(began) < 2*max(s.limit, UsualTime); {
+		if err := s.runSlice(t); err != nil && s.base.paused {
+			t.giveUp(say.BaselineStopped)
+		} else if err != nil {
+			t.giveUp(phrase.Cause(err))
+		}
+	}
+	share := t.clean.shareOf(s.needOf(t))
+	if t.decided() || share == 0 {
+		return
+	}
+	if more := seconds(t.clean.seconds/share - t.clean.seconds); more > s.timeLeft() {
+		t.giveUp(say.TooShortToClear(roundedUp(s.budget() + 2*more)))
+	}
+}
 
-// recheck says why a clean run proves nothing, unless the fault is still there.
-func (t *triage) recheck(overlay Overlay, need exposure) string {
-	control, allowed := t.base.test, 2*max(t.limit, time.Second)
-	if overlay.Control != nil {
-		control = *overlay.Control
+// runSlice runs a trial for a short time. A clean slice counts only if there was
+// damage straight before it and straight after it, so a fault that comes and
+// goes by the clock cannot clear an overlay by being away.
+func (s *search) runSlice(t *trial) error {
+	const leastTime, gaps = 500 * time.Millisecond, 3
+	if s.latest.Mismatches == 0 {
+		if _, err := s.awaitDamage(); err != nil {
+			return err
+		}
 	}
-	if t.base.gone {
-		allowed = t.patience(t.base)
+	slice := s.expose(t.test, s.needOf(t), t.clean, max(leastTime, seconds(gaps*s.base.gap().seconds)), 1)
+	for _, r := range slice.runs {
+		if r.summary != nil {
+			t.total.AddRun(r.summary)
+		}
 	}
-	s := t.expose(control, need, allowed, 0)
+	if slice.last.damaged() {
+		t.outcome = event.Reproduces
+		return nil
+	}
+	if slice.last.err != nil {
+		return slice.last.err
+	}
+	present, err := s.faultPresent(t)
+	if !present {
+		return err
+	}
+	t.clean = t.clean.plus(slice.seen)
 	switch {
-	case s.last.damaged():
-	case s.last.err != nil:
-		return "the baseline could not be checked afterwards: " + phrase.Cause(s.last.err)
-	case overlay.Control != nil:
-		return "the test to compare it with, " + flagsSince(control, t.base.test) + ", showed no damage either"
+	case !t.clean.covers(s.needOf(t)):
+	case t.reroutes && s.base.route.spread == somePorts && !t.anyPorts:
+		// The bad route may belong to other ports now.
+		t.test.ClientPort, t.anyPorts, t.clean = 0, true, exposure{}
 	default:
-		t.base.gone = true
-		return reasonGone
+		t.outcome = event.Clears
 	}
-	if overlay.Control == nil {
-		for _, r := range s.runs {
-			t.base.add(r)
-		}
-	}
-	return ""
+	return nil
 }
+
+func (s *search) needOf(t *trial) exposure {
+	if t.anyPorts {
+		return s.base.need().atLeast(s.base.firsts.toClear())
+	}
+	return s.base.need()
+}
+
+// faultPresent says whether the test that a trial is compared with shows damage
+// as soon as it should.
+func (s *search) faultPresent(t *trial) (bool, error) {
+	const maxControlMisses = 3
+	window := s.base.window()
+	if t.control == nil {
+		waited, err := s.awaitDamage()
+		return err == nil && !waited.covers(window), err
+	}
+	control := s.base.test
+	t.control(s.base, &control)
+	last := s.expose(control, window, exposure{}, 2*s.limit, 0).last
+	if last.damaged() || last.err != nil {
+		return last.damaged(), last.err
+	}
+	t.controlMisses++
+	if t.controlMisses == maxControlMisses {
+		t.giveUp(say.ControlWasClean(flagsSince(control, s.base.test)))
+	}
+	return false, nil
+}
+
+func roundedUp(d time.Duration) time.Duration { return d.Truncate(time.Second) + time.Second }

@@ -10,39 +10,46 @@ import (
 	"wireproof/internal/settings"
 )
 
-func TestPluginsProposeWhatTheFailureCallsFor(t *testing.T) {
-	test := settings.Default()
-	test.ClientPort = 25000
+func TestOverlaysApplyWhereTheFailureCallsForThem(t *testing.T) {
 	tail := []*event.Mismatch{{Diagnosis: event.Diagnosis{Findings: []event.Finding{{Kind: event.Truncated}}}}}
+	patterns := func(zeros int64) (b baseline) {
+		counts := []event.PatternCount{{Pattern: "zeros", Mismatches: zeros}, {Pattern: "text", Mismatches: 5}}
+		b.total.AddRun(&event.Summary{Patterns: counts})
+		return b
+	}
 	for _, c := range []struct {
-		plugin  Plugin
-		failure Failure
-		want    []string
+		group string
+		base  baseline
+		want  []string
 	}{
-		{fewConnections{}, Failure{Ports: map[int]int{25003: 6, 25004: 9, 25015: 5}}, []string{"-P 2 --cport 25003", "-P 1 --cport 25014"}},
-		{fewConnections{}, Failure{Ports: map[int]int{25003: 1, 25004: 2}}, nil},
-		{onePattern{}, Failure{Patterns: []event.PatternCount{{Pattern: "zeros"}, {Pattern: "text", Mismatches: 5}}}, []string{"--pattern text"}},
-		{onePattern{}, Failure{Patterns: []event.PatternCount{{Pattern: "zeros", Mismatches: 1}, {Pattern: "text", Mismatches: 5}}}, nil},
-		{lostTail{}, Failure{Mismatches: tail}, []string{"--shape churn"}},
-		{lostTail{}, Failure{}, nil},
+		{
+			"few-connections", baseline{ports: map[int]int{25003: 6, 25004: 9, 25015: 5}},
+			[]string{"-P 2 --cport 25003", "-P 1 --cport 25014"},
+		},
+		{"few-connections", baseline{ports: map[int]int{25003: 1, 25004: 2}}, nil},
+		{"one-pattern", patterns(0), []string{"--pattern text"}},
+		{"one-pattern", patterns(1), nil},
+		{"lost-tail", baseline{mismatches: tail}, []string{"--shape churn"}},
+		{"lost-tail", baseline{}, nil},
 	} {
-		c.failure.Test = test
+		c.base.test = settings.Default()
+		c.base.test.ClientPort = 25000
 		var got []string
-		for _, overlay := range c.plugin.Propose(c.failure) {
-			if got = append(got, flagsSince(overlay.Test, test)); !slices.Contains(Names(), overlay.Name) {
-				t.Errorf("--only cannot pick %s", overlay.Name)
+		for _, tried := range (&search{runner: &runner{}}).trialsOf(builtIn(), &c.base) {
+			if tried.group == c.group {
+				got = append(got, tried.flags)
 			}
 		}
 		if !slices.Equal(got, c.want) {
-			t.Errorf("%s proposes %q, want %q", c.plugin.Name(), got, c.want)
+			t.Errorf("%s proposes %q, want %q", c.group, got, c.want)
 		}
 	}
 }
 
 func TestParseCustom(t *testing.T) {
 	custom, err := ParseCustom(" slow : Parallel = 4, --bitrate=1G, reverse, time=3, when=Dropped,")
-	if got := flagsSince(custom.Apply(settings.Default()), settings.Default()); err != nil || custom.Name != "slow" || got != "-P 4 -t 3s -b 1G -R" {
-		t.Errorf("%q: %s, %v", custom.Name, got, err)
+	if got := flagsSince(custom.Apply(settings.Default()), settings.Default()); err != nil || custom.name != "slow" || got != "-P 4 -t 3s -b 1G -R" {
+		t.Errorf("%q: %s, %v", custom.name, got, err)
 	}
 	for text, want := range map[string]string{
 		"parallel=4":          "want a name",

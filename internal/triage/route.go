@@ -1,0 +1,140 @@
+package triage
+
+import (
+	"math"
+	"time"
+
+	"wireproof/internal/blame"
+	"wireproof/internal/event"
+	"wireproof/internal/settings"
+	"wireproof/report/say"
+)
+
+// spread says how damage falls on the connections of a run.
+type spread int
+
+const (
+	unknownSpread spread = iota
+	everyConnection
+	// someConnections is a bad route that was not shown to follow source ports.
+	// In a tunnel or behind NAT, each new connection draws its route at random.
+	someConnections
+	// somePorts is a bad route that the same source ports take in every run.
+	somePorts
+)
+
+// route is what the census found.
+type route struct {
+	spread spread
+	// damaged and connections count over its runs that had damage.
+	damaged, connections int64
+}
+
+func (r route) found() bool { return r.spread == someConnections || r.spread == somePorts }
+
+// findRoute asks whether damage keeps to some connections, and if so, whether
+// their source ports choose them.
+func (s *search) findRoute() {
+	test := s.base.test
+	if test.Bidir || reconnects(test) || s.base.losesTails() {
+		return // here some connections are spared with no route to blame
+	}
+	test.Parallel = max(test.Parallel, settings.Default().Parallel)
+	found, ports := s.census(test)
+	if found.spread == someConnections && test != s.base.test {
+		// With few connections, many runs would miss the bad route.
+		s.base = newBaseline(test, s.limit)
+		_ = s.measure() // the trials meet the same error, and report it
+	}
+	if found.spread == someConnections && s.base.keptTo(ports) {
+		found.spread = somePorts
+		for port, runs := range ports {
+			s.base.ports[port] += runs
+		}
+	}
+	s.base.route = found
+	if found.found() {
+		s.feed.notify(say.RouteFound(found.damaged, found.connections))
+	}
+}
+
+// census runs the test past its first damage, with the same number of bytes on
+// every connection, until the odds say whether the damage keeps to some of them.
+// It also returns how many runs had damage on each source port.
+func (s *search) census(test settings.Test) (found route, ports map[int]int) {
+	const (
+		maxRuns, maxBlankRuns = 24, 3
+		// One run can mislead, as when the fault pauses in it, so it takes three.
+		maxOddsOfRun, oddsFor, oddsAgainst = 30, 1e4, 1e-2
+	)
+	ports = map[int]int{}
+	test.OnMismatch, test.Time = settings.Continue, settings.Duration(s.limit)
+	test = atMost(test, s.base.censusBytes(test.Lanes()))
+	odds, blank, end := 1.0, 0, time.Now().Add(s.timeLeft()/3)
+	for runs := 0; runs < maxRuns && blank < maxBlankRuns && time.Now().Before(end); runs++ {
+		if s.latest.Mismatches == 0 {
+			_, _ = s.awaitDamage() // an error ends the next run too
+		}
+		r := s.run(test, 0)
+		if r.err != nil {
+			break
+		}
+		hits := blame.Hits(r.summary, seconds(r.seconds/16))
+		damaged, lanes := int64(len(hits.Ports)), int64(test.Lanes())
+		switch {
+		case 8*damaged > 7*lanes:
+			return route{spread: everyConnection}, ports
+		case r.summary.BytesSent < int64(test.Bytes):
+			// -t cut it short, so some connections may have carried little.
+			test = atMost(test, float64(r.summary.BytesSent)/2)
+			continue
+		case damaged == 0:
+			continue // a pause, or no connection drew the bad route
+		case hits.Partial || hits.Occasions == 1:
+			blank++
+			continue
+		}
+		for port := range hits.Ports {
+			ports[port]++
+		}
+		found.damaged, found.connections = found.damaged+damaged, found.connections+lanes
+		odds *= min(max(blame.RouteOdds(damaged, lanes, hits.Occasions), 1.0/maxOddsOfRun), maxOddsOfRun)
+		if odds <= oddsAgainst {
+			return route{spread: everyConnection}, ports
+		}
+		if odds >= oddsFor {
+			found.spread = someConnections
+			return found, ports
+		}
+	}
+	return route{}, ports
+}
+
+// censusBytes is enough to damage each connection a few times, and for all to
+// be busy together, if that fits well within -t.
+func (b *baseline) censusBytes(lanes int) float64 {
+	const hitsEach, framesEach, leastSeconds = 2.5, 8, 0.25
+	perSecond := float64(b.rate) / 8 / float64(b.test.Format().Copies())
+	each := max(hitsEach*b.gap().bytes, float64(framesEach*b.test.FrameLength()))
+	return min(max(each*float64(lanes), leastSeconds*perSecond), 0.7*b.limit.Seconds()*perSecond)
+}
+
+// keptTo says whether the damage of the baseline's runs fell only on the given
+// source ports, and too often for that to be chance.
+func (b *baseline) keptTo(ports map[int]int) bool {
+	for port := range b.ports {
+		if ports[port] == 0 {
+			return false
+		}
+	}
+	share := float64(len(ports)) / float64(b.test.Lanes())
+	return pinned(b.test) && math.Pow(share, float64(b.firsts.hits)) <= blame.MaxChance
+}
+
+// routeSpread is the census's result, unless a port that it cleared had damage later.
+func (f *findings) routeSpread() spread {
+	if f.base.route.spread == somePorts && f.trialNamed(sparedPort).shows(event.Reproduces) {
+		return someConnections
+	}
+	return f.base.route.spread
+}

@@ -1,0 +1,205 @@
+package triage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/phrase"
+	"wireproof/internal/result"
+	"wireproof/internal/run"
+	"wireproof/internal/session"
+	"wireproof/internal/settings"
+	"wireproof/report/say"
+)
+
+var (
+	errBudget = errors.New("--budget ran out")
+	errPeer   = errors.New("the receiver was lost")
+	errSignal = errors.New("the triage was interrupted")
+)
+
+// runner runs the tests of one triage, and adds them up.
+type runner struct {
+	Config
+	// ctx ends with a signal, with the budget, or when the peer is gone.
+	ctx    context.Context
+	giveUp context.CancelCauseFunc
+	close  context.CancelFunc
+	feed   *feed
+	// limit bounds each run that has no -t of its own.
+	limit time.Duration
+
+	total result.Totals
+	// latest is the summary of the latest run that counted.
+	latest *event.Summary
+	// unreached counts the latest runs in a row that found no receiver.
+	unreached int
+}
+
+func newRunner(ctx context.Context, end run.End, config Config) *runner {
+	r := &runner{Config: config, feed: newFeed(end, config), limit: config.Job.Test.Limit()}
+	r.Job.Test = withFlagsOf(r.Job.Test, settings.Default(), ManagedFlags()...)
+	ctx, r.close = context.WithTimeoutCause(ctx, config.budget(), errBudget)
+	r.ctx, r.giveUp = context.WithCancelCause(ctx)
+	return r
+}
+
+// runResult is what one run showed.
+type runResult struct {
+	test settings.Test
+	// summary is nil if the run did not begin.
+	summary *event.Summary
+	// err says why the run did not begin, or did not end well.
+	err error
+	exposure
+	damage
+}
+
+func (r *runResult) damaged() bool { return r.summary != nil && r.summary.Mismatches > 0 }
+
+// run runs one test, which may keep the given number of dumps.
+func (r *runner) run(test settings.Test, dumps int) *runResult {
+	got := &runResult{test: test, err: r.stopped()}
+	maxRate := r.Job.Test.Bitrate
+	if got.err == nil && maxRate > 0 && (test.Bitrate == 0 || test.Bitrate > maxRate) {
+		got.err = fmt.Errorf("it would exceed -b %v", maxRate)
+	}
+	if got.err != nil {
+		return got
+	}
+	job := r.Job
+	job.Parent, job.Test = r.feed.id, test
+	job.Test.MaxDumps = min(dumps, r.Job.Test.MaxDumps-int(r.total.Summary().Dumps))
+	if test.PayloadFile != r.Job.Test.PayloadFile {
+		job.File = r.Files[test.PayloadFile]
+	}
+	began := time.Now()
+	got.summary, got.err = r.Dial(r.ctx, r.feed.listen(&got.damage), job)
+	if got.err != nil {
+		r.countFailure(got.err)
+		return got
+	}
+	r.count(got)
+	if maxRate > 0 {
+		// Each run sends its first batch at once, so many short ones would exceed -b.
+		select {
+		case <-time.After(time.Until(began.Add(seconds(8 * float64(got.summary.WireBytes) / float64(maxRate))))):
+		case <-r.ctx.Done():
+		}
+	}
+	return got
+}
+
+func (r *runner) countFailure(err error) {
+	// One handshake may fail on a faulty path.
+	const maxUnreached = 2
+	if !errors.Is(err, session.ErrUnreachable) {
+		return
+	}
+	r.total.AddReason(phrase.Cause(err))
+	r.unreached++
+	if r.unreached == maxUnreached {
+		r.giveUp(errPeer)
+	}
+}
+
+func (r *runner) count(got *runResult) {
+	s := got.summary
+	r.unreached = 0
+	got.exposure = exposure{float64(s.BytesVerified), s.Seconds, float64(s.Connections)}
+	if s.Verdict == event.Incomplete {
+		got.err = fmt.Errorf("the run was incomplete: %s", strings.Join(s.Reasons, "; "))
+		// A run that ended before it could send anything has lost nothing.
+		brief := r.stopped() != nil || got.test.Limit() > 0 && got.test.Limit() < time.Second
+		if brief && s.BytesSent == 0 && r.latest != nil {
+			got.err = r.stopped()
+			return
+		}
+	}
+	r.latest = s
+	r.total.AddRun(s)
+}
+
+// series is several runs of one test. Only the last can be damaged or have failed.
+type series struct {
+	runs []*runResult
+	last *runResult
+	seen exposure
+}
+
+// expose runs a test until it shows damage, has added to had what need asks
+// for, or has taken the allowed time. The seconds come first, so that load can
+// build up in one run.
+func (r *runner) expose(test settings.Test, need, had exposure, allowed time.Duration, dumps int) (s series) {
+	const leastTime = 20 * time.Millisecond
+	for end := time.Now().Add(allowed); ; {
+		next, length := test, time.Until(end)
+		switch left := need.minus(had.plus(s.seen)); {
+		case left.seconds > 0:
+			length = min(length, seconds(left.seconds))
+		case left.bytes > 0:
+			next = atMost(next, left.bytes)
+		case left.connections > 0:
+			next = atMost(next, need.bytes/need.connections*float64(test.Lanes()))
+		}
+		next.Time = settings.Duration(min(max(length, leastTime), r.limitOf(test)))
+		s.last = r.run(next, dumps)
+		s.runs, s.seen = append(s.runs, s.last), s.seen.plus(s.last.exposure)
+		if s.last.damaged() || s.last.err != nil || had.plus(s.seen).covers(need) || !time.Now().Before(end) {
+			return s
+		}
+	}
+}
+
+// atMost bounds a test's bytes, but leaves each connection whole frames.
+func atMost(test settings.Test, bytes float64) settings.Test {
+	round := float64(test.Lanes() * test.FrameLength())
+	most := settings.Size(min(max(1, math.Ceil(bytes/round))*round, 1<<60))
+	if test.Bytes == 0 || most < test.Bytes {
+		test.Bytes = most
+	}
+	return test
+}
+
+// limitOf is how long one run of a test may be: -t, unless an overlay sets it.
+func (r *runner) limitOf(test settings.Test) time.Duration {
+	if test.Limit() > 0 {
+		return test.Limit()
+	}
+	return r.limit
+}
+
+func (r *runner) timeLeft() time.Duration {
+	deadline, _ := r.ctx.Deadline()
+	return time.Until(deadline)
+}
+
+// stopped says why no more runs can begin, if none can.
+func (r *runner) stopped() error {
+	err := context.Cause(r.ctx)
+	if err == nil || errors.Is(err, errBudget) || errors.Is(err, errPeer) {
+		return err
+	}
+	return errSignal
+}
+
+func (r *runner) summary() *event.Summary {
+	const maxReasons = 3
+	s := r.total.Summary()
+	s.Run, s.Role, s.Command, s.Notes = r.feed.id, event.Coordinator, r.feed.command, nil
+	s.Loopback, s.Via, s.Reasons = r.latest.Loopback, r.latest.Via, s.Reasons[:min(len(s.Reasons), maxReasons)]
+	for i, pair := range s.Pairs {
+		if s.Verdict == event.Incomplete && pair.Verdict == event.Intact {
+			s.Pairs[i] = result.Judge(pair, pair.BytesVerified, s.Reasons)
+		}
+	}
+	if s.Mismatches > s.Dumps {
+		s.Notes = []string{say.TriageSamples}
+	}
+	return event.Stamp(s)
+}
