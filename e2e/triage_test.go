@@ -108,6 +108,9 @@ func TestTriageIsOneRunInEveryOutput(t *testing.T) {
 	p := startTriage(t, triagePath(t, "--direction forward"), smallTriage+
 		"--dump - --log log.jsonl --report report.html --overlay back:reverse,when=bitflip --only back,writev").exits(1)
 	p.says("back user clears", "writev write-modes reproduces", "Settings that avoid it: -R")
+	if strings.Count(p.stderr.String(), "Conclusion:") != 1 {
+		t.Errorf("want one conclusion: %v", p)
+	}
 	pipe(t, p.stdout.String(), "diff").exits(1).says("bit")
 
 	log := filepath.Join(p.Dir, "log.jsonl")

@@ -23,7 +23,7 @@ type Console struct {
 	runs              map[string]*liveRun
 	// stray counts the mismatches of runs whose start never came.
 	stray liveRun
-	// triage is kept for its summary, which pushes it off the screen.
+	// triage is held until its summary has been printed, so that its conclusion comes last.
 	triage *event.Triage
 	// lastLines is the length of the latest result. Blank lines part long ones.
 	lastLines int
@@ -78,14 +78,18 @@ func (c *Console) Emit(e event.Event) {
 			return
 		}
 	case *event.Triage:
-		result.triage(e)
-		c.triage = e
+		if c.runs[e.Run] == nil {
+			result.triage(e)
+		} else {
+			result.triageTable(e)
+			c.triage = e
+		}
 	case *event.Summary:
 		delete(c.runs, e.Run)
 		c.stray = liveRun{}
 		result.summary(e)
 		if c.triage != nil && c.triage.Run == e.Run {
-			result.recap(c.triage)
+			result.conclusion(c.triage)
 		}
 	case *event.Error:
 		clear(c.runs)

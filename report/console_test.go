@@ -9,12 +9,6 @@ import (
 )
 
 func TestSummaryWording(t *testing.T) {
-	flows := func(each int64, lasting time.Duration, ports ...int) (all []event.Flow) {
-		for i, port := range ports {
-			all = append(all, event.Flow{Connection: uint32(i + 1), SourcePort: port, Mismatches: each, First: noon, Last: noon.Add(lasting)})
-		}
-		return all
-	}
 	rising := []event.Host{{Node: beta, Kernel: "Linux 6.1", TCPChecksumErrors: new(int64(7))}}
 	for name, c := range map[string]struct {
 		verdict    event.Verdict
@@ -26,18 +20,13 @@ func TestSummaryWording(t *testing.T) {
 			"alpha (192.0.2.1) -> beta (192.0.2.2:20165)", "3.0 GiB (3,221,225,472 bytes) in 10 s", "on the wire 4.0 GiB", "2.6 Gbit/s",
 			"95% confidence", "once in every 1.0 GiB", "does not rule out", "!corrupt", "!loopback", "!TCP",
 		}},
-		"loopback":        {event.Intact, 0, event.Summary{Loopback: true, PayloadRepeats: true, Notes: []string{"A note."}}, []string{"loopback only", "payload repeats", "A note."}},
-		"caught by TCP":   {event.Intact, 0, event.Summary{Hosts: rising}, []string{"rose by 7 on beta", "TCP caught them", "!Linux"}},
-		"not caught":      {event.Corrupt, 1, event.Summary{Hosts: rising}, []string{"7 checksum errors", "Linux 6.1", "!TCP caught", "!95%", "!intact"}},
-		"lost":            {event.Incomplete, 0, event.Summary{Reasons: []string{"beta stalled"}, Gaps: []event.Gap{{From: noon, To: noon.Add(time.Minute), Reason: "reset"}}}, []string{"beta stalled", "60 s from 2027-01-02 12:00:00.000 UTC: reset", "!corrupt", "!95%"}},
-		"injected":        {event.Corrupt, 1, event.Summary{Injected: "bitflip"}, []string{"injected this damage (bitflip)"}},
-		"patterns":        {event.Corrupt, 3, event.Summary{Patterns: []event.PatternCount{{Pattern: "random", BytesVerified: 1}, {Pattern: "sparse", Mismatches: 3}}}, []string{"3 in sparse; none in random"}},
-		"retries":         {event.Corrupt, 6, event.Summary{Retries: &event.Retries{Recovered: 2, Failed: 1, ContentDependent: 1}}, []string{"2 frames recovered, 1 failed every time", "depends on content"}},
-		"few connections": {event.Corrupt, 20, event.Summary{Flows: flows(10, time.Second, 40007, 40003)}, []string{"only 2 of 16 connections", "40003, 40007", "wireproof send beta -t 10s -P 1 --cport 40003"}},
-		"one mismatch":    {event.Corrupt, 1, event.Summary{Flows: flows(1, 0, 40007)}, []string{"!--cport"}},
-		"one burst":       {event.Corrupt, 50, event.Summary{Flows: flows(50, 0, 40007)}, []string{"!--cport"}},
-		"by chance":       {event.Corrupt, 6, event.Summary{Flows: flows(2, time.Second, 1, 2, 3)}, []string{"!--cport"}},
-		"flows left out":  {event.Corrupt, 99, event.Summary{Flows: flows(20, time.Second, 40007)}, []string{"!--cport"}},
+		"loopback":      {event.Intact, 0, event.Summary{Loopback: true, PayloadRepeats: true, Notes: []string{"A note."}}, []string{"loopback only", "payload repeats", "A note."}},
+		"caught by TCP": {event.Intact, 0, event.Summary{Hosts: rising}, []string{"rose by 7 on beta", "TCP caught them", "!Linux"}},
+		"not caught":    {event.Corrupt, 1, event.Summary{Hosts: rising}, []string{"7 checksum errors", "Linux 6.1", "!TCP caught", "!95%", "!intact"}},
+		"lost":          {event.Incomplete, 0, event.Summary{Reasons: []string{"beta stalled"}, Gaps: []event.Gap{{From: noon, To: noon.Add(time.Minute), Reason: "reset"}}}, []string{"beta stalled", "60 s from 2027-01-02 12:00:00.000 UTC: reset", "!corrupt", "!95%"}},
+		"injected":      {event.Corrupt, 1, event.Summary{Injected: "bitflip"}, []string{"injected this damage (bitflip)"}},
+		"patterns":      {event.Corrupt, 3, event.Summary{Patterns: []event.PatternCount{{Pattern: "random", BytesVerified: 1}, {Pattern: "sparse", Mismatches: 3}}}, []string{"3 in sparse; none in random"}},
+		"retries":       {event.Corrupt, 6, event.Summary{Retries: &event.Retries{Recovered: 2, Failed: 1, ContentDependent: 1}}, []string{"2 frames recovered, 1 failed every time", "depends on content"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := summaryOf(c.verdict, c.mismatches)

@@ -1,58 +1,149 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
+	"wireproof/internal/settings"
 )
 
-var routeFlags = regexp.MustCompile(` (-P|--parallel|--cport)[ =]?\d+\b`)
+// connectionFlags matches the flags that decide which connections a test opens.
+// It matches quoted words too, so that nothing inside one is taken for a flag.
+var connectionFlags = regexp.MustCompile(`\\'|'[^']*'| (-P|--cport) (\d+)\b| --shape (all|churn)\b| --bidir\b`)
 
-// fewConnections points at the source ports of the damaged connections, where
-// chance does not explain how few they are.
-func fewConnections(s *event.Summary) Remark {
-	hits := map[int]int64{}
-	var mismatches, occasions int64
-	for _, flow := range s.Flows {
-		mismatches += flow.Mismatches
-		if flow.Connection != 0 && flow.Mismatches > 0 {
-			hits[flow.SourcePort] += flow.Mismatches
-			occasions += occasionsOf(flow)
+// sendLine is a run's command, without the flags that connectionFlags matches.
+type sendLine struct {
+	rest     string
+	parallel int64
+	// reconnects says that its shape keeps opening new connections.
+	reconnects, bidir bool
+}
+
+func parseSendLine(command string) sendLine {
+	line := sendLine{parallel: int64(settings.Default().Parallel)}
+	line.rest = connectionFlags.ReplaceAllStringFunc(command, func(match string) string {
+		switch flag, value, _ := strings.Cut(match[1:], " "); {
+		case match[0] != ' ':
+			return match
+		case flag == "-P":
+			line.parallel, _ = strconv.ParseInt(value, 10, 32)
+		case flag == "--shape":
+			line.reconnects = true
+		case flag == "--bidir":
+			line.bidir = true
 		}
-	}
-	few := int64(len(hits))
-	// A list that stops short of the count says nothing of the other connections.
-	if s.Role == event.Coordinator || mismatches < s.Mismatches || 2*few > s.Connections || !blame.Clustered(few, s.Connections, occasions) {
+		return ""
+	})
+	return line
+}
+
+// fewConnections points at a route, where the damage fell on few connections.
+func fewConnections(s *event.Summary) Remark {
+	hits, line := blame.Hits(s, time.Millisecond), parseSendLine(s.Command)
+	few := int64(len(hits.Ports))
+	if s.Role == event.Coordinator || hits.Partial || few == 0 {
 		return Remark{}
 	}
+	// A direction without damage says nothing about the routes of the other.
+	many, directions := s.Connections, damagedDirections(s.Flows)
+	if line.bidir && len(directions) == 1 {
+		many /= 2
+	}
+	// Connections differ in length, so only those open together had an equal chance.
+	together, peak := many, few
+	if line.reconnects {
+		together, peak = min(many, line.parallel*int64(len(directions))), damagedAtOnce(s.Flows)
+	}
+	repeats := hits.Occasions - few
+	var meaning string
+	switch {
+	case 2*few > many || 2*peak > together:
+		return Remark{}
+	case (peak == few || repeats >= few) && blame.Clustered(peak, together, peak+repeats):
+		meaning = "That suggests one bad route among several."
+	case many > together:
+		meaning = "That may be chance, or one bad route among many."
+	default:
+		return Remark{}
+	}
+	text := fmt.Sprintf("The mismatches fell on only %s of %s, from %s. %s",
+		phrase.Grouped(few), phrase.Counted(many, "connection"), sourcePorts(hits.Ports), meaning)
+	if s.Command == "" {
+		return Remark{Text: text}
+	}
+	worst := blame.WorstPort(hits.Ports)
+	flow := s.Flows[slices.IndexFunc(s.Flows, func(f event.Flow) bool { return f.SourcePort == worst })]
+	return Remark{text + " " + pinAdvice(flow), line.meeting(flow, blame.ConnectionsToMeet(few, many))}
+}
+
+// meeting is a line that meets a flow's route again, whether source ports choose
+// routes or not: it uses the flow's port, and enough others to draw the route by chance.
+func (l sendLine) meeting(flow event.Flow, connections int) string {
+	const ports = 1 << 16
+	connections = max(connections, int(l.parallel))
+	if l.bidir && flow.Direction == event.Reverse {
+		l.rest += " -R"
+	}
+	return fmt.Sprintf("%s -P %d --cport %d", l.rest, connections, min(flow.SourcePort, ports-connections))
+}
+
+// pinAdvice claims no pin, as one run cannot show that a port takes the same route twice.
+func pinAdvice(flow event.Flow) string {
+	const line = "The line to try again has a damaged port, and enough other connections to meet the route by chance"
+	dialler, listener := flow.Sender, flow.Receiver
+	if flow.Direction == event.Reverse {
+		dialler, listener = listener, dialler
+	}
+	own, _ := netip.ParseAddrPort(dialler.Local)
+	seen, _ := netip.ParseAddrPort(cmp.Or(listener.Remote, dialler.Local))
+	if own.Port() != seen.Port() {
+		return line + ", since NAT or a proxy changes the source ports."
+	}
+	return fmt.Sprintf("%s. %s is enough if ports choose the route, which in a tunnel they may not.",
+		line, unbroken(fmt.Sprint("-P 1 --cport ", flow.SourcePort)))
+}
+
+func damagedDirections(flows []event.Flow) map[event.Direction]bool {
+	directions := map[event.Direction]bool{}
+	for _, flow := range flows {
+		if flow.Connection != 0 {
+			directions[flow.Direction] = true
+		}
+	}
+	return directions
+}
+
+// damagedAtOnce is the most damaged connections that are known to have been open together.
+func damagedAtOnce(flows []event.Flow) (most int64) {
+	for _, latest := range flows {
+		var open int64
+		for _, flow := range flows {
+			if flow.Connection != 0 && !flow.Opened.After(latest.Opened) && !flow.Last.Before(latest.Opened) {
+				open++
+			}
+		}
+		most = max(most, open)
+	}
+	return most
+}
+
+func sourcePorts(hits map[int]int64) string {
 	var ports []string
 	for _, port := range slices.Sorted(maps.Keys(hits)) {
 		ports = append(ports, strconv.Itoa(port))
 	}
-	noun := "source ports"
-	if few == 1 {
-		noun = "source port"
+	if len(ports) == 1 {
+		return "source port " + ports[0]
 	}
-	remark := Remark{Text: fmt.Sprintf(
-		"The mismatches fell on only %s of %s, from %s %s. That suggests one bad route among several, and --cport pins it.",
-		phrase.Grouped(few), phrase.Counted(s.Connections, "connection"), noun, listed(ports, 32))}
-	if s.Command != "" {
-		remark.Command = fmt.Sprintf("%s -P 1 --cport %d", routeFlags.ReplaceAllString(s.Command, ""), blame.WorstPort(hits))
-	}
-	return remark
-}
-
-// occasionsOf counts at most one mismatch a millisecond, since one fault can
-// damage many frames in a row.
-func occasionsOf(flow event.Flow) int64 {
-	if flow.First.IsZero() {
-		return flow.Mismatches
-	}
-	return min(flow.Mismatches, 1+flow.Last.Sub(flow.First).Milliseconds())
+	return "source ports " + listed(ports, 32)
 }

@@ -17,7 +17,10 @@ func overlayCells(o *event.Overlay) []string {
 func triageRuns(t *event.Triage) []event.Overlay {
 	var baseline []event.Overlay
 	if b := t.Baseline; b != nil {
-		baseline = append(baseline, event.Overlay{Name: "baseline", Flags: b.Flags, Outcome: event.Reproduces, BytesVerified: b.BytesVerified, Mismatches: b.Mismatches})
+		baseline = append(baseline, event.Overlay{
+			Name: "baseline", Flags: b.Flags, Outcome: event.Reproduces,
+			BytesVerified: b.BytesVerified, Mismatches: b.Mismatches,
+		})
 	}
 	return slices.Concat(baseline, t.Overlays, t.Steps)
 }
@@ -44,20 +47,21 @@ func triageRemarks(t *event.Triage) []Remark {
 }
 
 func (p *printer) triage(t *event.Triage) {
+	p.triageTable(t)
+	p.conclusion(t)
+}
+
+func (p *printer) triageTable(t *event.Triage) {
 	if runs := triageRuns(t); len(runs) > 0 {
 		p.heading("Triage, with one thing changed at a time:")
 		p.overlays(runs)
 	}
+}
+
+func (p *printer) conclusion(t *event.Triage) {
 	p.heading("Conclusion: " + t.Conclusion)
 	for _, remark := range triageRemarks(t) {
 		p.remark(remark)
-	}
-}
-
-func (p *printer) recap(t *event.Triage) {
-	p.heading("Conclusion: " + t.Conclusion)
-	if t.Reproduce != "" {
-		p.command(t.Reproduce)
 	}
 }
 
@@ -74,7 +78,9 @@ func (p *printer) overlays(overlays []event.Overlay) {
 			widths[i] = max(widths[i], columns(row[i]))
 		}
 	}
-	paints := map[string]paint{string(event.Reproduces): red, string(event.Clears): green, string(event.Inconclusive): yellow}
+	paints := map[string]paint{
+		string(event.Reproduces): red, string(event.Clears): green, string(event.Inconclusive): yellow,
+	}
 	for n, row := range table {
 		line := ""
 		for i, text := range row {

@@ -24,6 +24,8 @@ type baseline struct {
 	clean exposure
 	// paused says that the fault has stayed away for too long to be chance.
 	paused bool
+	// late says that the latest damage took longer than the window to come.
+	late bool
 	// longestWait is the longest that the fault took to come back.
 	longestWait time.Duration
 	// rate is that of the fastest damaged run; short runs would lower a mean.
@@ -72,13 +74,17 @@ func (b *baseline) add(r *runResult) {
 	}
 }
 
-// withoutPause cuts a wait for damage down to the window. The rest was a pause,
-// and the rate that matters is that of the fault while it is present.
+// withoutPause keeps a pause of the fault out of its rate. One wait that is
+// longer than the window counts as an ordinary gap. If they come in a row, the
+// fault has become rarer, and each counts as a whole window.
 func (b *baseline) withoutPause(waited exposure) exposure {
-	window := b.window()
-	share := max(window.bytes/waited.bytes, window.seconds/waited.seconds)
-	if b.firsts.hits > 0 && share < 1 {
-		waited.bytes, waited.seconds = share*waited.bytes, share*waited.seconds
+	window, wasLate := b.window(), b.late
+	b.late = b.firsts.hits > 0 && waited.bytes > window.bytes && waited.seconds > window.seconds
+	switch {
+	case b.late && wasLate:
+		waited.bytes, waited.seconds = window.bytes, window.seconds
+	case b.late:
+		waited.bytes, waited.seconds = b.gap().bytes, b.gap().seconds
 	}
 	return waited
 }

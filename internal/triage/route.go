@@ -41,20 +41,35 @@ func (s *search) findRoute() {
 	}
 	test.Parallel = max(test.Parallel, settings.Default().Parallel)
 	found, ports := s.census(test)
-	if found.spread == someConnections && test != s.base.test {
-		// With few connections, many runs would miss the bad route.
-		s.base = newBaseline(test, s.limit)
-		_ = s.measure() // the trials meet the same error, and report it
-	}
-	if found.spread == someConnections && s.base.keptTo(ports) {
-		found.spread = somePorts
-		for port, runs := range ports {
-			s.base.ports[port] += runs
+	if found.spread == someConnections {
+		s.widenTo(test.Parallel)
+		if s.base.keptTo(ports) {
+			found.spread = somePorts
+			for port, runs := range ports {
+				s.base.ports[port] += runs
+			}
+		} else {
+			s.widenTo(blame.ConnectionsToMeet(found.damaged, found.connections) / 2)
 		}
 	}
 	s.base.route = found
 	if found.found() {
 		s.feed.notify(say.RouteFound(found.damaged, found.connections))
+	}
+}
+
+// widenTo measures the baseline anew with more connections, since with few,
+// many runs would miss the bad route.
+func (s *search) widenTo(connections int) {
+	test := s.base.test
+	if test.Parallel >= connections {
+		return
+	}
+	test.Parallel = connections
+	narrow := s.base
+	s.base = newBaseline(test, s.limit)
+	if s.measure() != nil {
+		s.base = narrow
 	}
 }
 

@@ -27,20 +27,24 @@ func (s *search) settle(first *runResult) {
 // adoptFirst makes the first test that shows the fault the new baseline.
 func (s *search) adoptFirst(tests []settings.Test) {
 	const maxClean = 2
-	for clean := 0; len(tests) > 0 && clean < maxClean; {
-		tried := s.expose(tests[0], s.base.need(), exposure{}, s.base.runTime(), 0)
+	clean := 0
+	for _, test := range tests {
+		tried := s.expose(test, s.base.need(), exposure{}, s.base.runTime(), 0)
+		if !tried.last.damaged() && tried.last.err == nil {
+			// The fault may have paused, so try again when it has just shown.
+			_, _ = s.awaitDamage() // an error ends the next run too
+			tried = s.expose(test, s.base.need(), exposure{}, s.base.runTime(), 0)
+		}
 		if tried.last.damaged() {
-			s.base = newBaseline(tests[0], s.limit, tried.runs...)
+			s.base = newBaseline(test, s.limit, tried.runs...)
 			return
 		}
 		if tried.last.err == nil {
 			clean++
-			// If the baseline is slow to show the fault too, the test fell into a pause.
-			if waited, err := s.awaitDamage(); err == nil && seconds(waited.seconds) > s.base.runTime()/4 {
-				continue
-			}
 		}
-		tests = tests[1:]
+		if clean == maxClean {
+			return
+		}
 	}
 }
 

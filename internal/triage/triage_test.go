@@ -65,7 +65,7 @@ func TestTriggersAreDiagnosed(t *testing.T) {
 		"reverse":      {when(func(t traffic) bool { return t.Reverse }), []say.Factor{say.FactorDirection}, "only in the reverse direction", "vm2 -R"},
 		"shape":        {when(func(t traffic) bool { return t.Shape == settings.Burst }), []say.Factor{say.FactorShape}, "--shape burst does", "vm2 --shape burst"},
 		"write mode":   {when(func(t traffic) bool { return t.Write != settings.Splice }), []say.Factor{"write mode"}, "goes away with --write splice", "vm2"},
-		"some ports":   {when(func(t traffic) bool { return t.port%8 == 0 }), []say.Factor{say.FactorPorts}, "only on some source ports", ""},
+		"some ports":   {path{gap: frequent / 4, trigger: func(t traffic) bool { return t.port%8 == 0 }}, []say.Factor{say.FactorPorts}, "only on some source ports", ""},
 		"a port range": {when(func(t traffic) bool { return t.port >= 40000 }), []say.Factor{say.FactorPorts}, "only on some source ports", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -75,6 +75,9 @@ func TestTriggersAreDiagnosed(t *testing.T) {
 			var wrong []string
 			for seed := range uint64(seeds) {
 				v := simulate(t, c.path, seed)
+				if v.took > 30*time.Second {
+					wrong = append(wrong, fmt.Sprint(v.Conclusion, ": after ", v.took))
+				}
 				if fmt.Sprint(v.Needs) != fmt.Sprint(c.needs) || !strings.Contains(v.Conclusion, c.says) || !strings.HasSuffix(v.Reproduce, c.line) {
 					wrong = append(wrong, v.Conclusion+": "+v.Reproduce)
 				}
