@@ -1,0 +1,48 @@
+package trace
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// State says what is known of a hop.
+type State uint8
+
+// The states of a hop.
+const (
+	// Unknown hops were not asked, or not until they could be told from silent ones.
+	Unknown State = iota
+	Silent
+	Answered
+)
+
+// Hop is one step of a route.
+type Hop struct {
+	State   State
+	Address netip.Addr
+	// Assumed says that this flow was not asked, since all that were gave the same answer.
+	Assumed bool
+}
+
+// Route is a flow's hops in order. The last is the destination, if Arrived.
+type Route struct {
+	Hops    []Hop
+	Arrived bool
+}
+
+// At returns the hop at a TTL. Past its destination, a route stays there.
+func (r Route) At(ttl int) Hop {
+	switch {
+	case ttl >= 1 && ttl <= len(r.Hops):
+		return r.Hops[ttl-1]
+	case ttl >= 1 && r.Arrived:
+		return r.Hops[len(r.Hops)-1]
+	default:
+		return Hop{}
+	}
+}
+
+// Known says whether anything is known of the route.
+func (r Route) Known() bool {
+	return slices.ContainsFunc(r.Hops, func(h Hop) bool { return h.State != Unknown })
+}
