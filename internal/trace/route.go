@@ -3,6 +3,8 @@ package trace
 import (
 	"net/netip"
 	"slices"
+
+	"wireproof/internal/event"
 )
 
 // State says what is known of a hop.
@@ -42,7 +44,23 @@ func (r Route) At(ttl int) Hop {
 	}
 }
 
-// Known says whether anything is known of the route.
-func (r Route) Known() bool {
-	return slices.ContainsFunc(r.Hops, func(h Hop) bool { return h.State != Unknown })
+// Event describes the route for a log.
+func (r Route) Event() event.Route {
+	route := event.Route{Hops: []*string{}}
+	if !slices.ContainsFunc(r.Hops, func(h Hop) bool { return h.State != Unknown }) {
+		return route
+	}
+	for i, hop := range r.Hops {
+		var address *string
+		if hop.State == Answered {
+			address = new(hop.Address.String())
+		}
+		route.Hops = append(route.Hops, address)
+		if hop.State == Unknown {
+			route.Unasked = append(route.Unasked, i+1)
+		} else if hop.Assumed {
+			route.Assumed = append(route.Assumed, i+1)
+		}
+	}
+	return route
 }

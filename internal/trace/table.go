@@ -16,7 +16,7 @@ const (
 	strikes = 2
 	// agreeing is how many flows must give the same answer before the rest are
 	// spared the question.
-	agreeing = 6
+	agreeing = 8
 )
 
 // Subject is a flow to trace.

@@ -1,0 +1,104 @@
+package locate
+
+import (
+	"maps"
+	"slices"
+
+	"wireproof/internal/event"
+)
+
+// boundary is where quotes turn damaged, as TTLs. Zero is not shown.
+type boundary struct {
+	intactAt, damagedFrom int
+	chance                float64
+}
+
+// boundary finds the first hop whose damage the later ones share. A router that
+// is alone in quoting wrongly shows nothing about the data.
+func (q *quoting) boundary(limit float64) boundary {
+	for i, hop := range q.hops {
+		if hop.damaged == 0 {
+			continue
+		}
+		var quotes, damaged int
+		contradicted := false
+		for _, later := range q.hops[i:] {
+			quotes, damaged = quotes+later.quotes(), damaged+later.damaged
+			contradicted = contradicted || later.damaged == 0 && allFrom(hop.quotes(), later.intact, hop.damaged) <= quoteChance
+		}
+		if contradicted || damaged == hop.damaged && !hop.bothWays() {
+			continue
+		} else if damaged < leastDamaged {
+			break
+		}
+		b, intact := boundary{damagedFrom: i + 1}, 0
+		for j := i - 1; j >= 0 && q.hops[j].damaged == 0; j-- {
+			intact += q.hops[j].intact
+			if chance := allFrom(quotes, intact, damaged); chance <= limit {
+				b.intactAt, b.chance = j+1, chance
+				break
+			}
+		}
+		return b
+	}
+	return boundary{}
+}
+
+// sharp says that more quotes would not move the boundary.
+func (q *quoting) sharp() bool {
+	b := q.boundary(maxChance)
+	return b.damagedFrom > 0 && !slices.ContainsFunc(q.hops[b.intactAt:b.damagedFrom-1], func(h quotedHop) bool { return h.quotes() > 0 })
+}
+
+func (q *quoting) event() *event.Quotes {
+	b := q.boundary(quoteChance)
+	quotes := &event.Quotes{IntactAt: b.intactAt, DamagedFrom: b.damagedFrom, WayBack: q.wayBack}
+	for i, hop := range q.hops {
+		quotes.Hops = append(quotes.Hops, event.QuotedHop{Hop: i + 1, Intact: hop.intact, Damaged: hop.damaged})
+	}
+	return quotes
+}
+
+// place spans the boundary. A router may do its damage before or after it quotes,
+// so both ends are in it.
+func (q *quoting) place() (event.Place, bool) {
+	b := q.boundary(quoteChance)
+	if b.damagedFrom == 0 || q.wayBack != event.Intact {
+		return event.Place{}, false
+	}
+	place := event.Place{Evidence: event.ByQuotes, Ports: q.flows.ports(), Chance: b.chance}
+	nameable := b.intactAt > 0 && !q.unsteady
+	for ttl := b.intactAt; ttl <= b.damagedFrom; ttl++ {
+		hop := event.PlaceHop{Hop: ttl, Addresses: []string{}}
+		if ttl > 0 {
+			hop.Addresses = texts(slices.Collect(maps.Values(q.hops[ttl-1].from)))
+			// Between the ends, a hop without one address is as likely as they are.
+			nameable = nameable && (len(hop.Addresses) == 1 || ttl == b.intactAt || ttl == b.damagedFrom)
+		}
+		place.Hops = append(place.Hops, hop)
+	}
+	for i := range place.Hops {
+		place.Hops[i].Suspect = nameable && len(place.Hops[i].Addresses) == 1
+	}
+	return place, true
+}
+
+// narrowed keeps those hops of the first place that lie within the quotes' boundary.
+func narrowed(places []event.Place, quoted event.Place) []event.Place {
+	if len(places) == 0 {
+		return []event.Place{quoted}
+	}
+	place, from, to := &places[0], quoted.Hops[0].Hop, quoted.Hops[len(quoted.Hops)-1].Hop
+	kept := slices.DeleteFunc(slices.Clone(place.Hops), func(h event.PlaceHop) bool { return h.Hop < from || h.Hop > to })
+	if len(kept) == 0 {
+		return places
+	}
+	if kept[0].Hop != place.Hops[0].Hop {
+		place.After = ""
+	}
+	if kept[len(kept)-1].Hop != place.Hops[len(place.Hops)-1].Hop {
+		place.Before = ""
+	}
+	place.Hops = kept
+	return places
+}

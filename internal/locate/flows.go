@@ -1,0 +1,121 @@
+package locate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"wireproof/internal/event"
+	"wireproof/internal/trace"
+)
+
+// cleanMiss is how rarely a flow on a bad route may pass for clean.
+const cleanMiss = 0.01
+
+// flow is the traffic of one source port, over all rounds.
+type flow struct {
+	Stream
+	// miss is the chance that the flow would have gone undamaged on a bad route.
+	miss float64
+	// found is the round of its first damage.
+	found int
+	route trace.Route
+}
+
+func (f *flow) bad() bool   { return f.Mismatches > 0 }
+func (f *flow) clean() bool { return !f.bad() && f.miss <= cleanMiss }
+
+func (f *flow) state() event.FlowState {
+	switch {
+	case f.bad():
+		return event.FlowBad
+	case f.clean():
+		return event.FlowClean
+	default:
+		return event.FlowUndamaged
+	}
+}
+
+// flows are in the order of their first test, which has nothing to do with their routes.
+type flows []*flow
+
+func (all flows) where(keep func(*flow) bool) (kept flows) {
+	for _, f := range all {
+		if keep(f) {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
+
+func (all flows) bad() flows       { return all.where((*flow).bad) }
+func (all flows) clean() flows     { return all.where((*flow).clean) }
+func (all flows) undamaged() flows { return all.where(func(f *flow) bool { return !f.bad() }) }
+func (all flows) first(n int) flows {
+	return slices.Clip(all[:max(0, min(n, len(all)))])
+}
+
+func (all flows) ports() []int {
+	ports := make([]int, len(all))
+	for i, f := range all {
+		ports[i] = f.Port
+	}
+	return ports
+}
+
+// newestBad lists the bad flows, the latest found first. Those are the ones that
+// are hardest to catch, and so the fairest to compare others with.
+func (all flows) newestBad() flows {
+	bad := all.bad()
+	slices.SortStableFunc(bad, func(a, b *flow) int { return cmp.Compare(b.found, a.found) })
+	return bad
+}
+
+// leastTested lists the undamaged flows, the most doubtful first.
+func (all flows) leastTested() flows {
+	undamaged := all.undamaged()
+	slices.SortStableFunc(undamaged, func(a, b *flow) int {
+		return cmp.Or(cmp.Compare(b.miss, a.miss), cmp.Compare(a.BytesVerified, b.BytesVerified))
+	})
+	return undamaged
+}
+
+// witnesses are the flows of a round that were known to be bad before it. They
+// show how likely a bad flow was to be damaged just then, so a time when the
+// fault was off makes no flow clean, and no rate needs to be assumed.
+type witnesses struct {
+	count, damaged    int
+	bytes, mismatches int64
+}
+
+// count adds a round's streams to their flows.
+func (all flows) count(round int, streams []Stream) (w witnesses) {
+	byPort := make(map[int]*flow, len(all))
+	for _, f := range all {
+		byPort[f.Port] = f
+	}
+	for _, s := range streams {
+		if byPort[s.Port].bad() && s.BytesVerified+s.Mismatches > 0 {
+			w.count++
+			w.damaged += int(min(1, s.Mismatches))
+			w.bytes += s.BytesVerified
+			w.mismatches += s.Mismatches
+		}
+	}
+	for _, s := range streams {
+		f := byPort[s.Port]
+		if !f.bad() {
+			f.found = round
+			f.miss *= w.miss(s.BytesVerified)
+		}
+		f.add(s)
+	}
+	return w
+}
+
+// miss is the chance that a bad flow carried so many bytes of the round undamaged.
+// One more undamaged witness than there was keeps it from being too low.
+func (w witnesses) miss(bytes int64) float64 {
+	share := min(1, float64(bytes)*float64(w.count)/float64(max(1, w.bytes)))
+	return math.Pow(float64(w.count-w.damaged+1)/float64(w.count+1), share)
+}

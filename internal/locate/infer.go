@@ -1,0 +1,108 @@
+package locate
+
+import (
+	"slices"
+
+	"wireproof/internal/event"
+)
+
+// maxChance is how rarely coincidence may name a place.
+const maxChance = 0.001
+
+// account is the fewest places that explain the bad flows.
+type account struct {
+	places []event.Place
+	// unexplained counts the bad flows that avoid every place, and untraced those
+	// that may cross one.
+	explained, unexplained, untraced int
+	// contested says that a place was withheld, because flows that may only seem
+	// clean are all that speaks against another.
+	contested bool
+	// open says that more probes could change a place.
+	open bool
+}
+
+// infer explains the bad flows by hops or links that no clean flow crosses.
+//
+// The unit of evidence is the flow, not the mismatch. A fault in a host, or in a
+// device that tracing cannot see, also picks its flows, but takes no notice of the
+// hops. So a place counts only when a random choice of flows would rarely share it.
+func infer(all flows) (a account) {
+	bad, clean := all.bad(), all.clean()
+	hops, links := all.candidates()
+	tried := len(hops) + len(links)
+	hops, links = bad.candidates()
+	candidates := slices.DeleteFunc(slices.Concat(hops, links), func(c candidate) bool { return clean.any(crosses, c) })
+
+	var named []candidate
+	for left := bad; ; {
+		best, chance := strongest(candidates, left, clean, tried)
+		if chance > maxChance {
+			break
+		}
+		group := left.that(crosses, best)
+		left = left.where(func(f *flow) bool { return best.crossedBy(f) != crosses })
+		place := newStretch(best, group, clean)
+		if place.contested || hasRival(hops, group, bad.that(avoids, best), clean) {
+			a.contested = true
+			continue
+		}
+		a.places, named = append(a.places, place.describe(chance)), append(named, best)
+		a.open = a.open || place.open()
+	}
+	a.count(bad, named)
+	return a
+}
+
+func (a *account) count(bad flows, named []candidate) {
+	for _, f := range bad {
+		how := avoids
+		for _, c := range named {
+			how = max(how, c.crossedBy(f))
+		}
+		switch how {
+		case crosses:
+			a.explained++
+		case untraced:
+			a.untraced++
+		case avoids:
+			a.unexplained++
+		}
+	}
+}
+
+// strongest returns the candidate that explains most of the bad flows, among
+// those that coincidence does not. With none, its chance is 1.
+func strongest(candidates []candidate, bad, clean flows, tried int) (best candidate, bestChance float64) {
+	most, bestChance := 0, 1.0
+	for _, c := range candidates {
+		crossing := len(bad.that(crosses, c))
+		if crossing <= most {
+			continue
+		}
+		traced := bad.tracedFor(c)
+		chance := float64(tried) * allFrom(len(traced), len(clean.tracedFor(c)), len(traced.that(crosses, c)))
+		if chance <= maxChance {
+			best, most, bestChance = c, crossing, chance
+		}
+	}
+	return best, bestChance
+}
+
+// allFrom is the chance that draws from these and others all come from these:
+// Fisher's exact test, for a table with an empty cell.
+func allFrom(these, others, draws int) float64 {
+	chance := 1.0
+	for i := range draws {
+		chance *= float64(these-i) / float64(these+others-i)
+	}
+	return chance
+}
+
+// hasRival says whether one hop, not shown to be sound, would explain the group
+// and other bad flows too. The group's own hop may then just lie behind it.
+func hasRival(hops []candidate, group, others, clean flows) bool {
+	return slices.ContainsFunc(hops, func(c candidate) bool {
+		return !group.any(avoids, c) && group.any(crosses, c) && others.any(crosses, c) && !clean.clear(c.mark)
+	})
+}

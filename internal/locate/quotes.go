@@ -1,0 +1,190 @@
+package locate
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/trace"
+)
+
+const (
+	// quoteGap is the least time between two probes to a router that sets no limit.
+	quoteGap = 10 * time.Millisecond
+	// quoteChance is how rarely a hop behind the fault may pass for one before it.
+	quoteChance = 0.005
+	// leastDamaged is about how many damaged quotes it takes to show anything.
+	leastDamaged = 5
+	// spared is how many quotes should have been damaged, by the data's rate, before
+	// probing gives up.
+	spared     = 50
+	packetSize = 1500
+)
+
+// quoting compares the payload that routers quote from probes along bad flows.
+type quoting struct {
+	flows flows
+	// hops is indexed by TTL, less one.
+	hops []quotedHop
+	// unsteady says that one flow's probes took different routes.
+	unsteady bool
+	wayBack  event.Verdict
+}
+
+type quotedHop struct {
+	intact, damaged int
+	// from is the address that answered each flow.
+	from map[int]netip.Addr
+	seen map[quoter]bool
+}
+
+// quoter is a router, and one way in which it quoted.
+type quoter struct {
+	address netip.Addr
+	quote   trace.Quote
+}
+
+// bothWays says that a router whose quote was damaged can also quote rightly.
+func (h *quotedHop) bothWays() bool {
+	for q := range h.seen {
+		if q.quote == trace.Damaged && h.seen[quoter{q.address, trace.Intact}] {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *quotedHop) quotes() int { return h.intact + h.damaged }
+
+// narrow looks for the hop at which the quotes turn damaged.
+func (s *search) narrow(ctx context.Context) error {
+	q := s.newQuoting()
+	if q == nil {
+		return nil
+	}
+	var bytes, mismatches int64
+	for _, f := range s.flows.bad() {
+		bytes, mismatches = bytes+f.BytesVerified, mismatches+f.Mismatches
+	}
+	// The share of packets that are damaged, if the fault takes probes for data.
+	rate := min(1, packetSize*float64(mismatches)/float64(max(1, bytes)))
+	if rate*float64(s.left()/quoteGap) < leastDamaged {
+		return nil
+	}
+	pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
+	err := s.quote(ctx, q, rate)
+	s.quotes = q.event()
+	if place, ok := q.place(); ok {
+		s.account.places = narrowed(s.account.places, place)
+	}
+	return err
+}
+
+// newQuoting returns nil where quotes have nothing to add.
+func (s *search) newQuoting() *quoting {
+	q := &quoting{flows: s.flows.newestBad()}
+	switch places, spread := s.account.places, s.spread.of(s.flows); {
+	case len(q.flows) == 0 || s.untraced != nil || spread == event.SpreadConnections:
+		return nil
+	case spread == event.SpreadAll:
+		q.flows = s.flows.first(MinFlows)
+	case len(places) == 0:
+		q.flows = q.flows[len(q.flows)-1:]
+	case len(places[0].Hops) == 1 || places[0].Evidence == event.ByLink:
+		return nil
+	default:
+		q.flows = q.flows.where(func(f *flow) bool { return f.Port == places[0].Ports[0] })
+	}
+	route := q.flows[0].route
+	if !slices.ContainsFunc(route.Hops[:max(0, len(route.Hops)-1)], func(h trace.Hop) bool { return h.State == trace.Answered }) {
+		return nil
+	}
+	q.hops = make([]quotedHop, len(route.Hops)-1)
+	return q
+}
+
+func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
+	began := time.Now()
+	for step := 0; s.running(ctx); step++ {
+		limited, err := q.step(ctx, s.path, step)
+		if err != nil {
+			return nil //nolint:nilerr // the hops are known, and only the quotes fall short
+		}
+		quotes, damaged := q.totals()
+		if damaged > 0 && q.wayBack == "" {
+			if err := s.testWayBack(ctx, q); err != nil {
+				return err
+			}
+		}
+		reachable := float64(quotes) * float64(s.left()+time.Since(began)) / float64(max(quoteGap, time.Since(began)))
+		hopeless := rate*reachable < leastDamaged || rate*float64(quotes) > spared
+		if q.sharp() || damaged == 0 && step >= 2 && hopeless {
+			break
+		}
+		gap := quoteGap
+		if limited {
+			gap = trace.Refill
+		}
+		pause(ctx, min(s.left(), gap))
+	}
+	return nil
+}
+
+// testWayBack sends data the way that the quotes come, which may be what damaged them.
+func (s *search) testWayBack(ctx context.Context, q *quoting) error {
+	back := Round{Ports: s.flows.first(s.parallel).ports(), Bytes: 4 * firstBytes, Limit: s.roundLimit(), Back: true}
+	streams, err := s.path.Send(ctx, back)
+	q.wayBack = event.Incomplete
+	if slices.ContainsFunc(streams, func(s Stream) bool { return s.Mismatches > 0 }) {
+		q.wayBack = event.Corrupt
+	} else if err == nil && slices.ContainsFunc(streams, func(s Stream) bool { return s.BytesVerified > 0 }) {
+		q.wayBack = event.Intact
+	}
+	return err
+}
+
+// step probes every hop of one flow at once, so that a fault that comes and goes
+// treats them alike. It says whether a router held back its answer.
+func (q *quoting) step(ctx context.Context, path Path, step int) (limited bool, err error) {
+	f := q.flows[step%len(q.flows)]
+	var probes []trace.Probe
+	for i := range q.hops {
+		mute := step >= 3*len(q.flows) && q.hops[i].quotes() == 0
+		if f.route.At(i+1).State != trace.Silent && !arrivedBy(f, i+1) && !mute {
+			probes = append(probes, trace.Probe{Port: f.Port, TTL: i + 1, Filled: true})
+		}
+	}
+	answers, err := path.Probe(ctx, probes)
+	if err != nil {
+		return false, err
+	}
+	for i, answer := range answers {
+		hop := &q.hops[probes[i].TTL-1]
+		if !answer.From.IsValid() {
+			limited = true
+			continue
+		}
+		if before, ok := hop.from[f.Port]; ok && before != answer.From {
+			q.unsteady = true
+		} else if hop.from == nil {
+			hop.from, hop.seen = map[int]netip.Addr{}, map[quoter]bool{}
+		}
+		hop.from[f.Port], hop.seen[quoter{answer.From, answer.Quote}] = answer.From, true
+		switch answer.Quote {
+		case trace.Intact:
+			hop.intact++
+		case trace.Damaged:
+			hop.damaged++
+		}
+	}
+	return limited, nil
+}
+
+func (q *quoting) totals() (quotes, damaged int) {
+	for _, hop := range q.hops {
+		quotes, damaged = quotes+hop.quotes(), damaged+hop.damaged
+	}
+	return quotes, damaged
+}

@@ -1,0 +1,70 @@
+package locate
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// send runs one round, and sizes the next.
+func (s *search) send(ctx context.Context) error {
+	chosen, err := s.choose()
+	if err != nil {
+		return err
+	}
+	began, limit := time.Now(), s.roundLimit()
+	streams, err := s.path.Send(ctx, Round{Ports: chosen.ports(), Bytes: s.bytes, Limit: limit})
+	s.round++
+	s.sent = time.Now()
+	s.traceable = s.untraced == nil
+	s.spread.watch(streams)
+	w := s.flows.count(s.round, streams)
+
+	took := s.sent.Sub(began)
+	s.full = took >= limit
+	bad := len(s.flows.bad())
+	switch cheap := took < limit/10; {
+	case s.full && bad == 0:
+		// Until there is damage, it may be on a route that no flow has taken yet.
+		s.wanted = min(max(maxFlows, s.parallel), len(s.flows)+s.parallel)
+	case bad == 0 && cheap:
+		s.bytes *= 4
+	// A round settles most for its bytes when it damages most of the witnesses, but not all.
+	case !s.full && (cheap || bad == 0 || 5*w.damaged < 3*w.count || s.spread.doubtful() || s.noneClean()):
+		s.bytes *= 2
+	case !cheap && w.damaged == w.count && w.mismatches > 4*int64(w.count) && !s.noneClean():
+		s.bytes = max(firstBytes, s.bytes/2)
+	}
+	return err
+}
+
+func (s *search) roundLimit() time.Duration {
+	return max(50*time.Millisecond, min(s.left(), max(250*time.Millisecond, s.budget/rounds)))
+}
+
+// noneClean says that most flows are bad and the others may be too.
+func (s *search) noneClean() bool {
+	return 2*len(s.flows.bad()) > len(s.flows) && len(s.flows.clean()) == 0
+}
+
+// choose picks the next round's flows: a few witnesses, and those most in doubt.
+func (s *search) choose() (flows, error) {
+	for len(s.flows) < s.wanted {
+		port, err := s.path.NewPort()
+		if err != nil {
+			return nil, err
+		}
+		s.flows = append(s.flows, &flow{Stream: Stream{Port: port}, miss: 1})
+	}
+	bad, doubted := s.flows.newestBad(), s.flows.leastTested()
+	if unsettled := doubted.where(s.unsettled); len(unsettled) > 0 && !s.spread.doubtful() {
+		doubted = unsettled
+	}
+	doubted = doubted.first(s.parallel - min(len(bad), s.parallel/4))
+	count := s.parallel / 4
+	if s.noneClean() || s.spread.doubtful() {
+		// Only a whole round can show that every connection is bad, or which are.
+		count = s.parallel - len(doubted)
+	}
+	return slices.Concat(bad.first(count), doubted), nil
+}

@@ -1,0 +1,202 @@
+package locate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/trace"
+)
+
+const (
+	// MinFlows is the least that are tested side by side.
+	MinFlows = 8
+	// maxFlows bounds the ports of a search, unless one round needs more.
+	maxFlows = 256
+	// leastBad is how many bad flows it takes for their shared hop to stand out.
+	leastBad = 4
+	// enoughExplained lets a search end before every bad flow is traced.
+	enoughExplained = 24
+	// maxEfforts is how often a search that explains too little takes on more flows.
+	maxEfforts = 3
+	// rounds is how many of the longest rounds fit in a search.
+	rounds     = 12
+	firstBytes = 256 << 10
+	// patience is how long settled flows wait for tracing before more are tested.
+	patience = 4 * time.Second
+)
+
+// search is the state of one direction's search.
+type search struct {
+	path     Path
+	parallel int
+	began    time.Time
+	budget   time.Duration
+
+	flows  flows
+	spread spread
+	round  int
+	// bytes is the size of the next round, and full says that time cut the last one short.
+	bytes int64
+	full  bool
+	// wanted is how many flows to test, and settled the miss that each must reach.
+	wanted  int
+	settled float64
+	efforts int
+	// sent and swept are when the latest round and sweep ended.
+	sent, swept time.Time
+
+	table *trace.Table
+	// traceable says that more probes would tell more, and untraced why none can be sent.
+	traceable bool
+	untraced  error
+	account   account
+	quotes    *event.Quotes
+}
+
+// Search tests a path, parallel flows at a time, until it can name the place or
+// the budget is spent. It returns what it found, and why it ended early if it did.
+func Search(ctx context.Context, path Path, parallel int, budget time.Duration) (*event.Locate, error) {
+	s := &search{
+		path: path, parallel: parallel, began: time.Now(), budget: budget,
+		bytes: firstBytes, wanted: parallel, settled: cleanMiss, table: trace.NewTable(path.Probe), traceable: true,
+	}
+	err := s.sort(ctx)
+	if err == nil {
+		err = s.narrow(ctx)
+	}
+	return s.event(), err
+}
+
+func (s *search) left() time.Duration { return s.budget - time.Since(s.began) }
+
+func (s *search) running(ctx context.Context) bool { return ctx.Err() == nil && s.left() > 0 }
+
+// sort tests and traces by turns, so that routers' rate limits recover meanwhile.
+func (s *search) sort(ctx context.Context) error {
+	for s.round == 0 || s.running(ctx) && !s.finished() {
+		if s.needsTraffic() {
+			if err := s.send(ctx); err != nil {
+				s.infer()
+				return err
+			}
+		} else {
+			pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
+		}
+		if time.Since(s.swept) >= trace.Refill && (s.full || len(s.flows.bad()) > 0) {
+			s.sweep(ctx)
+		}
+		s.infer()
+		s.widen()
+	}
+	return nil
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+func (s *search) needsTraffic() bool {
+	switch s.spread.of(s.flows) {
+	case event.SpreadNone, event.SpreadUnknown:
+		return true
+	case event.SpreadPorts:
+		// Where the first fault was quick to find, a second and rarer one gets some time.
+		return time.Since(s.began) < min(3*time.Second, s.budget/10) || len(s.flows) < s.wanted ||
+			slices.ContainsFunc(s.flows, s.unsettled)
+	default:
+		return false
+	}
+}
+
+func (s *search) unsettled(f *flow) bool { return !f.bad() && f.miss > s.settled }
+
+func (s *search) finished() bool {
+	switch a, spread := &s.account, s.spread.of(s.flows); {
+	case s.needsTraffic():
+		return false
+	case spread == event.SpreadConnections:
+		return true
+	case spread == event.SpreadAll:
+		return !s.traceable || s.outlined(s.flows.first(MinFlows))
+	case s.explained():
+		return !s.traceable || !a.open && (a.untraced == 0 || a.explained >= enoughExplained) &&
+			s.outlined(s.flows.bad().first(leastBad)) && s.outlined(s.flows.clean().first(leastBad+1))
+	default:
+		return !s.traceable && s.efforts == maxEfforts
+	}
+}
+
+func (s *search) explained() bool { return len(s.account.places) > 0 && s.account.unexplained == 0 }
+
+// outlined says whether every hop of some flows is known.
+func (s *search) outlined(some flows) bool {
+	return !slices.ContainsFunc(some, func(f *flow) bool {
+		return len(f.route.Hops) == 0 || slices.ContainsFunc(f.route.Hops, func(h trace.Hop) bool { return h.State == trace.Unknown })
+	})
+}
+
+// widen asks for more flows, or cleaner ones, where those so far explain too little.
+// It never looks at which routes they take, or it would make its own coincidences.
+func (s *search) widen() {
+	if s.spread.of(s.flows) != event.SpreadPorts || s.needsTraffic() || s.explained() {
+		return
+	}
+	switch more := min(max(maxFlows, s.parallel), len(s.flows)+s.parallel); {
+	case len(s.flows.bad()) < leastBad && more > len(s.flows):
+		s.wanted = more
+	case s.efforts == maxEfforts:
+	case s.account.contested:
+		s.efforts++
+		s.settled /= 10
+	case !s.traceable && !s.branches():
+		// With no routes to tell apart, the share of bad flows is the result.
+		s.efforts, s.wanted = maxEfforts, max(s.wanted, 64)
+	case !s.traceable || time.Since(s.sent) > patience:
+		s.efforts++
+		s.wanted, s.settled = more, s.settled/3
+	}
+}
+
+// branches says whether any two flows are known to take different routes.
+func (s *search) branches() bool {
+	hops, _ := s.flows.candidates()
+	return slices.ContainsFunc(hops, func(c candidate) bool { return s.flows.any(avoids, c) })
+}
+
+// sweep traces bad and undamaged flows by turns, each kind in its own order.
+func (s *search) sweep(ctx context.Context) {
+	if !s.traceable && s.untraced != nil {
+		return
+	}
+	var subjects []trace.Subject
+	bad, controls := s.flows.bad(), s.flows.undamaged()
+	for i := range max(2*len(bad), len(controls)) {
+		if i%2 == 0 && i/2 < len(bad) {
+			subjects = append(subjects, trace.Subject{Port: bad[i/2].Port})
+		}
+		if i < len(controls) {
+			subjects = append(subjects, trace.Subject{Port: controls[i].Port, Control: true})
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.left())
+	defer cancel()
+	var err error
+	if s.traceable, err = s.table.Sweep(ctx, subjects); err != nil && ctx.Err() == nil {
+		s.untraced = err
+	}
+	s.swept = time.Now()
+}
+
+func (s *search) infer() {
+	for _, f := range s.flows {
+		f.route = s.table.Route(f.Port)
+	}
+	if s.account = (account{}); s.spread.of(s.flows) == event.SpreadPorts {
+		s.account = infer(s.flows)
+	}
+}
