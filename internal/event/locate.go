@@ -17,6 +17,8 @@ type Locate struct {
 	Conclusion  string   `json:"conclusion"`
 	Places      []Place  `json:"places,omitempty"`
 	Quotes      *Quotes  `json:"quotes,omitempty"`
+	// Unexplained counts the bad flows that were traced around every place.
+	Unexplained int `json:"unexplained_flows,omitempty"`
 	// Untraced says why the hops could not be asked.
 	Untraced string `json:"untraced,omitempty"`
 }

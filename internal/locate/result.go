@@ -13,6 +13,9 @@ func (s *search) event() *event.Locate {
 		Spread: s.spread.of(s.flows), Flows: []event.TestedFlow{}, SuspectHops: []string{},
 		Places: s.account.places, Quotes: s.quotes,
 	}
+	if len(e.Places) > 0 && e.Places[0].Evidence != event.ByQuotes {
+		e.Unexplained = s.account.unexplained
+	}
 	if s.untraced != nil {
 		e.Untraced = s.untraced.Error()
 	}
