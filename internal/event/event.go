@@ -76,6 +76,8 @@ func New(name string) Event {
 		return &Plan{}
 	case "triage":
 		return &Triage{}
+	case "locate":
+		return &Locate{}
 	case "notice":
 		return &Notice{}
 	case "error":

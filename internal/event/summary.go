@@ -43,6 +43,8 @@ type Summary struct {
 	Hosts   []Host   `json:"hosts,omitempty"`
 	Retries *Retries `json:"retries,omitempty"`
 	Gaps    []Gap    `json:"gaps,omitempty"`
+	// Routes are those of some damaged connections and, in a mesh, of some clean ones.
+	Routes []TracedFlow `json:"routes,omitempty"`
 	// Dumps counts the dumps that this end kept.
 	Dumps int64 `json:"dumps,omitempty"`
 }
@@ -82,6 +84,9 @@ type Suspect struct {
 	Receiver *Node       `json:"receiver,omitempty"`
 	// Alternatives are the causes that equally good accounts name in this one's place, up to a limit.
 	Alternatives []Suspect `json:"alternatives,omitempty"`
+	// Shared is set for a hop or a label. Explained marks the suspects that one of those accounts for.
+	*Shared
+	Explained bool `json:"explained,omitempty"`
 }
 
 // PatternCount is what one payload pattern verified and caught.

@@ -1,0 +1,143 @@
+package blame
+
+import (
+	"math"
+	"slices"
+
+	"wireproof/internal/event"
+)
+
+const (
+	// maxShared bounds the hop and label suspects of one result.
+	maxShared = 8
+	// sharedChance is how rarely pairs that are corrupt at random may seem to share something.
+	sharedChance = 0.005
+)
+
+// ends identifies a pair.
+type ends struct{ sender, receiver event.Node }
+
+func endsOf(p *event.Pair) ends { return ends{p.Sender, p.Receiver} }
+
+// account is a hop or label, and the corrupt pairs that it explains.
+type account struct {
+	event.Shared
+	pairs map[ends]bool
+}
+
+// cluster holds what is left to explain.
+type cluster struct {
+	*event.Summary
+	corrupt []ends
+	// open are the corrupt pairs that no account explains yet.
+	open map[ends]bool
+	// suspects are those of nodes and pairs, and behind lists the corrupt pairs of each.
+	suspects []event.Suspect
+	behind   [][]ends
+}
+
+// WithShared returns the summary's suspects of nodes and pairs, led by any hop or
+// label that accounts for several of them. Those stay, and are marked Explained.
+func WithShared(s *event.Summary) []event.Suspect {
+	if len(s.Suspects) < 2 || len(s.Pairs) <= 2 {
+		return s.Suspects
+	}
+	c := newCluster(s)
+	var shared []event.Suspect
+	for len(shared) < maxShared {
+		a, ok := simpler(c.byHop(), c.byLabel())
+		if !ok {
+			break
+		}
+		for _, i := range c.explainedBy(a.pairs) {
+			c.suspects[i].Explained = true
+		}
+		for pair := range a.pairs {
+			delete(c.open, pair)
+		}
+		suspect := event.Suspect{Kind: event.SuspectLabel, Shared: &a.Shared}
+		if len(a.Hops) > 0 {
+			suspect.Kind = event.SuspectHop
+		}
+		shared = append(shared, suspect)
+	}
+	return append(shared, c.suspects...)
+}
+
+func newCluster(s *event.Summary) *cluster {
+	c := &cluster{Summary: s, open: map[ends]bool{}}
+	c.suspects = slices.DeleteFunc(slices.Clone(s.Suspects), func(s event.Suspect) bool { return s.Shared != nil })
+	c.behind = make([][]ends, len(c.suspects))
+	// A node's suspect is found by one end, with the other left empty.
+	index := map[ends]int{}
+	for i := range c.suspects {
+		suspect := &c.suspects[i]
+		if suspect.Explained = false; suspect.Kind == event.SuspectPair {
+			index[ends{*suspect.Sender, *suspect.Receiver}] = i
+			continue
+		}
+		if suspect.Sender != nil {
+			index[ends{sender: *suspect.Sender}] = i
+		}
+		if suspect.Receiver != nil {
+			index[ends{receiver: *suspect.Receiver}] = i
+		}
+	}
+	for i := range s.Pairs {
+		if s.Pairs[i].Verdict != event.Corrupt {
+			continue
+		}
+		pair := endsOf(&s.Pairs[i])
+		c.corrupt, c.open[pair] = append(c.corrupt, pair), true
+		for _, key := range []ends{pair, {sender: pair.sender}, {receiver: pair.receiver}} {
+			if n, ok := index[key]; ok {
+				c.behind[n] = append(c.behind[n], pair)
+			}
+		}
+	}
+	return c
+}
+
+// explainedBy lists the suspects that would have no corrupt pair left to explain.
+func (c *cluster) explainedBy(pairs map[ends]bool) (indexes []int) {
+	for i, behind := range c.behind {
+		if !c.suspects[i].Explained && !slices.ContainsFunc(behind, func(p ends) bool { return c.open[p] && !pairs[p] }) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// simpler picks the account that explains more, or joins two that explain the same.
+func simpler(hop, label account) (account, bool) {
+	same := len(hop.pairs) == len(label.pairs)
+	for pair := range hop.pairs {
+		same = same && label.pairs[pair]
+	}
+	if same {
+		hop.Label, hop.Intact = label.Label, label.Intact
+	}
+	if len(label.pairs) > len(hop.pairs) {
+		return label, true
+	}
+	return hop, len(hop.pairs) > 0
+}
+
+// unlikely says whether chance fails to explain that a group of pairs holds so many
+// of the corrupt ones, given how many groups were tried. A group of all the corrupt
+// pairs and no other is the simplest account there can be, whatever else was tried.
+func unlikely(group, total tally, tried int) bool {
+	if group.corrupt == total.corrupt && group.intact == 0 {
+		tried = 1
+	}
+	return float64(tried)*atLeast(group.corrupt, group.all(), total.corrupt, total.all()) <= sharedChance
+}
+
+// atLeast is the chance that draws from all pairs take so many of the corrupt ones.
+func atLeast(taken, draws, corrupt, all int) (chance float64) {
+	choose := func(n, k int) float64 { return logChoose(int64(n), int64(k)) }
+	for n := max(taken, draws-(all-corrupt)); n <= min(draws, corrupt); n++ {
+		chance += math.Exp(choose(corrupt, n) + choose(all-corrupt, draws-n) - choose(all, draws))
+	}
+	return chance
+}
