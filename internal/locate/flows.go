@@ -17,6 +17,8 @@ type flow struct {
 	Stream
 	// miss is the chance that the flow would have gone undamaged on a bad route.
 	miss float64
+	// doubt is the same, since the search last asked for a fresh test.
+	doubt float64
 	// found is the round of its first damage.
 	found int
 	route trace.Route
@@ -24,6 +26,8 @@ type flow struct {
 
 func (f *flow) bad() bool   { return f.Mismatches > 0 }
 func (f *flow) clean() bool { return !f.bad() && f.miss <= cleanMiss }
+
+func (f *flow) unsettled() bool { return !f.bad() && f.doubt > cleanMiss }
 
 func (f *flow) state() event.FlowState {
 	switch {
@@ -63,6 +67,18 @@ func (all flows) ports() []int {
 	return ports
 }
 
+// probablyClean says that more testing is unlikely to find another bad flow among these.
+func (all flows) probablyClean() bool {
+	return !slices.ContainsFunc(all, func(f *flow) bool { return !f.bad() && f.miss > 0.3 })
+}
+
+// doubt has every flow tested again, as if its miss were this.
+func (all flows) doubt(miss float64) {
+	for _, f := range all {
+		f.doubt = max(f.doubt, miss)
+	}
+}
+
 // newestBad lists the bad flows, the latest found first. Those are the ones that
 // are hardest to catch, and so the fairest to compare others with.
 func (all flows) newestBad() flows {
@@ -75,7 +91,7 @@ func (all flows) newestBad() flows {
 func (all flows) leastTested() flows {
 	undamaged := all.undamaged()
 	slices.SortStableFunc(undamaged, func(a, b *flow) int {
-		return cmp.Or(cmp.Compare(b.miss, a.miss), cmp.Compare(a.BytesVerified, b.BytesVerified))
+		return cmp.Or(cmp.Compare(b.doubt, a.doubt), cmp.Compare(a.BytesVerified, b.BytesVerified))
 	})
 	return undamaged
 }
@@ -106,7 +122,7 @@ func (all flows) count(round int, streams []Stream) (w witnesses) {
 		f := byPort[s.Port]
 		if !f.bad() {
 			f.found = round
-			f.miss *= w.miss(s.BytesVerified)
+			f.miss, f.doubt = f.miss*w.miss(s.BytesVerified), f.doubt*w.miss(s.BytesVerified)
 		}
 		f.add(s)
 	}

@@ -12,9 +12,10 @@ const maxChance = 0.001
 // account is the fewest places that explain the bad flows.
 type account struct {
 	places []event.Place
-	// unexplained counts the bad flows that avoid every place, and untraced those
-	// that may cross one.
-	explained, unexplained, untraced int
+	// unexplained are the bad flows that avoid every place. Of the others, the
+	// untraced ones are not yet known to cross one.
+	unexplained         flows
+	explained, untraced int
 	// contested says that a place was withheld, because flows that may only seem
 	// clean are all that speaks against another.
 	contested bool
@@ -30,7 +31,7 @@ type account struct {
 func infer(all flows) (a account) {
 	bad, clean := all.bad(), all.clean()
 	hops, links := all.candidates()
-	tried := len(hops) + len(links)
+	tried := slices.Concat(hops, links)
 	hops, links = bad.candidates()
 	candidates := slices.DeleteFunc(slices.Concat(hops, links), func(c candidate) bool { return clean.any(crosses, c) })
 
@@ -66,14 +67,14 @@ func (a *account) count(bad flows, named []candidate) {
 		case untraced:
 			a.untraced++
 		case avoids:
-			a.unexplained++
+			a.unexplained = append(a.unexplained, f)
 		}
 	}
 }
 
 // strongest returns the candidate that explains most of the bad flows, among
 // those that coincidence does not. With none, its chance is 1.
-func strongest(candidates []candidate, bad, clean flows, tried int) (best candidate, bestChance float64) {
+func strongest(candidates []candidate, bad, clean flows, tried []candidate) (best candidate, bestChance float64) {
 	most, bestChance := 0, 1.0
 	for _, c := range candidates {
 		crossing := len(bad.that(crosses, c))
@@ -81,12 +82,28 @@ func strongest(candidates []candidate, bad, clean flows, tried int) (best candid
 			continue
 		}
 		traced := bad.tracedFor(c)
-		chance := float64(tried) * allFrom(len(traced), len(clean.tracedFor(c)), len(traced.that(crosses, c)))
-		if chance <= maxChance {
+		controls, shared := clean.tracedFor(c), len(traced.that(crosses, c))
+		chance := allFrom(len(traced), len(controls), shared)
+		if chance > maxChance {
+			continue
+		}
+		if chance *= float64(asLarge(tried, slices.Concat(traced, controls), shared)); chance <= maxChance {
 			best, most, bestChance = c, crossing, chance
 		}
 	}
 	return best, bestChance
+}
+
+// asLarge counts the candidates that coincidence could have picked instead: those
+// that so many of the flows cross. Some are added for the hops not yet asked.
+func asLarge(candidates []candidate, all flows, size int) int {
+	count := 4
+	for _, c := range candidates {
+		if len(all.that(crosses, c)) >= size {
+			count++
+		}
+	}
+	return count
 }
 
 // allFrom is the chance that draws from these and others all come from these:

@@ -14,7 +14,7 @@ func (s *search) event() *event.Locate {
 		Places: s.account.places, Quotes: s.quotes,
 	}
 	if len(e.Places) > 0 && e.Places[0].Evidence != event.ByQuotes {
-		e.Unexplained = s.account.unexplained
+		e.Unexplained = len(s.account.unexplained)
 	}
 	if s.untraced != nil {
 		e.Untraced = s.untraced.Error()

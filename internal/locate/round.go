@@ -23,20 +23,24 @@ func (s *search) send(ctx context.Context) error {
 	took := s.sent.Sub(began)
 	s.full = took >= limit
 	bad := len(s.flows.bad())
-	switch cheap := took < limit/10; {
-	case s.full && bad == 0:
-		// Until there is damage, it may be on a route that no flow has taken yet.
-		s.wanted = min(max(maxFlows, s.parallel), len(s.flows)+s.parallel)
+	cheap := took < limit/10
+	// The bad route may be one that few flows have taken, or none. More witnesses also settle the others sooner.
+	if bad == 0 && took > limit/4 || bad > 0 && bad < leastBad && s.flows.probablyClean() {
+		s.wanted = s.moreFlows()
+	}
+	switch {
 	case bad == 0 && cheap:
 		s.bytes *= 4
 	// A round settles most for its bytes when it damages most of the witnesses, but not all.
 	case !s.full && (cheap || bad == 0 || 5*w.damaged < 3*w.count || s.spread.doubtful() || s.noneClean()):
 		s.bytes *= 2
-	case !cheap && w.damaged == w.count && w.mismatches > 4*int64(w.count) && !s.noneClean():
-		s.bytes = max(firstBytes, s.bytes/2)
+	case !cheap && w.damaged == w.count && w.mismatches > 3*int64(w.count) && !s.noneClean():
+		s.bytes = max(firstBytes, s.bytes/4, min(s.bytes, 2*w.bytes/w.mismatches))
 	}
 	return err
 }
+
+func (s *search) moreFlows() int { return max(len(s.flows), min(maxFlows, len(s.flows)+s.parallel)) }
 
 func (s *search) roundLimit() time.Duration {
 	return max(50*time.Millisecond, min(s.left(), max(250*time.Millisecond, s.budget/rounds)))
@@ -54,11 +58,18 @@ func (s *search) choose() (flows, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.flows = append(s.flows, &flow{Stream: Stream{Port: port}, miss: 1})
+		s.flows = append(s.flows, &flow{Stream: Stream{Port: port}, miss: 1, doubt: 1})
 	}
 	bad, doubted := s.flows.newestBad(), s.flows.leastTested()
-	if unsettled := doubted.where(s.unsettled); len(unsettled) > 0 && !s.spread.doubtful() {
+	if len(s.account.places) > 0 && len(s.account.unexplained) > 0 {
+		bad = s.account.unexplained
+	}
+	if unsettled := doubted.where((*flow).unsettled); len(unsettled) > 0 && !s.spread.doubtful() {
 		doubted = unsettled
+		if len(s.flows.bad()) >= leastBad {
+			// A few flows that are clean can name a place, and many that are nearly so cannot.
+			doubted = s.flows.where((*flow).unsettled)
+		}
 	}
 	doubted = doubted.first(s.parallel - min(len(bad), s.parallel/4))
 	count := s.parallel / 4

@@ -40,9 +40,8 @@ type search struct {
 	// bytes is the size of the next round, and full says that time cut the last one short.
 	bytes int64
 	full  bool
-	// wanted is how many flows to test, and settled the miss that each must reach.
+	// wanted is how many flows to test.
 	wanted  int
-	settled float64
 	efforts int
 	// sent and swept are when the latest round and sweep ended.
 	sent, swept time.Time
@@ -60,7 +59,7 @@ type search struct {
 func Search(ctx context.Context, path Path, parallel int, budget time.Duration) (*event.Locate, error) {
 	s := &search{
 		path: path, parallel: parallel, began: time.Now(), budget: budget,
-		bytes: firstBytes, wanted: parallel, settled: cleanMiss, table: trace.NewTable(path.Probe), traceable: true,
+		bytes: firstBytes, wanted: parallel, table: trace.NewTable(path.Probe), traceable: true,
 	}
 	err := s.sort(ctx)
 	if err == nil {
@@ -107,13 +106,11 @@ func (s *search) needsTraffic() bool {
 	case event.SpreadPorts:
 		// Where the first fault was quick to find, a second and rarer one gets some time.
 		return time.Since(s.began) < min(3*time.Second, s.budget/10) || len(s.flows) < s.wanted ||
-			slices.ContainsFunc(s.flows, s.unsettled)
+			slices.ContainsFunc(s.flows, (*flow).unsettled)
 	default:
 		return false
 	}
 }
-
-func (s *search) unsettled(f *flow) bool { return !f.bad() && f.miss > s.settled }
 
 func (s *search) finished() bool {
 	switch a, spread := &s.account, s.spread.of(s.flows); {
@@ -131,7 +128,9 @@ func (s *search) finished() bool {
 	}
 }
 
-func (s *search) explained() bool { return len(s.account.places) > 0 && s.account.unexplained == 0 }
+func (s *search) explained() bool {
+	return len(s.account.places) > 0 && len(s.account.unexplained) == 0
+}
 
 // outlined says whether every hop of some flows is known.
 func (s *search) outlined(some flows) bool {
@@ -146,19 +145,22 @@ func (s *search) widen() {
 	if s.spread.of(s.flows) != event.SpreadPorts || s.needsTraffic() || s.explained() {
 		return
 	}
-	switch more := min(max(maxFlows, s.parallel), len(s.flows)+s.parallel); {
-	case len(s.flows.bad()) < leastBad && more > len(s.flows):
-		s.wanted = more
+	switch {
 	case s.efforts == maxEfforts:
 	case s.account.contested:
 		s.efforts++
-		s.settled /= 10
+		s.flows.doubt(0.1)
+	case len(s.account.places) > 0 && s.efforts == 0:
+		// The other fault may be a rarer one, whose flows have passed for clean.
+		s.efforts++
+		s.flows.doubt(1)
 	case !s.traceable && !s.branches():
 		// With no routes to tell apart, the share of bad flows is the result.
 		s.efforts, s.wanted = maxEfforts, max(s.wanted, 64)
 	case !s.traceable || time.Since(s.sent) > patience:
 		s.efforts++
-		s.wanted, s.settled = more, s.settled/3
+		s.wanted = s.moreFlows()
+		s.flows.doubt(0.05)
 	}
 }
 

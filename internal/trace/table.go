@@ -2,6 +2,7 @@ package trace
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 	"time"
 )
@@ -34,7 +35,8 @@ type Table struct {
 	// levels is indexed by TTL, less one.
 	levels []level
 	// end is the TTL at which the destination first answered, or 0.
-	end int
+	end         int
+	destination netip.Addr
 }
 
 // row is what is known of one flow.
@@ -73,7 +75,9 @@ func (t *Table) Route(port int) Route {
 	for i := range min(len(route.Hops), len(t.levels)) {
 		if route.Hops[i].State == Unknown {
 			route.Hops[i] = t.levels[i].common
-			route.Arrived = route.Arrived || i+1 == t.end && route.Hops[i].State == Answered
+		}
+		if t.end > 0 && route.Hops[i].Address == t.destination {
+			return Route{route.Hops[:i+1], true}
 		}
 	}
 	return route
@@ -81,7 +85,7 @@ func (t *Table) Route(port int) Route {
 
 // reach is the highest TTL to ask of a flow. Its route may be longer than others.
 func (t *Table) reach(r *row) int {
-	if !r.Arrived && len(r.Hops) >= len(t.levels) && r.At(len(r.Hops)).State == Answered {
+	if !r.Arrived && len(r.Hops) >= t.usualLength() && r.At(len(r.Hops)).State == Answered {
 		return min(MaxHops, len(r.Hops)+1)
 	} else if r.Arrived {
 		return len(r.Hops)
@@ -234,17 +238,17 @@ func (t *Table) ask(ctx context.Context, probes []Probe) error {
 	}
 	for i := range t.levels {
 		if asked[i] > 0 {
-			t.levels[i].adapt(asked[i], answered[i])
+			t.levels[i].adapt(asked[i], answered[i], rested[i])
 		}
 	}
 	return nil
 }
 
-func (l *level) adapt(asked, answered int) {
-	if l.last, l.limited = time.Now(), answered < asked; answered == 0 {
-		l.window = max(l.window, 2*burst)
-	} else {
-		l.window = min(maxWindow, answered+2)
+// adapt asks a little more than was answered. Silent hops have no limit to respect.
+func (l *level) adapt(asked, answered int, rested bool) {
+	l.last, l.limited, l.window = time.Now(), answered < asked, min(maxWindow, answered+2)
+	if answered == 0 && rested {
+		l.window = maxWindow
 	}
 }
 
@@ -257,7 +261,7 @@ func (t *Table) record(probe Probe, answer Answer) {
 	if answer.Arrived {
 		r.Hops, r.Arrived = slices.Clip(r.Hops[:probe.TTL]), true
 		if t.end == 0 {
-			t.end = probe.TTL
+			t.end, t.destination = probe.TTL, answer.From
 		}
 	}
 }
