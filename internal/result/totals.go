@@ -3,19 +3,26 @@
 package result
 
 import (
+	"cmp"
 	"slices"
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
 )
 
-// Totals adds up runs and pairs. The zero value is empty.
+const (
+	maxHosts = 4096
+	// maxListed bounds the reasons, notes, gaps, patterns and each host's counters.
+	maxListed = 100
+)
+
+// Totals adds up runs and pairs. The zero value is empty. It never changes what it is given.
 type Totals struct {
 	sum   event.Summary
-	nodes map[event.Node]int32
-	// places finds a pair in sum.Pairs by the numbers of its nodes.
-	places map[[2]int32]int32
-	hosts  map[event.Node]int
+	pairs pairTable
+	hosts map[event.Node]int
+	// hasPath says that some run has set sum.Loopback and sum.Via.
+	hasPath bool
 }
 
 // Judge gives a pair its verdict, from the bytes that were sent on it and from
@@ -37,70 +44,114 @@ func Judge(pair event.Pair, sent int64, lost []string) event.Pair {
 	return pair
 }
 
-// AddRun counts a whole run.
+// AddRun counts a whole run. The header and the role are left to the caller.
 func (t *Totals) AddRun(run *event.Summary) {
+	t.describe(run)
+	t.addPath(run)
 	t.AddDetails(run)
 	t.sum.Seconds += run.Seconds
-	for _, pair := range run.Pairs {
-		t.AddPair(pair)
-	}
+	t.sum.Gaps = capped(append(t.sum.Gaps, capped(run.Gaps)...))
+	t.pairs.addAll(run.Pairs)
 	for _, host := range run.Hosts {
 		t.AddHost(host)
 	}
+}
+
+// describe takes a run's reasons, and what says how to repeat it. The command
+// that it keeps is that of the first run with the worst verdict.
+func (t *Totals) describe(run *event.Summary) {
+	s := &t.sum
+	if worse := s.Verdict.Worse(run.Verdict); worse != s.Verdict {
+		s.Verdict, s.Command, s.Seed = worse, cmp.Or(run.Command, s.Command), cmp.Or(run.Seed, s.Seed)
+	}
+	s.Command, s.Seed = cmp.Or(s.Command, run.Command), cmp.Or(s.Seed, run.Seed)
+	s.Injected = cmp.Or(s.Injected, run.Injected)
 	for _, reason := range run.Reasons {
 		t.AddReason(reason)
 	}
 }
 
+// addPath keeps Loopback and Via only while they hold for every run that had traffic.
+func (t *Totals) addPath(run *event.Summary) {
+	switch s := &t.sum; {
+	case run.BytesVerified == 0 && run.Mismatches == 0 && !run.Loopback && run.Via == "":
+	case !t.hasPath:
+		s.Loopback, s.Via, t.hasPath = run.Loopback, run.Via, true
+	case run.Via != s.Via:
+		s.Loopback, s.Via = s.Loopback && run.Loopback, ""
+	default:
+		s.Loopback = s.Loopback && run.Loopback
+	}
+}
+
 // AddDetails counts all of a run but its time, pairs, hosts and reasons.
-func (t *Totals) AddDetails(run *event.Summary) { t.sum.AddTotals(run) }
+func (t *Totals) AddDetails(run *event.Summary) {
+	t.sum.AddTotals(run)
+	t.sum.Notes, t.sum.Patterns = capped(t.sum.Notes), capped(t.sum.Patterns)
+}
 
 // AddPair counts a test of one pair. Pairs keep the order in which they first came.
-func (t *Totals) AddPair(pair event.Pair) {
-	if t.places == nil {
-		t.nodes, t.places = map[event.Node]int32{}, map[[2]int32]int32{}
-	}
-	key := [2]int32{t.number(pair.Sender), t.number(pair.Receiver)}
-	if place, known := t.places[key]; known {
-		t.sum.Pairs[place].Add(pair)
-		return
-	}
-	t.places[key] = int32(len(t.sum.Pairs))
-	t.sum.Pairs = append(t.sum.Pairs, pair)
-}
+func (t *Totals) AddPair(pair event.Pair) { t.pairs.add(pair) }
 
-func (t *Totals) number(node event.Node) int32 {
-	number, known := t.nodes[node]
-	if !known {
-		number = int32(len(t.nodes))
-		t.nodes[node] = number
-	}
-	return number
-}
-
-// AddHost counts what one run added to a host's counters.
+// AddHost keeps a host's first description, and counts what each run added to its counters.
 func (t *Totals) AddHost(host event.Host) {
 	if place, known := t.hosts[host.Node]; known {
-		t.sum.Hosts[place].Add(host)
+		sum := &t.sum.Hosts[place]
+		sum.Add(host)
+		sum.NICErrors = capped(sum.NICErrors)
 		return
 	}
 	if t.hosts == nil {
 		t.hosts = map[event.Node]int{}
 	}
-	t.hosts[host.Node] = len(t.sum.Hosts)
-	t.sum.Hosts = append(t.sum.Hosts, host)
+	if len(t.hosts) < maxHosts {
+		t.hosts[host.Node] = len(t.sum.Hosts)
+		t.sum.Hosts = append(t.sum.Hosts, host)
+	}
 }
 
 // AddReason records why the result cannot be intact.
 func (t *Totals) AddReason(reason string) {
-	if !slices.Contains(t.sum.Reasons, reason) {
+	if len(t.sum.Reasons) < maxListed && !slices.Contains(t.sum.Reasons, reason) {
 		t.sum.Reasons = append(t.sum.Reasons, reason)
 	}
 }
 
-// Summary gives the totals their verdict and suspects. It shares its lists with t.
+// Reconcile takes a second account of traffic that is counted already, such as
+// the other end's. It adds no bytes, only a worse verdict and further mismatches.
+func (t *Totals) Reconcile(other *event.Summary) {
+	s := &t.sum
+	s.Injected = cmp.Or(s.Injected, other.Injected)
+	if len(t.pairs.list) == 0 {
+		t.pairs.addAll(other.Pairs)
+	}
+	if s.Verdict.Worse(other.Verdict) == s.Verdict && other.Mismatches <= min(s.Mismatches, t.pairs.mismatches()) {
+		return
+	}
+	t.describe(other)
+	s.Mismatches, s.Discarded = max(s.Mismatches, other.Mismatches), max(s.Discarded, other.Discarded)
+	if len(s.Hosts) == 0 {
+		for _, host := range other.Hosts {
+			t.AddHost(host)
+		}
+	}
+	for _, theirs := range other.Pairs {
+		ours := t.pairs.entry(theirs)
+		ours.Add(event.Pair{Verdict: theirs.Verdict, Reason: theirs.Reason})
+		ours.Mismatches, ours.Discarded = max(ours.Mismatches, theirs.Mismatches), max(ours.Discarded, theirs.Discarded)
+	}
+}
+
+// Sum is the plain sum of the runs' own verdicts and counts, with no suspects. It
+// suits logs, in which counts may belong to no pair. The caller must not change it.
+func (t *Totals) Sum() *event.Summary {
+	t.sum.Pairs = t.pairs.list
+	return &t.sum
+}
+
+// Summary takes the verdict, the counts and the suspects from the pairs. It shares its lists with t.
 func (t *Totals) Summary() *event.Summary {
-	s := t.sum
+	s := *t.Sum()
 	s.Verdict, s.BytesVerified, s.Mismatches, s.Discarded = "", 0, 0, 0
 	for i := range s.Pairs {
 		pair := &s.Pairs[i]
@@ -118,3 +169,5 @@ func (t *Totals) Summary() *event.Summary {
 	s.Suspects = blame.Suspects(s.Pairs)
 	return &s
 }
+
+func capped[T any](list []T) []T { return list[:min(len(list), maxListed)] }

@@ -20,14 +20,14 @@ type Sample struct {
 	Amount   float64
 }
 
-// span is a stretch of time, which is empty at first.
-type span struct{ from, to time.Time }
+// period is a stretch of time, which is empty at first.
+type period struct{ from, to time.Time }
 
-func (s *span) holds(t time.Time) bool {
+func (s *period) holds(t time.Time) bool {
 	return !s.to.IsZero() && !t.Before(s.from) && !t.After(s.to)
 }
 
-func (s *span) cover(from, to time.Time) {
+func (s *period) cover(from, to time.Time) {
 	if s.to.IsZero() || from.Before(s.from) {
 		s.from = from
 	}
@@ -37,13 +37,13 @@ func (s *span) cover(from, to time.Time) {
 }
 
 // chart holds what happened when. A coordinator's intervals include those of
-// its tests, so the two are kept apart.
-type chart struct{ runs, tests, mismatches timeline }
+// its children, so the two are kept apart.
+type chart struct{ runs, children, mismatches timeline }
 
 func (c *chart) addInterval(e *event.Interval, end time.Time) {
 	line := &c.runs
 	if e.Parent != "" {
-		line = &c.tests
+		line = &c.children
 	}
 	if e.Seconds > 0 && e.Seconds < maxInterval.Seconds() {
 		line.add(end, time.Duration(e.Seconds*float64(time.Second)), float64(e.BytesVerified))
@@ -56,7 +56,7 @@ func (c *chart) addMismatch(m *event.Mismatch) {
 
 func (c *chart) throughput() []Sample {
 	if len(c.runs.slots) == 0 {
-		return c.tests.samples()
+		return c.children.samples()
 	}
 	return c.runs.samples()
 }
@@ -69,7 +69,7 @@ type timeline struct {
 }
 
 type slot struct {
-	span
+	period
 	amount float64
 }
 
@@ -83,16 +83,17 @@ func (l *timeline) add(end time.Time, length time.Duration, amount float64) {
 	}
 	to := end.UnixNano()
 	if length <= 0 {
-		l.fill(to>>l.shift, span{end, end}, amount)
+		l.fill(to>>l.shift, period{end, end}, amount)
 	}
 	for from := to - int64(length); from < to; {
 		next := min(to, (from>>l.shift+1)<<l.shift)
-		l.fill(from>>l.shift, span{time.Unix(0, from), time.Unix(0, next)}, amount*float64(next-from)/float64(length))
+		share := amount * float64(next-from) / float64(length)
+		l.fill(from>>l.shift, period{time.Unix(0, from), time.Unix(0, next)}, share)
 		from = next
 	}
 }
 
-func (l *timeline) fill(key int64, when span, amount float64) {
+func (l *timeline) fill(key int64, when period, amount float64) {
 	s := l.slots[key]
 	if s == nil {
 		s = &slot{}
@@ -106,7 +107,7 @@ func (l *timeline) widen() {
 	narrow := l.slots
 	l.shift, l.slots = l.shift+1, map[int64]*slot{}
 	for key, s := range narrow {
-		l.fill(key>>1, s.span, s.amount)
+		l.fill(key>>1, s.period, s.amount)
 	}
 }
 

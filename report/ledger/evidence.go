@@ -2,8 +2,8 @@ package ledger
 
 import "wireproof/internal/event"
 
-// A pair's first mismatch has room long after its later ones have none, so
-// that one flood does not crowd out the other pairs.
+// Past maxRepeatEvidence, only each pair's first mismatch is kept, so that a
+// flood on one pair does not crowd out the others.
 const (
 	maxEvidencePerPair = 10
 	maxRepeatEvidence  = 100
@@ -13,18 +13,21 @@ const (
 // evidence keeps the first mismatches of each pair.
 type evidence struct {
 	kept    []*event.Mismatch
-	ids     map[uint64]bool
-	perPair map[link]int
+	ids     map[event.MismatchID]bool
+	perPair map[ends]int
 }
 
-func (e *evidence) keep(m *event.Mismatch, id uint64, pair link) {
-	had := e.perPair[pair]
-	if e.ids[id] || had >= maxEvidencePerPair || len(e.kept) >= maxEvidence || had > 0 && len(e.kept) >= maxRepeatEvidence {
+func (e *evidence) keep(m *event.Mismatch, pair ends) {
+	had, room := e.perPair[pair], maxEvidence
+	if had > 0 {
+		room = maxRepeatEvidence
+	}
+	if had >= maxEvidencePerPair || len(e.kept) >= room || e.ids[m.ID()] {
 		return
 	}
 	if e.ids == nil {
-		e.ids, e.perPair = map[uint64]bool{}, map[link]int{}
+		e.ids, e.perPair = map[event.MismatchID]bool{}, map[ends]int{}
 	}
-	e.ids[id], e.perPair[pair] = true, had+1
+	e.ids[m.ID()], e.perPair[pair] = true, had+1
 	e.kept = append(e.kept, m)
 }

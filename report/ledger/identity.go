@@ -2,15 +2,21 @@ package ledger
 
 import (
 	"wireproof/internal/event"
+	"wireproof/internal/result"
 )
 
-// pairOf names a mismatch's nodes as a summary would: the dialling side has
-// no port, unless a mesh has put the node's own address there.
-func (l *Ledger) pairOf(m *event.Mismatch) link {
-	pair := link{m.Sender, m.Receiver}
-	dialer := &pair.sender
+// ends identifies a directed pair of nodes.
+type ends struct{ sender, receiver event.Node }
+
+func endsOf(p *event.Pair) ends { return ends{p.Sender, p.Receiver} }
+
+// pairOf names a mismatch's nodes as a summary would. It drops the dialling
+// side's source port, unless a mesh has put the node's own address there.
+func (l *Ledger) pairOf(m *event.Mismatch) event.Pair {
+	pair := event.Pair{Sender: m.Sender, Receiver: m.Receiver, Direction: m.Direction}
+	dialer := &pair.Sender
 	if m.Direction == event.Reverse {
-		dialer = &pair.receiver
+		dialer = &pair.Receiver
 	}
 	if !l.planned[*dialer] {
 		*dialer = dialer.WithoutPort()
@@ -18,57 +24,56 @@ func (l *Ledger) pairOf(m *event.Mismatch) link {
 	return pair
 }
 
-// identities maps each way that a node is written to the one in the report.
-type identities map[event.Node]event.Node
+// aliases maps each way that a node is written to the one in the report.
+type aliases map[event.Node]event.Node
 
-// identitiesOf takes a node that dials to be the one that listens under the
-// same name and host, unless there are several or it tested that very node.
-func identitiesOf(pairs []event.Pair) identities {
-	ids := identities{}
+// aliasesOf takes a name and host to mean the one node that has them and a port
+// too. It does not if there are several such, or if the two tested each other.
+func aliasesOf(pairs []event.Pair) aliases {
+	all := aliases{}
 	for i := range pairs {
-		ids[pairs[i].Sender], ids[pairs[i].Receiver] = pairs[i].Sender, pairs[i].Receiver
+		all[pairs[i].Sender], all[pairs[i].Receiver] = pairs[i].Sender, pairs[i].Receiver
 	}
-	listeners := map[event.Node][]event.Node{}
-	for node := range ids {
-		if machine := node.WithoutPort(); machine != node {
-			listeners[machine] = append(listeners[machine], node)
+	onHost := map[event.Node][]event.Node{}
+	for node := range all {
+		if host := node.WithoutPort(); host != node {
+			onHost[host] = append(onHost[host], node)
 		}
 	}
-	for machine, nodes := range listeners {
+	for host, nodes := range onHost {
 		if len(nodes) == 1 {
-			ids[machine] = nodes[0]
+			all[host] = nodes[0]
 		}
 	}
 	for i := range pairs {
-		if p := &pairs[i]; p.Sender.Name == p.Receiver.Name && ids[p.Sender] == ids[p.Receiver] {
-			ids[p.Sender], ids[p.Receiver] = p.Sender, p.Receiver
+		if p := &pairs[i]; p.Sender.Name == p.Receiver.Name && all[p.Sender] == all[p.Receiver] {
+			all[p.Sender], all[p.Receiver] = p.Sender, p.Receiver
 		}
 	}
-	return ids
+	return all
 }
 
 // merge adds up the pairs that turn out to join the same nodes.
-func (ids identities) merge(pairs []event.Pair) []event.Pair {
+func (all aliases) merge(pairs []event.Pair) []event.Pair {
 	renamed := false
 	for i := range pairs {
-		was := linkOf(&pairs[i])
-		pairs[i].Sender, pairs[i].Receiver = ids[was.sender], ids[was.receiver]
-		renamed = renamed || linkOf(&pairs[i]) != was
+		renamed = renamed || all[pairs[i].Sender] != pairs[i].Sender || all[pairs[i].Receiver] != pairs[i].Receiver
 	}
 	if !renamed {
 		return pairs
 	}
-	var merged tally
-	for i := range pairs {
-		merged.pair(linkOf(&pairs[i])).Add(pairs[i])
+	var merged result.Totals
+	for _, pair := range pairs {
+		pair.Sender, pair.Receiver = all[pair.Sender], all[pair.Receiver]
+		merged.AddPair(pair)
 	}
-	return merged.Pairs
+	return merged.Sum().Pairs
 }
 
 // resolve finds the node that has a flow's address.
-func (ids identities) resolve(node event.Node) event.Node {
+func (all aliases) resolve(node event.Node) event.Node {
 	for _, spelling := range []event.Node{node, node.WithoutPort()} {
-		if id, known := ids[spelling]; known {
+		if id, known := all[spelling]; known {
 			return id
 		}
 	}

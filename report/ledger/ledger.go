@@ -4,16 +4,18 @@
 package ledger
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"wireproof/internal/event"
+	"wireproof/internal/result"
 )
 
 const (
 	// maxHeldRuns finished runs wait in full for their other end's log. Older
-	// ones are settled: added to the total, and remembered by verdict alone.
+	// ones are retired: added to the total, and remembered by verdict alone.
 	maxHeldRuns = 1024
 	// maxHeldMismatches are told apart. Past that, counts come from intervals
 	// and summaries.
@@ -23,33 +25,39 @@ const (
 
 // Ledger is an event.Sink that takes one event at a time.
 type Ledger struct {
-	runs     map[string]*run
-	arrivals int
-	sweepAt  int
-	settled  map[uint64]standing
-	total    tally
-	// families holds the settled tests of each mesh or triage, which count
+	runs map[string]*run
+	// events counts the events of runs.
+	events int
+	// retireAt is the number of held runs at which the oldest are retired.
+	retireAt int
+	// retired is keyed by the hash of a run's ID.
+	retired map[uint64]outcome
+	total   account
+	// children holds the retired runs of each mesh or triage, which count
 	// only if their coordinator's summary never comes.
-	families map[string]*tally
+	children map[string]*account
+	// other holds what belongs to no run: errors, comparisons and other programs' logs.
+	other account
 
 	planned        map[event.Node]bool
+	seed           maphash.Seed
 	heldMismatches int
 	evidence       evidence
 	triages        []*event.Triage
 	plan           *event.Plan
 	retests        []Retest
 	chart          chart
-	aside          tally
 }
 
 // New returns an empty ledger.
 func New() *Ledger {
 	return &Ledger{
 		runs:     map[string]*run{},
-		sweepAt:  2 * maxHeldRuns,
-		settled:  map[uint64]standing{},
-		families: map[string]*tally{},
+		retireAt: 2 * maxHeldRuns,
+		retired:  map[uint64]outcome{},
+		children: map[string]*account{},
 		planned:  map[event.Node]bool{},
+		seed:     maphash.MakeSeed(),
 	}
 }
 
@@ -60,19 +68,17 @@ func (l *Ledger) Emit(e event.Event) {
 		l.addPlan(e)
 	case *event.Start:
 		if r := l.run(&e.Header, ""); r != nil {
-			r.side(e.Role).start(e)
+			r.end(e.Role).addStart(e)
 		}
 	case *event.Interval:
-		if r := l.run(&e.Header, ""); r != nil && r.side(e.Role).advance(e) && r.charts(e.Role) {
-			l.chart.addInterval(e, r.side(e.Role).endOf(e))
-		}
+		l.addInterval(e)
 	case *event.Mismatch:
 		l.addMismatch(e)
 	case *event.Summary:
 		l.addSummary(e)
 	case *event.Triage:
-		again := slices.ContainsFunc(l.triages, func(t *event.Triage) bool { return t.Run == e.Run && t.Time.Equal(e.Time) })
-		if !again && len(l.triages) < maxTriages {
+		same := func(t *event.Triage) bool { return t.Run == e.Run && t.Time.Equal(e.Time) }
+		if !slices.ContainsFunc(l.triages, same) && len(l.triages) < maxTriages {
 			l.triages = append(l.triages, e)
 		}
 	case *event.Diff:
@@ -82,16 +88,14 @@ func (l *Ledger) Emit(e event.Event) {
 	}
 }
 
-// Missing records why part of the account is lost. The verdict is then at
+// Missing records why part of the log is lost. The verdict is then at
 // best incomplete.
-func (l *Ledger) Missing(reason string) {
-	l.aside.add(&event.Summary{Verdict: event.Incomplete, Reasons: []string{reason}})
-}
+func (l *Ledger) Missing(reason string) { l.other.add(missing(reason)) }
 
 // AddForeign counts what another program's log showed, and keeps the commands
 // that would test its pairs.
-func (l *Ledger) AddForeign(result *event.Summary, retests []Retest) {
-	l.aside.add(result)
+func (l *Ledger) AddForeign(s *event.Summary, retests []Retest) {
+	l.other.add(s)
 	l.retests = append(l.retests, retests...)
 }
 
@@ -106,22 +110,34 @@ func (l *Ledger) addPlan(plan *event.Plan) {
 	l.Emit(&event.Start{Header: plan.Header, Role: event.Coordinator, Command: plan.Command})
 }
 
+func (l *Ledger) addInterval(interval *event.Interval) {
+	r := l.run(&interval.Header, "")
+	if r == nil {
+		return
+	}
+	end := r.end(interval.Role)
+	isNew := end.addInterval(interval)
+	if isNew && r.charts(end) {
+		l.chart.addInterval(interval, end.timeOf(interval))
+	}
+}
+
 func (l *Ledger) addMismatch(m *event.Mismatch) {
 	r := l.run(&m.Header, event.Corrupt)
 	if r == nil {
 		return
 	}
-	id := identify(m)
-	if _, again := r.seen[id]; again {
+	hash := maphash.Comparable(l.seed, m.ID())
+	if _, again := r.mismatches[hash]; again {
 		return
 	}
 	pair := l.pairOf(m)
-	l.evidence.keep(m, id, pair)
-	if l.heldMismatches >= maxHeldMismatches && len(r.seen) > 0 {
+	l.evidence.keep(m, endsOf(&pair))
+	if l.heldMismatches >= maxHeldMismatches && len(r.mismatches) > 0 {
 		return
 	}
 	l.heldMismatches++
-	r.addMismatch(m, id, pair)
+	r.addMismatch(m, hash, pair)
 	l.chart.addMismatch(m)
 }
 
@@ -130,10 +146,13 @@ func (l *Ledger) addSummary(s *event.Summary) {
 	if r == nil {
 		return
 	}
-	r.side(s.Role).finish(s)
-	if s.Run == "" { // nothing ties it to another end
-		l.settle(r)
-		delete(l.settled, xxhash.Sum64String(""))
+	r.end(s.Role).addSummary(s)
+	switch {
+	case s.Run == "": // nothing ties it to another end
+		l.retire(r)
+		delete(l.retired, xxhash.Sum64String(""))
+	case len(s.Pairs) >= result.ManyPairs: // a large mesh, which has no other end to wait for
+		l.retire(r)
 	}
 }
 
@@ -149,6 +168,6 @@ func (l *Ledger) addDiff(d *event.Diff) {
 		if len(d.Findings) > 0 {
 			note = "A comparison shows that " + d.Findings[0].Text + "."
 		}
-		l.aside.add(&event.Summary{Verdict: event.Corrupt, Notes: []string{note}})
+		l.other.add(&event.Summary{Verdict: event.Corrupt, Notes: []string{note}})
 	}
 }

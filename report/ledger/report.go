@@ -23,51 +23,59 @@ type Report struct {
 	Throughput []Sample `json:"-"`
 	Damage     []Sample `json:"-"`
 
-	byPair map[link][]*event.Mismatch
+	byPair map[ends][]*event.Mismatch
 }
 
 // Retest is the command that tests a pair which another program's log names.
 type Retest struct {
 	Sender   event.Node `json:"sender"`
 	Receiver event.Node `json:"receiver"`
-	// Command runs on the sender.
+	// Command runs on the sender, or with Reverse on the receiver.
 	Command string `json:"command"`
+	Reverse bool   `json:"reverse,omitempty"`
 }
 
 // EvidenceFor returns the mismatches kept for one of the report's pairs.
-func (r *Report) EvidenceFor(pair *event.Pair) []*event.Mismatch { return r.byPair[linkOf(pair)] }
+func (r *Report) EvidenceFor(pair *event.Pair) []*event.Mismatch { return r.byPair[endsOf(pair)] }
 
 // Close returns the report. The ledger takes no events afterwards.
 func (l *Ledger) Close() *Report {
-	total := l.settleAll()
-	if total.runs == 0 && l.aside.Verdict == "" {
+	l.retireAll()
+	total := &l.total
+	if total.runs == 0 && l.other.Sum().Verdict == "" {
 		l.Missing("the log holds no run")
 	}
-	total.add(&l.aside.Summary)
+	total.addAccount(&l.other)
 	r := &Report{
-		Summary: total.Summary, Runs: total.runs, Evidence: []*event.Mismatch{}, Triages: l.triages, Retests: l.retests,
-		Throughput: l.chart.throughput(), Damage: l.chart.mismatches.samples(), byPair: map[link][]*event.Mismatch{},
+		Summary: *total.summary(), Runs: total.runs, Triages: l.triages, Retests: l.retests,
+		Throughput: l.chart.throughput(), Damage: l.chart.mismatches.samples(),
+		Evidence: []*event.Mismatch{}, byPair: map[ends][]*event.Mismatch{},
 	}
-	if r.Runs > 1 || len(l.aside.Pairs) > 0 {
-		// The report stands to its runs as a coordinator does to its tests.
-		r.Run, r.Role, r.Connections = fmt.Sprintf("report-%016x", total.mark), event.Coordinator, 0
+	if r.Runs > 1 || len(l.other.Sum().Pairs) > 0 {
+		// The report adds up runs, as a coordinator's summary does.
+		r.Run, r.Role, r.Connections = fmt.Sprintf("report-%016x", total.runsHash), event.Coordinator, 0
 	} else {
 		r.Plan = l.plan
 	}
 	event.Stamp(&r.Summary)
 
-	ids := identitiesOf(r.Pairs)
-	if r.Pairs = ids.merge(r.Pairs); r.Pairs == nil {
+	names := aliasesOf(r.Pairs)
+	r.Pairs = names.merge(r.Pairs)
+	if r.Pairs == nil {
 		r.Pairs = []event.Pair{}
 	}
 	r.Suspects = blame.Suspects(r.Pairs)
 	for _, kept := range l.evidence.kept {
 		m := *kept
-		if m.Run != r.Run {
+		pair := event.Pair{Sender: names.resolve(m.Sender), Receiver: names.resolve(m.Receiver)}
+		if m.Run == r.Run {
+			pair.Direction = m.Direction
+		} else {
 			m.Parent = r.Run
 		}
-		pair := total.counterpart(link{ids.resolve(m.Sender), ids.resolve(m.Receiver)})
-		r.Evidence, r.byPair[pair] = append(r.Evidence, &m), append(r.byPair[pair], &m)
+		pair = total.ownSpelling(pair)
+		key := ends{names.resolve(pair.Sender), names.resolve(pair.Receiver)}
+		r.Evidence, r.byPair[key] = append(r.Evidence, &m), append(r.byPair[key], &m)
 	}
 	return r
 }

@@ -2,105 +2,104 @@ package ledger
 
 import (
 	"cmp"
-	"encoding/binary"
-
-	"github.com/cespare/xxhash/v2"
 
 	"wireproof/internal/event"
 )
 
-// run holds the accounts of one run: each end's own, and its mismatch events.
+// run holds what is known of one run: each end's log, and its mismatch events.
 type run struct {
 	id, parent string
-	heard      int
-	// late says that the run was settled before, so its bytes are counted.
-	late bool
+	// lastEvent orders the runs by their latest event.
+	lastEvent int
+	// counted says that the run was retired before, so the total has its bytes.
+	counted bool
 	// forwarded says that the coordinator's log accounts for the run's end.
 	forwarded bool
-	// sides holds the dialer or coordinator, then the listener.
-	sides    [2]side
-	charted  *side
-	damage   tally
-	seen     map[uint64]struct{}
-	children *tally
+	// dialer may be a coordinator too.
+	dialer, listener end
+	charted          *end
+	damage           account
+	// mismatches holds the hashes of the IDs that damage counts.
+	mismatches map[uint64]struct{}
+	// children adds up a coordinator's runs, if its summary is missing.
+	children *account
 }
 
-func (r *run) side(role event.Role) *side {
+func (r *run) end(role event.Role) *end {
 	if role == event.Listener {
-		return &r.sides[1]
+		return &r.listener
 	}
-	return &r.sides[0]
+	return &r.dialer
 }
 
-// charts says whether role is the one end whose intervals go in the chart.
-func (r *run) charts(role event.Role) bool {
-	r.charted = cmp.Or(r.charted, r.side(role))
-	return r.charted == r.side(role)
+// charts says whether e is the one end whose intervals go in the chart.
+func (r *run) charts(e *end) bool {
+	r.charted = cmp.Or(r.charted, e)
+	return r.charted == e
 }
 
-func (r *run) finished() bool { return r.sides[0].finished() || r.sides[1].finished() }
+func (r *run) finished() bool { return r.dialer.finished() || r.listener.finished() }
 
-func (r *run) standing(verdict event.Verdict) standing {
-	return standing{intact: verdict == event.Intact, corrupt: verdict == event.Corrupt, summarised: r.sides[0].finished()}
-}
-
-// identify hashes what tells a mismatch from all others.
-func identify(m *event.Mismatch) uint64 {
-	key := append(append(make([]byte, 0, 96), m.Run...), m.Direction...)
-	for _, n := range []uint64{uint64(m.Connection), m.Frame, uint64(m.Attempt), uint64(m.StreamOffset)} {
-		key = binary.LittleEndian.AppendUint64(key, n)
+func (r *run) addMismatch(m *event.Mismatch, hash uint64, pair event.Pair) {
+	if r.mismatches == nil {
+		r.mismatches = map[uint64]struct{}{}
 	}
-	return xxhash.Sum64(key)
-}
-
-func (r *run) addMismatch(m *event.Mismatch, id uint64, pair link) {
-	if r.seen == nil {
-		r.seen = map[uint64]struct{}{}
+	r.mismatches[hash] = struct{}{}
+	pair.Verdict, pair.Mismatches = event.Corrupt, max(1, m.Frames)
+	if m.Discarded {
+		pair.Discarded = pair.Mismatches
 	}
-	r.seen[id] = struct{}{}
-	frames := max(1, m.Frames)
 	seen := event.Summary{
-		Header: m.Header, Verdict: event.Corrupt, Mismatches: frames, Injected: m.Injected, Command: m.Command, Seed: m.Seed,
-		Pairs: []event.Pair{{Sender: pair.sender, Receiver: pair.receiver, Verdict: event.Corrupt, Mismatches: frames}},
+		Header: m.Header, Verdict: event.Corrupt, Mismatches: pair.Mismatches, Discarded: pair.Discarded,
+		Injected: m.Injected, Command: m.Command, Seed: m.Seed, Pairs: []event.Pair{pair},
 	}
-	if len(r.damage.Hosts) == 0 {
+	if len(r.damage.Sum().Hosts) == 0 {
 		seen.Hosts = m.Hosts
 	}
 	r.damage.add(&seen)
 }
 
-// result takes its counts from the fullest account, and bad news from any.
+// result takes its counts from the end that logged the most, and damage from any.
 func (r *run) result() *event.Summary {
-	best, other := &r.sides[0], &r.sides[1]
-	if !best.finished() && (other.finished() || !best.begun() || other.verified() > best.verified()) {
+	best, other := &r.dialer, &r.listener
+	if !best.finished() && (other.finished() || !best.running() || other.verified() > best.verified()) {
 		best, other = other, best
 	}
-	var t tally
-	t.add(&best.closed.Summary)
+	total := account{run: r.id}
+	total.addAccount(&best.closed)
 	if !best.finished() {
-		t.add(r.unfinished(best))
+		total.add(r.unfinished(best))
 	}
-	t.raise(&other.closed.Summary)
-	if other.open.Mismatches > 0 {
-		t.raise(&other.open.Summary)
+	total.reconcile(&other.closed)
+	if other.open.Sum().Mismatches > 0 {
+		total.reconcile(&other.open)
 	}
-	t.raise(&r.damage.Summary)
-	t.Run = r.id
-	return &t.Summary
+	total.reconcile(&r.damage)
+	return total.summary()
 }
 
-// unfinished accounts for what happened after a side's last summary, if any.
-func (r *run) unfinished(s *side) *event.Summary {
-	var t tally
-	if r.children != nil && r.children.BytesVerified >= s.open.BytesVerified {
-		t.add(&event.Summary{Header: s.open.Header, Role: s.open.Role, Command: s.open.Command})
-		t.add(&r.children.Summary)
-	} else if t.add(&s.open.Summary); r.children != nil {
-		t.raise(&r.children.Summary)
-		t.Notes = append(t.Notes, "Without the coordinator's summary, intact pairs may be missing, so the suspects are less sure.")
+// unfinished adds up what happened after an end's last summary, if it has any.
+func (r *run) unfinished(e *end) *event.Summary {
+	var total account
+	switch open := e.open.summary(); {
+	case r.children == nil:
+		total.add(open)
+	case r.children.Sum().BytesVerified >= open.BytesVerified:
+		total.add(&event.Summary{Header: open.Header, Role: open.Role, Command: open.Command})
+		total.addAccount(r.children)
+	default:
+		total.add(open)
+		total.reconcile(r.children)
+		total.add(&event.Summary{Notes: []string{
+			"Without the coordinator's summary, intact pairs may be missing, so the suspects are less sure.",
+		}})
 	}
-	if !r.forwarded || s.begun() {
-		t.add(&event.Summary{Verdict: event.Incomplete, Reasons: []string{"the log of run " + r.id + " ends before its summary"}})
+	if !r.forwarded || e.running() {
+		total.add(missing("the log of run " + r.id + " ends before its summary"))
 	}
-	return &t.Summary
+	return total.summary()
+}
+
+func missing(reason string) *event.Summary {
+	return &event.Summary{Verdict: event.Incomplete, Reasons: []string{reason}}
 }

@@ -53,6 +53,9 @@ func (r *run) direction(d event.Direction) string {
 }
 
 func (r *run) directionOf(pair event.Pair) string {
+	if pair.Direction != "" {
+		return r.direction(pair.Direction)
+	}
 	if pair.Sender == r.self {
 		return outbound
 	}

@@ -1,0 +1,117 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"wireproof/internal/event"
+	"wireproof/internal/result"
+)
+
+// account is what some events add up to, with who wrote them and when.
+type account struct {
+	result.Totals
+	run  string
+	role event.Role
+	last time.Time
+	// runs counts whole runs, and runsHash stands for the set of them, whatever their order.
+	runs     int
+	runsHash uint64
+}
+
+func (a *account) summary() *event.Summary {
+	s := *a.Sum()
+	s.Run, s.Role, s.Time = a.run, a.role, a.last
+	return &s
+}
+
+func (a *account) addHeader(s *event.Summary) {
+	a.run, a.role = cmp.Or(a.run, s.Run), cmp.Or(a.role, s.Role)
+	if s.Time.After(a.last) {
+		a.last = s.Time
+	}
+}
+
+// add counts a part of a run.
+func (a *account) add(s *event.Summary) {
+	a.addHeader(s)
+	a.AddRun(s)
+}
+
+func (a *account) addAccount(other *account) {
+	a.add(other.summary())
+	a.runs += other.runs
+	a.runsHash += other.runsHash
+}
+
+// addWhole counts one more run. If its traffic is counted already, it adds only the verdict and the mismatches.
+func (a *account) addWhole(s *event.Summary, counted bool) {
+	if !counted {
+		a.add(s)
+		a.runs++
+		a.runsHash += xxhash.Sum64String(s.Run)
+		return
+	}
+	worse := event.Summary{
+		Verdict: s.Verdict, Mismatches: s.Mismatches, Discarded: s.Discarded, Reasons: s.Reasons,
+		Injected: s.Injected, Loopback: s.Loopback, Via: s.Via,
+	}
+	for _, pair := range s.Pairs {
+		if pair.Verdict == s.Verdict {
+			pair.BytesVerified = 0
+			worse.Pairs = append(worse.Pairs, pair)
+		}
+	}
+	a.add(&worse)
+}
+
+// reconcile takes another account of the same traffic.
+func (a *account) reconcile(other *account) {
+	theirs := other.summary()
+	if len(theirs.Pairs) <= 2 {
+		theirs.Pairs = slices.Clone(theirs.Pairs)
+		for i := range theirs.Pairs {
+			theirs.Pairs[i] = a.ownSpelling(theirs.Pairs[i])
+		}
+	}
+	if a.Sum().Verdict.Worse(theirs.Verdict) != a.Sum().Verdict {
+		a.addHeader(theirs)
+	}
+	a.Reconcile(theirs)
+}
+
+// ownSpelling writes a pair's nodes as this account of a single run does, since
+// behind NAT the two ends know different addresses.
+func (a *account) ownSpelling(pair event.Pair) event.Pair {
+	pairs := a.Sum().Pairs
+	if len(pairs) > 2 || a.role == event.Coordinator {
+		return pair
+	}
+	spelled, best := pair, 0
+	for _, ours := range pairs {
+		if score := likeness(ours, pair); score > best {
+			spelled.Sender, spelled.Receiver, best = ours.Sender, ours.Receiver, score
+		}
+	}
+	return spelled
+}
+
+// likeness is 0 for different pairs of one run, and higher the surer it is that
+// they are the same. Where a log gives no direction, the nodes must tell.
+func likeness(a, b event.Pair) int {
+	switch {
+	case a.Direction != "" && b.Direction == a.Direction.Opposite():
+		return 0
+	case a.Direction != "" && b.Direction == a.Direction, endsOf(&a) == endsOf(&b):
+		return 3
+	case a.Sender.Name != b.Sender.Name || a.Receiver.Name != b.Receiver.Name:
+		return 0
+	case a.Sender == b.Sender || a.Receiver == b.Receiver:
+		return 2
+	default:
+		return 1
+	}
+}
