@@ -84,7 +84,9 @@ func console(out *output) event.Sink {
 	if out.json {
 		results = io.Discard
 	}
-	return report.NewConsole(results, style, out.streams.Err, progress)
+	c := report.NewConsole(results, style, out.streams.Err, progress)
+	c.Log = out.logPath
+	return c
 }
 
 func parseLabels(pairs []string) (event.Labels, error) {

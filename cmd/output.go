@@ -31,13 +31,13 @@ type output struct {
 	mu      sync.Mutex
 	sinks   []event.Sink
 	console event.Sink
-	backlog *backlog
+	queue   *report.Queue
 	verdict event.Verdict
 }
 
 func newOutput(streams Streams) *output {
 	stdout := &watchedWriter{name: "standard output", to: streams.Out}
-	return &output{streams: streams, stdout: stdout, results: stdout, backlog: newBacklog()}
+	return &output{streams: streams, stdout: stdout, results: stdout, queue: report.NewQueue()}
 }
 
 func (o *output) bind(flags *pflag.FlagSet) {
@@ -55,6 +55,16 @@ func (o *output) openLog() error {
 	}
 	o.logFile, o.log = file, &watchedWriter{name: "the log", to: file}
 	return nil
+}
+
+// isLog says whether path is the file of --log.
+func (o *output) isLog(path string) bool {
+	named, err := os.Stat(path)
+	if err != nil || o.logFile == nil {
+		return false
+	}
+	open, err := o.logFile.Stat()
+	return err == nil && os.SameFile(named, open)
 }
 
 // add gives later events to sink as well, one at a time.
@@ -82,19 +92,18 @@ func (o *output) Emit(e event.Event) {
 	for _, sink := range o.sinks {
 		sink.Emit(e)
 	}
-	console, results := o.console, o.results
-	o.backlog.push(e, func() {
-		if console != nil {
-			console.Emit(e)
-		}
-		if o.json {
-			report.NewJSON(results).Emit(e)
-		}
-	})
+	var slow []event.Sink
+	if o.console != nil {
+		slow = append(slow, o.console)
+	}
+	if o.json {
+		slow = append(slow, report.NewJSON(o.results))
+	}
+	o.queue.Push(e, slow...)
 }
 
 // flush waits until everything emitted has been shown.
-func (o *output) flush() { o.backlog.flush() }
+func (o *output) flush() { o.queue.Flush() }
 
 // conclude sets the verdict that the process exits by.
 func (o *output) conclude(verdict event.Verdict) {

@@ -1,14 +1,16 @@
 package cmd
 
 import (
-	"bufio"
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"wireproof/internal/hint"
 	"wireproof/report"
-	"wireproof/report/ledger"
+	"wireproof/report/logs"
 )
 
 func newReportCommand(out *output) *cobra.Command {
@@ -31,12 +33,7 @@ as is a log that ends before its summary.`,
 			if out.json && command.Flags().Changed("format") && options.Format != report.FormatJSON {
 				return fmt.Errorf("--json and --format %s both want standard output", options.Format)
 			}
-			input := reportInput{out: out, events: ledger.New()}
-			unread := input.read(command.Context(), paths)
-			if !input.holdsResult() {
-				return unread
-			}
-			return errors.Join(unread, printReport(out, input.events.Close(), options))
+			return runReport(command.Context(), out, paths, options)
 		},
 	}
 	flags := command.Flags()
@@ -45,22 +42,32 @@ as is a log that ends before its summary.`,
 	return command
 }
 
-func printReport(out *output, r *ledger.Report, options report.Options) error {
+func runReport(ctx context.Context, out *output, paths []string, options report.Options) error {
+	if len(paths) == 0 && isTerminal(out.streams.In) {
+		return hint.With(errors.New("nothing to report on"),
+			"give a file from --log, or pipe in --json; see 'wireproof report --help'")
+	}
+	if len(paths) == 0 {
+		paths = []string{"-"}
+	}
+	if i := slices.IndexFunc(paths, out.isLog); i >= 0 {
+		return fmt.Errorf("--log would append to the input %s", paths[i])
+	}
+	logs.SpareMemory()
+	r, unread := logs.Read(ctx, paths, out.streams.In)
+	if r == nil {
+		return unread
+	}
 	out.conclude(r.Verdict)
-	for _, m := range r.Evidence {
-		out.Emit(m)
+	r.Replay(out)
+	if out.json {
+		return unread
 	}
-	for _, triage := range r.Triages {
-		out.Emit(triage)
-	}
-	if out.Emit(&r.Summary); out.json {
-		return nil
-	}
+	// Text and JSON are for whoever holds the logs, which have those bytes anyway.
+	options.ShowForeign = options.ShowForeign || options.Format.Private()
 	options.Style = styleFor(out.streams.Out)
-	buffered := bufio.NewWriter(out.results)
-	err := errors.Join(report.Write(buffered, r, options), buffered.Flush())
-	if out.stdout.failure() != nil {
-		return nil // out reports it
+	if err := report.Write(out.results, r, options); out.stdout.failure() == nil { // out reports its own failure
+		return errors.Join(unread, err)
 	}
-	return err
+	return unread
 }

@@ -18,6 +18,9 @@ const (
 // Console prints events for a person as they happen. It is an event.Sink that
 // takes one event at a time.
 type Console struct {
+	// Log is the file that records every event, if there is one.
+	Log string
+
 	results, progress stream
 	bar               bar
 	runs              map[string]*liveRun
@@ -117,13 +120,14 @@ func (c *Console) print(result, progress *printer) {
 func (c *Console) mismatch(p *printer, m *event.Mismatch) bool {
 	r := cmp.Or(c.runs[m.Parent], c.runs[m.Run], &c.stray)
 	r.reported += max(1, m.Frames)
-	switch r.printed++; {
+	r.printed++
+	switch {
 	case r.printed <= fullMismatches:
 		p.mismatch(m)
 	case r.printed <= briefMismatches:
 		p.briefMismatch(m)
 	case r.printed == briefMismatches+1:
-		p.wrap("", plain, "Further mismatches are counted, not printed; --log FILE records each one.")
+		p.wrap("", plain, "Further mismatches are counted, not printed; "+cmp.Or(c.Log, "--log FILE")+" records each one.")
 	default:
 		return false
 	}

@@ -21,7 +21,7 @@ func TestSummaryWording(t *testing.T) {
 			"95% confidence", "once in every 1.0 GiB", "does not rule out", "!corrupt", "!loopback", "!TCP",
 		}},
 		"loopback":      {event.Intact, 0, event.Summary{Loopback: true, PayloadRepeats: true, Notes: []string{"A note."}}, []string{"loopback only", "payload repeats", "A note."}},
-		"caught by TCP": {event.Intact, 0, event.Summary{Hosts: rising}, []string{"rose by 7 on beta", "TCP caught them", "!Linux"}},
+		"caught by TCP": {event.Intact, 0, event.Summary{Hosts: rising}, []string{"rose by 7 on beta", "TCP caught them", "!Linux", "!95%"}},
 		"not caught":    {event.Corrupt, 1, event.Summary{Hosts: rising}, []string{"7 checksum errors", "Linux 6.1", "!TCP caught", "!95%", "!intact"}},
 		"lost":          {event.Incomplete, 0, event.Summary{Reasons: []string{"beta stalled"}, Gaps: []event.Gap{{From: noon, To: noon.Add(time.Minute), Reason: "reset"}}}, []string{"beta stalled", "60 s from 2027-01-02 12:00:00.000 UTC: reset", "!corrupt", "!95%"}},
 		"injected":      {event.Corrupt, 1, event.Summary{Injected: "bitflip"}, []string{"injected this damage (bitflip)"}},

@@ -30,7 +30,8 @@ func hostsOfInterest(s *event.Summary) []event.Host {
 		rank[node.WithoutPort()] = 2
 	}
 	rankOf := func(h event.Host) int { return rank[h.Node.WithoutPort()] }
-	hosts := slices.SortedStableFunc(slices.Values(s.Hosts), func(a, b event.Host) int { return rankOf(b) - rankOf(a) })
+	hosts := slices.Clone(s.Hosts)
+	slices.SortStableFunc(hosts, func(a, b event.Host) int { return rankOf(b) - rankOf(a) })
 	if len(hosts) > 2 && rankOf(hosts[0]) > 0 {
 		return slices.DeleteFunc(hosts, func(h event.Host) bool { return rankOf(h) == 0 })
 	}

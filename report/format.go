@@ -1,14 +1,15 @@
 package report
 
 import (
-	"encoding/json"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
 
-	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/report/diffview"
 	"wireproof/report/ledger"
 )
@@ -51,41 +52,39 @@ func FormatOf(path string) (Format, error) {
 	case ".html", ".htm":
 		return FormatHTML, nil
 	}
-	return "", fmt.Errorf("the extension of %q names no format\nend it in .html, .xml (JUnit), .json or .txt", path)
+	return "", hint.With(fmt.Errorf("the extension of %q names no format", path),
+		"end it in .html, .xml (JUnit), .json or .txt")
 }
+
+// Private says whether the format stands in for a log, and is not made to be published.
+func (f Format) Private() bool { return f == FormatText || f == FormatJSON }
 
 // Options say how to write a report.
 type Options struct {
 	Format Format
 	Style  Style
-	// ShowForeign keeps bytes that are not wireproof's own in the formats that
-	// people pass on: HTML and JUnit.
+	// ShowForeign keeps the bytes that are not wireproof's own.
 	ShowForeign bool
-}
-
-// shareable returns m as it may be passed on.
-func (o Options) shareable(m *event.Mismatch) *event.Mismatch {
-	if o.ShowForeign {
-		return m
-	}
-	return diffview.Redact(m)
 }
 
 // Write renders r.
 func Write(w io.Writer, r *ledger.Report, options Options) error {
+	if !options.ShowForeign {
+		r = r.WithEvidence(diffview.Redact)
+	}
+	var err error
+	buffered := bufio.NewWriter(w)
 	switch options.Format {
 	case FormatJSON:
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(r)
+		err = writeJSON(buffered, r)
 	case FormatJUnit:
-		return writeJUnit(w, r, options)
+		err = writeJUnit(buffered, r)
 	case FormatHTML:
-		return writePage(w, r, options)
+		err = writePage(buffered, r, options)
 	default:
 		p := printer{style: options.Style}
 		p.report(r)
-		_, err := p.text.WriteTo(w)
-		return err
+		p.flush(buffered)
 	}
+	return cmp.Or(err, buffered.Flush())
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"encoding/xml"
 	"strings"
@@ -8,6 +9,15 @@ import (
 
 	"wireproof/internal/event"
 )
+
+type junitSuites struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+	Suite    struct {
+		Cases []junitCase `xml:"testcase"`
+	} `xml:"testsuite"`
+}
 
 var formats = []Format{FormatText, FormatJSON, FormatJUnit, FormatHTML}
 
@@ -34,9 +44,10 @@ func TestTriageIsInEveryFormat(t *testing.T) {
 
 func TestForeignBytesAreSharedOnlyOnRequest(t *testing.T) {
 	events := []event.Event{mismatchOf(1, "hunter2!"), summaryOf(event.Corrupt, 1)}
-	for _, format := range []Format{FormatHTML, FormatJUnit} {
+	for _, format := range formats {
 		says(t, render(t, Options{Format: format}, events...), "overwritten", "!hunter2", "!68 75 6e", "!68756e")
-		says(t, render(t, Options{Format: format, ShowForeign: true}, events...), "hunter2", "68 75 6e")
+		hex := cmp.Or(map[Format]string{FormatJSON: "68756e"}[format], "68 75 6e")
+		says(t, render(t, Options{Format: format, ShowForeign: true}, events...), "hunter2", hex)
 	}
 }
 

@@ -1,25 +1,50 @@
-// Package report renders events for people and programs.
 package report
 
 import (
-	"encoding/json"
 	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"wireproof/internal/event"
 )
 
-// JSON writes each event as one line.
-type JSON struct {
-	encoder *json.Encoder
-}
+// maxWholeWrite is the longest line that is written at once. A large mesh's
+// summary is longer, and is written in pieces instead of held in memory.
+const maxWholeWrite = 4 << 20
 
-// NewJSON returns a sink that makes one write to w for each event. The caller
-// watches w for errors.
-func NewJSON(w io.Writer) JSON {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return JSON{encoder}
-}
+var jsonOptions = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+
+// JSON writes each event as one line.
+type JSON struct{ to io.Writer }
+
+// NewJSON returns a sink that writes to w. The caller watches w for errors.
+func NewJSON(w io.Writer) JSON { return JSON{w} }
 
 // Emit implements event.Sink.
-func (j JSON) Emit(e event.Event) { _ = j.encoder.Encode(e) }
+func (j JSON) Emit(e event.Event) { _ = writeJSON(j.to, e) }
+
+func writeJSON(w io.Writer, e event.Event) error {
+	line := &lineBuffer{to: w}
+	if err := json.MarshalWrite(line, e, jsonOptions); err != nil {
+		return err
+	}
+	_, err := w.Write(append(line.held, '\n'))
+	return err
+}
+
+// lineBuffer holds what is written to it, until that would pass maxWholeWrite.
+type lineBuffer struct {
+	to   io.Writer
+	held []byte
+}
+
+func (b *lineBuffer) Write(p []byte) (n int, err error) {
+	if len(b.held)+len(p) > maxWholeWrite {
+		_, err = b.to.Write(b.held)
+		b.held = b.held[:0]
+	}
+	b.held = append(b.held, p...)
+	return len(p), err
+}

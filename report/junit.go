@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"wireproof/internal/event"
@@ -14,28 +13,6 @@ import (
 )
 
 const maxJUnitEvidence = 3
-
-type junitSuites struct {
-	XMLName xml.Name `xml:"testsuites"`
-	junitCounts
-	Suite junitSuite `xml:"testsuite"`
-}
-
-type junitCounts struct {
-	Name     string `xml:"name,attr"`
-	Tests    int    `xml:"tests,attr"`
-	Failures int    `xml:"failures,attr"`
-	Errors   int    `xml:"errors,attr"`
-	Time     string `xml:"time,attr"`
-}
-
-type junitSuite struct {
-	junitCounts
-	Skipped   int         `xml:"skipped,attr"`
-	Timestamp string      `xml:"timestamp,attr"`
-	Cases     []junitCase `xml:"testcase"`
-	Out       junitText   `xml:"system-out"`
-}
 
 type junitCase struct {
 	Name    string        `xml:"name,attr"`
@@ -58,8 +35,9 @@ type junitText struct {
 }
 
 // writeJUnit makes a corrupt pair a failure and an incomplete one an error,
-// never a skipped test, which would show as green.
-func writeJUnit(w io.Writer, r *ledger.Report, options Options) error {
+// never a skipped test, which would show as green. It writes one case at a
+// time, since a mesh may have a million.
+func writeJUnit(w io.Writer, r *ledger.Report) error {
 	whole := printer{}
 	whole.summary(&r.Summary)
 	for _, triage := range r.Triages {
@@ -68,46 +46,51 @@ func writeJUnit(w io.Writer, r *ledger.Report, options Options) error {
 	for _, step := range nextSteps(r, maxTextItems) {
 		whole.remark(step)
 	}
-	suite := junitSuite{Timestamp: r.Time.UTC().Format("2006-01-02T15:04:05"), Out: junitText{whole.text.String()}}
-	for i := range r.Pairs {
-		suite.Cases = append(suite.Cases, pairCase(r, &r.Pairs[i], options))
-	}
+	tests, verdicts := len(r.Pairs), countVerdicts(r.Pairs)
 	// A missing node or a cut-off log may leave every pair green.
-	if !slices.ContainsFunc(r.Pairs, func(p event.Pair) bool { return p.Verdict == r.Verdict }) {
-		suite.Cases = append(suite.Cases, newCase("the whole test", r.Verdict, cmp.Or(strings.Join(r.Reasons, "; "), headline(&r.Summary)), suite.Out.Text))
+	needsWhole := verdicts[r.Verdict] == 0
+	if needsWhole {
+		tests++
+		verdicts[r.Verdict]++
 	}
-	suite.junitCounts = junitCounts{Name: "wireproof", Tests: len(suite.Cases), Time: fmt.Sprintf("%.3f", r.Seconds)}
-	for _, c := range suite.Cases {
-		if c.Failure != nil {
-			suite.Failures++
-		} else if c.Error != nil {
-			suite.Errors++
-		}
-	}
-	fmt.Fprint(w, xml.Header)
+	failures := verdicts[event.Corrupt]
+	counts := fmt.Sprintf(`name="wireproof" tests="%d" failures="%d" errors="%d" time="%.3f"`,
+		tests, failures, tests-failures-verdicts[event.Intact], r.Seconds)
+	fmt.Fprintf(w, "%s<testsuites %s>\n  <testsuite %[2]s skipped=\"0\" timestamp=%q>\n",
+		xml.Header, counts, r.Time.UTC().Format("2006-01-02T15:04:05"))
+
 	encoder := xml.NewEncoder(w)
-	encoder.Indent("", "  ")
-	if err := encoder.Encode(junitSuites{junitCounts: suite.junitCounts, Suite: suite}); err != nil {
-		return err
+	encoder.Indent("    ", "  ")
+	var err error
+	write := func(name string, element any) {
+		err = cmp.Or(err, encoder.EncodeElement(element, xml.StartElement{Name: xml.Name{Local: name}}))
 	}
-	_, err := fmt.Fprintln(w)
+	for i := range r.Pairs {
+		write("testcase", pairCase(r, &r.Pairs[i]))
+	}
+	if needsWhole {
+		message := cmp.Or(strings.Join(r.Reasons, "; "), headline(&r.Summary))
+		write("testcase", newCase("the whole test", r.Verdict, message, whole.text.String()))
+	}
+	write("system-out", junitText{whole.text.String()})
+	fmt.Fprint(w, "\n  </testsuite>\n</testsuites>\n")
 	return err
 }
 
-func pairCase(r *ledger.Report, pair *event.Pair, options Options) junitCase {
+func pairCase(r *ledger.Report, pair *event.Pair) junitCase {
 	name, message := unglued(pairText(pair.Sender, pair.Receiver)), pairResult(pair)
 	p := printer{}
 	p.wrap("", plain, message)
 	evidence, _ := some(r.EvidenceFor(pair), maxJUnitEvidence)
 	for _, m := range evidence {
-		p.evidence(options.shareable(m))
+		p.evidence(m)
 	}
 	if len(evidence) > 0 && len(evidence[0].Findings) > 0 {
-		message += "; " + findingLines(options.shareable(evidence[0]))[0]
+		message += "; " + findingLines(evidence[0])[0]
 	}
 	if len(r.Pairs) <= 2 && pair.Verdict != event.Intact {
 		// Most CI pages show a failure's own text, and not the suite's.
-		p.list("What was lost:", r.Reasons)
+		p.list(list{"What was lost", r.Reasons})
 		for _, triage := range r.Triages {
 			p.triage(triage)
 		}
@@ -119,7 +102,7 @@ func pairCase(r *ledger.Report, pair *event.Pair, options Options) junitCase {
 
 func newCase(name string, verdict event.Verdict, message, text string) junitCase {
 	c := junitCase{Name: name, Class: "wireproof", Time: "0"}
-	problem := &junitProblem{Message: printable.Line(message), Type: printable.Line(string(verdict)), junitText: junitText{text}}
+	problem := &junitProblem{printable.Line(message), printable.Line(string(verdict)), junitText{text}}
 	switch verdict {
 	case event.Intact:
 		c.Out = &junitText{text}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -90,7 +91,7 @@ func sortNodes(nodes []event.Node) {
 	keys := make(map[event.Node]string, len(nodes))
 	for _, node := range nodes {
 		text := node.Name + "\x00" + node.Address
-		keys[node] = digits.ReplaceAllStringFunc(text, func(n string) string { return strings.Repeat("0", max(0, 20-len(n))) + n }) + text
+		keys[node] = digits.ReplaceAllStringFunc(text, func(n string) string { return fmt.Sprintf("%020s", n) }) + text
 	}
 	slices.SortFunc(nodes, func(a, b event.Node) int { return strings.Compare(keys[a], keys[b]) })
 }

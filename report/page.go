@@ -80,7 +80,7 @@ func writePage(w io.Writer, r *ledger.Report, options Options) error {
 	view := page{
 		CSS: template.CSS(pageCSS) + diffview.CSS(), Verdict: r.Verdict, Headline: headline(s), Period: period(r),
 		Figures: figures(s), Remarks: remarks(s), Steps: nextSteps(r, maxPageItems),
-		Heat: newHeatMap(s), Chart: newChart(r),
+		Heat: newHeatMap(s), Chart: newChart(r), Ticket: ticket(r),
 	}
 	if r.Runs > 1 {
 		view.Remarks = append(view.Remarks, Remark{Text: runsText(r)})
@@ -88,14 +88,14 @@ func writePage(w io.Writer, r *ledger.Report, options Options) error {
 	if r.Plan != nil && r.Plan.LeftOut > 0 {
 		view.Figures = append(view.Figures, leftOut(r.Plan))
 	}
-	view.list("Suspects", suspectLines(s))
-	if view.Pairs, view.MorePairs = some(corruptPairs(s), maxPageRows); len(s.Pairs) > 2 {
-		view.list("Incomplete pairs", incompleteLines(s.Pairs, maxPageItems))
-	} else {
+	view.list(list{"Suspects", suspectLines(s)})
+	for _, l := range lists(s, maxPageItems) {
+		view.list(l)
+	}
+	view.Pairs, view.MorePairs = some(corruptPairs(s), maxPageRows)
+	if len(s.Pairs) <= 2 {
 		view.Pairs = slices.Concat(view.Pairs, pairsWith(s.Pairs, event.Incomplete), pairsWith(s.Pairs, event.Intact))
 	}
-	view.list("What was lost", otherReasons(s))
-	view.list("Gaps, in which nothing was tested", gaps(s))
 	view.Flows, view.MoreFlows = some(s.Flows, maxPageItems)
 	view.Hosts, view.MoreHosts = some(hostsOfInterest(s), maxPageHosts)
 	for _, triage := range r.Triages {
@@ -118,28 +118,26 @@ func pageFuncs() template.FuncMap {
 
 func px(n float64) string { return fmt.Sprintf("%.1f", n) }
 
-func (p *page) list(title string, items []string) {
-	if shown, more := some(items, maxPageItems); len(shown) > 0 {
-		p.Lists = append(p.Lists, pageList{title, shown, more})
+func (p *page) list(l list) {
+	if shown, more := some(l.Items, maxPageItems); len(shown) > 0 {
+		p.Lists = append(p.Lists, pageList{l.Title, shown, more})
 	}
 }
 
 func (p *page) addEvidence(r *ledger.Report, options Options) error {
 	shown := spread(r, maxPageEvidence)
-	var first *event.Mismatch
 	for i, m := range shown {
-		if m = options.shareable(m); i == 0 {
-			first = m
-		}
-		diagnosis, err := diffview.MismatchHTML(m, diffview.HTMLOptions{ID: fmt.Sprint("m", i+1), ShowForeign: options.ShowForeign})
+		view := diffview.HTMLOptions{ID: fmt.Sprint("m", i+1), ShowForeign: options.ShowForeign}
+		diagnosis, err := diffview.MismatchHTML(m, view)
 		if err != nil {
 			return err
 		}
 		p.Evidence = append(p.Evidence, pageMismatch{m, i < openEvidence, mismatchFacts(m), diagnosis})
-		if len(r.Flows) == 0 && m.Flow != nil && !slices.ContainsFunc(p.Flows, func(f event.Flow) bool { return f.Sender.Local == m.Flow.Sender.Local && f.Opened.Equal(m.Flow.Opened) }) {
+		same := func(f event.Flow) bool { return f.Sender.Local == m.Flow.Sender.Local && f.Opened.Equal(m.Flow.Opened) }
+		if len(r.Flows) == 0 && m.Flow != nil && !slices.ContainsFunc(p.Flows, same) {
 			p.Flows = append(p.Flows, *m.Flow)
 		}
 	}
-	p.Omitted, p.Ticket = omittedText(shown, r.Mismatches), ticket(r, first)
+	p.Omitted = omittedText(shown, r.Mismatches)
 	return nil
 }

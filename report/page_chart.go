@@ -95,9 +95,9 @@ func timeTicks(from, to time.Time) []time.Time {
 	step := max(time.Millisecond, time.Duration(roundStep(float64(least))))
 	if least > 10*time.Second {
 		step = least.Truncate(day) + day
-		for _, round := range []time.Duration{12 * time.Hour, 6 * time.Hour, 2 * time.Hour, time.Hour, 30 * time.Minute, 10 * time.Minute, 5 * time.Minute, 2 * time.Minute, time.Minute, 30 * time.Second} {
-			if round >= least {
-				step = round
+		for _, minutes := range []float64{720, 360, 120, 60, 30, 10, 5, 2, 1, 0.5} {
+			if minutes >= least.Minutes() {
+				step = time.Duration(minutes * float64(time.Minute))
 			}
 		}
 	}

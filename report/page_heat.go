@@ -80,7 +80,8 @@ func (h *heatMap) addCells(m *matrix) {
 			case event.Intact:
 				out.Text, out.Heat = "", 0.3+0.7*c.meanBytes()/mostBytes
 			case event.Corrupt:
-				out.Text, out.Heat = compact(c.Mismatches), 0.65+0.35*math.Log1p(float64(max(0, c.Mismatches)))/math.Log1p(mostMismatches)
+				share := math.Log1p(float64(max(0, c.Mismatches))) / math.Log1p(mostMismatches)
+				out.Text, out.Heat = compact(c.Mismatches), 0.65+0.35*share
 			}
 			if h.Side < roomyCell {
 				out.Text = ""

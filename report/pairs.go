@@ -9,6 +9,29 @@ import (
 	"wireproof/internal/phrase"
 )
 
+// list is a titled list. Items past a format's limit may be empty, as they are only counted.
+type list struct {
+	Title string
+	Items []string
+}
+
+// lists gives what a summary lists beside its suspects and corrupt pairs. An empty list is not shown.
+func lists(s *event.Summary, limit int) []list {
+	return []list{
+		{"Incomplete pairs", incompleteLines(s.Pairs, limit)},
+		{"What was lost", otherReasons(s)},
+		{"Gaps, in which nothing was tested", gaps(s)},
+	}
+}
+
+func countVerdicts(pairs []event.Pair) map[event.Verdict]int {
+	counts := map[event.Verdict]int{}
+	for i := range pairs {
+		counts[pairs[i].Verdict]++
+	}
+	return counts
+}
+
 // pairsWith returns the pairs that have a verdict, the most damaged first.
 func pairsWith(pairs []event.Pair, verdict event.Verdict) []*event.Pair {
 	var found []*event.Pair
@@ -56,7 +79,8 @@ func losses(pairs []event.Pair, all map[event.Node]*history) (absent []event.Nod
 		}
 	}
 	// Beside a dead node, the others in a small mesh look half absent too.
-	if dead := slices.DeleteFunc(slices.Clone(absent), func(n event.Node) bool { return all[n].incomplete() < all[n].pairs() }); len(dead) > 0 {
+	dead := slices.DeleteFunc(slices.Clone(absent), func(n event.Node) bool { return !all[n].dead() })
+	if len(dead) > 0 {
 		absent = dead
 	}
 	sortNodes(absent)
@@ -64,7 +88,8 @@ func losses(pairs []event.Pair, all map[event.Node]*history) (absent []event.Nod
 	for _, node := range absent {
 		explains[node] = true
 	}
-	return absent, slices.DeleteFunc(pairsWith(pairs, event.Incomplete), func(p *event.Pair) bool { return explains[p.Sender] || explains[p.Receiver] })
+	explained := func(p *event.Pair) bool { return explains[p.Sender] || explains[p.Receiver] }
+	return absent, slices.DeleteFunc(pairsWith(pairs, event.Incomplete), explained)
 }
 
 // pairLines words only the first pairs, and leaves the rest empty to be counted.
@@ -79,13 +104,18 @@ func pairLines(pairs []*event.Pair, limit int) []string {
 	return lines
 }
 
+// incompleteLines is for a mesh. The figures of a single run have a row for each pair.
 func incompleteLines(pairs []event.Pair, limit int) []string {
+	if len(pairs) <= 2 {
+		return nil
+	}
 	all := histories(pairs)
 	absent, others := losses(pairs, all)
 	var lines []string
 	for _, node := range absent {
 		h := all[node]
-		lines = append(lines, fmt.Sprintf("%s of the %s of %s%s", phrase.Grouped(h.incomplete()), phrase.Counted(h.pairs(), "pair"), unbroken(nodeText(node)), known(": %s", h.reason)))
+		lines = append(lines, fmt.Sprintf("%s of the %s of %s%s", phrase.Grouped(h.incomplete()),
+			phrase.Counted(h.pairs(), "pair"), unbroken(nodeText(node)), known(": %s", h.reason)))
 	}
 	return append(lines, pairLines(others, limit)...)
 }

@@ -6,11 +6,10 @@ import (
 	"io"
 	"strings"
 
-	"wireproof/internal/phrase"
-
 	"github.com/rivo/uniseg"
 
 	"wireproof/internal/event"
+	"wireproof/internal/phrase"
 	"wireproof/internal/printable"
 )
 

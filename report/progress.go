@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"wireproof/internal/phrase"
-
 	"github.com/schollz/progressbar/v3"
 
 	"wireproof/internal/event"
+	"wireproof/internal/phrase"
 )
 
 func (c *Console) start(p *printer, e *event.Start) {
@@ -27,7 +26,8 @@ func (c *Console) start(p *printer, e *event.Start) {
 		p.wrap("", plain, "triage of "+path)
 		return
 	}
-	p.wrap("", plain, fmt.Sprintf("testing %s, %s", path, unbroken(phrase.Counted(e.Connections, "connection")+" "+limits(e.Seconds, e.Bytes))))
+	load := phrase.Counted(e.Connections, "connection") + " " + limits(e.Seconds, e.Bytes)
+	p.wrap("", plain, "testing "+path+", "+unbroken(load))
 }
 
 func (c *Console) interval(p *printer, e *event.Interval) {
@@ -44,7 +44,8 @@ func (c *Console) interval(p *printer, e *event.Interval) {
 	if p.style.Terminal {
 		return
 	}
-	line := fmt.Sprintf("%7.1f s %13s %11s verified  %s", r.elapsed, phrase.Bitrate(r.rate), phrase.Size(r.verified), phrase.Counted(r.damaged(), "mismatch"))
+	line := fmt.Sprintf("%7.1f s %13s %11s verified  %s",
+		r.elapsed, phrase.Bitrate(r.rate), phrase.Size(r.verified), phrase.Counted(r.damaged(), "mismatch"))
 	if len(c.runs) > 1 {
 		line += "  " + shortened(r.peer, max(12, p.width()-len(line)-2))
 	}
@@ -92,7 +93,8 @@ func (b *bar) draw(runs map[string]*liveRun) {
 		sum.mismatches += r.damaged()
 		done = r.done()
 	}
-	text := fmt.Sprintf("%s, %s verified, %s", phrase.Bitrate(sum.rate), phrase.Size(sum.verified), phrase.Counted(sum.mismatches, "mismatch"))
+	text := fmt.Sprintf("%s, %s verified, %s",
+		phrase.Bitrate(sum.rate), phrase.Size(sum.verified), phrase.Counted(sum.mismatches, "mismatch"))
 	if len(runs) > 1 {
 		text, done = phrase.Counted(len(runs), "run")+", "+text, -1
 	}
@@ -110,7 +112,8 @@ func (b *bar) open(spins bool) {
 	const usualText = 50
 	b.clear()
 	steps := barSteps
-	if b.spins = spins; spins {
+	b.spins = spins
+	if spins {
 		steps = -1
 	}
 	b.widget = progressbar.NewOptions(steps,

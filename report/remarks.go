@@ -45,8 +45,10 @@ func loopbackText(s *event.Summary) string {
 	return "This tested loopback only: the data never left this host."
 }
 
-// proofText gives the 95% upper bound on the rate of damage. If damage comes
-// at random, n clean bytes have a chance of 5% at a mean distance of n/ln(20).
+// proofText gives the 95% upper bound on the rate of damage that reaches the
+// application. If damage comes at random, n clean bytes have a chance of 5% at
+// a mean distance of n/ln(20). Beside checksum errors a bound would read as an
+// all-clear for a path that may be damaging segments, so there is none.
 func proofText(s *event.Summary) string {
 	if s.Verdict != event.Intact {
 		return ""
@@ -55,36 +57,44 @@ func proofText(s *event.Summary) string {
 	if len(s.Pairs) > 1 {
 		bytes, subject = leastTested(s.Pairs).BytesVerified, "each path tested"
 	}
-	const caveat = "A clean run does not rule out a rarer fault, or one that needs other traffic, another route or another time."
+	const caveat = "A clean run does not rule out a rarer fault, " +
+		"or one that needs other traffic, another route or another time."
 	distance := int64(float64(bytes) / math.Log(20))
-	if distance < 1 {
+	if distance < 1 || len(checksumRises(s)) > 0 {
 		return caveat
 	}
-	return fmt.Sprintf("With 95%% confidence, %s damages such traffic less than once in every %s. %s", subject, unbroken(phrase.Size(distance)), caveat)
+	return fmt.Sprintf("With 95%% confidence, damage on %s reaches the application less than once in every %s "+
+		"of such traffic. %s", subject, unbroken(phrase.Size(distance)), caveat)
 }
 
 func contentText(r *event.Retries) string {
 	if r == nil || r.ContentDependent == 0 {
 		return ""
 	}
-	return "In " + phrase.Counted(r.ContentDependent, "frame") + " the damage came back at the same place when the frame was sent again, so it depends on content."
+	return "In " + phrase.Counted(r.ContentDependent, "frame") +
+		" the damage came back at the same place when the frame was sent again, so it depends on content."
 }
 
-func caughtByTCP(s *event.Summary) string {
-	if s.Verdict == event.Corrupt {
-		return ""
-	}
+// checksumRises words each host whose TCP checksum errors rose.
+func checksumRises(s *event.Summary) []string {
 	var rises []string
 	for _, host := range s.Hosts {
 		if n := host.TCPChecksumErrors; n != nil && *n > 0 {
 			rises = append(rises, "by "+phrase.Grouped(*n)+" on "+cmp.Or(host.Node.Name, host.Node.Address))
 		}
 	}
-	if len(rises) == 0 {
+	return slices.Compact(rises)
+}
+
+// caughtByTCP is for a result without damage. Beside damage, the host facts give the counters.
+func caughtByTCP(s *event.Summary) string {
+	rises := checksumRises(s)
+	if s.Verdict == event.Corrupt || len(rises) == 0 {
 		return ""
 	}
-	return "TCP checksum errors rose " + listed(slices.Compact(rises), 5) + ": something damaged segments, and TCP caught them. " +
-		"The counter is host-wide, so they may belong to other traffic, and it does not change the verdict."
+	return "TCP checksum errors rose " + listed(rises, 5) + ": something damaged segments, and TCP caught them. " +
+		"The counter is host-wide, so they may belong to other traffic, and it does not change the verdict. " +
+		"This run does not show that the path is sound."
 }
 
 func repeatsText(s *event.Summary) string {
@@ -120,7 +130,8 @@ func otherReasons(s *event.Summary) []string {
 func gaps(s *event.Summary) []string {
 	var lines []string
 	for _, gap := range s.Gaps {
-		lines = append(lines, fmt.Sprintf("%s from %s: %s", duration(gap.To.Sub(gap.From).Seconds()), utc(gap.From), gap.Reason))
+		length := duration(gap.To.Sub(gap.From).Seconds())
+		lines = append(lines, fmt.Sprintf("%s from %s: %s", length, utc(gap.From), gap.Reason))
 	}
 	return lines
 }

@@ -38,6 +38,8 @@ func (h *history) incomplete() int { return h.sending.incomplete + h.receiving.i
 // absent says that several, and most, of the node's pairs were not completed.
 func (h *history) absent() bool { return h.incomplete() > 1 && 2*h.incomplete() > h.pairs() }
 
+func (h *history) dead() bool { return h.incomplete() == h.pairs() }
+
 func histories(pairs []event.Pair) map[event.Node]*history {
 	all := map[event.Node]*history{}
 	of := func(node event.Node) *history {
@@ -51,7 +53,8 @@ func histories(pairs []event.Pair) map[event.Node]*history {
 		sender.sending.add(pairs[i].Verdict)
 		receiver.receiving.add(pairs[i].Verdict)
 		if pairs[i].Verdict == event.Incomplete {
-			sender.reason, receiver.reason = cmp.Or(sender.reason, pairs[i].Reason), cmp.Or(receiver.reason, pairs[i].Reason)
+			sender.reason = cmp.Or(sender.reason, pairs[i].Reason)
+			receiver.reason = cmp.Or(receiver.reason, pairs[i].Reason)
 		}
 	}
 	return all
@@ -93,11 +96,14 @@ func suspectLines(s *event.Summary) []string {
 		sender, receiver := of(suspect.Sender), of(suspect.Receiver)
 		switch suspect.Kind {
 		case event.SuspectNode:
-			lines[i] = fmt.Sprintf("node %s: data changed on the way to %s receivers, and from %s senders", nodeText(sender.node), sender.sending, sender.receiving)
+			lines[i] = fmt.Sprintf("node %s: data changed on the way to %s receivers, and from %s senders",
+				nodeText(sender.node), sender.sending, sender.receiving)
 		case event.SuspectSender:
-			lines[i] = fmt.Sprintf("sender %s: its data changed on the way to %s receivers", nodeText(sender.node), sender.sending)
+			lines[i] = fmt.Sprintf("sender %s: its data changed on the way to %s receivers",
+				nodeText(sender.node), sender.sending)
 		case event.SuspectReceiver:
-			lines[i] = fmt.Sprintf("receiver %s: data reached it changed from %s senders", nodeText(receiver.node), receiver.receiving)
+			lines[i] = fmt.Sprintf("receiver %s: data reached it changed from %s senders",
+				nodeText(receiver.node), receiver.receiving)
 		default:
 			lines[i] = "pair " + pairText(sender.node, receiver.node)
 		}

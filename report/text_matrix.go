@@ -41,7 +41,8 @@ func (p *printer) matrix(s *event.Summary) {
 		}
 		p.line(line)
 	}
-	p.line("  " + p.mark(event.Intact) + " intact   " + p.mark(event.Corrupt) + " corrupt   " + p.mark(event.Incomplete) + " incomplete   blank: no result")
+	p.line("  " + p.mark(event.Intact) + " intact   " + p.mark(event.Corrupt) + " corrupt   " +
+		p.mark(event.Incomplete) + " incomplete   blank: no result")
 	if m.others > 0 {
 		p.line("  * shows the worst of the other nodes' pairs")
 	}

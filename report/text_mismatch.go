@@ -31,7 +31,8 @@ func mismatchFacts(m *event.Mismatch) []Row {
 		rows = append(rows, Row{"when", utc(m.Time)})
 	}
 	if m.ChecksumRead != 0 || m.ChecksumCalculated != 0 {
-		rows = append(rows, Row{"checksum", fmt.Sprintf("%sread %s, calculated %s", known("%s ", m.Checksum), m.ChecksumRead, m.ChecksumCalculated)})
+		rows = append(rows, Row{"checksum", fmt.Sprintf("%sread %s, calculated %s",
+			known("%s ", m.Checksum), m.ChecksumRead, m.ChecksumCalculated)})
 	}
 	if m.Changed != "" {
 		rows = append(rows, Row{"halves", m.Changed.Words() + "; the original is " + m.Original.Words()})

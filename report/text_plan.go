@@ -30,7 +30,8 @@ func planFacts(plan *event.Plan) []Row {
 	if plan.LeftOut > 0 {
 		rows = append(rows, leftOut(plan))
 	}
-	rows = append(rows, Row{"each pair", phrase.Counted(plan.Connections, "connection") + ", " + limits(plan.PairSeconds, plan.PairBytes)})
+	each := phrase.Counted(plan.Connections, "connection") + ", " + limits(plan.PairSeconds, plan.PairBytes)
+	rows = append(rows, Row{"each pair", each})
 	if plan.Seconds > 0 {
 		rows = append(rows, Row{"duration", "about " + duration(plan.Seconds)})
 	}
@@ -38,7 +39,8 @@ func planFacts(plan *event.Plan) []Row {
 }
 
 func leftOut(plan *event.Plan) Row {
-	return Row{"left out", fmt.Sprintf("%s of %s: a fault on one of those alone goes unseen", phrase.Grouped(plan.LeftOut), phrase.Counted(plan.Pairs+plan.LeftOut, "pair"))}
+	return Row{"left out", fmt.Sprintf("%s of %s: a fault on one of those alone goes unseen",
+		phrase.Grouped(plan.LeftOut), phrase.Counted(plan.Pairs+plan.LeftOut, "pair"))}
 }
 
 func load(plan *event.Plan) string {

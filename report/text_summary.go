@@ -12,14 +12,14 @@ func (p *printer) summary(s *event.Summary) {
 	p.gap()
 	p.wrap("", paintOf(s.Verdict), string(s.Verdict)+": "+headline(s))
 	p.rows(figures(s))
-	p.list("Suspects:", suspectLines(s))
+	p.list(list{"Suspects", suspectLines(s)})
 	if len(s.Pairs) > 2 {
 		p.matrix(s)
-		p.list("Corrupt pairs:", pairLines(corruptPairs(s), maxTextItems))
-		p.list("Incomplete pairs:", incompleteLines(s.Pairs, maxTextItems))
+		p.list(list{"Corrupt pairs", pairLines(corruptPairs(s), maxTextItems)})
 	}
-	p.list("What was lost:", otherReasons(s))
-	p.list("Gaps, in which nothing was tested:", gaps(s))
+	for _, l := range lists(s, maxTextItems) {
+		p.list(l)
+	}
 	if s.Verdict != event.Intact && s.Injected == "" {
 		p.hosts(hostsOfInterest(s))
 	}
@@ -35,10 +35,10 @@ func (p *printer) remark(r Remark) {
 	}
 }
 
-func (p *printer) list(title string, items []string) {
-	if len(items) > 0 {
-		p.heading(title)
-		p.bullets(items, maxTextItems)
+func (p *printer) list(l list) {
+	if len(l.Items) > 0 {
+		p.heading(l.Title + ":")
+		p.bullets(l.Items, maxTextItems)
 	}
 }
 

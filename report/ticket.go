@@ -12,18 +12,20 @@ import (
 )
 
 // ticket is the result as one paragraph for a stranger, such as a vendor's
-// support. first is the mismatch to quote, or nil.
-func ticket(r *ledger.Report, first *event.Mismatch) string {
+// support.
+func ticket(r *ledger.Report) string {
 	sentences := []string{injectedText(&r.Summary), ticketOpening(r), ticketResult(r)}
 	if suspects, more := some(suspectLines(&r.Summary), 3); len(r.Pairs) > 1 && len(suspects) > 0 {
 		sentences = append(sentences, "The suspects: "+strings.Join(suspects, "; ")+known("; and %d more", more)+".")
 	}
-	if first != nil {
+	for _, first := range spread(r, 1) {
 		sentences = append(sentences, ticketExample(first)...)
 	}
+	sentences = append(sentences, ticketChecksumErrors(&r.Summary))
 	sentences = append(sentences, fewConnections(&r.Summary).Text, loopbackText(&r.Summary), proofText(&r.Summary))
 	for _, triage := range r.Triages {
-		sentences = append(sentences, "Changing one setting at a time showed: "+strings.TrimSuffix(triage.Conclusion, ".")+".")
+		conclusion := strings.TrimSuffix(triage.Conclusion, ".")
+		sentences = append(sentences, "Changing one setting at a time showed: "+conclusion+".")
 	}
 	return printable.Line(strings.Join(strings.Fields(unglued(strings.Join(sentences, " "))), " "))
 }
@@ -40,7 +42,8 @@ func ticketOpening(r *ledger.Report) string {
 	} else if nodes > 2 {
 		where = " between " + phrase.Counted(nodes, "node")
 	}
-	return fmt.Sprintf("We sent checksummed data over TCP%s with wireproof%s, and verified %s.", where, known(" (%s)", period(r)), phrase.Size(r.BytesVerified))
+	return fmt.Sprintf("We sent checksummed data over TCP%s with wireproof%s, and verified %s.",
+		where+known(", through %s,", r.Via), known(" (%s)", period(r)), phrase.Size(r.BytesVerified))
 }
 
 func ticketResult(r *ledger.Report) string {
@@ -50,7 +53,7 @@ func ticketResult(r *ledger.Report) string {
 	}
 	switch corrupt := pairsWith(r.Pairs, event.Corrupt); {
 	case r.Verdict == event.Intact:
-		return "All of it arrived unchanged."
+		return "All of it arrived unchanged at the application."
 	case r.Verdict != event.Corrupt:
 		return "No damage was seen, but the test is incomplete" + known(": %s", listed(reasons(&r.Summary), 2)) + "."
 	case len(corrupt) == 0 || len(r.Pairs) == 1 && r.Runs > 0:
@@ -58,7 +61,8 @@ func ticketResult(r *ledger.Report) string {
 	case len(corrupt) == 1:
 		return fmt.Sprintf("%s, from %s to %s.", changed, nodeText(corrupt[0].Sender), nodeText(corrupt[0].Receiver))
 	default:
-		return fmt.Sprintf("%s, on %s of %s.", changed, phrase.Grouped(len(corrupt)), phrase.Counted(len(r.Pairs), "directed pair"))
+		return fmt.Sprintf("%s, on %s of %s.", changed, phrase.Grouped(len(corrupt)),
+			phrase.Counted(len(r.Pairs), "directed pair"))
 	}
 }
 
@@ -76,7 +80,20 @@ func ticketExample(m *event.Mismatch) []string {
 	if m.ChecksumNeutral {
 		sentences = append(sentences, "That change keeps the 16-bit TCP checksum, so TCP could not have detected it.")
 	}
+	for _, clue := range m.Clues {
+		// This clue names every place that could have made the change, a router included.
+		if clue.Kind == event.ClueChecksumChanged && !m.Discarded {
+			sentences = append(sentences, clue.Text)
+		}
+	}
 	return append(sentences, m.Notes...)
+}
+
+func ticketChecksumErrors(s *event.Summary) string {
+	if s.Verdict != event.Corrupt {
+		return caughtByTCP(s)
+	}
+	return known("Meanwhile the host-wide count of TCP checksum errors rose %s.", listed(checksumRises(s), 5))
 }
 
 // extent is the time that the report covers, or zero if no event tells.

@@ -58,7 +58,8 @@ func headline(s *event.Summary) string {
 		text = phrase.Counted(s.Mismatches, "mismatch")
 	}
 	if len(s.Pairs) > 2 {
-		text += fmt.Sprintf(" on %s of %s", phrase.Grouped(len(pairsWith(s.Pairs, event.Corrupt))), phrase.Counted(len(s.Pairs), "pair"))
+		corrupt := countVerdicts(s.Pairs)[event.Corrupt]
+		text += fmt.Sprintf(" on %s of %s", phrase.Grouped(corrupt), phrase.Counted(len(s.Pairs), "pair"))
 	} else if s.Mismatches > 0 {
 		text = "data arrived changed (" + text + ")"
 	}
@@ -70,7 +71,7 @@ func headline(s *event.Summary) string {
 
 // figures lists what was tested, and how much.
 func figures(s *event.Summary) []Row {
-	rows := pairRows(s.Pairs)
+	rows := append(pairRows(s.Pairs), Row{"via", s.Via})
 	if s.BytesVerified == 0 && s.WireBytes == 0 && s.Seconds == 0 {
 		return rows
 	}
@@ -88,7 +89,8 @@ func figures(s *event.Summary) []Row {
 	rows = append(rows, Row{"rate", speed})
 	if len(s.Pairs) > 2 {
 		least := leastTested(s.Pairs)
-		rows = append(rows, Row{"least tested", phrase.Size(least.BytesVerified) + ", " + pairText(least.Sender, least.Receiver)})
+		text := phrase.Size(least.BytesVerified) + ", " + pairText(least.Sender, least.Receiver)
+		rows = append(rows, Row{"least tested", text})
 	}
 	return append(rows, Row{"by pattern", patternsText(s.Patterns)}, Row{"retries", retriesText(s.Retries)},
 		Row{"dumps", known("%d kept; 'wireproof diff DUMP' shows both halves", s.Dumps)})
@@ -96,14 +98,11 @@ func figures(s *event.Summary) []Row {
 
 func pairRows(pairs []event.Pair) []Row {
 	if len(pairs) > 2 {
-		tally := map[event.Verdict]int{}
-		for i := range pairs {
-			tally[pairs[i].Verdict]++
-		}
+		counts := countVerdicts(pairs)
 		var parts []string
 		for _, verdict := range []event.Verdict{event.Corrupt, event.Incomplete, event.Intact} {
-			if tally[verdict] > 0 {
-				parts = append(parts, phrase.Grouped(tally[verdict])+" "+string(verdict))
+			if counts[verdict] > 0 {
+				parts = append(parts, phrase.Grouped(counts[verdict])+" "+string(verdict))
 			}
 		}
 		return []Row{{"pairs", strings.Join(parts, ", ")}}
@@ -125,7 +124,9 @@ func leastTested(pairs []event.Pair) event.Pair {
 
 // patternsText counts mismatches by pattern, and is empty if there are none.
 func patternsText(patterns []event.PatternCount) string {
-	sorted := slices.SortedStableFunc(slices.Values(patterns), func(a, b event.PatternCount) int { return cmp.Compare(b.Mismatches, a.Mismatches) })
+	sorted := slices.SortedStableFunc(slices.Values(patterns), func(a, b event.PatternCount) int {
+		return cmp.Compare(b.Mismatches, a.Mismatches)
+	})
 	var hit, missed []string
 	for _, p := range sorted {
 		if p.Mismatches > 0 {
@@ -144,5 +145,6 @@ func retriesText(r *event.Retries) string {
 	if r == nil || *r == (event.Retries{}) {
 		return ""
 	}
-	return joined(phrase.Counted(r.Recovered, "frame")+" recovered", phrase.Grouped(r.Failed)+" failed every time", known("%d cut short by the end of the run", r.Unfinished))
+	return joined(phrase.Counted(r.Recovered, "frame")+" recovered", phrase.Grouped(r.Failed)+" failed every time",
+		known("%d cut short by the end of the run", r.Unfinished))
 }

@@ -23,7 +23,8 @@ type Report struct {
 	Throughput []Sample `json:"-"`
 	Damage     []Sample `json:"-"`
 
-	byPair map[ends][]*event.Mismatch
+	// byPair holds places in Evidence.
+	byPair map[ends][]int
 }
 
 // Retest is the command that tests a pair which another program's log names.
@@ -36,7 +37,33 @@ type Retest struct {
 }
 
 // EvidenceFor returns the mismatches kept for one of the report's pairs.
-func (r *Report) EvidenceFor(pair *event.Pair) []*event.Mismatch { return r.byPair[endsOf(pair)] }
+func (r *Report) EvidenceFor(pair *event.Pair) (kept []*event.Mismatch) {
+	for _, place := range r.byPair[endsOf(pair)] {
+		kept = append(kept, r.Evidence[place])
+	}
+	return kept
+}
+
+// WithEvidence returns a copy of r in which change has replaced each mismatch.
+func (r *Report) WithEvidence(change func(*event.Mismatch) *event.Mismatch) *Report {
+	changed := *r
+	changed.Evidence = make([]*event.Mismatch, len(r.Evidence))
+	for i, m := range r.Evidence {
+		changed.Evidence[i] = change(m)
+	}
+	return &changed
+}
+
+// Replay gives sink the events that the report kept, the summary last.
+func (r *Report) Replay(sink event.Sink) {
+	for _, m := range r.Evidence {
+		sink.Emit(m)
+	}
+	for _, triage := range r.Triages {
+		sink.Emit(triage)
+	}
+	sink.Emit(&r.Summary)
+}
 
 // Close returns the report. The ledger takes no events afterwards.
 func (l *Ledger) Close() *Report {
@@ -49,7 +76,7 @@ func (l *Ledger) Close() *Report {
 	r := &Report{
 		Summary: *total.summary(), Runs: total.runs, Triages: l.triages, Retests: l.retests,
 		Throughput: l.chart.throughput(), Damage: l.chart.mismatches.samples(),
-		Evidence: []*event.Mismatch{}, byPair: map[ends][]*event.Mismatch{},
+		Evidence: []*event.Mismatch{}, byPair: map[ends][]int{},
 	}
 	if r.Runs > 1 || len(l.other.Sum().Pairs) > 0 {
 		// The report adds up runs, as a coordinator's summary does.
@@ -75,7 +102,8 @@ func (l *Ledger) Close() *Report {
 		}
 		pair = total.ownSpelling(pair)
 		key := ends{names.resolve(pair.Sender), names.resolve(pair.Receiver)}
-		r.Evidence, r.byPair[key] = append(r.Evidence, &m), append(r.byPair[key], &m)
+		r.byPair[key] = append(r.byPair[key], len(r.Evidence))
+		r.Evidence = append(r.Evidence, &m)
 	}
 	return r
 }
