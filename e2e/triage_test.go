@@ -76,6 +76,21 @@ func TestTriageFindsEachTrigger(t *testing.T) {
 	}
 }
 
+// A proxy dials on from ports of its own, as NAT does, so no --cport pins the route.
+func TestTriageOfARouteThatPortsDoNotChoose(t *testing.T) {
+	t.Parallel()
+	_, address := listen(t, "inject", triagePath(t, "--every 32K --source-ports 0-/3"), "--kind", "none")
+	p := startTriage(t, address, smallTriage+"-P 16 --json --only single-connection,other-ports").exits(1)
+	result := await[*event.Triage](p)
+	if !slices.Equal(result.Needs, []string{"route"}) || strings.Contains(result.Reproduce, "--cport") ||
+		strings.Contains(result.Conclusion, "source ports") {
+		t.Fatalf("%+v", result)
+	}
+	for range 3 {
+		start(t, strings.Fields(result.Reproduce)[1:]...).exits(1)
+	}
+}
+
 func TestTriageOfACleanPath(t *testing.T) {
 	t.Parallel()
 	p := startTriage(t, triagePath(t, "--kind none"), "-P 2 -n 256K --json").exits(0)

@@ -97,8 +97,11 @@ func (b *baseline) window() exposure {
 	// Even one connection must get through every pattern of the mix.
 	least := exposure{bytes: float64(64 * b.test.FrameLength())}
 	window := b.all.toClear().atLeast(b.firsts.toClear()).atLeast(least)
-	if b.route.spread == everyConnection || b.route.spread == somePorts {
+	switch b.route.spread {
+	case everyConnection, somePorts:
 		window.connections = 0 // new connections would meet no new route
+	case someConnections:
+		window.connections = b.route.connectionsToClear()
 	}
 	return window
 }

@@ -26,11 +26,17 @@ const (
 // route is what the census found.
 type route struct {
 	spread spread
-	// damaged and connections count over its runs that had damage.
+	// damaged and connections count over all its runs.
 	damaged, connections int64
 }
 
 func (r route) found() bool { return r.spread == someConnections || r.spread == somePorts }
+
+// connectionsToClear is how many new connections meet the route 999 times in
+// 1,000, even if it takes only half the share that the census saw.
+func (r route) connectionsToClear() float64 {
+	return 2 * math.Log(1000) * float64(r.connections) / float64(r.damaged)
+}
 
 // findRoute asks whether damage keeps to some connections, and if so, whether
 // their source ports choose them.
@@ -78,7 +84,7 @@ func (s *search) widenTo(connections int) {
 // It also returns how many runs had damage on each source port.
 func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 	const (
-		maxRuns, maxBlankRuns = 24, 3
+		maxRuns, maxBlankRuns = 64, 3
 		// One run can mislead, as when the fault pauses in it, so it takes three.
 		maxOddsOfRun, oddsFor, oddsAgainst = 30, 1e4, 1e-2
 	)
@@ -104,7 +110,9 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 			test = atMost(test, float64(r.summary.BytesSent)/2)
 			continue
 		case damaged == 0:
-			continue // a pause, or no connection drew the bad route
+			// A pause, or no connection drew the bad route.
+			found.connections += lanes
+			continue
 		case hits.Partial || hits.Occasions == 1:
 			blank++
 			continue
@@ -125,10 +133,10 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 	return route{}, ports
 }
 
-// censusBytes is enough to damage each connection a few times, and for all to
+// censusBytes is enough to damage each connection about once, and for all to
 // be busy together, if that fits well within -t.
 func (b *baseline) censusBytes(lanes int) float64 {
-	const hitsEach, framesEach, leastSeconds = 2.5, 8, 0.25
+	const hitsEach, framesEach, leastSeconds = 1.25, 8, 0.25
 	perSecond := float64(b.rate) / 8 / float64(b.test.Format().Copies())
 	each := max(hitsEach*b.gap().bytes, float64(framesEach*b.test.FrameLength()))
 	return min(max(each*float64(lanes), leastSeconds*perSecond), 0.7*b.limit.Seconds()*perSecond)

@@ -37,8 +37,6 @@ type runner struct {
 	total result.Totals
 	// latest is the summary of the latest run that counted.
 	latest *event.Summary
-	// unreached counts the latest runs in a row that found no receiver.
-	unreached int
 }
 
 func newRunner(ctx context.Context, end run.End, config Config) *runner {
@@ -79,9 +77,12 @@ func (r *runner) run(test settings.Test, dumps int) *runResult {
 		job.File = r.Files[test.PayloadFile]
 	}
 	began := time.Now()
-	got.summary, got.err = r.Dial(r.ctx, r.feed.listen(&got.damage), job)
+	got.summary, got.err = r.dial(job, &got.damage)
 	if got.err != nil {
-		r.countFailure(got.err)
+		if errors.Is(got.err, session.ErrUnreachable) && r.stopped() == nil {
+			r.total.AddReason(phrase.Cause(got.err))
+			r.giveUp(errPeer)
+		}
 		return got
 	}
 	r.count(got)
@@ -95,22 +96,20 @@ func (r *runner) run(test settings.Test, dumps int) *runResult {
 	return got
 }
 
-func (r *runner) countFailure(err error) {
-	// One handshake may fail on a faulty path.
-	const maxUnreached = 2
-	if !errors.Is(err, session.ErrUnreachable) {
-		return
-	}
-	r.total.AddReason(phrase.Cause(err))
-	r.unreached++
-	if r.unreached == maxUnreached {
-		r.giveUp(errPeer)
+// dial tries a run again if it does not begin, as the fault may have hit its
+// handshake. An error in the first run is more likely the user's.
+func (r *runner) dial(job run.Job, seen *damage) (*event.Summary, error) {
+	const maxTries = 3
+	for tries := 1; ; tries++ {
+		summary, err := r.Dial(r.ctx, r.feed.listen(seen), job)
+		if err == nil || tries == maxTries || r.latest == nil || r.stopped() != nil {
+			return summary, err
+		}
 	}
 }
 
 func (r *runner) count(got *runResult) {
 	s := got.summary
-	r.unreached = 0
 	got.exposure = exposure{float64(s.BytesVerified), s.Seconds, float64(s.Connections)}
 	if s.Verdict == event.Incomplete {
 		got.err = fmt.Errorf("the run was incomplete: %s", strings.Join(s.Reasons, "; "))

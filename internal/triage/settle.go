@@ -1,10 +1,8 @@
 package triage
 
 import (
-	"errors"
 	"time"
 
-	"wireproof/internal/session"
 	"wireproof/internal/settings"
 	"wireproof/report/say"
 )
@@ -106,7 +104,7 @@ func (s *search) awaitDamage() (waited exposure, err error) {
 		case r.damaged():
 			b.longestWait = max(b.longestWait, seconds(waited.seconds))
 			return waited, nil
-		case r.summary == nil && !errors.Is(r.err, session.ErrUnreachable):
+		case r.summary == nil:
 			return waited, r.err
 		case b.paused && !told:
 			told = true

@@ -213,6 +213,17 @@ func TestWhatCannotRunIsInconclusive(t *testing.T) {
 	}
 }
 
+func TestAFailedHandshakeIsDialledAgain(t *testing.T) {
+	dials := 0
+	p := path{gap: frequent, refuse: func(settings.Test) error {
+		dials++
+		return []error{session.ErrUnreachable, nil, errors.New("damaged")}[dials%3]
+	}}
+	if v := simulate(t, p, 1); !strings.HasPrefix(v.Conclusion, "reproduces under every overlay") {
+		t.Error(v.Conclusion)
+	}
+}
+
 func TestUnpinnedPortsAreNotTakenForConnections(t *testing.T) {
 	p := when(func(t traffic) bool { return t.port%8 == 0 })
 	p.refuse = func(t settings.Test) error {

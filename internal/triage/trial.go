@@ -129,7 +129,7 @@ func (s *search) runSlice(t *trial) error {
 
 func (s *search) needOf(t *trial) exposure {
 	if t.anyPorts {
-		return s.base.need().atLeast(s.base.firsts.toClear())
+		return s.base.need().atLeast(exposure{connections: s.base.route.connectionsToClear()})
 	}
 	return s.base.need()
 }
