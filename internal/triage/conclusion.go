@@ -167,7 +167,8 @@ func (f *findings) clearedBy(factor say.Factor) bool {
 func (f *findings) needsConnections() bool { return f.trialNamed(singleConnection).shows(event.Clears) }
 
 func (f *findings) suspectsPorts() bool {
-	return f.base.suspectsPorts() && !f.trialNamed(sparedPort).shows(event.Reproduces)
+	return f.base.suspectsPorts() && f.routeSpread() != someConnections &&
+		!f.trialNamed(sparedPort).shows(event.Reproduces)
 }
 
 // appendNew leaves out an item that is empty, or in the list already.

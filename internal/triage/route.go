@@ -154,9 +154,12 @@ func (b *baseline) keptTo(ports map[int]int) bool {
 	return pinned(b.test) && math.Pow(share, float64(b.firsts.hits)) <= blame.MaxChance
 }
 
-// routeSpread is the census's result, unless a port that it cleared had damage later.
+// routeSpread is the census's result, unless single connections spoke against
+// the ports: a spared one had damage, or a damaged one had none.
 func (f *findings) routeSpread() spread {
-	if f.base.route.spread == somePorts && f.trialNamed(sparedPort).shows(event.Reproduces) {
+	spared := f.trialNamed(sparedPort)
+	refuted := spared.shows(event.Reproduces) || spared != nil && spared.controlMisses == maxControlMisses
+	if f.base.route.spread == somePorts && refuted {
 		return someConnections
 	}
 	return f.base.route.spread

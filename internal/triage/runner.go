@@ -191,7 +191,7 @@ func (r *runner) summary() *event.Summary {
 	const maxReasons = 3
 	s := r.total.Summary()
 	s.Run, s.Role, s.Command, s.Notes = r.feed.id, event.Coordinator, r.feed.command, nil
-	s.Loopback, s.Via, s.Reasons = r.latest.Loopback, r.latest.Via, s.Reasons[:min(len(s.Reasons), maxReasons)]
+	s.Seed, s.Reasons = 0, s.Reasons[:min(len(s.Reasons), maxReasons)]
 	for i, pair := range s.Pairs {
 		if s.Verdict == event.Incomplete && pair.Verdict == event.Intact {
 			s.Pairs[i] = result.Judge(pair, pair.BytesVerified, s.Reasons)

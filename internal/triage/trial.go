@@ -11,6 +11,9 @@ import (
 	"wireproof/report/say"
 )
 
+// maxControlMisses is how often a trial's own control may show nothing.
+const maxControlMisses = 3
+
 // trial is an overlay applied to the baseline, and what its runs showed.
 type trial struct {
 	overlay
@@ -137,7 +140,6 @@ func (s *search) needOf(t *trial) exposure {
 // faultPresent says whether the test that a trial is compared with shows damage
 // as soon as it should.
 func (s *search) faultPresent(t *trial) (bool, error) {
-	const maxControlMisses = 3
 	window := s.base.window()
 	if t.control == nil {
 		waited, err := s.awaitDamage()
