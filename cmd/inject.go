@@ -11,10 +11,10 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/fault"
 	"wireproof/internal/printable"
-	"wireproof/internal/session"
+	"wireproof/internal/transport"
 )
 
-const injectPort = session.DefaultPort + 1
+const injectPort = transport.DefaultPort + 1
 
 type injectOptions struct {
 	listen string
@@ -53,10 +53,10 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	if err != nil {
 		return err
 	}
-	if target, err = session.Target(target, session.DefaultPort); err != nil {
+	if target, err = transport.Target(target, transport.DefaultPort); err != nil {
 		return err
 	}
-	listen, err := session.WithPort(o.listen, injectPort)
+	listen, err := transport.WithPort(o.listen, injectPort)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
@@ -64,9 +64,9 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	if err != nil {
 		return fmt.Errorf("cannot forward to %s: %w", target, err)
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+	listener, err := transport.ListenTCP(ctx, listen)
 	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+		return err
 	}
 	defer func() { _ = listener.Close() }()
 	address := listener.Addr().(*net.TCPAddr)

@@ -17,9 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"wireproof/internal/run"
-	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 )
 
 // meshNodes are the flags that say where a mesh's receivers are.
@@ -31,7 +30,7 @@ type meshNodes struct {
 func (o *meshNodes) bind(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.files, "nodes", nil, "read receivers from `FILE`, one a line; - is standard input")
 	flags.StringArrayVar(&o.names, "dns", nil, "take every address of `NAME[:PORT]` as a receiver")
-	flags.IntVarP(&o.port, "port", "p", session.DefaultPort, "the receivers' port `N`, unless an address has one")
+	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "the receivers' port `N`, unless an address has one")
 }
 
 func (o *meshNodes) args() (args []string) {
@@ -41,7 +40,7 @@ func (o *meshNodes) args() (args []string) {
 	for _, name := range o.names {
 		args = append(args, "--dns", name)
 	}
-	if o.port != session.DefaultPort {
+	if o.port != transport.DefaultPort {
 		args = append(args, "-p", strconv.Itoa(o.port))
 	}
 	return args
@@ -89,7 +88,7 @@ func (o *meshNodes) target(text string) (string, error) {
 	if text = strings.TrimSpace(text); strayInAddress.MatchString(text) {
 		return "", fmt.Errorf("%.80q is not HOST or HOST:PORT", text)
 	}
-	return session.Target(text, o.port)
+	return transport.Target(text, o.port)
 }
 
 const maxNodesFile = 8 << 20
@@ -135,7 +134,7 @@ func (o *meshNodes) resolve(ctx context.Context, name string, test settings.Test
 		return nil, err
 	}
 	host, port, _ := net.SplitHostPort(target)
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, strings.Replace(run.NewDialer("", test).Network, "tcp", "ip", 1), host)
+	ips, err := net.DefaultResolver.LookupNetIP(ctx, transport.Network("ip", test.Family()), host)
 	if err != nil {
 		return nil, fmt.Errorf("%w\ncheck the name, and that it has addresses", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/event"
+	"wireproof/internal/evidence"
 	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
@@ -57,8 +58,8 @@ func (o *nodeOptions) open(out *output, token session.Token) (run.End, error) {
 	return end, err
 }
 
-func (o *nodeOptions) store(out *output) *mirror.Store {
-	store := &mirror.Store{Dir: o.dump, Fallback: out.streams.Err, MaxBytes: int64(o.maxDumpBytes)}
+func (o *nodeOptions) store(out *output) *evidence.Directory {
+	store := &evidence.Directory{Dir: o.dump, Fallback: out.streams.Err, MaxBytes: int64(o.maxDumpBytes)}
 	store.Warn = func(message string) { out.Emit(event.Stamp(&event.Notice{Message: message})) }
 	if o.dump == "-" {
 		store.Dir, store.Stream, out.results = "", out.stdout, out.streams.Err

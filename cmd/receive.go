@@ -12,9 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
+	"wireproof/internal/mesh"
 	"wireproof/internal/printable"
 	"wireproof/internal/run"
 	"wireproof/internal/session"
+	"wireproof/internal/transport"
 	"wireproof/report"
 	"wireproof/report/metrics"
 )
@@ -42,8 +44,8 @@ func newReceiveCommand(out *output) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&o.listen, "listen", "", fmt.Sprintf("listen on `ADDR`; port 0 picks a free one (default \":%d\")", session.DefaultPort))
-	flags.IntVarP(&o.port, "port", "p", session.DefaultPort, "listen on port `N`, unless --listen has one")
+	flags.StringVar(&o.listen, "listen", "", fmt.Sprintf("listen on `ADDR`; port 0 picks a free one (default \":%d\")", transport.DefaultPort))
+	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "listen on port `N`, unless --listen has one")
 	flags.BoolVarP(&o.once, "once", "1", false, "serve one run, and exit by its verdict")
 	flags.Var(&o.caps.MaxRate, "max-rate", "refuse tests faster than `RATE` bit/s, or without -b")
 	flags.Var(&o.caps.MaxTime, "max-time", "refuse tests longer than `DUR`, or without a time limit")
@@ -54,7 +56,7 @@ func newReceiveCommand(out *output) *cobra.Command {
 }
 
 func (o *receiveOptions) run(ctx context.Context, out *output) error {
-	address, err := session.WithPort(o.listen, o.port)
+	address, err := transport.WithPort(o.listen, o.port)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
@@ -79,7 +81,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		}
 		defer func() { _ = server.Close() }()
 	}
-	listener, err := session.Listen(ctx, address)
+	listener, err := transport.ListenTCP(ctx, address)
 	if err != nil {
 		return err
 	}
@@ -88,9 +90,10 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		// Straight to the terminal: an event could land in a log.
 		out.flush()
 		fmt.Fprintf(out.streams.Err, "On the other machine, run:\n\n  %s=%s %s\n\n", tokenVariable, token,
-			printable.Command("wireproof", "send", reachableAt(session.AddrPort(listener.Addr())).String()))
+			printable.Command("wireproof", "send", reachableAt(transport.AddrPort(listener.Addr())).String()))
 	}
-	verdict, err := (&run.Server{End: end, Caps: o.caps, Once: o.once}).Serve(ctx, listener)
+	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
+	verdict, err := server.Serve(ctx, listener)
 	out.conclude(verdict)
 	return err
 }

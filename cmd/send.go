@@ -9,8 +9,8 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/run"
-	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 )
 
 type sendOptions struct {
@@ -31,7 +31,7 @@ func newSendCommand(out *output) *cobra.Command {
 	}
 	flags := command.Flags()
 	o.test.bind(flags, 10*time.Second)
-	flags.IntVarP(&o.port, "port", "p", session.DefaultPort, "the receiver's port `N`, unless the address has one")
+	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "the receiver's port `N`, unless the address has one")
 	o.bindEnd(flags)
 	return command
 }
@@ -48,7 +48,7 @@ func (o *sendOptions) run(ctx context.Context, out *output, address string) erro
 	if err != nil {
 		return err
 	}
-	if job.Address, err = session.Target(address, o.port); err != nil {
+	if job.Address, err = transport.Target(address, o.port); err != nil {
 		return err
 	}
 	return o.dial(out, func(end run.End) (*event.Summary, error) { return run.Dial(ctx, end, job) })

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
-	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/internal/smoke"
 )
 
 type smokeOptions struct {
@@ -55,5 +55,5 @@ func (o *smokeOptions) run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return summarise(out, &o.report, func() (*event.Summary, error) { return run.Smoke(ctx, end, job, plan) })
+	return summarise(out, &o.report, func() (*event.Summary, error) { return smoke.Run(ctx, end, job, plan) })
 }

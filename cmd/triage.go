@@ -10,8 +10,8 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/run"
-	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 	"wireproof/internal/triage"
 )
 
@@ -42,7 +42,7 @@ func newTriageCommand(out *output) *cobra.Command {
 		"also try `NAME:KEY=VALUE,...`, with long flag names as keys, and when=KIND for one kind of finding; repeatable")
 	flags.StringSliceVar(&o.only, "only", nil, "try only the overlays in this `LIST`")
 	o.test.bind(flags, triage.UsualTime)
-	flags.IntVarP(&o.port, "port", "p", session.DefaultPort, "the receiver's port `N`, unless the address has one")
+	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "the receiver's port `N`, unless the address has one")
 	o.bindEnd(flags)
 	for _, name := range triage.ManagedFlags() {
 		// They are taken, so that a send line needs no editing.
@@ -73,7 +73,7 @@ func (o *triageOptions) config(address string) (config triage.Config, err error)
 	if err != nil {
 		return config, err
 	}
-	config.Job.Address, err = session.Target(address, o.port)
+	config.Job.Address, err = transport.Target(address, o.port)
 	if err != nil {
 		return config, err
 	}

@@ -39,8 +39,8 @@ func TestALostConnectionIsIncomplete(t *testing.T) {
 		"half-close":         {only(2, after(500_000, halfClosing), faithfully), "closed early"},
 		"half-close of all":  {func(h hop) { h.carry(after(2_000_000, halfClosing), faithfully) }, "closed early"},
 		"black hole":         {only(2, after(500_000, swallowing), faithfully), "stalled"},
-		"control reset":      {only(0, fromFirstFrame(after(2000, resetting)), faithfully), "lost"},
-		"control half-close": {only(0, fromFirstFrame(after(2000, halfClosing)), faithfully), "lost"},
+		"control reset":      {only(0, fromFirstFrame(after(6000, resetting)), faithfully), "lost"},
+		"control half-close": {only(0, fromFirstFrame(after(6000, halfClosing)), faithfully), "lost"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -99,7 +100,10 @@ func TestMeshNamesABadReceiverAndBringsItsDumpsBack(t *testing.T) {
 func TestMeshShipsThePayloadFileOverADamagedLink(t *testing.T) {
 	t.Parallel()
 	_, addresses := meshReceivers(t, 2)
-	flags := "-n 300K --payload-file " + writeFile(t, "payload", []byte(strings.Repeat("not on any node's disk. ", 8000)))
+	// Random, as the control channel would compress text to less than one fault's worth.
+	content := make([]byte, 192_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	flags := "-n 300K --payload-file " + writeFile(t, "payload", content)
 	meshMatrix(meshOf(t, addresses, flags).exits(0), "-.", ".-")
 	for _, kind := range []string{"overwritten", "dropped"} {
 		_, front := listen(t, "inject", addresses[1], "--kind", kind, "--direction", "forward", "--every", "16K", "--offset", "8K", "--connections", "0")
@@ -130,8 +134,11 @@ func TestMeshReadsNodesAsPeopleSaveThem(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	for _, saved := range []string{text, "\ufeff" + text, wide, strings.ReplaceAll(text, "\n", "")} {
 		plan := await[*event.Plan](pipe(t, saved, "mesh", "--json", "--dry-run", "--nodes", "-").exits(0))
-		if got := fmt.Sprint(plan.Nodes); got != "[{192.0.2.1 192.0.2.1:20165} {vm2 vm2:7000} {2001:db8::1 [2001:db8::1]:20165}]" {
-			t.Errorf("%q gave %s", saved, got)
+		if !slices.Equal(plan.Nodes, []event.Node{
+			{Name: "192.0.2.1", Address: "192.0.2.1:20165"}, {Name: "vm2", Address: "vm2:7000"},
+			{Name: "2001:db8::1", Address: "[2001:db8::1]:20165"},
+		}) {
+			t.Errorf("%q gave %v", saved, plan.Nodes)
 		}
 	}
 }

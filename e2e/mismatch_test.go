@@ -171,11 +171,22 @@ func TestDamageToTheControlConnectionIsEvidence(t *testing.T) {
 	}
 }
 
-func TestADamagedHandshakeIsNeitherCorruptNorAWrongToken(t *testing.T) {
-	_, address := listen(t, "receive")
-	for number, code := range []int{2, 3} {
-		sendTo(t, relayTo(t, address, only(number, after(80, flipping), faithfully)), "-t 0").exits(code).says("handshake was damaged")
+func TestADamagedHandshakeIsDialledAgainAndNeverIntact(t *testing.T) {
+	// The offsets lie in the first record, the proof, and the request or reply.
+	for number := range 2 {
+		for _, at := range []int64{20, 80, 170} {
+			for _, ways := range [][2]copier{{after(at, flipping), faithfully}, {faithfully, after(at, flipping)}} {
+				receiver, address := receiveOnce(t)
+				sender := sendTo(t, relayTo(t, address, only(number, ways[0], ways[1])), "-n 1M")
+				if s := agree(sender.exits(3).says("handshake was damaged"), receiver, 3); s.BytesVerified != 1<<20 {
+					t.Error(sender)
+				}
+			}
+		}
 	}
+	_, address := listen(t, "receive")
+	always := relayTo(t, address, func(h hop) { h.carry(after(80, flipping), faithfully) })
+	sendTo(t, always, "-n 1M").exits(2).says("handshake was damaged", "times in a row")
 }
 
 func TestRetry(t *testing.T) {

@@ -5,8 +5,9 @@ import (
 	"encoding/binary"
 
 	"wireproof/internal/event"
+	"wireproof/internal/evidence"
 	"wireproof/internal/wire"
-	"wireproof/mirror"
+	"wireproof/report/say"
 )
 
 // Judge turns one stream's damage into the two halves to compare.
@@ -28,7 +29,9 @@ type Ending struct {
 
 // Evidence is damage that is certain.
 type Evidence struct {
-	mirror.Dump
+	evidence.Fault
+	// End is the place of the frame that follows the damage.
+	End wire.Mark
 	// PayloadBytes is the payload of the frames that the damage covers.
 	PayloadBytes int64
 	// Healed is the frame's payload, if one half of a mirror vouches for it.
@@ -39,11 +42,11 @@ type Evidence struct {
 // nil, and matters only for damage with a Cause. The halves may share memory
 // with d.
 func (j Judge) Examine(d *Damage, ending *Ending) *Evidence {
-	s, certain := j.spanOf(d, ending)
+	s, certain := j.extentOf(d, ending)
 	if !certain {
 		return nil
 	}
-	e := &Evidence{PayloadBytes: s.payloadBytes(j.Format)}
+	e := &Evidence{End: s.end, PayloadBytes: s.payloadBytes(j.Format)}
 	e.Mismatch = event.Mismatch{
 		Frame:        d.Due.Frame,
 		Frames:       max(1, int64(s.end.Frame-s.start.Frame)),
@@ -59,7 +62,7 @@ func (j Judge) Examine(d *Damage, ending *Ending) *Evidence {
 }
 
 // readChecksums notes what the first frame claims, and what its payload gives.
-func (j Judge) readChecksums(m *event.Mismatch, s span) {
+func (j Judge) readChecksums(m *event.Mismatch, s extent) {
 	if len(s.received) < wire.HeaderSize {
 		return
 	}
@@ -71,7 +74,7 @@ func (j Judge) readChecksums(m *event.Mismatch, s span) {
 }
 
 // takeMirrorHalves handles a frame of which one half still matches the checksum.
-func (j Judge) takeMirrorHalves(e *Evidence, s span) bool {
+func (j Judge) takeMirrorHalves(e *Evidence, s extent) bool {
 	if !j.Format.Mirror || !s.isOneFrame() || s.header == nil || len(s.received) < wire.HeaderSize+s.header.Length {
 		return false
 	}
@@ -96,7 +99,7 @@ func (j Judge) takeMirrorHalves(e *Evidence, s span) bool {
 	return true
 }
 
-func (j Judge) takeRebuiltHalves(e *Evidence, s span) {
+func (j Judge) takeRebuiltHalves(e *Evidence, s extent) {
 	m := &e.Mismatch
 	original, source := j.rebuild(s, m)
 	basis := source
@@ -143,7 +146,7 @@ func vouchesFor(received, original []byte) bool {
 		len(original) > wire.HeaderSize && bytes.Contains(received, payloadSum)
 }
 
-func (j Judge) partChanged(e *Evidence, s span) event.Part {
+func (j Judge) partChanged(e *Evidence, s extent) event.Part {
 	if s.header != nil && s.isOneFrame() {
 		if j.Format.Mirror {
 			return event.PartBothHalves
@@ -151,12 +154,14 @@ func (j Judge) partChanged(e *Evidence, s span) event.Part {
 		return event.PartPayload
 	}
 	const afterSum = wire.PayloadSumAt + wire.SumSize
-	switch original, changed := e.Original, e.Changed; {
+	original, changed := e.Original, e.Changed
+	switch {
 	case s.start == s.end:
 		return event.PartHeader
 	case s.header != nil || len(original) < wire.HeaderSize || !bytes.HasSuffix(changed, original[wire.HeaderSize:]):
 		return event.PartFrames
-	case len(changed) == len(original) && bytes.HasPrefix(changed, original[:wire.PayloadSumAt]) && bytes.HasSuffix(changed, original[afterSum:]):
+	case len(changed) == len(original) &&
+		bytes.HasPrefix(changed, original[:wire.PayloadSumAt]) && bytes.HasSuffix(changed, original[afterSum:]):
 		return event.PartChecksum
 	default:
 		return event.PartHeader
@@ -165,7 +170,6 @@ func (j Judge) partChanged(e *Evidence, s span) event.Part {
 
 func noteHostFault(e *Evidence) {
 	if bytes.Equal(e.Original, e.Changed) {
-		e.Mismatch.Notes = append(e.Mismatch.Notes, "The bytes that arrived equal the original, yet failed their checksum "+
-			"under a good header: the fault is in a host's memory or processor, not in the path.")
+		e.Mismatch.Notes = append(e.Mismatch.Notes, say.HostFault)
 	}
 }

@@ -27,7 +27,7 @@ type Damage struct {
 	// Next is the good header that follows Received, if one was found.
 	Next *wire.Header
 	// Cause is why the stream ended after Received, if it did. Then the
-	// stretch may be no damage at all, but the last words of a dead peer.
+	// stretch may be no damage at all, but all that a lost peer had sent.
 	Cause error
 }
 
@@ -36,7 +36,7 @@ func (d *Damage) EndedCleanly() bool { return errors.Is(d.Cause, io.EOF) }
 
 // Reader verifies one stream.
 type Reader struct {
-	intake
+	readBuffer
 	format wire.Format
 	due    wire.Mark
 	// anchor is the offset of the last frame that a good header led to. Due
@@ -50,7 +50,8 @@ type Reader struct {
 // NewReader reads a stream that begins with the frame at first. It lets other
 // streams have the processor after every turn bytes.
 func NewReader(source io.Reader, format wire.Format, first wire.Mark, buffers *wire.Buffers, turn int64) *Reader {
-	return &Reader{intake: intake{source: source, buffers: buffers, turn: turn}, format: format, due: first, anchor: first.Offset}
+	in := readBuffer{source: source, buffers: buffers, turn: turn}
+	return &Reader{readBuffer: in, format: format, due: first, anchor: first.Offset}
 }
 
 // Next returns the next frame, or damage. It returns io.EOF after the trailer,
@@ -70,6 +71,9 @@ func (r *Reader) Next() (Frame, *Damage, error) {
 	r.moveTo(nil, nil)
 	return Frame{}, nil, io.EOF
 }
+
+// Due is the place of the next frame.
+func (r *Reader) Due() wire.Mark { return r.due }
 
 func (r *Reader) verify() (Frame, bool) {
 	if !r.fill(wire.HeaderSize) {

@@ -53,9 +53,10 @@ func (r *Reader) pastMove(header wire.Header, at int) (wire.Header, int) {
 
 // skipFrame gives up on one frame, and supposes that the next follows in place.
 func (r *Reader) skipFrame(damage *Damage) *Damage {
-	size := r.format.FrameSize(r.format.Length)
+	length := r.format.LikelyLength(r.due)
+	size := r.format.FrameSize(length)
 	damage.Received = r.buffer[r.start : r.start+size]
 	r.start, r.searched = r.start+size, r.searched-size
-	r.due = r.format.After(r.due, r.format.Length)
+	r.due = r.format.After(r.due, length)
 	return damage
 }

@@ -12,7 +12,7 @@ import (
 var ErrStrayBytes = errors.New("bytes came back that the receiver never sent")
 
 // AwaitClose waits, after Send, for the peer's normal close.
-func AwaitClose(conn *net.TCPConn) error {
+func AwaitClose(conn io.Reader) error {
 	var (
 		stray [1]byte
 		errno syscall.Errno

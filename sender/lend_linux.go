@@ -3,20 +3,21 @@ package sender
 import (
 	"cmp"
 	"errors"
-	"net"
+	"fmt"
 	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 )
 
 // lending is one way to hand the pool's pages to a socket.
 type lending interface {
 	// lend sends some of data, which lies at offset in the pool.
 	lend(socket int, data []byte, offset int64) (int, error)
-	settle(syscall.RawConn) error
+	settle(syscall.RawConn) (copied bool, err error)
 	release()
 }
 
@@ -32,10 +33,10 @@ type lender struct {
 	failure error
 }
 
-func newLender(mode settings.WriteMode, conn *net.TCPConn, pool *Pool) (writer, error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return nil, err
+func newLender(mode settings.WriteMode, conn transport.Conn, pool *Pool) (w writer, err error) {
+	raw, ok := transport.Raw(conn)
+	if !ok {
+		return nil, fmt.Errorf("--write %s needs a plain socket", mode)
 	}
 	l := &lender{mode: mode, raw: raw, pool: pool}
 	l.attempt = l.tryWrite
@@ -50,11 +51,30 @@ func newLender(mode settings.WriteMode, conn *net.TCPConn, pool *Pool) (writer, 
 	return l, err
 }
 
+// canLend tries the mode's system calls, which a container's seccomp filter may deny.
 func canLend(mode settings.WriteMode) error {
-	if mode != settings.Zerocopy {
-		return nil
+	if mode == settings.Zerocopy {
+		return canZerocopy()
 	}
-	return canZerocopy()
+	sockets, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("socketpair", err)
+	}
+	defer func() { _, _ = unix.Close(sockets[0]), unix.Close(sockets[1]) }()
+	var trial pages
+	if err := trial.mapReadOnly(mode, 1, func() {}); err != nil {
+		return err
+	}
+	defer func() { _ = trial.Close() }()
+	var way lending = &fileSender{file: int(trial.file.Fd())}
+	if mode == settings.Splice {
+		if way, err = newSplicer(1); err != nil {
+			return err
+		}
+	}
+	defer way.release()
+	_, err = way.lend(sockets[0], trial.memory[:1], 0)
+	return err
 }
 
 func (l *lender) Write(data []byte) (int, error) {
@@ -90,7 +110,7 @@ func (l *lender) tryWrite(socket uintptr) bool {
 	return true
 }
 
-func (l *lender) settle() error { return l.lending.settle(l.raw) }
+func (l *lender) settle() (bool, error) { return l.lending.settle(l.raw) }
 
 type fileSender struct {
 	file   int
@@ -102,7 +122,7 @@ func (s *fileSender) lend(socket int, data []byte, offset int64) (int, error) {
 	return unix.Sendfile(socket, s.file, &s.offset, len(data))
 }
 
-func (*fileSender) settle(syscall.RawConn) error { return nil }
+func (*fileSender) settle(syscall.RawConn) (bool, error) { return false, nil }
 
 func (*fileSender) release() {}
 
@@ -130,7 +150,7 @@ func (s *splicer) lend(socket int, data []byte, _ int64) (int, error) {
 		s.vector[0].SetLen(len(data))
 		n, err := unix.Vmsplice(s.pipe[1], s.vector[:], unix.SPLICE_F_NONBLOCK)
 		if err != nil {
-			return 0, err
+			return 0, os.NewSyscallError("vmsplice", err)
 		}
 		s.piped = n
 	}
@@ -142,7 +162,7 @@ func (s *splicer) lend(socket int, data []byte, _ int64) (int, error) {
 	return int(n), nil
 }
 
-func (*splicer) settle(syscall.RawConn) error { return nil }
+func (*splicer) settle(syscall.RawConn) (bool, error) { return false, nil }
 
 func (s *splicer) release() {
 	_ = unix.Close(s.pipe[0])

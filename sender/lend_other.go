@@ -4,9 +4,9 @@ package sender
 
 import (
 	"errors"
-	"net"
 
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 )
 
 var errNeedsLinux = errors.New("it needs Linux")
@@ -22,4 +22,4 @@ func (*pages) Close() error { return nil }
 
 func canLend(settings.WriteMode) error { return errNeedsLinux }
 
-func newLender(settings.WriteMode, *net.TCPConn, *Pool) (writer, error) { return nil, errNeedsLinux }
+func newLender(settings.WriteMode, transport.Conn, *Pool) (writer, error) { return nil, errNeedsLinux }

@@ -9,12 +9,12 @@ package sender
 import (
 	"context"
 	"io"
-	"net"
 	"runtime"
-	"sync/atomic"
+	"time"
 
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 	"wireproof/internal/wire"
 )
 
@@ -22,8 +22,8 @@ import (
 type Stream struct {
 	Format     wire.Format
 	Connection uint32
-	// First is the number of the first frame.
-	First uint64
+	// First is the place of the first frame.
+	First wire.Mark
 	// Bytes is how much payload to send, unless the context ends first.
 	Bytes int64
 
@@ -32,6 +32,8 @@ type Stream struct {
 	Pool    *Pool
 	Pacer   *Pacer
 	Buffers *wire.Buffers
+	// Window is nil for a stream that may fill every buffer on its path.
+	Window *Window
 	// Turn is how much payload to send before other streams get the processor.
 	Turn      int64
 	Shape     settings.Shape
@@ -39,30 +41,18 @@ type Stream struct {
 	WriteSize int
 }
 
-// Progress is how far a stream has got. Any goroutine may read it.
-type Progress struct {
-	// Offered counts the bytes given to the kernel, or waiting to be.
-	Offered atomic.Int64
-	// Written counts the bytes that the kernel has taken.
-	Written atomic.Int64
-	// Payload counts the payload of the frames written whole.
-	Payload atomic.Int64
-	// Closed says that the trailer is written and only the half-close is left.
-	Closed atomic.Bool
-}
-
 type sending struct {
 	Stream
 	progress *Progress
 	writer   writer
-	rhythm   *rhythm
+	shaper   *shaper
 	header   [wire.HeaderSize]byte
 	next     wire.Mark
 }
 
 // Send writes frames until Bytes are sent or ctx ends, then the trailer, and
 // half-closes. It returns the place of the trailer.
-func Send(ctx context.Context, conn *net.TCPConn, stream Stream, progress *Progress) (wire.Mark, error) {
+func Send(ctx context.Context, conn transport.Conn, stream Stream, progress *Progress) (wire.Mark, error) {
 	w, err := newWriter(stream.Mode, conn, stream.Pool)
 	if err != nil {
 		return wire.Mark{}, err
@@ -82,7 +72,9 @@ func Send(ctx context.Context, conn *net.TCPConn, stream Stream, progress *Progr
 	if err := conn.CloseWrite(); err != nil {
 		return s.next, err
 	}
-	return s.next, w.settle()
+	copied, err := w.settle()
+	progress.Copied.Store(copied)
+	return s.next, err
 }
 
 func newSending(ctx context.Context, stream Stream, w writer, progress *Progress) *sending {
@@ -90,17 +82,21 @@ func newSending(ctx context.Context, stream Stream, w writer, progress *Progress
 		Stream:   stream,
 		progress: progress,
 		writer:   w,
-		rhythm:   newRhythm(ctx, stream),
-		next:     stream.Format.MarkOf(stream.First),
+		shaper:   newShaper(ctx, stream),
+		next:     stream.First,
 	}
 }
 
 func (s *sending) sendBatch(ctx context.Context) error {
-	length := int64(s.Format.Length)
-	frames := int64(s.Buffers.Size / s.Format.FrameSize(s.Format.Length))
-	bytes := min(s.Bytes, frames*length)
-	frames = (bytes + length - 1) / length
-	s.rhythm.awaitTurn()
+	s.shaper.awaitTurn()
+	room := min(s.Window.await(ctx, s.next.Offset), int64(s.Buffers.Size))
+	length := s.Format.Length
+	if s.Format.MayBeShort(s.next) && !s.Window.holds(2*s.Format.FrameSize(length)) {
+		length = s.Format.Short
+	}
+	frames := max(1, room/int64(s.Format.FrameSize(length)))
+	bytes := min(s.Bytes, frames*int64(length))
+	frames = (bytes + int64(length) - 1) / int64(length)
 	if !s.Pacer.wait(ctx, int(frames*wire.HeaderSize+bytes*int64(s.Format.Copies()))) {
 		return nil
 	}
@@ -108,21 +104,23 @@ func (s *sending) sendBatch(ctx context.Context) error {
 	if s.Pool != nil {
 		send = s.sendPooled
 	}
-	if err := send(int(bytes)); err != nil {
+	s.progress.beginBatch(time.Now())
+	if err := send(int(bytes), length); err != nil {
 		return err
 	}
+	s.progress.endBatch(time.Now())
 	s.Bytes -= bytes
-	if sent := s.progress.Payload.Add(bytes); sent%s.Turn < bytes {
+	if s.progress.Payload.Add(bytes)%s.Turn < bytes {
 		runtime.Gosched()
 	}
 	return nil
 }
 
-func (s *sending) sendFresh(bytes int) error {
+func (s *sending) sendFresh(bytes, each int) error {
 	buffer, filled := s.Buffers.Take(), 0
 	defer s.Buffers.Return(buffer)
 	for bytes > 0 {
-		length := min(bytes, s.Format.Length)
+		length := min(bytes, each)
 		frame := (*buffer)[filled : filled+s.Format.FrameSize(length)]
 		s.Source.Fill(frame[wire.HeaderSize:][:length], payload.PlaceOf(s.Connection, s.next))
 		s.Format.Seal(frame, s.next, length)
@@ -132,9 +130,9 @@ func (s *sending) sendFresh(bytes int) error {
 	return s.emit(s.writer, (*buffer)[:filled])
 }
 
-func (s *sending) sendPooled(bytes int) error {
+func (s *sending) sendPooled(bytes, each int) error {
 	for bytes > 0 {
-		length := min(bytes, s.Format.Length)
+		length := min(bytes, each)
 		body, sum := s.Pool.payload(payload.PlaceOf(s.Connection, s.next), length)
 		s.Format.PutHeader(s.header[:], wire.Header{Mark: s.next, Length: length, Sum: sum})
 		err := s.emit(s.writer, s.header[:])
@@ -152,7 +150,7 @@ func (s *sending) sendPooled(bytes int) error {
 // emit cuts data into the writes that the shape asks for.
 func (s *sending) emit(w io.Writer, data []byte) error {
 	for len(data) > 0 {
-		size := min(len(data), s.rhythm.nextWrite())
+		size := min(len(data), s.shaper.nextWrite())
 		s.progress.Offered.Add(int64(size))
 		n, err := w.Write(data[:size])
 		s.progress.Written.Add(int64(n))

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"net"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,22 +12,23 @@ import (
 
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 	"wireproof/internal/wire"
 	"wireproof/receiver"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func connected(t *testing.T) (near, far *net.TCPConn) {
+func connected(t *testing.T) (near, far transport.Conn) {
 	t.Helper()
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	listener, err := transport.ListenTCP(t.Context(), "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = listener.Close() }()
-	near, err = net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
+	near, err = transport.TCP(listener.Addr().String()).Dial(t.Context(), transport.Options{})
 	if err == nil {
-		far, err = listener.AcceptTCP()
+		far, err = listener.Accept()
 	}
 	if err != nil {
 		t.Fatal(err)

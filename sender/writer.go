@@ -6,13 +6,15 @@ import (
 	"net"
 
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 )
 
 // writer sends bytes with one mode's system call.
 type writer interface {
 	io.Writer
-	// settle waits, after the half-close, for what the kernel still owes.
-	settle() error
+	// settle waits, after the half-close, until the kernel is done with the
+	// pages. It says whether the kernel copied some that it was asked not to.
+	settle() (copied bool, err error)
 	release()
 }
 
@@ -27,7 +29,7 @@ func Supports(mode settings.WriteMode) error {
 	return nil
 }
 
-func newWriter(mode settings.WriteMode, conn *net.TCPConn, pool *Pool) (writer, error) {
+func newWriter(mode settings.WriteMode, conn transport.Conn, pool *Pool) (writer, error) {
 	switch mode {
 	case settings.Write:
 		return plainWriter{conn}, nil
@@ -39,10 +41,12 @@ func newWriter(mode settings.WriteMode, conn *net.TCPConn, pool *Pool) (writer, 
 }
 
 type plainWriter struct {
-	*net.TCPConn
+	conn transport.Conn
 }
 
-func (plainWriter) settle() error { return nil }
+func (w plainWriter) Write(data []byte) (int, error) { return w.conn.Write(data) }
+
+func (plainWriter) settle() (bool, error) { return false, nil }
 
 func (plainWriter) release() {}
 
@@ -63,6 +67,6 @@ func (w *vectorWriter) Write(data []byte) (int, error) {
 		}
 	}
 	w.pending = append(w.pending, data)
-	n, err := w.pending.WriteTo(w.TCPConn)
+	n, err := w.pending.WriteTo(w.conn)
 	return int(n), err
 }

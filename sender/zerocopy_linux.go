@@ -19,6 +19,8 @@ type zerocopier struct {
 	unfinished uint32
 	// largest shrinks when a call would lock more memory than the user may.
 	largest int
+	// copied says that the kernel copied after all, as it does over loopback.
+	copied  bool
 	control [128]byte
 	message unix.Msghdr
 }
@@ -34,14 +36,24 @@ const leastLockable = 64 << 10
 
 func canZerocopy() error {
 	var lockable unix.Rlimit
-	if os.Geteuid() != 0 && unix.Getrlimit(unix.RLIMIT_MEMLOCK, &lockable) == nil && lockable.Cur < leastLockable {
-		return errors.New("it needs a 'ulimit -l' of at least 64")
+	if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &lockable) == nil && lockable.Cur < leastLockable && !locksPastLimit() {
+		return errors.New("it needs a 'ulimit -l' of at least 64, or CAP_IPC_LOCK")
 	}
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	return errors.Join(enableZerocopy(socket), unix.Close(socket))
+}
+
+// locksPastLimit tries it, since root in a container may lack the capability.
+func locksPastLimit() bool {
+	memory, err := unix.Mmap(-1, 0, leastLockable, unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Munmap(memory) }()
+	return unix.Mlock(memory) == nil
 }
 
 func enableZerocopy(socket int) error {
@@ -77,10 +89,11 @@ func (z *zerocopier) lend(socket int, data []byte, _ int64) (int, error) {
 // reap reads the completions that are waiting.
 func (z *zerocopier) reap(socket int) {
 	for z.unfinished > 0 && z.readErrorQueue(socket) {
-		// A struct sock_extended_err: ee_origin at 4, then the range in
+		// A struct sock_extended_err: ee_origin at 4, ee_code at 6, then the range in
 		// ee_info at 8 and ee_data at 12.
 		report := z.control[unix.CmsgLen(0):]
 		if report[4] == unix.SO_EE_ORIGIN_ZEROCOPY {
+			z.copied = z.copied || report[6]&unix.SO_EE_CODE_ZEROCOPY_COPIED != 0
 			z.unfinished -= binary.NativeEndian.Uint32(report[12:]) - binary.NativeEndian.Uint32(report[8:]) + 1
 		}
 	}
@@ -90,16 +103,18 @@ func (z *zerocopier) reap(socket int) {
 func (z *zerocopier) readErrorQueue(socket int) bool {
 	z.message = unix.Msghdr{Control: &z.control[0]}
 	z.message.SetControllen(len(z.control))
-	_, _, errno := unix.Syscall(unix.SYS_RECVMSG, uintptr(socket), uintptr(unsafe.Pointer(&z.message)), unix.MSG_ERRQUEUE)
+	_, _, errno := unix.Syscall(unix.SYS_RECVMSG,
+		uintptr(socket), uintptr(unsafe.Pointer(&z.message)), unix.MSG_ERRQUEUE)
 	return errno == 0
 }
 
 // settle empties the error queue, which would otherwise make the runtime fail
 // the read that waits for the peer's close.
-func (z *zerocopier) settle(raw syscall.RawConn) error {
+func (z *zerocopier) settle(raw syscall.RawConn) (bool, error) {
 	for {
-		if err := raw.Control(func(socket uintptr) { z.reap(int(socket)) }); err != nil || z.unfinished == 0 {
-			return err
+		err := raw.Control(func(socket uintptr) { z.reap(int(socket)) })
+		if err != nil || z.unfinished == 0 {
+			return z.copied, err
 		}
 		time.Sleep(reapPause)
 	}

@@ -1,11 +1,13 @@
 package fault
 
 import (
+	"bytes"
 	"container/list"
 	"sync"
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/session"
 )
 
 // busyWindow is how long a connection counts as busy after it carried data.
@@ -42,6 +44,8 @@ type connection struct {
 	number, sourcePort int64
 	entry              *list.Element
 	lastData           time.Time
+	// wireproof says that it began with a wireproof handshake.
+	wireproof bool
 }
 
 func (p *path) connect(sourcePort int) *connection {
@@ -62,6 +66,13 @@ func (p *path) disconnect(c *connection) {
 	p.open.Remove(c.entry)
 }
 
+// began takes the first bytes of a connection.
+func (p *path) began(c *connection, data []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c.wireproof = c.wireproof || bytes.HasPrefix(data, []byte(session.Magic))
+}
+
 // carried notes data past a handshake, if a condition depends on the load.
 func (p *path) carried(c *connection, size int) {
 	if p.plan.MinBusy == 0 && p.plan.MinRate == 0 {
@@ -75,7 +86,7 @@ func (p *path) carried(c *connection, size int) {
 
 // leads says whether c looks like a control connection.
 func (p *path) leads(c *connection) bool {
-	return p.open.Front() == c.entry && p.accepted > c.number+1
+	return p.open.Front() == c.entry && (c.wireproof || p.accepted > c.number+1)
 }
 
 func (p *path) enoughBusy(now time.Time) bool {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/transport"
 )
 
 const (
@@ -36,16 +37,15 @@ func (p *Proxy) Faults() int64 { return p.path.injected() }
 
 // Serve forwards the connections of a TCP listener until ctx ends. It then
 // closes the listener, resets what is still open and returns nil.
-func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
+func (p *Proxy) Serve(ctx context.Context, listener transport.Listener) error {
 	var relays sync.WaitGroup
 	defer relays.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	for {
-		accepted, err := listener.Accept()
+		client, err := listener.Accept()
 		switch {
 		case err == nil:
-			client := accepted.(*net.TCPConn)
-			c := p.path.connect(client.RemoteAddr().(*net.TCPAddr).Port)
+			c := p.path.connect(int(transport.AddrPort(client.RemoteAddr()).Port()))
 			relays.Go(func() { p.relay(ctx, c, client) })
 		case ctx.Err() != nil:
 			return nil
@@ -64,17 +64,19 @@ func (p *Proxy) report(err error) {
 	}
 }
 
-func (p *Proxy) relay(ctx context.Context, c *connection, client *net.TCPConn) {
+func (p *Proxy) relay(ctx context.Context, c *connection, client transport.Conn) {
 	defer p.path.disconnect(c)
-	dialled, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", p.target)
+	dialling, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	server, err := transport.TCP(p.target).Dial(dialling, transport.Options{})
 	if err != nil {
 		if ctx.Err() == nil {
 			p.report(fmt.Errorf("cannot reach the target: %w", err))
 		}
-		reset(client)
+		_ = client.Reset()
 		return
 	}
-	l := &link{client: client, server: dialled.(*net.TCPConn)}
+	l := &relayed{client: client, server: server}
 	defer context.AfterFunc(ctx, l.reset)()
 	var reverse sync.WaitGroup
 	reverse.Go(func() { l.pump(l.server, l.client, p.path.stream(c, event.Reverse, l.client)) })

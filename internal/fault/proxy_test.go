@@ -14,6 +14,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/fault"
+	"wireproof/internal/transport"
 )
 
 func TestMain(m *testing.M) {
@@ -45,13 +46,14 @@ type ends struct {
 
 func connect(t *testing.T, plan fault.Plan) ends {
 	t.Helper()
-	front, back := listen(t), listen(t)
+	back := listen(t)
+	front, err := transport.ListenTCP(t.Context(), "127.0.0.1:0")
+	check(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	e := ends{proxy: fault.NewProxy(plan, back.Addr().String()), stop: stop}
 	served := make(chan error)
 	go func() { served <- e.proxy.Serve(ctx, front) }()
 	t.Cleanup(func() { check(t, <-served) })
-	var err error
 	e.client, err = net.DialTCP("tcp", nil, front.Addr().(*net.TCPAddr))
 	check(t, err)
 	e.server, err = back.AcceptTCP()
@@ -117,7 +119,8 @@ func TestHeldBytesArriveOnAnIdleConnection(t *testing.T) {
 }
 
 func TestAnUnreachableTargetIsReported(t *testing.T) {
-	front := listen(t)
+	front, err := transport.ListenTCP(t.Context(), "127.0.0.1:0")
+	check(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	proxy := fault.NewProxy(fault.Plan{}, "127.0.0.1:no-such-port")

@@ -56,6 +56,9 @@ func (s *Stream) Faults() int64 { return s.path.injected() }
 
 // Write implements io.Writer.
 func (s *Stream) Write(data []byte) (int, error) {
+	if s.offset == 0 {
+		s.path.began(s.conn, data)
+	}
 	if s.offset+int64(len(data)) > handshakeSize {
 		s.path.carried(s.conn, len(data))
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/prometheus/procfs"
 	"github.com/safchain/ethtool"
-	"golang.org/x/sys/unix"
 
 	"wireproof/internal/event"
 )
@@ -86,12 +85,4 @@ func driverCounters(name string) map[string]uint64 {
 	defer tool.Close()
 	totals, _ := tool.Stats(name)
 	return totals
-}
-
-func tcpInfo(fd uintptr) (mss int, retransmissions *int64) {
-	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
-	if err != nil {
-		return 0, nil
-	}
-	return int(info.Snd_mss), new(int64(info.Total_retrans))
 }

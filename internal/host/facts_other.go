@@ -14,4 +14,3 @@ import (
 func routeInterface(_, _ netip.Addr) (index int, ok bool)          { return 0, false }
 func readCounters(*net.Interface) counters                         { return counters{} }
 func describeNIC(string) (driver string, offloads []event.Offload) { return "", nil }
-func tcpInfo(uintptr) (mss int, retransmissions *int64)            { return 0, nil }

@@ -90,12 +90,3 @@ func holds(link net.Interface, address netip.Addr) bool {
 		return ok && network.IP.Equal(address.AsSlice())
 	})
 }
-
-// Socket describes this end of a connection that is not closed yet.
-func Socket(conn *net.TCPConn) event.Socket {
-	socket := event.Socket{Local: conn.LocalAddr().String(), Remote: conn.RemoteAddr().String()}
-	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { socket.MSS, socket.Retransmissions = tcpInfo(fd) })
-	}
-	return socket
-}

@@ -3,7 +3,6 @@ package host
 import (
 	"net"
 	"net/netip"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -33,26 +32,5 @@ func TestOnlyGainsAreReported(t *testing.T) {
 	}
 	if tcp, _ := end.since(counters{}); tcp != nil {
 		t.Errorf("got %d from no first reading", *tcp)
-	}
-}
-
-func TestSocketAfterAHalfClose(t *testing.T) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = listener.Close() }()
-	conn, err := net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
-	if err != nil {
-		t.Fatal(err)
-	}
-	_ = conn.CloseWrite()
-	open := Socket(conn)
-	if open.Remote != listener.Addr().String() || runtime.GOOS == "linux" && (open.MSS == 0 || open.Retransmissions == nil) {
-		t.Errorf("half-closed: %+v", open)
-	}
-	_ = conn.Close()
-	if closed := Socket(conn); closed != (event.Socket{Local: open.Local, Remote: open.Remote}) {
-		t.Errorf("closed: %+v", closed)
 	}
 }

@@ -1,5 +1,6 @@
 // Package mesh tests every directed pair of a set of receivers, and names the
-// culprit. The coordinator only gives orders: data flows between the nodes.
+// culprit. The coordinator only gives tasks to the receivers' agents: data flows
+// between the nodes.
 package mesh
 
 import (
@@ -7,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
@@ -35,18 +37,15 @@ type Config struct {
 // tick is how often the coordinator looks for intervals to report.
 const tick = 100 * time.Millisecond
 
-// mesh is the coordinator's state.
-type mesh struct {
+// coordinator joins the parts of a mesh, each of which owns its state.
+type coordinator struct {
 	Config
-	end      run.End
-	id       string
-	nodes    []*node
-	schedule schedule
-	dumps    *allowance
-
-	mu    sync.Mutex
-	tally *tally
-	pulse pulse
+	end       run.End
+	id        string
+	nodes     []*node
+	dumps     *quota
+	results   *results
+	intervals *intervals
 }
 
 // Run emits a plan, the pairs' mismatches and the mesh's progress, and returns
@@ -56,50 +55,49 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	m := &mesh{Config: config, end: end, id: run.NewID()}
-	notes, err := m.enlist(ctx)
+	c := &coordinator{Config: config, end: end, id: run.NewID()}
+	notes, err := c.enrolAll(ctx)
 	if err != nil {
-		m.dismiss()
+		c.closeAll()
 		return nil, err
 	}
-	m.schedule = config.scheduleFor(len(m.nodes))
-	identities := identitiesOf(m.nodes)
-	plan := config.plan(identities, m.schedule)
+	schedule, identities := config.scheduleFor(len(c.nodes)), identitiesOf(c.nodes)
+	plan := config.plan(identities, schedule)
 	plan.Notes = append(notes, plan.Notes...)
-	m.emit(plan)
+	c.emit(plan)
 
-	m.tally = newTally(identities, m.schedule.dataSteps(config.Test.Directions()))
-	m.dumps = newAllowance(len(m.nodes), config.Test.MaxDumps, config.DumpBytes)
-	defer context.AfterFunc(ctx, func() { m.eachAgent(func(n *node) { n.agent.Stop() }) })()
-	if len(config.File) > 0 {
-		m.eachAgent(func(n *node) { n.agent.Supply(config.File) })
-	}
-	m.pulse = pulse{began: time.Now(), every: config.Test.Interval.Std(), lag: m.progressEvery() + tick}
-	m.play(ctx)
-	seconds := time.Since(m.pulse.began).Seconds()
-	m.dismiss()
-	summary := m.summary(plan, ctx.Err() != nil)
-	summary.Run, summary.Seconds = m.id, seconds
-	return event.Stamp(summary), nil
+	c.results = newResults(identities, schedule.dataSteps(config.Test.Directions()))
+	c.dumps = newQuota(len(c.nodes), config.Test.MaxDumps, config.DumpBytes)
+	// Neither message can fail to encode, and a lost agent shows in its tasks.
+	defer context.AfterFunc(ctx, func() {
+		c.eachAgent(func(n *node) { _ = n.agent.Send(&control.Message{Dismiss: true}) })
+	})()
+	c.eachAgent(func(n *node) { _ = n.agent.SendFile(ctx, config.File) })
+	c.intervals = &intervals{began: time.Now(), every: config.Test.Interval.Std(), lag: c.progressEvery() + tick}
+	c.testAll(ctx, schedule.queue(c.Repeat))
+	seconds := time.Since(c.intervals.began).Seconds()
+	c.closeAll()
+	summary := c.summary(plan, ctx.Err() != nil)
+	summary.Seconds = seconds
+	return summary, nil
 }
 
-// play gives each match its turn, and returns when all have ended.
-func (m *mesh) play(ctx context.Context) {
+// testAll starts each pairing when it is due, and returns when all have ended.
+func (c *coordinator) testAll(ctx context.Context, queue *queue) {
 	var (
-		turns          = m.schedule.turns(m.Repeat)
-		yielded, ended = make(chan match), make(chan struct{})
-		running        int
-		ticks          = time.Tick(tick)
+		released, ended = make(chan pairing), make(chan struct{})
+		running         int
+		ticks           = time.Tick(tick)
 	)
 	for {
-		for ctx.Err() == nil && (m.Concurrency == 0 || running < m.Concurrency) {
-			next, ok := turns.next()
+		for ctx.Err() == nil && (c.Concurrency == 0 || running < c.Concurrency) {
+			next, ok := queue.next()
 			if !ok {
 				break
 			}
 			running++
 			go func() {
-				m.test(ctx, next, sync.OnceFunc(func() { yielded <- next }))
+				c.test(ctx, next, sync.OnceFunc(func() { released <- next }))
 				ended <- struct{}{}
 			}()
 		}
@@ -107,29 +105,27 @@ func (m *mesh) play(ctx context.Context) {
 			break
 		}
 		select {
-		case over := <-yielded:
-			turns.yield(over)
+		case over := <-released:
+			queue.release(over)
 		case <-ended:
 			running--
 		case <-ticks:
-			if m.emitIntervals(false); m.present() < 2 {
-				turns.curtail()
+			c.emitIntervals(false)
+			if c.present() < 2 {
+				queue.curtail()
 			}
 		}
 	}
-	m.emitIntervals(true)
+	c.emitIntervals(true)
 }
 
-func (m *mesh) emitIntervals(over bool) {
-	m.mu.Lock()
-	intervals := m.pulse.take(time.Now(), over)
-	m.mu.Unlock()
-	for _, interval := range intervals {
-		m.emit(interval)
+func (c *coordinator) emitIntervals(over bool) {
+	for _, interval := range c.intervals.take(time.Now(), over) {
+		c.emit(interval)
 	}
 }
 
-func (m *mesh) emit(e event.Event) {
-	e.Head().Run = m.id
-	m.end.Events.Emit(event.Stamp(e))
+func (c *coordinator) emit(e event.Event) {
+	e.Head().Run = c.id
+	c.end.Events.Emit(event.Stamp(e))
 }

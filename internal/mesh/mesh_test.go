@@ -10,17 +10,17 @@ import (
 	"go.uber.org/goleak"
 
 	"wireproof/internal/event"
+	"wireproof/internal/evidence"
 	"wireproof/internal/run"
-	"wireproof/internal/session"
 	"wireproof/internal/settings"
-	"wireproof/mirror"
+	"wireproof/internal/transport"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 type keepAll struct{}
 
-func (keepAll) Keep(*mirror.Dump) (string, bool) { return "kept", true }
+func (keepAll) Keep(*evidence.Fault) bool { return true }
 
 func silentEnd(name string) run.End {
 	return run.End{Name: name, Token: "a token", Events: event.SinkFunc(func(event.Event) {}), Dumps: keepAll{}}
@@ -34,12 +34,14 @@ func cluster(tb testing.TB, nodes int) Config {
 	var serving sync.WaitGroup
 	tb.Cleanup(serving.Wait)
 	for i := range nodes {
-		listener, err := session.Listen(tb.Context(), "127.0.0.1:0")
+		listener, err := transport.ListenTCP(tb.Context(), "127.0.0.1:0")
 		if err != nil {
 			tb.Fatal(err)
 		}
 		config.Addresses = append(config.Addresses, listener.Addr().String())
-		serving.Go(func() { _, _ = (&run.Server{End: silentEnd(fmt.Sprint("n", i))}).Serve(tb.Context(), listener) })
+		serving.Go(func() {
+			_, _ = (&run.Server{End: silentEnd(fmt.Sprint("n", i)), Agent: Serve}).Serve(tb.Context(), listener)
+		})
 	}
 	return config
 }
@@ -68,10 +70,10 @@ func TestEachDirectionFlagCountsThePairsThatItPlans(t *testing.T) {
 	}
 }
 
-func TestPulseSpreadsBytesOverTheirTimeAndLosesNone(t *testing.T) {
+func TestIntervalsSpreadBytesOverTheirTimeAndLoseNone(t *testing.T) {
 	began := time.Now()
 	at := func(ms int) time.Time { return began.Add(time.Duration(ms) * time.Millisecond) }
-	p := pulse{began: began, every: time.Second, lag: time.Second}
+	p := intervals{began: began, every: time.Second, lag: time.Second}
 	p.add(counts{1000, 0}, at(500), at(1500))
 	if early := p.take(at(1600), false); len(early) != 0 {
 		t.Fatalf("%+v came before every pair could report", early[0])
@@ -89,7 +91,8 @@ func TestPulseSpreadsBytesOverTheirTimeAndLosesNone(t *testing.T) {
 
 func TestABadNodeLeavesRoomForOtherPairsDumps(t *testing.T) {
 	const nodes, room = 500, 64 << 20
-	a, dump := newAllowance(nodes, 32, room), &mirror.Dump{Original: make([]byte, 64<<10), Changed: make([]byte, 64<<10)}
+	a, dump := newQuota(nodes, 32, room), &evidence.Fault{}
+	dump.Original, dump.Changed = make([]byte, 64<<10), make([]byte, 64<<10)
 	for other := 1; other < nodes; other++ {
 		for range 100 {
 			a.keep(keepAll{}, path{0, other}, dump)
@@ -99,7 +102,9 @@ func TestABadNodeLeavesRoomForOtherPairsDumps(t *testing.T) {
 	if a.kept < 32 || a.used > room/3 || !a.short {
 		t.Errorf("the bad node has %d dumps of %d bytes, and short is %v", a.kept, a.used, a.short)
 	}
-	if a.keep(keepAll{}, path{1, 2}, dump) == "" || a.left(match{0, nodes - 1}, []event.Direction{event.Forward}) != 0 {
+	before := a.kept
+	a.keep(keepAll{}, path{1, 2}, dump)
+	if a.kept == before || a.left(pairing{0, nodes - 1}, []event.Direction{event.Forward}) != 0 {
 		t.Error("another pair has no room, or the bad node still has")
 	}
 }

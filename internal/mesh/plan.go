@@ -7,6 +7,8 @@ import (
 	"math"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/report/say"
 )
 
 // The limits of a mesh. A summary has about 200 bytes for each pair.
@@ -24,13 +26,15 @@ func (c Config) check() error {
 	case c.Repeat < 1 || c.Repeat > maxRepeat:
 		return fmt.Errorf("--repeat %d is out of range: want 1 to %d", c.Repeat, maxRepeat)
 	case c.Test.Limit() == 0 && c.Test.Bytes == 0:
-		return errors.New("with -t 0 a mesh would never leave its first round\nfor a long test, give --repeat")
+		return hint.With(errors.New("with -t 0 a mesh would never leave its first round"), "for a long test, give --repeat")
 	case c.Test.Bind != "":
-		return errors.New("-B names one host's address, and in a mesh every node dials\nlist the nodes by their addresses on the network to test")
+		return hint.With(errors.New("-B names one host's address, and in a mesh every node dials"),
+			"list the nodes by their addresses on the network to test")
 	case nodes > maxNodes:
 		return fmt.Errorf("%d nodes are past the limit of %d", nodes, maxNodes)
 	case nodes*min(nodes-1, cmp.Or(c.Rounds, nodes)) > maxPairs:
-		return fmt.Errorf("%d nodes make more than the limit of %d pairs\nsample them with --rounds %d or less", nodes, maxPairs, maxPairs/nodes)
+		return hint.With(fmt.Errorf("%d nodes make more than the limit of %d pairs", nodes, maxPairs),
+			fmt.Sprintf("sample them with --rounds %d or less", maxPairs/nodes))
 	}
 	return c.checkEnough(nodes)
 }
@@ -38,7 +42,8 @@ func (c Config) check() error {
 // checkEnough lets --expect turn too few nodes into a verdict.
 func (c Config) checkEnough(nodes int) error {
 	if nodes == 0 || nodes == 1 && c.Expect < 2 {
-		return fmt.Errorf("a mesh needs at least two receivers, and there are %d\n'wireproof send' tests the path from here to one", nodes)
+		return hint.With(fmt.Errorf("a mesh needs at least two receivers, and there are %d", nodes),
+			"'wireproof send' tests the path from here to one")
 	}
 	return nil
 }
@@ -49,7 +54,7 @@ func DryRun(c Config) (*event.Plan, error) {
 		return nil, err
 	}
 	plan := c.plan(identitiesOf(nodesAt(c.Addresses)), c.scheduleFor(len(c.Addresses)))
-	plan.DryRun, plan.Notes = true, append(plan.Notes, "No node was dialled, so each address counts as a node.")
+	plan.DryRun, plan.Notes = true, append(plan.Notes, say.NobodyDialled)
 	return event.Stamp(plan), nil
 }
 
@@ -61,12 +66,13 @@ func (c Config) plan(nodes []event.Node, s schedule) *event.Plan {
 	p := &event.Plan{
 		Nodes: nodes, Pairs: s.nodes * len(s.dataSteps(c.Test.Directions())), Rounds: len(s.steps), Repeat: c.Repeat,
 		Concurrency: min(s.nodes, cmp.Or(c.Concurrency, s.nodes)), Connections: c.Test.Lanes(),
-		PairSeconds: c.Test.Limit().Seconds(), PairBytes: int64(c.Test.Bytes), PairBitrate: int64(c.Test.Bitrate), Command: c.Command,
+		PairSeconds: c.Test.Limit().Seconds(), PairBytes: int64(c.Test.Bytes), PairBitrate: int64(c.Test.Bitrate),
+		Command: c.Command,
 	}
 	p.LeftOut = s.nodes*(s.nodes-1) - p.Pairs
 	p.Seconds = c.pairSeconds() * math.Ceil(float64(s.nodes*p.Rounds)*float64(c.Repeat)/float64(p.Concurrency))
-	if missing := c.missing(s.nodes); missing != "" {
-		p.Notes = append(p.Notes, "The result cannot be intact: "+missing+".")
+	if s.nodes < c.Expect {
+		p.Notes = append(p.Notes, say.CannotBeIntact(say.TooFewNodes(c.Expect, s.nodes)))
 	}
 	return p
 }
@@ -82,12 +88,4 @@ func (c Config) pairSeconds() float64 {
 		paced *= 2
 	}
 	return min(paced, cmp.Or(limit, paced))
-}
-
-// missing says that --expect is not met, or is empty.
-func (c Config) missing(nodes int) string {
-	if nodes >= c.Expect {
-		return ""
-	}
-	return fmt.Sprintf("%d nodes were expected and %d found", c.Expect, nodes)
 }

@@ -22,7 +22,8 @@ func newSchedule(nodes, rounds int, seed uint64) schedule {
 		s.steps = append(s.steps, step)
 	}
 	if rounds > 0 && rounds < len(s.steps) {
-		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(s.steps), func(i, j int) { s.steps[i], s.steps[j] = s.steps[j], s.steps[i] })
+		random := rand.New(rand.NewPCG(seed, 0))
+		random.Shuffle(len(s.steps), func(i, j int) { s.steps[i], s.steps[j] = s.steps[j], s.steps[i] })
 		s.steps = s.steps[:rounds]
 	}
 	return s
@@ -43,68 +44,69 @@ func (s schedule) dataSteps(directions []event.Direction) []int {
 	return slices.Compact(steps)
 }
 
-// match is one test: a node dials another.
-type match struct{ dialer, listener int }
+// pairing is one test: which node dials which.
+type pairing struct{ dialer, listener int }
 
 // path is a directed pair.
 type path struct{ sender, receiver int }
 
-func (m match) path(direction event.Direction) path {
+func (m pairing) path(direction event.Direction) path {
 	if direction == event.Reverse {
 		return path{m.listener, m.dialer}
 	}
 	return path{m.dialer, m.listener}
 }
 
-// turns hands out a schedule's matches. A match is due once both its nodes are
+// queue hands out a schedule's pairings. A pairing is due once both its nodes are
 // through with their previous round, so no round waits for its slowest pair.
-type turns struct {
+type queue struct {
 	schedule
 	// rounds counts those of all passes.
 	rounds int
 	// dialled and listened count each node's finished rounds in that role.
 	dialled, listened []int
-	due               []match
+	due               []pairing
 }
 
-func (s schedule) turns(passes int) *turns {
-	t := &turns{schedule: s, rounds: passes * len(s.steps), dialled: make([]int, s.nodes), listened: make([]int, s.nodes)}
+func (s schedule) queue(passes int) *queue {
+	q := &queue{schedule: s, rounds: passes * len(s.steps)}
+	q.dialled, q.listened = make([]int, s.nodes), make([]int, s.nodes)
 	for node := range s.nodes {
-		t.offer(node, 0)
+		q.offer(node, 0)
 	}
-	return t
+	return q
 }
 
-func (t *turns) step(round int) int { return t.steps[round%len(t.steps)] }
+func (q *queue) step(round int) int { return q.steps[round%len(q.steps)] }
 
-func (t *turns) offer(dialer, round int) {
-	if round >= t.rounds || t.dialled[dialer] != round {
+func (q *queue) offer(dialer, round int) {
+	if round >= q.rounds || q.dialled[dialer] != round {
 		return
 	}
-	if listener := (dialer + t.step(round)) % t.nodes; t.listened[listener] == round {
-		t.due = append(t.due, match{dialer, listener})
+	if listener := (dialer + q.step(round)) % q.nodes; q.listened[listener] == round {
+		q.due = append(q.due, pairing{dialer, listener})
 	}
 }
 
-// next takes the match that has been due the longest.
-func (t *turns) next() (m match, ok bool) {
-	if len(t.due) == 0 {
+// next takes the pairing that has been due the longest.
+func (q *queue) next() (m pairing, ok bool) {
+	if len(q.due) == 0 {
 		return m, false
 	}
-	m, t.due = t.due[0], t.due[1:]
+	m, q.due = q.due[0], q.due[1:]
 	return m, true
 }
 
-// curtail leaves each pair one more turn.
-func (t *turns) curtail() { t.rounds = min(t.rounds, slices.Max(t.dialled)+1+len(t.steps)) }
+// curtail ends the schedule after one more pass, which gives each pair a result.
+func (q *queue) curtail() { q.rounds = min(q.rounds, slices.Max(q.dialled)+1+len(q.steps)) }
 
-// yield ends a match's turn at both its nodes.
-func (t *turns) yield(m match) {
-	t.dialled[m.dialer]++
-	t.listened[m.listener]++
-	round := t.dialled[m.dialer]
-	t.offer(m.dialer, round)
-	if dialer := (m.listener + t.nodes - t.step(round)) % t.nodes; dialer != m.dialer {
-		t.offer(dialer, round)
+// release lets both nodes of a pairing go on to their next round.
+func (q *queue) release(m pairing) {
+	q.dialled[m.dialer]++
+	q.listened[m.listener]++
+	round := q.dialled[m.dialer]
+	q.offer(m.dialer, round)
+	if dialer := (m.listener + q.nodes - q.step(round)) % q.nodes; dialer != m.dialer {
+		q.offer(dialer, round)
 	}
 }

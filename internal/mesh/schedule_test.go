@@ -10,15 +10,15 @@ import (
 	"wireproof/internal/event"
 )
 
-// Matches end in any order, as those of real nodes do.
-func TestTurnsPlayEachPairOnceAPassAndNoNodeTwiceAtOnce(t *testing.T) {
+// Pairings end in any order, as those of real nodes do.
+func TestTheQueueGivesEachPairOnceAPassAndNoNodeTwiceAtOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		nodes, rounds, passes := rapid.IntRange(1, 9).Draw(t, "nodes"), rapid.IntRange(0, 9).Draw(t, "rounds"), rapid.IntRange(1, 3).Draw(t, "passes")
-		turns, played := newSchedule(nodes, rounds, rapid.Uint64().Draw(t, "seed")).turns(passes), map[match]int{}
-		var running []match
+		queue, played := newSchedule(nodes, rounds, rapid.Uint64().Draw(t, "seed")).queue(passes), map[pairing]int{}
+		var running []pairing
 		for {
-			for next, ok := turns.next(); ok; next, ok = turns.next() {
-				if next.dialer == next.listener || slices.ContainsFunc(running, func(m match) bool { return m.dialer == next.dialer || m.listener == next.listener }) {
+			for next, ok := queue.next(); ok; next, ok = queue.next() {
+				if next.dialer == next.listener || slices.ContainsFunc(running, func(m pairing) bool { return m.dialer == next.dialer || m.listener == next.listener }) {
 					t.Fatalf("%v is due while %v run", next, running)
 				}
 				played[next]++
@@ -28,7 +28,7 @@ func TestTurnsPlayEachPairOnceAPassAndNoNodeTwiceAtOnce(t *testing.T) {
 				break
 			}
 			i := rapid.IntRange(0, len(running)-1).Draw(t, "ends")
-			turns.yield(running[i])
+			queue.release(running[i])
 			running = slices.Delete(running, i, i+1)
 		}
 		if rounds == 0 || rounds >= nodes {
@@ -59,17 +59,16 @@ func simulate(count int) *event.Summary {
 		nodes[i] = event.Node{Name: fmt.Sprint("node-", i), Address: fmt.Sprintf("10.0.%d.%d:20165", i/256, i%256)}
 	}
 	s := newSchedule(count, 0, 1)
-	turns, results := s.turns(1), newTally(nodes, s.dataSteps([]event.Direction{event.Forward}))
-	for next, ok := turns.next(); ok; next, ok = turns.next() {
-		found := counts{verified: 1 << 20}
-		if next.dialer == 7 || next == (match{3, 5}) {
-			found.mismatches = 1
+	queue, results := s.queue(1), newResults(nodes, s.dataSteps([]event.Direction{event.Forward}))
+	for next, ok := queue.next(); ok; next, ok = queue.next() {
+		pair := event.Pair{Verdict: event.Intact, BytesVerified: 1 << 20}
+		if next.dialer == 7 || next == (pairing{3, 5}) {
+			pair.Verdict, pair.Mismatches = event.Corrupt, 1
 		}
-		results.count(next.path(event.Forward), found)
-		results.judge(next.path(event.Forward), event.Intact, "")
-		turns.yield(next)
+		results.addPair(next.path(event.Forward), pair)
+		queue.release(next)
 	}
-	return results.summary(count * (count - 1))
+	return results.summary(nil)
 }
 
 func TestSimulatedNodesAreBlamedRightly(t *testing.T) {

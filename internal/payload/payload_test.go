@@ -79,11 +79,13 @@ func TestAddressesAreSpelledBothWays(t *testing.T) {
 
 func TestAFileGoesRoundUnchanged(t *testing.T) {
 	for _, size := range []int{1, 7, length, 3*length + 1} {
-		file := File{Bytes: fill(NewGenerator("random", 1, length, nil), 1, 0), Length: length, Lanes: 4}
+		file := File{Bytes: fill(NewGenerator("random", 1, length, nil), 1, 0), Lanes: 4}
 		file.Bytes = bytes.Repeat(file.Bytes, 4)[:size]
 		var sent []byte
 		for frame := range uint64(5) {
-			sent = append(sent, fill(file, 1, frame)...)
+			payload := make([]byte, length)
+			file.Fill(payload, PlaceOf(1, wire.Format{Mirror: true, Length: length}.MarkOf(frame)))
+			sent = append(sent, payload...)
 		}
 		if !bytes.HasPrefix(bytes.Repeat(file.Bytes, 5*length/size+1), sent) {
 			t.Errorf("a file of %d bytes was changed", size)

@@ -1,5 +1,7 @@
 package payload
 
+import "wireproof/internal/wire"
+
 // Replay is a Source that repeats a fixed set of payloads, for write modes
 // that lend their pages to the kernel and so can never rewrite them.
 type Replay struct {
@@ -27,7 +29,7 @@ func (r Replay) Slot(at Place) int {
 func (r Replay) FillSlot(payload []byte, slot int) { r.Of.Fill(payload, r.placeOf(slot)) }
 
 func (r Replay) placeOf(slot int) Place {
-	return Place{Origin: Origin{Offset: int64(slot) * int64(r.Length)}, Frame: uint64(slot)}
+	return PlaceOf(0, wire.Format{Mirror: true, Length: r.Length}.MarkOf(uint64(slot)))
 }
 
 // Fill implements Source. A short frame is the start of its slot.

@@ -3,9 +3,12 @@ package run
 import (
 	"errors"
 	"fmt"
+	"sync"
 
-	"wireproof/internal/session"
+	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 )
 
 // Caps are the largest test that a receiver takes. Zero is no cap.
@@ -17,9 +20,9 @@ type Caps struct {
 func (c Caps) allow(test settings.Test) error {
 	switch {
 	case c.MaxRate > 0 && (test.Bitrate == 0 || test.Bitrate > c.MaxRate):
-		return fmt.Errorf("its --max-rate is %v\ngive -b %v or less", c.MaxRate, c.MaxRate)
+		return hint.With(fmt.Errorf("its --max-rate is %v", c.MaxRate), fmt.Sprintf("give -b %v or less", c.MaxRate))
 	case c.MaxTime > 0 && (test.Limit() == 0 || test.Time > c.MaxTime):
-		return fmt.Errorf("its --max-time is %v\ngive -t %v or less", c.MaxTime, c.MaxTime)
+		return hint.With(fmt.Errorf("its --max-time is %v", c.MaxTime), fmt.Sprintf("give -t %v or less", c.MaxTime))
 	}
 	return nil
 }
@@ -27,17 +30,39 @@ func (c Caps) allow(test settings.Test) error {
 // maxMemory is what the buffers of all of a receiver's runs may take.
 const maxMemory = 2 * settings.MaxMemory
 
-// fitTogether refuses a test that would take from the others what they need.
-func fitTogether(tests []settings.Test) error {
-	memory, descriptors := int64(0), spareDescriptors
-	for _, test := range tests {
-		memory, descriptors = memory+test.Memory(), descriptors+test.Descriptors()
-	}
+// load is what a server's tests are using, and how those that are over came out.
+type load struct {
+	mu          sync.Mutex
+	memory      int64
+	descriptors int
+	verdict     event.Verdict
+}
+
+// Reserve refuses a test that would take from the others what they need. The
+// caller must release it, with its summary if it has one.
+func (s *Server) Reserve(test settings.Test) (release func(*event.Summary), err error) {
+	l := &s.load
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	switch {
-	case memory > int64(maxMemory):
-		return fmt.Errorf("the receiver is busy: its runs would need more than %v of buffers", maxMemory)
-	case descriptors > session.DescriptorLimit():
-		return errors.New("the receiver is busy: its runs would need more file descriptors than its 'ulimit -n' allows")
+	case l.memory+test.Memory() > int64(maxMemory):
+		return nil, fmt.Errorf("the receiver is busy: its runs would need more than %v of buffers", maxMemory)
+	case l.descriptors+test.Descriptors()+spareDescriptors > transport.DescriptorLimit():
+		return nil, errors.New("the receiver is busy: its runs would need more file descriptors than 'ulimit -n' allows")
 	}
-	return nil
+	l.memory, l.descriptors = l.memory+test.Memory(), l.descriptors+test.Descriptors()
+	return func(summary *event.Summary) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.memory, l.descriptors = l.memory-test.Memory(), l.descriptors-test.Descriptors()
+		if summary != nil {
+			l.verdict = l.verdict.Worse(summary.Verdict)
+		}
+	}, nil
+}
+
+func (l *load) worst() event.Verdict {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.verdict
 }

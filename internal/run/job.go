@@ -8,28 +8,42 @@ import (
 	"fmt"
 	"slices"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/internal/printable"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 	"wireproof/sender"
 )
 
 // Job is a test to run against a receiver.
 type Job struct {
-	// Address is the receiver's host:port.
+	// Address is the receiver's, as a command line gives it.
 	Address string
+	// Transport reaches the receiver; by default, TCP to Address.
+	Transport transport.Dialer
 	// Test runs until ctx ends if it has no limit of its own.
 	Test settings.Test
 	// File holds the bytes of Test.PayloadFile.
 	File []byte
-	// Parent is the run id of the mesh or triage that this job is part of.
+	// Parent is the run id of the command that this job is part of.
 	Parent string
+	// Words begin the command line that repeats the job; by default "wireproof send ADDRESS".
+	Words []string
+
+	// Instance, if set, is the process that must answer. OnReached is called when one has.
+	Instance  string
+	OnReached func()
+	// Ports, if set, has the source port of each connection, in place of --cport.
+	Ports []int
+	// OnStream, if set, is called for each data connection when the run has ended.
+	OnStream func(control.StreamResult)
+	// InProcess says that the receiver is in this process, so the path cannot be slow.
+	InProcess bool
 	// Injected names the damage that the caller itself puts on the path.
 	Injected string
-	// Words begin the command line that repeats the job; by default
-	// "wireproof send ADDRESS".
-	Words []string
 }
 
 // NewID makes up a run id.
@@ -48,59 +62,92 @@ func (j Job) Command() string {
 	return printable.Command(slices.Concat(words, j.Test.Args())...)
 }
 
-// Dial runs a job as the dialling side. It emits every event but the summary,
-// which it returns. An error means that the test could not run. The end of ctx
-// drains the run.
+// Dialer is the way that the job's flags say to dial a control connection.
+func (j Job) Dialer(token session.Token) session.Dialer {
+	dialer := session.Dialer{
+		Token: token, Transport: j.Transport, Timeout: j.Test.ConnectTimeout.Std(), First: j.Instance == "",
+		Options: transport.Options{Family: j.Test.Family(), Bind: j.Test.Bind},
+	}
+	if dialer.Transport == nil {
+		dialer.Transport = transport.TCP(j.Address)
+	}
+	if ports := j.ports(); ports != nil {
+		dialer.Reserved = func(port int) bool { return slices.Contains(ports, port) }
+	}
+	return dialer
+}
+
+// ports is nil if the host chooses the source ports.
+func (j Job) ports() (ports []int) {
+	if j.Ports != nil || j.Test.ClientPort == 0 {
+		return j.Ports
+	}
+	for i := range j.Test.Lanes() {
+		ports = append(ports, j.Test.ClientPort+i)
+	}
+	return ports
+}
+
+// Dial runs a job as the client. It emits every event but the summary, which it
+// returns. An error means that the test could not run. The end of ctx drains the run.
 func Dial(ctx context.Context, end End, job Job) (*event.Summary, error) {
 	job.Test = job.Test.Seeded()
-	open := opening{
-		Run: NewID(), Parent: job.Parent, Test: job.Test, FileSize: len(job.File), Injected: job.Injected, Command: job.Command(),
+	open := control.Open{
+		Run: NewID(), Parent: job.Parent, Test: job.Test, FileSize: len(job.File), Injected: job.Injected,
+		Address: job.Address, Command: job.Command(),
+		Windowed: !job.InProcess && needsWindows(job.Test), Itemised: job.OnStream != nil,
 	}
-	if err := open.check(event.Forward); err != nil {
+	if err := check(open, event.Forward); err != nil {
 		return nil, err
 	}
-	d := &dialler{end: end, address: job.Address, file: job.File}
-	summary, err := d.runLeg(ctx, open)
+	if job.Ports != nil && len(job.Ports) != job.Test.Lanes() {
+		return nil, fmt.Errorf("%d source ports were given for %d connections", len(job.Ports), job.Test.Lanes())
+	}
+	c, err := dial(ctx, end, job, open, 0)
 	if err != nil {
 		return nil, err
 	}
-	if job.Test.Reconnect {
-		d.reconnect(ctx, open, summary)
+	summary, err := c.test(ctx)
+	if err != nil || !job.Test.Reconnect {
+		return summary, err
 	}
-	return event.Stamp(summary), nil
+	return reconnect(ctx, end, c, summary), nil
+}
+
+// check says why this host cannot take its part in a run, in which it sends in
+// the outward direction.
+func check(open control.Open, outward event.Direction) error {
+	test, size, ids := open.Test, open.FileSize, open.Run+open.Parent
+	if err := test.Validate(); err != nil {
+		return err
+	}
+	if size < 0 || settings.Size(size) > settings.MaxPayloadFile || (size > 0) != (test.PayloadFile != "") {
+		return fmt.Errorf("a payload file must have 1 byte to %v, not %d bytes", settings.MaxPayloadFile, size)
+	}
+	if _, err := hex.DecodeString(ids); err != nil || open.Run == "" || len(ids) > 64 {
+		return errors.New("the run id is malformed")
+	}
+	if slices.Contains(test.Directions(), outward) {
+		if err := sender.Supports(test.Write); err != nil {
+			return err
+		}
+	}
+	return CheckDescriptors(test, 1)
 }
 
 // spareDescriptors are for the standard streams, the poller, logs and dumps.
 const spareDescriptors = 24
 
-// check says why this host cannot take its part in a run, in which it sends in
-// the outward direction.
-func (o opening) check(outward event.Direction) error {
-	if err := o.Test.Validate(); err != nil {
-		return err
+// CheckDescriptors is for a process that holds the given number of a test's ends.
+func CheckDescriptors(test settings.Test, ends int) error {
+	need, limit := ends*test.Descriptors()+spareDescriptors, transport.DescriptorLimit()
+	if need <= limit {
+		return nil
 	}
-	if o.FileSize < 0 || settings.Size(o.FileSize) > settings.MaxPayloadFile || (o.FileSize > 0) != (o.Test.PayloadFile != "") {
-		return fmt.Errorf("a payload file must have 1 byte to %v, not %d bytes", settings.MaxPayloadFile, o.FileSize)
-	}
-	if _, err := hex.DecodeString(o.Run + o.Parent); err != nil || o.Run == "" || len(o.Run+o.Parent) > 64 {
-		return errors.New("the run id is malformed")
-	}
-	if slices.Contains(o.Test.Directions(), outward) {
-		if err := sender.Supports(o.Test.Write); err != nil {
-			return err
-		}
-	}
-	return checkDescriptors(o.Test, 1)
+	err := fmt.Errorf("%d connections need %d file descriptors, and the limit is %d", test.Lanes(), need, limit)
+	return hint.With(err, "raise 'ulimit -n' or lower -P")
 }
 
-// checkDescriptors is for a process that holds the given number of a test's ends.
-func checkDescriptors(test settings.Test, ends int) error {
-	if need, limit := ends*test.Descriptors()+spareDescriptors, session.DescriptorLimit(); need > limit {
-		return fmt.Errorf("%d connections need %d file descriptors, and the limit is %d\nraise 'ulimit -n' or lower -P", test.Lanes(), need, limit)
-	}
-	return nil
-}
-
-func socketOptions(test settings.Test) session.Options {
-	return session.Options{Window: int(test.Window), MSS: test.MSS, Congestion: test.Congestion}
+func tuning(test settings.Test) transport.Tuning {
+	return transport.Tuning{Window: int(test.Window), MSS: test.MSS, Congestion: test.Congestion}
 }

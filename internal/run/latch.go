@@ -21,3 +21,15 @@ func (l latch) isOpen() bool {
 		return false
 	}
 }
+
+// signal wakes one goroutine, however often it was raised.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}

@@ -4,10 +4,11 @@ import (
 	"context"
 	"time"
 
-	"wireproof/internal/blame"
+	"wireproof/internal/control"
 	"wireproof/internal/event"
-	"wireproof/internal/phrase"
+	"wireproof/internal/result"
 	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
 
 const (
@@ -16,85 +17,124 @@ const (
 	maxGaps = 10_000
 )
 
-// reconnect goes on, leg after leg, with a run whose first leg lost something.
-// It adds what the later legs find to total.
-func (d *dialler) reconnect(ctx context.Context, open opening, total *event.Summary) {
-	began := time.Now().Add(-time.Duration(total.Seconds * float64(time.Second)))
-	whole, events := open.Test, d.end.Events
-	if limit := whole.Limit(); limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, began.Add(limit))
-		defer cancel()
-	}
-	for last := total; len(last.Reasons) > 0 && (whole.OnMismatch != settings.Abort || total.Mismatches == 0); {
-		gap := event.Gap{From: d.lastHeard.UTC(), Reason: last.Reasons[0]}
-		if whole.Bytes > 0 {
-			open.Test.Bytes = whole.Bytes - settings.Size(total.BytesSent)
-		}
-		open.Test.MaxDumps = max(0, whole.MaxDumps-int(total.Dumps))
-		d.end.Events = laterLeg(events, began, &gap)
-		last = nil
-		if ctx.Err() == nil && (whole.Bytes == 0 || open.Test.Bytes > 0) {
-			d.sayRedialling(&open, gap.Reason)
-			last = d.redial(ctx, &open, began.Add(whole.Limit()))
-		}
-		addGap(total, gap)
-		if last == nil {
-			break
-		}
-		total.Add(last)
-	}
-	total.Seconds, total.Suspects = time.Since(began).Seconds(), blame.Suspects(total.Pairs)
+// reconnection goes on with a run that lost something, as one client after another.
+type reconnection struct {
+	end End
+	// first and latest are the clients that got going.
+	first, latest *client
+	began         time.Time
+	totals        result.Totals
+	gaps          []event.Gap
 }
 
-// redial returns the next leg that gets going, or nil if ctx ends first.
-func (d *dialler) redial(ctx context.Context, open *opening, deadline time.Time) *event.Summary {
-	for told := ""; ; {
-		select {
-		case <-ctx.Done():
+// reconnect returns the summary of the first client and all that follow it.
+func reconnect(ctx context.Context, end End, first *client, summary *event.Summary) *event.Summary {
+	r := &reconnection{end: end, first: first, latest: first, began: first.state.snapshot().began}
+	r.totals.AddRun(summary)
+	for r.latest.state.hasLost() && (first.Test.OnMismatch != settings.Abort || summary.Mismatches == 0) {
+		now := r.latest.state.snapshot()
+		gap := event.Gap{From: now.lastGood.UTC(), Reason: now.reasons()[0]}
+		summary = r.redial(ctx, &gap)
+		r.addGap(gap)
+		if summary == nil {
+			break
+		}
+		// The gaps have the later reasons.
+		summary.Reasons = nil
+		r.totals.AddRun(summary)
+	}
+	total := first.label(r.totals.Summary())
+	if r.gaps != nil {
+		total.Gaps, total.Seconds = r.gaps, time.Since(r.began).Seconds()
+	}
+	return total
+}
+
+// remaining is the rest of the test, if there is any.
+func (r *reconnection) remaining() (rest settings.Test, more bool) {
+	rest, sofar := r.first.Test, r.totals.Summary()
+	rest.MaxDumps, more = max(0, rest.MaxDumps-int(sofar.Dumps)), true
+	if rest.Bytes > 0 {
+		rest.Bytes -= settings.Size(sofar.BytesSent)
+		more = rest.Bytes > 0
+	}
+	if rest.Limit() > 0 {
+		rest.Time -= settings.Duration(time.Since(r.began))
+		more = more && rest.Time > 0
+	}
+	return rest, more
+}
+
+// redial returns the summary of the next client that gets going, or nil if the test ends first.
+func (r *reconnection) redial(ctx context.Context, gap *event.Gap) *event.Summary {
+	dialling, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if limit := r.first.Test.Limit(); limit > 0 {
+		defer time.AfterFunc(time.Until(r.began.Add(limit)), cancel).Stop()
+	}
+	open, end := r.latest.Open, r.end
+	end.Events = r.asOneRun(gap)
+	for cause, told := gap.Reason, ""; ; {
+		if _, more := r.remaining(); !more || dialling.Err() != nil {
 			return nil
+		}
+		if cause != told {
+			r.first.events.Emit(&event.Notice{Message: say.Redialling(cause)})
+		}
+		select {
+		case <-dialling.Done():
 		case <-time.After(redialPause):
 		}
-		if open.Leg++; open.Test.Limit() > 0 {
-			open.Test.Time = settings.Duration(max(time.Millisecond, time.Until(deadline)))
+		var more bool
+		if open.Test, more = r.remaining(); !more {
+			return nil
 		}
-		summary, err := d.runLeg(ctx, *open)
+		open.Reconnects++
+		summary, err := r.try(ctx, dialling, end, open)
 		if err == nil {
 			return summary
 		}
-		if cause := phrase.Cause(err); cause != told && ctx.Err() == nil {
-			told = cause
-			d.sayRedialling(open, cause)
-		}
+		cause, told = err.Error(), cause
 	}
 }
 
-func (d *dialler) sayRedialling(open *opening, cause string) {
-	d.end.Events.Emit(event.Stamp(&event.Notice{Header: event.Header{Run: open.Run, Parent: open.Parent}, Message: cause + "; dialling again"}))
+func (r *reconnection) try(ctx, dialling context.Context, end End, open control.Open) (*event.Summary, error) {
+	c, err := dial(dialling, end, r.first.job, open, r.latest.connector.numbered.Load())
+	if err != nil {
+		return nil, err
+	}
+	if limit := r.first.Test.Limit(); limit > 0 {
+		// The dial has used up some of the time.
+		defer time.AfterFunc(time.Until(r.began.Add(limit)), c.state.stop).Stop()
+	}
+	summary, err := c.test(ctx)
+	if err == nil {
+		r.latest = c
+	}
+	return summary, err
 }
 
-// laterLeg makes a leg's events part of the first leg's run, and ends the gap
-// when the leg starts.
-func laterLeg(events event.Sink, began time.Time, gap *event.Gap) event.Sink {
+// asOneRun makes a later client's events part of the first one's run, and ends the gap when it starts.
+func (r *reconnection) asOneRun(gap *event.Gap) event.Sink {
 	return event.SinkFunc(func(e event.Event) {
 		switch e := e.(type) {
 		case *event.Start:
 			gap.To = e.Time
 			return
 		case *event.Interval:
-			e.Elapsed += gap.To.Sub(began).Seconds()
+			e.Elapsed += gap.To.Sub(r.began).Seconds()
 		}
-		events.Emit(e)
+		r.end.Events.Emit(e)
 	})
 }
 
-func addGap(total *event.Summary, gap event.Gap) {
+func (r *reconnection) addGap(gap event.Gap) {
 	if gap.To.IsZero() {
 		gap.To = time.Now().UTC()
 	}
-	if len(total.Gaps) < maxGaps {
-		total.Gaps = append(total.Gaps, gap)
+	if len(r.gaps) < maxGaps {
+		r.gaps = append(r.gaps, gap)
 	} else {
-		total.Gaps[maxGaps-1].To = gap.To
+		r.gaps[maxGaps-1].To = gap.To
 	}
 }

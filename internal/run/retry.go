@@ -4,52 +4,60 @@ import (
 	"errors"
 	"time"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
-	"wireproof/internal/phrase"
+	"wireproof/internal/evidence"
 	"wireproof/internal/settings"
+	"wireproof/internal/wire"
+	"wireproof/mirror/align"
+	"wireproof/receiver"
+	"wireproof/report/say"
 )
 
 // retryGrace is how long retries go on once a run is draining. A path that
 // damages everything would otherwise hold the run for as long as it likes.
 const retryGrace = 5 * time.Second
 
-// signature is the place and kind of a frame's damage.
+// signature is where a frame's damage begins, and what arrived there.
 type signature struct {
-	kind           event.Kind
-	offset, length int64
+	offset  int64
+	arrived byte
 }
 
-func signatureOf(m *event.Mismatch) *signature {
-	if len(m.Findings) == 0 {
-		return &signature{}
+// signatureOf is nil for halves that are equal.
+func signatureOf(f *evidence.Fault) *signature {
+	at := align.CommonPrefix(f.Original, f.Changed)
+	s := &signature{offset: f.Mismatch.StreamOffset + int64(at)}
+	if at < len(f.Changed) {
+		s.arrived = f.Changed[at]
+	} else if at == len(f.Original) {
+		return nil
 	}
-	first := m.Findings[0]
-	return &signature{kind: first.Kind, offset: m.StreamOffset + first.Offset, length: first.Length}
+	return s
 }
 
 // retryFrames has each damaged frame sent again, over a short connection of its
 // own, while the stream that it came from waits.
-func (r *run) retryFrames(s *stream, frame uint64, bytes int64) {
-	for ; bytes > 0; frame++ {
-		length := min(bytes, int64(s.format.Length))
-		outcome := r.retryFrame(plan{
-			ID: streamID{Connection: s.ID.Connection, First: frame}, Direction: s.Direction, Shape: settings.Saturate, Bytes: length,
+func (c carrier) retryFrames(at wire.Mark, found *receiver.Evidence) {
+	for left := found.PayloadBytes; left > 0; {
+		length := min(left, int64(c.format.LengthAt(at.Frame, found.End)))
+		outcome := c.run.retryFrame(control.Plan{
+			ID:        control.StreamID{Connection: c.ID.Connection, Frame: at.Frame},
+			Direction: c.Direction, Shape: settings.Saturate, First: at, Bytes: length,
 		})
-		r.mu.Lock()
-		r.ours.Tally.Retries.Add(outcome)
-		r.mu.Unlock()
-		bytes -= length
+		c.run.streams.count(func(counts *control.Counts) { counts.Retries.Add(outcome) })
+		at, left = c.format.After(at, int(length)), left-length
 	}
 }
 
-func (r *run) retryFrame(p plan) (outcome event.Retries) {
-	for p.ID.Attempt = 1; p.ID.Attempt <= r.Test.Retries; p.ID.Attempt++ {
-		again := r.tryAgain(p)
+func (r *run) retryFrame(plan control.Plan) (outcome event.Retries) {
+	for plan.ID.Attempt = 1; plan.ID.Attempt <= r.Test.Retries; plan.ID.Attempt++ {
+		again := r.tryAgain(plan)
 		switch {
-		case again == nil || again.damage == nil && again.carried < p.Bytes:
+		case again == nil || again.mismatches == 0 && again.carried < plan.Bytes:
 			outcome.Unfinished++
 			return outcome
-		case again.verifiedBytes() == p.Bytes:
+		case again.bytesVerified() == plan.Bytes:
 			outcome.Recovered++
 			return outcome
 		case r.repeatsDamage(again):
@@ -61,26 +69,24 @@ func (r *run) retryFrame(p plan) (outcome event.Retries) {
 }
 
 // tryAgain returns the retry's stream once it has ended, or nil if there was none.
-func (r *run) tryAgain(p plan) *stream {
-	r.mu.Lock()
-	tooLate := r.ours.Stop && time.Since(r.stoppedAt) > retryGrace
-	r.mu.Unlock()
-	if tooLate || r.hasLost() {
+func (r *run) tryAgain(plan control.Plan) *stream {
+	now := r.state.snapshot()
+	if now.ours.Stop && time.Since(now.stopped) > retryGrace || len(now.reasons()) > 0 {
 		return nil
 	}
-	if err := r.resend(p); err != nil {
-		r.lose("a frame could not be sent again: " + phrase.Cause(err))
+	if err := r.resend(plan); err != nil {
+		r.state.lose(say.NotResent(err))
 		return nil
 	}
-	if again := r.stream(p.ID); again != nil && r.await(again.done) {
+	if again := r.streams.find(plan.ID); again != nil && r.state.await(again.done) {
 		return again
 	}
 	return nil
 }
 
-// askToResend is the listener's resend, as only the dialling side can connect.
-func (r *run) askToResend(p plan) error {
-	if told := r.ask(question{Resend: &p}, 2*r.Test.StallTimeout.Std()); told.Error != "" {
+// askToResend is the server's resend, as only the client can connect.
+func (r *run) askToResend(plan control.Plan) error {
+	if told := r.channel.Ask(control.Question{Resend: &plan}, 2*r.Test.StallTimeout.Std()); told.Error != "" {
 		return errors.New(told.Error)
 	}
 	return nil
@@ -89,10 +95,10 @@ func (r *run) askToResend(p plan) error {
 // repeatsDamage says whether a retry was damaged just as the attempt before it.
 // That attempt's goroutine is done, or is waiting for this one.
 func (r *run) repeatsDamage(s *stream) bool {
-	before := s.ID
-	if before.Attempt--; before.Attempt == 0 {
-		before.First = 0
+	before := control.StreamID{Connection: s.ID.Connection, Frame: s.ID.Frame, Attempt: s.ID.Attempt - 1}
+	if before.Attempt == 0 {
+		before.Frame = 0
 	}
-	earlier := r.stream(before)
-	return earlier != nil && earlier.damage != nil && s.damage.kind != "" && *earlier.damage == *s.damage
+	earlier := r.streams.find(before)
+	return earlier != nil && earlier.damage != nil && s.damage != nil && *earlier.damage == *s.damage
 }

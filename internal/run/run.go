@@ -1,23 +1,20 @@
-// Package run is one test, for either end: it joins session, sender, receiver
-// and mirror.
+// Package run is one test, for either end.
 //
-// A run is one control connection and many data streams, all opened by the
-// dialling side. Each stream carries data one way and has one goroutine at each
-// end. The ends differ only in who dials (dial.go, serve.go); the rest is shared.
+// A run is one control channel and many data streams, all opened by the client.
+// Each stream carries data one way and has one goroutine at each end. The ends
+// differ only in who dials (client.go, server.go), and share the rest.
 package run
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"slices"
+	"errors"
 	"sync"
-	"time"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
-	"wireproof/internal/host"
+	"wireproof/internal/evidence"
 	"wireproof/internal/session"
-	"wireproof/mirror"
+	"wireproof/report/say"
 )
 
 // End is what one process brings to its runs.
@@ -27,177 +24,162 @@ type End struct {
 	Token  session.Token
 	// Events is called from many goroutines.
 	Events event.Sink
-	Dumps  Keeper
+	Dumps  evidence.Store
 }
 
-// Keeper stores dumps. It must not hold on to one after Keep returns.
-type Keeper interface {
-	// Keep says whether it kept the dump, and in which file if in one.
-	Keep(*mirror.Dump) (path string, kept bool)
-}
-
-// maxReasons is enough to see what went wrong; the rest repeat it.
-const maxReasons = 3
-
-// run is one end's state.
+// run is one end of a test. It only joins its parts, each of which owns its state.
 type run struct {
-	End
-	opening
+	control.Open
 	role    event.Role
-	control *link[message]
-	// self and peer are as the handshake told them.
-	self, peer greeting
-	watcher    *host.Watcher
-	opened     time.Time
-	supply     *supply
-	questions  questions
+	events  event.Sink
+	channel *control.Channel
+	hosts   *hosts
+	state   *state
+	streams *streams
+	source  *source
+	faults  *evidence.Pipeline
 	// resend has a retry stream opened and run to its end.
-	resend func(plan) error
-
-	// stopping ends when senders should finish their streams, and alive when
-	// the control connection is gone and nothing is worth waiting for.
-	stopping, alive context.Context
-	stop, die       context.CancelFunc
-	begun           latch
-	peerFinished    latch
-	peerFinal       latch
-	// nudge asks for a heartbeat now.
-	nudge       chan struct{}
-	background  sync.WaitGroup
-	statusOrder sync.Mutex
-
-	mu sync.Mutex
-	// idle is signalled when busy, the count of streams and reports, falls to 0.
-	idle      sync.Cond
-	busy      int
-	began     time.Time
-	stoppedAt time.Time
-	// lastGood is when the peer was last heard, with nothing lost.
-	lastGood           time.Time
-	streams            map[streamID]*stream
-	ours, theirs       status
-	evidence           ledger
-	lastInterval       sample
-	mss                int
-	retransmissions    *int64
-	connectionsStarted int64
+	resend     func(control.Plan) error
+	background sync.WaitGroup
 }
 
-func newRun(end End, role event.Role, conn *session.Conn, open opening) *run {
-	r := &run{
-		End: end, opening: open, role: role, opened: time.Now().UTC(),
-		control:      newLink[message](conn, open.Secret, role, open.Test.StallTimeout.Std()),
-		begun:        newLatch(),
-		peerFinished: newLatch(),
-		peerFinal:    newLatch(),
-		nudge:        make(chan struct{}, 1),
-		streams:      map[streamID]*stream{},
-	}
-	r.idle.L, r.lastGood = &r.mu, r.opened
-	r.alive, r.die = context.WithCancel(context.Background())
-	r.stopping, r.stop = context.WithCancel(r.alive)
+// setup is what the two ends know once the listener has accepted.
+type setup struct {
+	End
+	open    control.Open
+	role    event.Role
+	conn    *session.Conn
+	channel *control.Channel
+	secret  uint64
+	hosts   *hosts
+	file    []byte
+}
+
+func newRun(s setup) *run {
+	r := &run{Open: s.open, role: s.role, channel: s.channel, hosts: s.hosts, state: newState()}
+	r.events = event.SinkFunc(func(e event.Event) {
+		e.Head().Run, e.Head().Parent = r.Run, r.Parent
+		s.Events.Emit(event.Stamp(e))
+	})
+	dialer, listener := s.hosts.inOrder(s.role)
+	r.source = newSource(s.open, s.file, dialer.Socket, listener.Socket)
+	r.streams = newStreams(s.open, s.secret, r.outward(), s.conn.RoundTrip)
+	r.faults = evidence.NewPipeline(s.Dumps, r.events, s.open.Test.MaxDumps, r.forward)
 	return r
 }
 
-// greet describes this end of a control connection.
-func (e End) greet(socket event.Socket, address string, watcher *host.Watcher) greeting {
-	g := greeting{Host: watcher.Description(), Socket: socket}
-	g.Host.Node, g.Host.Labels = event.Node{Name: e.Name, Address: address}, e.Labels
-	g.Machine, _ = os.Hostname()
-	return g
+// outward is the direction of what this end sends.
+func (r *run) outward() event.Direction {
+	if r.role == event.Dialer {
+		return event.Forward
+	}
+	return event.Reverse
 }
 
-// start sets the control connection going. The end of ctx drains the run.
+// start sets the run's own goroutines going. The end of ctx drains the run.
 func (r *run) start(ctx context.Context) {
-	r.control.written.Add(r.control.conn.Written)
+	r.channel.OnFault(r.reportControl)
 	r.background.Go(r.listen)
-	r.background.Go(r.beat)
-	r.background.Go(r.watch)
+	r.background.Go((&heartbeat{run: r}).beat)
+	r.background.Go((&watchdog{run: r}).watch)
+	r.background.Go((&intervals{run: r}).report)
 	r.background.Go(func() {
-		select {
-		case <-ctx.Done():
-			r.update(func(s *status) { s.Interrupted = r.stopping.Err() == nil })
-			r.stop()
-		case <-r.stopping.Done():
-		}
-		r.update(func(s *status) { s.Stop, r.stoppedAt = true, time.Now() })
-		<-r.alive.Done()
-		r.abandonStreams()
+		r.state.awaitStop(ctx)
+		<-r.state.alive.Done()
+		r.streams.resetAll()
 	})
 }
 
 // begin starts the clock, once every connection is open.
 func (r *run) begin() {
-	r.update(func(s *status) { s.Begun, r.began = true, time.Now() })
-	r.emit(r.startEvent())
-	r.begun.open()
-}
-
-// update changes this end's status and tells the peer.
-func (r *run) update(change func(*status)) {
-	r.mu.Lock()
-	change(&r.ours)
-	r.mu.Unlock()
-	select {
-	case r.nudge <- struct{}{}:
-	default:
-	}
-}
-
-// lose records why the run cannot be intact, and winds it down.
-func (r *run) lose(reason string) {
-	r.update(func(s *status) {
-		if len(s.Reasons) < maxReasons && r.alive.Err() == nil && !slices.Contains(s.Reasons, reason) {
-			s.Reasons = append(s.Reasons, reason)
-		}
+	dialer, listener := r.hosts.inOrder(r.role)
+	r.state.begin(func() {
+		r.events.Emit(&event.Start{
+			Role: r.role, Dialer: dialer.Host.Node, Listener: listener.Host.Node, Command: r.Command,
+			Connections: r.Test.Lanes(), Directions: r.Test.Directions(),
+			Seconds: r.Test.Limit().Seconds(), Bytes: int64(r.Test.Bytes),
+		})
 	})
-	r.stop()
 }
 
-// hasLost says whether either end has lost anything.
-func (r *run) hasLost() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return len(r.ours.Reasons)+len(r.theirs.Reasons) > 0
-}
-
-// await waits for a latch, and says whether it opened before the run died.
-func (r *run) await(l latch) bool {
-	select {
-	case <-l.opened:
-	case <-r.alive.Done():
+// listen handles the peer's messages. The run dies with the channel.
+func (r *run) listen() {
+	defer r.state.die()
+	err := r.channel.Listen(r.handle)
+	loss, lost := errors.AsType[*control.Loss](err)
+	// Some proxies answer a half-close by closing both ways, and lose the
+	// trailer. After the peer's last message, that is no loss.
+	if (!lost || loss.BetweenFrames) && r.state.isOver() {
+		return
 	}
-	return l.isOpen()
+	if !lost {
+		err = errors.New("it left before the run was over")
+	}
+	r.state.losePeer(say.Lost(r.hosts.peer.Host.Node, err))
 }
 
-func (r *run) awaitIdle() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for r.busy > 0 {
-		r.idle.Wait()
+func (r *run) handle(m *control.Message) {
+	switch {
+	case m.Status != nil:
+		r.streams.advance(m.Status)
+		r.state.hear(m.Status)
+		if m.Status.Failure != "" {
+			r.background.Go(r.channel.Close)
+		}
+	case m.Fault != nil:
+		r.adopt(m.Fault)
+	case m.Question != nil:
+		r.background.Go(func() { r.channel.Answer(m.Question, r.answer(m.Question)) })
+	case r.role == event.Dialer:
+	case m.Streams != nil:
+		r.takeUp(m.Streams)
+	case r.state.begun.isOpen():
+	case m.File != nil:
+		r.source.receiveFile(m.File)
+	case m.Begin:
+		r.begin()
 	}
 }
 
-// rest ends one piece of the work that busy counts. The caller holds mu.
-func (r *run) rest() {
-	if r.busy--; r.busy == 0 {
-		r.idle.Broadcast()
+// takeUp runs the data connections that the client has confirmed.
+func (r *run) takeUp(plans []control.Plan) {
+	for _, plan := range plans {
+		s, err := r.streams.confirm(plan)
+		if s != nil {
+			go r.carry(s)
+		}
+		if err != nil {
+			r.state.lose(err.Error())
+		}
 	}
 }
 
-// release frees everything, once the control connection has ended.
-func (r *run) release() {
-	<-r.alive.Done()
-	r.awaitIdle()
-	r.control.end()
-	_ = r.control.conn.Close()
+// send gives the run up if a message cannot be sent, as the peer would never know of it.
+func (r *run) send(m *control.Message) {
+	if err := r.channel.Send(m); err != nil {
+		r.state.lose(err.Error())
+	}
+}
+
+// finalise waits for this end's streams and faults, and sends its final counts.
+func (r *run) finalise() {
+	r.streams.close()
+	r.faults.Wait()
+	counts, facts, results := r.counts(), r.facts(), r.streams.history().results
+	r.state.update(func(s *control.Status) { s.Counts, s.Final, s.Streams = counts, &facts, results })
+	r.send(&control.Message{Status: new(r.status())})
+}
+
+// conclude ends the run, and gives its summary or why it could not be set up.
+func (r *run) conclude() (*event.Summary, error) {
+	r.faults.Wait()
+	r.channel.Close()
 	r.background.Wait()
-	r.supply.release()
+	r.faults.Wait()
+	r.source.release()
+	summary := r.summary()
+	if err := r.state.failure(); err != nil && summary.Verdict != event.Corrupt {
+		return nil, err
+	}
+	return summary, nil
 }
-
-func (r *run) emit(e event.Event) {
-	e.Head().Run, e.Head().Parent = r.Run, r.Parent
-	r.Events.Emit(event.Stamp(e))
-}
-
-func describe(node event.Node) string { return fmt.Sprintf("%s (%s)", node.Name, node.Address) }

@@ -1,16 +1,15 @@
 package run
 
 import (
-	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
-	"wireproof/internal/host"
 	"wireproof/internal/payload"
 	"wireproof/internal/session"
+	"wireproof/internal/transport"
 	"wireproof/internal/wire"
 	"wireproof/receiver"
 	"wireproof/sender"
@@ -18,155 +17,108 @@ import (
 
 // stream is this end of one data connection.
 type stream struct {
-	plan
-	conn    *session.Conn
+	control.Plan
+	*socket
 	format  wire.Format
 	sending bool
-	opened  time.Time
-	// peerView is the other end's socket, as of the handshake.
-	peerView event.Socket
+	window  *sender.Window
+	sent    sender.Progress
+	read    reception
 
-	sent     sender.Progress
-	arrived  atomic.Int64
-	reading  atomic.Bool
-	verified [payload.NotGenerated + 1]atomic.Int64
-	// abandoned says that this end gave the stream up, and has said why.
-	abandoned atomic.Bool
+	done latch
+	// The stream's goroutine owns its outcome until done opens.
+	outcome
+}
 
-	mu       sync.Mutex
-	lastView *event.Socket
+// reception is how far a receiving stream has got. Any goroutine may read it.
+type reception struct {
+	// arrived counts bytes. due is the offset of the next frame, which lost bytes put ahead of that.
+	arrived, due atomic.Int64
+	waiting      atomic.Bool
+	verified     [payload.NotGenerated + 1]atomic.Int64
+}
 
-	// The fields below belong to the stream's goroutine until done opens.
-	done    latch
+type outcome struct {
 	endedAt time.Time
 	ending  *receiver.Ending
 	// carried counts the payload that the stream stood for, damaged or not.
-	carried int64
+	carried    int64
+	mismatches int64
 	// damage is where the stream's latest damage lay, if it had any.
 	damage *signature
 }
 
-// addStream returns nil if the run takes no more streams.
-func (r *run) addStream(p plan, conn *session.Conn, peerView event.Socket) *stream {
-	s := &stream{plan: p, conn: conn, peerView: peerView, opened: time.Now().UTC(), done: newLatch()}
-	s.sending = p.Direction == r.outward()
-	s.format = r.Test.Format()
-	s.format.Key = wire.NewKey(r.Secret, uint64(p.ID.Connection), p.ID.First, uint64(p.ID.Attempt))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.alive.Err() != nil || r.ours.Final != nil || r.streams[p.ID] != nil {
-		return nil
-	}
-	r.streams[p.ID] = s
-	r.busy++
-	if p.ID.Attempt == 0 {
-		r.connectionsStarted++
-	}
-	return s
+// Read lets the watchdog see whether bytes arrive while they are waited for.
+func (s *stream) Read(buffer []byte) (int, error) {
+	s.read.waiting.Store(true)
+	n, err := s.conn.Read(buffer)
+	s.read.arrived.Add(int64(n))
+	s.read.waiting.Store(false)
+	return n, err
 }
 
-// stream finds one that is open, or that ended a short while ago.
-func (r *run) stream(id streamID) *stream {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.streams[id]
-}
-
-// outward is the direction of what this end sends.
-func (r *run) outward() event.Direction {
-	if r.role == event.Dialer {
-		return event.Forward
+// addTo counts the stream's progress.
+func (s *stream) addTo(counts *control.Counts) {
+	counts.Wire += s.sent.Written.Load() + s.conn.Written
+	if s.ID.Attempt == 0 {
+		counts.Sent += s.sent.Payload.Load()
 	}
-	return event.Reverse
-}
-
-// carry runs a stream to its end.
-func (r *run) carry(s *stream) {
-	defer r.retire(s)
-	if !r.await(r.begun) {
-		return
-	}
-	ctx, cancel := context.WithCancel(r.stopping)
-	defer cancel()
-	if s.ID.Attempt > 0 {
-		ctx = r.alive
-	} else if s.Duration > 0 {
-		defer time.AfterFunc(s.Duration, cancel).Stop()
-	}
-	work := r.receive
-	if s.sending {
-		work = r.send
-	}
-	if err := work(ctx, s); err != nil {
-		r.abandon(s, fate(err))
+	for pattern := range s.read.verified {
+		counts.Verified[pattern] += s.read.verified[pattern].Load()
 	}
 }
 
-// abandon gives a stream up, and the run's chance to be intact with it.
-func (r *run) abandon(s *stream, fate string) {
-	if !s.abandoned.Load() {
-		r.lose(fmt.Sprintf("connection %d at %s %s", s.ID.Connection, r.Name, fate))
+func (s *stream) bytesVerified() int64 {
+	var counts control.Counts
+	s.addTo(&counts)
+	return total(counts.Verified)
+}
+
+func total(counts control.PerPattern) (sum int64) {
+	for _, count := range counts {
+		sum += count
 	}
-	s.reset()
+	return sum
 }
 
-func (r *run) abandonStreams() {
-	r.mu.Lock()
-	streams := r.openStreams()
-	r.mu.Unlock()
-	for _, s := range streams {
-		s.reset()
-	}
+// socket is a data connection that can still be described once it is closed.
+type socket struct {
+	conn   *session.Conn
+	opened time.Time
+	// peerView is the other end's socket, as of the handshake.
+	peerView event.Socket
+	// abandoned says that this end gave the connection up, and has said why.
+	abandoned atomic.Bool
+
+	mu       sync.Mutex
+	lastView *event.Socket
 }
 
-// openStreams needs the caller to hold mu.
-func (r *run) openStreams() []*stream {
-	var open []*stream
-	for _, s := range r.streams {
-		if !s.done.isOpen() {
-			open = append(open, s)
-		}
-	}
-	return open
+func newSocket(conn *session.Conn, peerView event.Socket) *socket {
+	return &socket{conn: conn, peerView: peerView, opened: time.Now().UTC()}
 }
 
-// retire moves a stream's counts into the run's.
-func (r *run) retire(s *stream) {
-	s.close()
-	view := s.socket()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.ours.Tally.count(s)
-	r.ours.Tally.Wire += s.conn.Written
-	r.mss = max(r.mss, view.MSS)
-	r.retransmissions = event.SumKnown(r.retransmissions, view.Retransmissions)
-	s.endedAt = time.Now()
-	s.done.open()
-	r.rest()
-}
-
-// socket describes this end of the connection, as it is or as it was last.
-func (s *stream) socket() event.Socket {
+// view describes this end of the connection, as it is or as it was last.
+func (s *socket) view() event.Socket {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lastView != nil {
 		return *s.lastView
 	}
-	return host.Socket(s.conn.TCPConn)
+	return transport.Describe(s.conn.Conn)
 }
 
-func (s *stream) close() {
+// end closes the connection in the given way, unless it is closed already.
+func (s *socket) end(how func(transport.Conn) error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lastView == nil {
-		s.lastView = new(host.Socket(s.conn.TCPConn))
-		_ = s.conn.Close()
+		s.lastView = new(transport.Describe(s.conn.Conn))
+		_ = how(s.conn.Conn)
 	}
 }
 
-// reset closes so that the peer cannot take it for a normal close.
-func (s *stream) reset() {
+func (s *socket) reset() {
 	s.abandoned.Store(true)
-	_ = s.conn.SetLinger(0)
-	s.close()
+	s.end(transport.Conn.Reset)
 }

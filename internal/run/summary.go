@@ -2,135 +2,114 @@ package run
 
 import (
 	"cmp"
-	"errors"
-	"net/netip"
 	"slices"
-	"time"
 
-	"wireproof/internal/blame"
+	"wireproof/internal/control"
 	"wireproof/internal/event"
+	"wireproof/internal/result"
 	"wireproof/internal/settings"
+	"wireproof/report/say"
 )
 
-func (r *run) startEvent() *event.Start {
-	dialer, listener := r.self.Host.Node, r.peer.Host.Node
-	if r.role == event.Listener {
-		dialer, listener = listener, dialer
+func (r *run) receives() bool { return slices.Contains(r.Test.Directions(), r.outward().Opposite()) }
+
+// doubts are all that rule out an intact run, short of damage to its frames.
+func (r *run) doubts(now snapshot) []string {
+	doubts := now.reasons()
+	if redials := r.counts().Redials + now.theirs.Counts.Redials; redials > 0 {
+		doubts = append(doubts, say.Redialled(redials))
 	}
-	return &event.Start{
-		Role: r.role, Dialer: dialer, Listener: listener, Connections: r.Test.Lanes(), Directions: r.Test.Directions(),
-		Seconds: r.Test.Limit().Seconds(), Bytes: int64(r.Test.Bytes), Command: r.Command,
-	}
+	return doubts
 }
 
-// sample is the run's counts at one time.
-type sample struct {
-	elapsed time.Duration
-	pairs   []event.Pair
-}
-
-func (r *run) emitInterval() {
-	r.mu.Lock()
-	before, now := r.lastInterval, sample{r.elapsed(), r.pairs()}
-	if !r.receives() && !r.ours.Finished && r.alive.Err() == nil {
-		// The counts are the peer's, so its clock gives their rate.
-		now.elapsed = r.theirs.Elapsed
-	}
-	if now.elapsed <= before.elapsed && r.alive.Err() == nil {
-		r.mu.Unlock()
-		return
-	}
-	r.lastInterval = now
-	r.mu.Unlock()
-	interval := &event.Interval{Role: r.role, Seconds: max(0, now.elapsed-before.elapsed).Seconds(), Elapsed: now.elapsed.Seconds()}
-	for _, pair := range now.pairs {
-		if i := slices.IndexFunc(before.pairs, pair.SameEnds); i >= 0 {
-			pair.BytesVerified -= before.pairs[i].BytesVerified
-			pair.Mismatches -= before.pairs[i].Mismatches
+// pairs has one entry for each direction that carries data or has damage.
+func (r *run) pairs(now snapshot) (pairs []event.Pair) {
+	ours, theirs := r.counts(), now.theirs.Counts
+	self, peer := r.hosts.self.Host.Node, r.hosts.peer.Host.Node
+	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
+		pair, sent := pairOf(peer, self, ours), theirs.Sent
+		if direction == r.outward() {
+			pair, sent = pairOf(self, peer, theirs), ours.Sent
+			pair.Mismatches = max(pair.Mismatches, r.faults.Outcome().Adopted)
 		}
-		pair.Verdict, pair.Reason = verdictOf(pair, pair.BytesVerified, nil)
-		interval.Pairs = append(interval.Pairs, pair)
-		interval.BytesVerified += pair.BytesVerified
-		interval.Mismatches += pair.Mismatches
+		pair.Direction = direction
+		if pair.Mismatches > 0 || slices.Contains(r.Test.Directions(), direction) {
+			pairs = append(pairs, result.Judge(pair, sent, r.doubts(now)))
+		}
 	}
-	r.emit(interval)
+	return pairs
 }
 
-func (r *run) receives() bool { return slices.Contains(r.Test.Directions(), opposite(r.outward())) }
-
-// conclude ends the run, and gives its summary or why it could not be set up.
-func (r *run) conclude() (*event.Summary, error) {
-	r.release()
-	if r.begun.isOpen() && r.Test.Interval > 0 {
-		r.emitInterval()
+// pairOf takes the receiver's counts.
+func pairOf(sender, receiver event.Node, counts control.Counts) event.Pair {
+	return event.Pair{
+		Sender: sender, Receiver: receiver,
+		BytesVerified: total(counts.Verified), Mismatches: total(counts.Damaged) + counts.ControlDamaged,
 	}
-	summary := r.summary()
-	if failure := cmp.Or(r.ours.Failure, r.theirs.Failure); failure != "" && summary.Verdict != event.Corrupt {
-		return nil, errors.New(failure)
-	}
-	return summary, nil
 }
 
 func (r *run) summary() *event.Summary {
-	hosts := []event.Host{*r.ours.Final, *cmp.Or(r.theirs.Final, &r.peer.Host)}
+	now, outcome := r.state.snapshot(), r.faults.Outcome()
+	own := &event.Summary{
+		Seconds: now.elapsed().Seconds(), Pairs: r.pairs(now), Reasons: r.doubts(now), Notes: r.notes(now),
+		Hosts:       []event.Host{*now.ours.Final, *cmp.Or(now.theirs.Final, &r.hosts.peer.Host)},
+		Connections: r.streams.history().connections, Flows: r.faults.Flows(), Dumps: outcome.Dumps,
+		PayloadRepeats: r.source.repeats(),
+	}
 	if r.role == event.Listener {
-		slices.Reverse(hosts)
+		slices.Reverse(own.Hosts)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	ours, theirs := r.tally(), r.theirs.Tally
-	s := &event.Summary{
-		Header: event.Header{Run: r.Run, Parent: r.Parent}, Role: r.role,
-		BytesSent: ours.Sent + theirs.Sent, WireBytes: ours.Wire + theirs.Wire, Seconds: r.elapsed().Seconds(),
-		Pairs: r.pairs(), Reasons: slices.Concat(r.ours.Reasons, r.theirs.Reasons), Notes: r.notes(),
-		Command: r.Command, Seed: event.Hex64(r.Test.Seed), Loopback: r.onLoopback(), Injected: r.Injected,
-		PayloadRepeats: r.supply.repeats(), Connections: r.connectionsStarted, Patterns: patternCounts(ours, theirs),
-		Flows: r.evidence.damagedFlows(), Hosts: hosts, Dumps: r.evidence.kept,
-	}
-	for _, pair := range s.Pairs {
-		s.Verdict = s.Verdict.Worse(pair.Verdict)
-		s.BytesVerified += pair.BytesVerified
-		s.Mismatches += pair.Mismatches
-		if pair.Reason != "" && !slices.Contains(s.Reasons, pair.Reason) {
-			s.Reasons = append(s.Reasons, pair.Reason)
+	for _, pair := range own.Pairs {
+		if pair.Reason != "" {
+			own.Reasons = append(own.Reasons, pair.Reason)
 		}
 	}
-	// A peer that was lost may have sent more than it lived to tell.
-	s.BytesSent = max(s.BytesSent, s.BytesVerified)
-	s.WireBytes = max(s.WireBytes, s.BytesSent)
-	if s.Suspects = blame.Suspects(s.Pairs); r.Test.OnMismatch == settings.Retry {
-		s.Retries = &ours.Retries
-		s.Retries.Add(theirs.Retries)
+	var totals result.Totals
+	totals.AddRun(own)
+	dialer, listener := r.counts(), now.theirs.Counts
+	if r.role == event.Listener {
+		dialer, listener = listener, dialer
 	}
-	return s
+	totals.AddDetails(r.detailsOf(listener))
+	totals.AddDetails(r.detailsOf(dialer))
+	return r.label(totals.Summary())
 }
 
-func patternCounts(ours, theirs tally) (counts []event.PatternCount) {
-	for i := range ours.Verified {
-		verified, damaged := ours.Verified[i]+theirs.Verified[i], ours.Damaged[i]+theirs.Damaged[i]
-		if verified+damaged > 0 {
-			counts = append(counts, event.PatternCount{Pattern: patternName(i), BytesVerified: verified, Mismatches: damaged})
+// detailsOf is what one end's counts add to a summary, besides its pair.
+func (r *run) detailsOf(counts control.Counts) *event.Summary {
+	details := &event.Summary{BytesSent: counts.Sent, WireBytes: counts.Wire}
+	for i, verified := range counts.Verified {
+		if verified+counts.Damaged[i] > 0 {
+			count := event.PatternCount{Pattern: patternName(i), BytesVerified: verified, Mismatches: counts.Damaged[i]}
+			details.Patterns = append(details.Patterns, count)
 		}
 	}
-	return counts
+	if r.Test.OnMismatch == settings.Retry {
+		details.Retries = &counts.Retries
+	}
+	return details
 }
 
-func (r *run) notes() (notes []string) {
-	if r.theirs.Interrupted && !r.ours.Interrupted {
-		notes = append(notes, r.peer.Host.Node.Name+" was told to stop, and ended the run early.")
+// label says which run a summary is of.
+func (r *run) label(s *event.Summary) *event.Summary {
+	s.Run, s.Parent, s.Role, s.Command = r.Run, r.Parent, r.role, r.Command
+	s.Seed, s.Injected, s.Loopback = event.Hex64(r.Test.Seed), r.Injected, r.hosts.onLoopback()
+	if r.hosts.peer.Socket.Local != "" && !r.hosts.direct(r.role) && r.Injected == "" {
+		s.Via = r.Address
 	}
-	if r.evidence.capped {
-		notes = append(notes, "Mismatches past --max-dumps were counted but not dumped.")
+	return event.Stamp(s)
+}
+
+func (r *run) notes(now snapshot) []string {
+	notes := slices.Concat(now.ours.Notes, now.theirs.Notes)
+	if now.theirs.Interrupted && !now.ours.Interrupted {
+		notes = append(notes, say.Interrupted(r.hosts.peer.Host.Node))
+	}
+	if r.faults.Outcome().Capped {
+		notes = append(notes, say.PastMaxDumps)
+	}
+	if here, there := r.channel.Damaged(); max(here, there) > 1 {
+		notes = append(notes, say.ControlDamaged(here+there))
 	}
 	return notes
-}
-
-// onLoopback compares host names too, as a tunnel shows both ends a loopback address.
-func (r *run) onLoopback() bool {
-	local := func(view event.Socket) bool {
-		from, _ := netip.ParseAddrPort(view.Local)
-		to, _ := netip.ParseAddrPort(view.Remote)
-		return to.Addr().IsLoopback() || to.Addr() == from.Addr()
-	}
-	return local(r.self.Socket) && local(r.peer.Socket) && r.self.Machine == r.peer.Machine
 }

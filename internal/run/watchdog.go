@@ -1,90 +1,86 @@
 package run
 
 import (
-	"fmt"
-	"maps"
 	"time"
+
+	"wireproof/internal/control"
+	"wireproof/report/say"
 )
 
-// afterlife is how long the peer may ask about a stream that has ended.
-const afterlife = 30 * time.Second
+// watchdog finds stalled streams. Silence alone is no stall, as a paced or idle
+// sender is silent too, so it asks the peer about every stream that stands still.
+type watchdog struct {
+	*run
+	seen map[*stream]*lastSeen
+}
 
-// quiet is what the watchdog remembers of a stream.
-type quiet struct {
+type lastSeen struct {
 	moved int64
 	// overdue is when the peer was first known to have sent more, or given up.
 	overdue time.Time
 }
 
-// watch finds stalled streams. Silence alone is no stall, as a paced or idle
-// sender is silent too, so it asks the peer about every stream that stands still.
-func (r *run) watch() {
-	if !r.await(r.begun) {
+func (w *watchdog) watch() {
+	if !w.state.await(w.state.begun) {
 		return
 	}
-	patience := r.Test.StallTimeout.Std()
-	ticker := time.NewTicker(min(time.Second, patience/8))
-	defer ticker.Stop()
-	seen := map[*stream]*quiet{}
-	for {
+	timeout := w.Test.StallTimeout.Std()
+	for ticks := time.Tick(min(time.Second, timeout/8)); ; {
 		select {
-		case <-r.alive.Done():
+		case <-w.state.alive.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
-		still, ids := r.stillStreams(seen)
+		still, ids := w.standingStill()
 		if len(still) == 0 {
 			continue
 		}
-		if offered := r.ask(question{Probe: ids}, patience).Offered; len(offered) == len(still) {
+		if offered := w.channel.Ask(control.Question{Probe: ids}, timeout).Offered; len(offered) == len(still) {
 			for i, s := range still {
-				r.checkStill(s, seen[s], offered[i])
+				w.check(s, offered[i])
 			}
 		}
 	}
 }
 
-// stillStreams lists those that have not moved since the last call, and forgets
-// the streams that ended too long ago for the peer to ask about.
-func (r *run) stillStreams(seen map[*stream]*quiet) (still []*stream, ids []streamID) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	maps.DeleteFunc(seen, func(s *stream, _ *quiet) bool { return s.done.isOpen() })
-	maps.DeleteFunc(r.streams, func(_ streamID, s *stream) bool {
-		return s.done.isOpen() && time.Since(s.endedAt) > afterlife
-	})
-	for _, s := range r.openStreams() {
-		if q := seen[s]; q == nil || q.moved != s.moved() || !s.sending && !s.reading.Load() {
-			seen[s] = &quiet{moved: s.moved()}
+// standingStill lists the streams that have not moved since the last call.
+func (w *watchdog) standingStill() (still []*stream, ids []control.StreamID) {
+	before := w.seen
+	w.seen = map[*stream]*lastSeen{}
+	for _, s := range w.streams.list() {
+		seen := before[s]
+		if seen == nil || seen.moved != s.moved() || !s.sending && !s.read.waiting.Load() {
+			seen = &lastSeen{moved: s.moved()}
 		} else {
 			still, ids = append(still, s), append(ids, s.ID)
 		}
+		w.seen[s] = seen
 	}
 	return still, ids
 }
 
-func (s *stream) moved() int64 { return s.arrived.Load() + s.sent.Written.Load() }
+func (s *stream) moved() int64 { return s.read.arrived.Load() + s.sent.Written.Load() }
 
-func (r *run) checkStill(s *stream, q *quiet, offered int64) {
-	gone, patience := offered == streamGone, r.Test.StallTimeout.Std()
+func (w *watchdog) check(s *stream, offered int64) {
+	seen, gone, timeout := w.seen[s], offered == control.StreamGone, w.Test.StallTimeout.Std()
 	switch {
-	case s.moved() != q.moved || !gone && offered <= s.arrived.Load():
-		q.overdue = time.Time{}
-	case gone && (s.sent.Closed.Load() || r.hasLost()):
+	case s.moved() != seen.moved || !gone && offered <= s.read.arrived.Load():
+		seen.overdue = time.Time{}
+	case gone && (s.sent.Closed.Load() || w.state.hasLost()):
 		// The other end is through with it, and has said whatever went wrong.
 		s.reset()
-	case q.overdue.IsZero():
-		q.overdue = time.Now()
-	case time.Since(q.overdue) >= patience:
-		r.abandon(s, fmt.Sprintf("stalled: bytes that were written did not arrive in %v", patience))
+	case seen.overdue.IsZero():
+		seen.overdue = time.Now()
+	case time.Since(seen.overdue) >= timeout:
+		w.abandon(s, say.Stalled(timeout))
 	}
 }
 
-func (r *run) offeredOn(id streamID) int64 {
-	s := r.stream(id)
+// offeredOn answers a probe.
+func offeredOn(s *stream) int64 {
 	switch {
 	case s == nil || s.done.isOpen():
-		return streamGone
+		return control.StreamGone
 	case s.sent.Closed.Load():
 		return s.sent.Offered.Load() + 1
 	default:

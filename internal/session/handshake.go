@@ -17,9 +17,11 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"net"
 	"time"
+
+	"wireproof/internal/transport"
 )
 
 // Token is the secret that both ends share. It is never sent.
@@ -28,22 +30,24 @@ type Token string
 // NewToken makes up a token.
 func NewToken() Token { return Token(rand.Text()) }
 
-// maxBody bounds a request or a reply.
-const maxBody = 256 << 10
+// maxBody bounds a request or a reply. They are far smaller, so that they get
+// through a path that damages every large packet.
+const maxBody = 4 << 10
 
 // Conn is a connection on which both ends have proved the token.
 type Conn struct {
-	*net.TCPConn
+	transport.Conn
 	// Written counts the bytes of the handshake that this end sent.
 	Written int64
+	// RoundTrip is the time that the first answer took, at the dialling end, and
+	// the second at the other.
+	RoundTrip time.Duration
 
-	key      []byte
-	deadline time.Time
-}
-
-func newConn(tcp *net.TCPConn, deadline time.Time) *Conn {
-	_ = tcp.SetDeadline(deadline)
-	return &Conn{TCPConn: tcp, deadline: deadline}
+	key []byte
+	// timeout bounds each step.
+	timeout time.Duration
+	// heard says that the peer has sent something.
+	heard bool
 }
 
 func sign(key []byte, parts ...[]byte) [valueSize]byte {
@@ -81,10 +85,12 @@ func (c *Conn) greet(token Token) error {
 	if err := c.writeRecord(ours, nil); err != nil {
 		return err
 	}
+	asked := time.Now()
 	theirs, err := c.readRecord()
 	if err != nil {
 		return err
 	}
+	c.RoundTrip = time.Since(asked)
 	c.deriveKey(token, ours, theirs)
 	if err := c.prove("dialler"); err != nil {
 		return err
@@ -102,15 +108,17 @@ func (c *Conn) welcome(token Token) error {
 		return err
 	}
 	c.deriveKey(token, theirs, ours)
+	asked := time.Now()
 	if err := c.checkProof("dialler"); err != nil {
 		return recognised(err)
 	}
+	c.RoundTrip = time.Since(asked)
 	return c.prove("listener")
 }
 
-// recognised is for a peer that has already sent one good record.
+// recognised is for a peer that has sent one good record, and so is no stranger.
 func recognised(err error) error {
-	if err == ErrStranger { //nolint:errorlint // never wrapped at this depth
+	if errors.Is(err, ErrStranger) {
 		return ErrDamaged
 	}
 	return err
@@ -145,7 +153,6 @@ func receive[M any](c *Conn, purpose string, message *M) error {
 
 // Reply answers the request that c came with, and ends the handshake.
 func Reply[M any](c *Conn, reply *M) error {
-	_ = c.SetDeadline(time.Now().Add(handshakePatience))
 	err := send(c, "reply", reply)
 	_ = c.SetDeadline(time.Time{})
 	return err

@@ -2,34 +2,20 @@ package session
 
 import (
 	"container/list"
-	"context"
 	"errors"
 	"fmt"
 	"net"
 	"sync"
 	"syscall"
 	"time"
+
+	"wireproof/internal/transport"
 )
 
 const (
-	handshakePatience = 30 * time.Second
-	maxWaiting        = 2048
+	stepTimeout = 30 * time.Second
+	maxWaiting  = 2048
 )
-
-// Listen opens a receiver's port.
-func Listen(ctx context.Context, address string) (*net.TCPListener, error) {
-	config := net.ListenConfig{KeepAlive: -1}
-	// Go listens with Multipath TCP unless told not to, and that is not the
-	// stack that most applications use.
-	config.SetMultipathTCP(false)
-	listener, err := config.Listen(ctx, "tcp", address)
-	if errors.Is(err, errInUse) {
-		return nil, fmt.Errorf("cannot listen on %s: the port is in use\nstop what holds it, or choose another with --listen", address)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
-	}
-	return listener.(*net.TCPListener), nil
-}
 
 // Acceptor admits the connections that prove the token.
 type Acceptor[Request any] struct {
@@ -46,28 +32,28 @@ type Acceptor[Request any] struct {
 }
 
 // Serve accepts until the listener is closed, then waits for its handlers.
-func (a *Acceptor[Request]) Serve(listener *net.TCPListener) {
+func (a *Acceptor[Request]) Serve(listener transport.Listener) {
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
 	defer a.evictDownTo(0)
-	room := min(maxWaiting, DescriptorLimit()/4)
+	room := min(maxWaiting, transport.DescriptorLimit()/4)
 	for {
-		tcp, err := listener.AcceptTCP()
+		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
-			a.recoverFrom(err)
+			a.backOff(err)
 			continue
 		}
 		a.evictDownTo(room)
 		a.mu.Lock()
-		place := a.waiting.PushBack(tcp)
+		place := a.waiting.PushBack(conn)
 		a.mu.Unlock()
-		handlers.Go(func() { a.admit(tcp, place) })
+		handlers.Go(func() { a.admit(conn, place) })
 	}
 }
 
-func (a *Acceptor[Request]) recoverFrom(err error) {
+func (a *Acceptor[Request]) backOff(err error) {
 	if errors.Is(err, syscall.EMFILE) {
 		a.mu.Lock()
 		waiting := a.waiting.Len()
@@ -84,12 +70,12 @@ func (a *Acceptor[Request]) evictDownTo(count int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for a.waiting.Len() > count {
-		_ = a.waiting.Remove(a.waiting.Front()).(*net.TCPConn).Close()
+		_ = a.waiting.Remove(a.waiting.Front()).(transport.Conn).Close()
 	}
 }
 
-func (a *Acceptor[Request]) admit(tcp *net.TCPConn, place *list.Element) {
-	c := newConn(tcp, time.Now().Add(handshakePatience))
+func (a *Acceptor[Request]) admit(conn transport.Conn, place *list.Element) {
+	c := &Conn{Conn: conn, timeout: stepTimeout}
 	var request *Request
 	err := c.welcome(a.Token)
 	if err == nil {
@@ -97,11 +83,11 @@ func (a *Acceptor[Request]) admit(tcp *net.TCPConn, place *list.Element) {
 		err = receive(c, "request", request)
 	}
 	if errors.Is(err, ErrDamaged) || errors.Is(err, ErrWrongToken) || errors.Is(err, ErrVersion) {
-		a.Complain(fmt.Errorf("turned away %s: %w", tcp.RemoteAddr(), err))
+		a.Complain(fmt.Errorf("turned away %s: %w", conn.RemoteAddr(), err))
 	}
 	if err != nil {
 		c.turnAway(err)
-		_ = tcp.Close()
+		_ = conn.Close()
 	}
 	a.mu.Lock()
 	a.waiting.Remove(place)

@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"wireproof/internal/hint"
 )
 
 // Version is the protocol version. It covers the handshake, the frames, the
 // control messages and the generated payload.
-const Version = 1
+const Version = 2
 
 // A record is the unit of the handshake. Its layout is the same in every
 // version, so that any two builds can tell each other theirs:
@@ -25,7 +27,8 @@ const Version = 1
 //	15 32  a nonce or an HMAC-SHA256
 //	47  8  XXH64 of the bytes before
 const (
-	magic      = "wireproof"
+	// Magic begins every record, and so every connection.
+	Magic      = "wireproof"
 	valueSize  = 32
 	recordSize = 55
 )
@@ -37,6 +40,7 @@ const (
 	statusDamaged
 	statusWrongToken
 	statusWrongVersion
+	statusProxyHeader
 )
 
 type record struct {
@@ -47,14 +51,16 @@ type record struct {
 
 // The ways for a handshake to fail, other than through the socket.
 var (
-	ErrDamaged    = errors.New("the handshake was damaged on its way")
-	ErrStranger   = errors.New("the peer is not wireproof, or its handshake was damaged beyond recognition")
-	ErrWrongToken = errors.New("wrong token: the two ends do not have the same one")
-	ErrVersion    = errors.New("the peer speaks another protocol version")
+	ErrDamaged     = errors.New("the handshake was damaged on its way")
+	ErrStranger    = errors.New("the peer is not wireproof")
+	ErrWrongToken  = errors.New("wrong token: the two ends do not have the same one")
+	ErrVersion     = errors.New("the peer speaks another protocol version")
+	ErrProxyHeader = hint.With(errors.New("a proxy on the way puts a PROXY protocol header before each connection"),
+		"turn that header off for this port")
 )
 
 func (r record) encode() []byte {
-	out := append([]byte(magic), Version, byte(r.status))
+	out := append([]byte(Magic), Version, byte(r.status))
 	out = binary.LittleEndian.AppendUint32(out, r.length)
 	out = append(out, r.value[:]...)
 	return binary.LittleEndian.AppendUint64(out, xxhash.Sum64(out))
@@ -67,17 +73,21 @@ func decodeRecord(raw []byte) (record, error) {
 		if resemblesRecord(raw) {
 			return record{}, ErrDamaged
 		}
-		return record{}, ErrStranger
+		return record{}, identify(raw)
 	}
 	if version := raw[9]; version != Version {
-		return record{}, fmt.Errorf("%w: %d, and this wireproof speaks %d\nrun the same release at both ends", ErrVersion, version, Version)
+		err := fmt.Errorf("%w: %d, and this wireproof speaks %d", ErrVersion, version, Version)
+		return record{}, hint.With(err, "run the same release at both ends")
 	}
-	r := record{status: status(raw[10]), length: binary.LittleEndian.Uint32(raw[11:]), value: [valueSize]byte(raw[15:sumAt])}
+	r := record{status: status(raw[10]), length: binary.LittleEndian.Uint32(raw[11:])}
+	copy(r.value[:], raw[15:])
 	switch r.status {
 	case statusOK:
 		return r, nil
 	case statusWrongToken:
 		return r, ErrWrongToken
+	case statusProxyHeader:
+		return r, ErrProxyHeader
 	default:
 		return r, ErrDamaged
 	}
@@ -87,32 +97,33 @@ func decodeRecord(raw []byte) (record, error) {
 func resemblesRecord(raw []byte) bool {
 	for shift := -4; shift <= 4; shift++ {
 		same := 0
-		for i := range len(magic) {
-			if at := i + shift; at >= 0 && at < len(raw) && raw[at] == magic[i] {
+		for i := range len(Magic) {
+			if at := i + shift; at >= 0 && at < len(raw) && raw[at] == Magic[i] {
 				same++
 			}
 		}
-		if same > len(magic)/2 {
+		if same > len(Magic)/2 {
 			return true
 		}
 	}
 	return false
 }
 
-// restPatience is how long the rest of a message may trail its start. Past
-// it, the path has lost bytes, and the peer should hear so while it waits.
-const restPatience = 3 * time.Second
+// restTimeout is how long the rest of a record may trail its start. Past it,
+// the path has lost bytes, and the peer should hear so while it waits.
+const restTimeout = 3 * time.Second
 
 // readRest fills buffer, and returns what arrived if the rest never does.
 func (c *Conn) readRest(buffer []byte, begun bool) ([]byte, error) {
 	for filled := 0; filled < len(buffer); {
-		deadline := c.deadline
-		if soon := time.Now().Add(restPatience); (begun || filled > 0) && soon.Before(deadline) {
-			deadline = soon
+		timeout := c.timeout
+		if begun {
+			timeout = min(timeout, restTimeout)
 		}
-		_ = c.SetReadDeadline(deadline)
+		_ = c.SetReadDeadline(time.Now().Add(timeout))
 		n, err := c.Read(buffer[filled:])
-		if filled += n; errors.Is(err, os.ErrDeadlineExceeded) && (begun || filled > 0) {
+		filled, begun, c.heard = filled+n, begun || n > 0, c.heard || n > 0
+		if begun && errors.Is(err, os.ErrDeadlineExceeded) {
 			return buffer[:filled], nil
 		} else if err != nil {
 			return buffer[:filled], err
@@ -130,6 +141,7 @@ func (c *Conn) readRecord() (record, error) {
 }
 
 func (c *Conn) writeRecord(r record, body []byte) error {
+	_ = c.SetWriteDeadline(time.Now().Add(c.timeout))
 	n, err := c.Write(append(r.encode(), body...))
 	c.Written += int64(n)
 	return err
@@ -143,10 +155,13 @@ func (c *Conn) turnAway(cause error) {
 		answer = statusWrongToken
 	case errors.Is(cause, ErrVersion):
 		answer = statusWrongVersion
+	case errors.Is(cause, ErrProxyHeader):
+		answer = statusProxyHeader
 	case !errors.Is(cause, ErrDamaged) && !errors.Is(cause, ErrStranger):
 		return
 	}
-	_ = c.SetDeadline(time.Now().Add(time.Second))
+	c.timeout = time.Second
+	_ = c.SetReadDeadline(time.Now().Add(c.timeout))
 	_ = c.writeRecord(record{status: answer}, nil)
 	// Closing with unread bytes would reset the connection and lose the answer.
 	_ = c.CloseWrite()

@@ -6,7 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"log"
 	"net"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,6 +17,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"go.uber.org/goleak"
+
+	"wireproof/internal/transport"
+	"wireproof/internal/transport/transporttest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -28,9 +33,9 @@ type echo struct {
 	handled, complaints atomic.Int64
 }
 
-func listenOnLoopback(t testing.TB, serve func(*net.TCPListener)) string {
+func listenOnLoopback(t testing.TB, serve func(transport.Listener)) string {
 	t.Helper()
-	listener, err := Listen(context.Background(), "127.0.0.1:0")
+	listener, err := transport.ListenTCP(context.Background(), "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,15 +59,16 @@ func newEcho(t testing.TB) *echo {
 	return e
 }
 
-func call(t *testing.T, address string, token Token) error {
+func call(t *testing.T, address string, token Token) (damaged int, err error) {
 	t.Helper()
 	var got note
-	dialer := Dialer{Token: token, Network: "tcp", Timeout: 20 * time.Second}
-	c, err := Open(t.Context(), dialer, address, func(*net.TCPConn) *note { return &note{"hello"} }, &got)
+	dialer := Dialer{Token: token, Transport: transport.TCP(address), Timeout: 20 * time.Second, First: true}
+	dialer.OnDamage = func() { damaged++ }
+	c, err := Open(t.Context(), dialer, func(transport.Conn) *note { return &note{"hello"} }, &got)
 	if err == nil && (c.Close() != nil || got.Text != "hello") {
 		t.Errorf("the reply is %q", got.Text)
 	}
-	return err
+	return damaged, err
 }
 
 // editor changes the byte at one offset of a stream, and keeps a copy.
@@ -80,27 +86,31 @@ func (e *editor) Write(data []byte) (int, error) {
 	return e.to.Write(data)
 }
 
-// relay forwards one connection, and closes done when that is over.
+// relay forwards its first connection through the editors, and closes done when
+// that is over. It leaves later ones alone.
 func relay(t *testing.T, target string, up, down *editor) (address string, done chan struct{}) {
 	done = make(chan struct{})
-	return listenOnLoopback(t, func(listener *net.TCPListener) {
-		defer close(done)
-		near, _ := listener.AcceptTCP()
-		far, _ := new(net.Dialer).DialContext(t.Context(), "tcp", target)
-		up.to, down.to = far, near
-		var copying sync.WaitGroup
-		copying.Go(func() { _, _ = io.Copy(down, far) })
-		_, _ = io.Copy(up, near)
-		_, _ = far.Close(), near.Close()
-		copying.Wait()
+	finish := sync.OnceFunc(func() { close(done) })
+	return listenOnLoopback(t, func(listener transport.Listener) {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			far, _ := new(net.Dialer).DialContext(context.Background(), "tcp", target)
+			up.to, down.to = far, near
+			var copying sync.WaitGroup
+			copying.Go(func() { _, _ = io.Copy(down, far) })
+			_, _ = io.Copy(up, near)
+			_, _ = far.Close(), near.Close()
+			copying.Wait()
+			finish()
+			up, down = &editor{at: -1}, &editor{at: -1}
+		}
 	}), done
 }
 
-func TestDamageAnywhereIsCalledDamage(t *testing.T) {
+func TestDamageAnywhereIsCountedAndDialledAgain(t *testing.T) {
 	e := newEcho(t)
 	up, down := &editor{at: -1}, &editor{at: -1}
 	address, done := relay(t, e.address, up, down)
-	if err := call(t, address, token); err != nil {
+	if damaged, err := call(t, address, token); err != nil || damaged != 0 {
 		t.Fatal(err)
 	}
 	if <-done; strings.Contains(up.seen.String()+down.seen.String(), token) {
@@ -109,8 +119,8 @@ func TestDamageAnywhereIsCalledDamage(t *testing.T) {
 	for at := range up.seen.Len() {
 		for _, ways := range [][2]*editor{{{at: at}, {at: -1}}, {{at: -1}, {at: at}}} {
 			address, _ := relay(t, e.address, ways[0], ways[1])
-			if err := call(t, address, token); !errors.Is(err, ErrDamaged) {
-				t.Fatalf("byte %d: %v", at, err)
+			if damaged, err := call(t, address, token); damaged != 1 || err != nil {
+				t.Fatalf("byte %d: %d damaged, %v", at, damaged, err)
 			}
 		}
 	}
@@ -118,27 +128,51 @@ func TestDamageAnywhereIsCalledDamage(t *testing.T) {
 
 func TestWrongToken(t *testing.T) {
 	e := newEcho(t)
-	if err := call(t, e.address, "another"); !errors.Is(err, ErrWrongToken) || e.handled.Load() != 0 || e.complaints.Load() != 1 {
+	_, err := call(t, e.address, "another")
+	if !errors.Is(err, ErrWrongToken) || e.handled.Load() != 0 || e.complaints.Load() != 1 {
 		t.Errorf("%v, after %d complaints", err, e.complaints.Load())
 	}
 }
 
 func fromNextVersion() []byte {
 	raw := record{}.encode()[:recordSize-8]
-	raw[len(magic)]++
+	raw[len(Magic)]++
 	return binary.LittleEndian.AppendUint64(raw, xxhash.Sum64(raw))
 }
 
-func TestOtherServers(t *testing.T) {
-	for greeting, want := range map[string]error{"SSH-2.0-OpenSSH\r\n": ErrStranger, string(fromNextVersion()): ErrVersion} {
-		address := listenOnLoopback(t, func(listener *net.TCPListener) {
-			c, _ := listener.AcceptTCP()
+func TestOtherServersAreNamedAndNeverCalledDamage(t *testing.T) {
+	greeter := func(greeting string) string {
+		return listenOnLoopback(t, func(listener transport.Listener) {
+			c, _ := listener.Accept()
 			_, _ = io.CopyN(io.Discard, c, recordSize)
 			_, _ = io.WriteString(c, greeting)
 			_ = c.Close()
 		})
-		if err := call(t, address, token); !errors.Is(err, want) {
-			t.Errorf("got %v, want %v", err, want)
+	}
+	secure := httptest.NewUnstartedServer(nil)
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
+	secure.StartTLS()
+	defer secure.Close()
+	prefixing := func(header string) string {
+		e := newEcho(t)
+		return listenOnLoopback(t, func(listener transport.Listener) {
+			near, _ := listener.Accept()
+			far, _ := transport.TCP(e.address).Dial(t.Context(), transport.Options{})
+			_, _ = io.WriteString(far, header)
+			transporttest.Relay(near, far, transporttest.Faithfully, transporttest.Faithfully)
+		})
+	}
+	for address, want := range map[string]error{
+		greeter("SSH-2.0-OpenSSH\r\n"):                              errSSH,
+		greeter("220 ready\r\n"):                                    errUnknown,
+		greeter("HTTP/1.1 400 Bad Request\r\n\r\n"):                 errHTTP,
+		greeter(string(fromNextVersion())):                          ErrVersion,
+		secure.Listener.Addr().String():                             errTLS,
+		prefixing("PROXY TCP4 192.0.2.1 192.0.2.2 40000 20165\r\n"): ErrProxyHeader,
+		prefixing("\r\n\r\n\x00\r\nQUIT\n\x20\x00\x00\x00"):         ErrProxyHeader,
+	} {
+		if damaged, err := call(t, address, token); !errors.Is(err, want) || damaged != 0 {
+			t.Errorf("got %v after %d damaged, want %v", err, damaged, want)
 		}
 	}
 }
@@ -163,15 +197,4 @@ func FuzzHandshake(f *testing.F) {
 			t.Errorf("a stranger got %d bytes", len(heard))
 		}
 	})
-}
-
-func TestAddresses(t *testing.T) {
-	for given, want := range map[string]string{
-		"vm2": "vm2:20165", "vm2:80": "vm2:80", "::1": "[::1]:20165", "[::1]": "[::1]:20165", "[fe80::1%eth0]:9": "[fe80::1%eth0]:9",
-		"": "", ":80": "", "vm2:0": "", "vm2:http": "", "vm2:70000": "", "http://vm2": "", "a:b:c": "",
-	} {
-		if got, err := Target(given, DefaultPort); got != want || (err == nil) != (want != "") {
-			t.Errorf("%q gives %q, %v", given, got, err)
-		}
-	}
 }

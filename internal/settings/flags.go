@@ -48,7 +48,7 @@ func (t *Test) addSocketFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&t.Congestion, "congestion", "C", t.Congestion, "TCP congestion control `NAME` at both ends")
 	flags.BoolVarP(&t.IPv4, "version4", "4", t.IPv4, "use IPv4 only")
 	flags.BoolVarP(&t.IPv6, "version6", "6", t.IPv6, "use IPv6 only")
-	flags.Var(&t.ConnectTimeout, "connect-timeout", "keep dialling for `DUR`")
+	flags.Var(connectTimeout{&t.ConnectTimeout}, "connect-timeout", "keep dialling for `DUR`")
 	flags.Var(&t.StallTimeout, "stall-timeout", "give up on a silent peer or connection after `DUR`")
 	flags.BoolVar(&t.Reconnect, "reconnect", t.Reconnect, "after a loss, redial until -t ends")
 }

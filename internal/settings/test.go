@@ -14,7 +14,7 @@ import (
 // Unset is the Time of a test whose flags gave none.
 const Unset Duration = -1
 
-// Test is everything that decides what a run sends. It travels in the handshake.
+// Test is everything that decides what a run sends. The dialling side sends it to the other.
 type Test struct {
 	Parallel int
 	Time     Duration
@@ -86,6 +86,18 @@ func (t Test) Seeded() Test {
 
 // Limit is how long the test may send, or 0 for no limit.
 func (t Test) Limit() time.Duration { return max(0, t.Time.Std()) }
+
+// Family is 4 or 6, or 0 for either.
+func (t Test) Family() int {
+	switch {
+	case t.IPv4:
+		return 4
+	case t.IPv6:
+		return 6
+	default:
+		return 0
+	}
+}
 
 // Directions lists the ways that data flows.
 func (t Test) Directions() []event.Direction {

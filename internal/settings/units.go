@@ -2,6 +2,7 @@ package settings
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -106,3 +107,15 @@ func (Duration) Type() string { return "duration" }
 
 // Std returns d as the standard library's type.
 func (d Duration) Std() time.Duration { return time.Duration(d) }
+
+// connectTimeout refuses a bare number that was probably meant as iperf3's milliseconds.
+type connectTimeout struct{ *Duration }
+
+func (c connectTimeout) Set(text string) error {
+	const leastDoubtful = 100
+	text = strings.TrimSpace(text)
+	if number, err := strconv.ParseFloat(text, 64); err == nil && number >= leastDoubtful {
+		return fmt.Errorf("give a unit, as in %[1]sms or %[1]ss: a bare number is milliseconds in iperf3, and seconds here", text)
+	}
+	return c.Duration.Set(text)
+}

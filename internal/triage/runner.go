@@ -12,8 +12,8 @@ import (
 	"wireproof/internal/phrase"
 	"wireproof/internal/result"
 	"wireproof/internal/run"
-	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 	"wireproof/report/say"
 )
 
@@ -79,7 +79,7 @@ func (r *runner) run(test settings.Test, dumps int) *runResult {
 	began := time.Now()
 	got.summary, got.err = r.dial(job, &got.damage)
 	if got.err != nil {
-		if errors.Is(got.err, session.ErrUnreachable) && r.stopped() == nil {
+		if errors.Is(got.err, transport.ErrUnreachable) && r.stopped() == nil {
 			r.total.AddReason(phrase.Cause(got.err))
 			r.giveUp(errPeer)
 		}

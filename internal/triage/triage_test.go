@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 	"wireproof/report/say"
 )
 
@@ -186,7 +186,7 @@ func TestACleanPath(t *testing.T) {
 	}
 	clean.refuse = func(t settings.Test) error {
 		if t.Shape != settings.Saturate {
-			return session.ErrUnreachable
+			return transport.ErrUnreachable
 		}
 		return nil
 	}
@@ -217,7 +217,7 @@ func TestAFailedHandshakeIsDialledAgain(t *testing.T) {
 	dials := 0
 	p := path{gap: frequent, refuse: func(settings.Test) error {
 		dials++
-		return []error{session.ErrUnreachable, nil, errors.New("damaged")}[dials%3]
+		return []error{transport.ErrUnreachable, nil, errors.New("damaged")}[dials%3]
 	}}
 	if v := simulate(t, p, 1); !strings.HasPrefix(v.Conclusion, "reproduces under every overlay") {
 		t.Error(v.Conclusion)
@@ -228,7 +228,7 @@ func TestUnpinnedPortsAreNotTakenForConnections(t *testing.T) {
 	p := when(func(t traffic) bool { return t.port%8 == 0 })
 	p.refuse = func(t settings.Test) error {
 		if t.ClientPort != 0 {
-			return session.ErrPortTaken
+			return transport.ErrPortTaken
 		}
 		return nil
 	}

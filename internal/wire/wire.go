@@ -11,7 +11,7 @@
 //	 8  8  frame number
 //	16  8  stream offset of this header
 //	24  4  payload length; 0 marks the trailer
-//	28  4  zero
+//	28  4  how many short frames began the stream, before this one
 //	32  8  the payload's checksum
 //	40  8  XXH64 of bytes 0 to 47, with the stream's key in this field
 //	48 14  zero
@@ -56,6 +56,8 @@ func NewKey(secret uint64, numbers ...uint64) Key {
 type Mark struct {
 	Frame  uint64
 	Offset int64
+	// Short counts the short frames before this one.
+	Short uint32
 }
 
 // Header describes one frame.
@@ -73,9 +75,12 @@ type Format struct {
 	Key      Key
 	Checksum Checksum
 	Mirror   bool
-	// Length is the largest payload. In a data stream every payload but the
-	// last has this length.
+	// Length is the largest payload. In a data stream every payload has this
+	// length, but the last and the short ones.
 	Length int
+	// Short, if set, is the payload of the frames that a stream may begin with,
+	// until its path proves fast. No short frame follows a full one.
+	Short int
 }
 
 // Copies is how many times a frame holds its payload.
@@ -91,10 +96,33 @@ func (f Format) FrameSize(length int) int { return HeaderSize + length*f.Copies(
 
 // After returns the place of the frame that follows one of the given length.
 func (f Format) After(at Mark, length int) Mark {
-	return Mark{Frame: at.Frame + 1, Offset: at.Offset + int64(f.FrameSize(length))}
+	if f.MayBeShort(at) && length == f.Short {
+		at.Short++
+	}
+	return Mark{Frame: at.Frame + 1, Offset: at.Offset + int64(f.FrameSize(length)), Short: at.Short}
 }
 
-// MarkOf returns the place of a frame in a data stream.
+// MayBeShort says whether every frame before a place was short.
+func (f Format) MayBeShort(at Mark) bool { return f.Short > 0 && uint64(at.Short) == at.Frame }
+
+// LengthAt is the payload of a frame that is not its stream's last, given the
+// place of any later frame.
+func (f Format) LengthAt(frame uint64, later Mark) int {
+	if f.Short > 0 && frame < uint64(later.Short) {
+		return f.Short
+	}
+	return f.Length
+}
+
+// LikelyLength is the payload of a frame of which only the place is known.
+func (f Format) LikelyLength(at Mark) int {
+	if f.MayBeShort(at) {
+		return f.Short
+	}
+	return f.Length
+}
+
+// MarkOf returns the place of a frame in a data stream without short frames.
 func (f Format) MarkOf(frame uint64) Mark {
 	return Mark{Frame: frame, Offset: int64(frame) * int64(f.FrameSize(f.Length))}
 }
@@ -120,7 +148,7 @@ func (f Format) PutHeader(dst []byte, h Header) {
 	copy(out[:], magic)
 	le.PutUint64(out[8:], h.Frame)
 	le.PutUint64(out[16:], uint64(h.Offset))
-	le.PutUint64(out[24:], uint64(h.Length))
+	le.PutUint64(out[24:], uint64(h.Length)|uint64(h.Short)<<32)
 	le.PutUint64(out[PayloadSumAt:], h.Sum)
 	le.PutUint64(out[HeaderSumAt:], uint64(f.Key))
 	le.PutUint64(out[HeaderSumAt:], xxhash.Sum64(out[:48]))
@@ -140,7 +168,7 @@ func (f Format) ParseHeader(src []byte) (Header, bool) {
 	}
 	le := binary.LittleEndian
 	h := Header{
-		Mark:   Mark{Frame: le.Uint64(src[8:]), Offset: int64(le.Uint64(src[16:]))},
+		Mark:   Mark{Frame: le.Uint64(src[8:]), Offset: int64(le.Uint64(src[16:])), Short: le.Uint32(src[28:])},
 		Length: int(le.Uint32(src[24:])),
 		Sum:    le.Uint64(src[PayloadSumAt:]),
 	}

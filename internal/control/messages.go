@@ -1,0 +1,267 @@
+// Package control is the one reliable message channel between two wireproofs,
+// and everything that they say on it. This file is the whole protocol above the
+// handshake. Messages are JSON.
+//
+// A run has one channel, and a data connection for each stream:
+//
+//	dialler                              listener
+//	Request for a channel       ->
+//	                            <-       Reply
+//	Open                        ->
+//	                            <-       Accept
+//	Request to Join, and Reply, on each data connection
+//	Streams, File, Begin        ->
+//	Status, Fault, Question, Answer, both ways; more Streams as they open
+//	Status that is Finished     ->
+//	                            <-       Status that is Final
+//	Status that is Final        ->
+//
+// A mesh has one channel to each node:
+//
+//	coordinator                          agent
+//	Enrol                       ->
+//	                            <-       Accept
+//	File, then each Task        ->       runs it, as the dialler above
+//	                            <-       Updates, the last with a Summary or a Failure
+package control
+
+import (
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/evidence"
+	"wireproof/internal/payload"
+	"wireproof/internal/settings"
+	"wireproof/internal/wire"
+	"wireproof/receiver"
+)
+
+// Request ends a handshake, and says what the connection is for. It and Reply
+// are not sent again if damaged, so they fit in the smallest of packets.
+type Request struct {
+	// Secret keys the frames of a channel and its streams, and names it to a Join.
+	Secret uint64
+	// Timeout is how long a channel's peer may be silent.
+	Timeout time.Duration `json:",omitempty"`
+	// Join makes this a data connection. Without it, it is a channel.
+	Join *Join `json:",omitempty"`
+}
+
+// Join offers a data connection. The listener holds it until Streams names it,
+// since the Reply may yet be damaged.
+type Join struct {
+	ID StreamID
+	// Try counts up, so that a connection replaces one that was given up.
+	Try    int `json:",omitempty"`
+	Socket event.Socket
+}
+
+// Reply answers a Request.
+type Reply struct {
+	// Instance is the same in every reply of one process, which exposes a load balancer.
+	Instance string
+	Refusal  string `json:",omitempty"`
+	// Socket is the listener's view of a data connection.
+	Socket event.Socket `json:",omitzero"`
+}
+
+// Message is one message on a channel. One field is set.
+type Message struct {
+	Open   *Open   `json:",omitempty"`
+	Accept *Accept `json:",omitempty"`
+	// Streams says what the data connections that have just joined are to carry.
+	Streams []Plan `json:",omitempty"`
+	// File is the next piece of the payload file.
+	File []byte `json:",omitempty"`
+	// Begin starts the clock and the streams.
+	Begin    bool             `json:",omitempty"`
+	Status   *Status          `json:",omitempty"`
+	Fault    *evidence.Packed `json:",omitempty"`
+	Question *Question        `json:",omitempty"`
+	Answer   *Answer          `json:",omitempty"`
+
+	// Enrol asks a receiver to be a mesh's agent. Run is the mesh's id, and Test that of every task.
+	Enrol  *Open   `json:",omitempty"`
+	Task   *Task   `json:",omitempty"`
+	Update *Update `json:",omitempty"`
+	// Dismiss has an agent drain its tasks, report them, and leave.
+	Dismiss bool `json:",omitempty"`
+}
+
+// lane keeps large messages, and those that must follow them, out of the way of the rest.
+func (m *Message) lane() lane {
+	last := m.Status != nil && (m.Status.Finished || m.Status.Final != nil)
+	if last || m.File != nil || m.Begin || m.Fault != nil || m.Task != nil || m.Update != nil {
+		return bulk
+	}
+	return urgent
+}
+
+// Open proposes a run.
+type Open struct {
+	Run, Parent string
+	// Reconnects counts the times that --reconnect has dialled anew.
+	Reconnects int `json:",omitempty"`
+	Test       settings.Test
+	// Windowed says that senders stay close to their receivers, and may begin with short frames.
+	Windowed bool `json:",omitempty"`
+	// Itemised asks for the Streams of each end's final status.
+	Itemised bool `json:",omitempty"`
+	// FileSize is the size of the payload file.
+	FileSize int    `json:",omitempty"`
+	Injected string `json:",omitempty"`
+	// Address is what was dialled, and Command the line that repeats the run.
+	Address, Command string
+	Dialer           Greeting
+}
+
+// Greeting is one end's account of itself.
+type Greeting struct {
+	Host event.Host
+	// Machine is the host name, whatever --name says.
+	Machine string
+	// Socket is the channel's.
+	Socket event.Socket
+}
+
+// Accept answers an Open or an Enrol.
+type Accept struct {
+	Listener Greeting
+	// Refusal is the cause if the answer is no, and Hint what to do about it.
+	Refusal, Hint string `json:",omitempty"`
+}
+
+// StreamID names a stream within its run. Only a retry has a Frame or an Attempt.
+type StreamID struct {
+	Connection uint32
+	Frame      uint64 `json:",omitempty"`
+	Attempt    int    `json:",omitempty"`
+}
+
+// Plan is what one stream carries.
+type Plan struct {
+	ID        StreamID
+	Direction event.Direction
+	Shape     settings.Shape
+	// First is the place of a retry's frame.
+	First wire.Mark `json:",omitzero"`
+	Bytes int64
+	// Duration ends the stream before the run ends, unless it is zero.
+	Duration time.Duration `json:",omitempty"`
+	// Pinned says that the source port was chosen, and must decide the route.
+	Pinned bool `json:",omitempty"`
+}
+
+// Status is all of one end's state. It goes four times a second, and on each change.
+type Status struct {
+	Counts  Counts
+	Elapsed time.Duration
+	// Tick marks the end of an interval.
+	Tick bool `json:",omitempty"`
+	// Reached has the stream offset of each connection that this end reads, in a windowed run.
+	Reached map[uint32]int64 `json:",omitempty"`
+
+	// Stop asks senders to finish. Interrupted says that a signal caused it.
+	Stop, Interrupted bool `json:",omitempty"`
+	// Failure says why the dialler could not set the run up.
+	Failure string `json:",omitempty"`
+	// Finished says that the dialler has ended its streams. Elapsed is then the length of the run.
+	Finished bool `json:",omitempty"`
+	// Final says that this end is done, and holds its host's facts.
+	Final *event.Host `json:",omitempty"`
+	// Streams has what each stream that this end read came to, if the run is itemised.
+	Streams []StreamResult `json:",omitempty"`
+	// Reasons say what this end lost, and Notes what else the summary should say.
+	Reasons, Notes []string `json:",omitempty"`
+}
+
+// StreamResult is what one data connection verified.
+type StreamResult struct {
+	Connection uint32
+	Direction  event.Direction
+	// SourcePort is the dialler's own view.
+	SourcePort                int
+	BytesVerified, Mismatches int64
+}
+
+// Counts are what one end has sent, and what it has found in the data sent to it.
+type Counts struct {
+	Sent, Wire        int64
+	Verified, Damaged PerPattern
+	// ControlDamaged counts the frames of the one control fault that an end reports.
+	ControlDamaged int64 `json:",omitempty"`
+	// Redials counts the handshakes that were damaged.
+	Redials int64         `json:",omitempty"`
+	Retries event.Retries `json:",omitzero"`
+}
+
+// PerPattern has a count for each generated pattern, and one for a file.
+type PerPattern [payload.NotGenerated + 1]int64
+
+// Question asks one thing of the other end.
+type Question struct {
+	Number uint64
+	// Inspect asks for a stream's socket and the host's facts.
+	Inspect *StreamID `json:",omitempty"`
+	// Cut says that a stream ended before its trailer, and asks whether a time-out could explain it.
+	Cut *Cut `json:",omitempty"`
+	// Ending asks, after Cut and the receiver's close, how the stream ended for its sender.
+	Ending *StreamID `json:",omitempty"`
+	// Probe asks how much is on its way over streams that have gone quiet.
+	Probe []StreamID `json:",omitempty"`
+	// Original asks for a payload that only the other end can rebuild.
+	Original *Frame `json:",omitempty"`
+	// Resend asks the dialler to open a retry stream and run it.
+	Resend *Plan `json:",omitempty"`
+}
+
+// Cut is a stream that ended after Bytes.
+type Cut struct {
+	ID    StreamID
+	Bytes int64
+}
+
+// Frame names one frame's payload.
+type Frame struct {
+	Connection uint32
+	Mark       wire.Mark
+	Length     int
+}
+
+// Answer has the fields that its Question asked for.
+type Answer struct {
+	Number   uint64
+	Socket   *event.Socket    `json:",omitempty"`
+	Host     *event.Host      `json:",omitempty"`
+	TimedOut bool             `json:",omitempty"`
+	Ending   *receiver.Ending `json:",omitempty"`
+	// Offered has, for each stream probed, the bytes given to the kernel, with
+	// one more for a half-close; or StreamGone.
+	Offered []int64 `json:",omitempty"`
+	Payload []byte  `json:",omitempty"`
+	Error   string  `json:",omitempty"`
+}
+
+// StreamGone stands in Offered for a stream that has ended.
+const StreamGone = -1
+
+// Task tells an agent to test the path to another node.
+type Task struct {
+	Number  uint64
+	Address string
+	// Instance is the process that must answer at Address.
+	Instance string
+	// Dumps is how many dumps the coordinator wants.
+	Dumps int
+}
+
+// Update tells the coordinator of one task. One field besides Task is set.
+type Update struct {
+	Task uint64
+	// Reached says that the right receiver answered, and Begun that data flows.
+	Reached, Begun bool             `json:",omitempty"`
+	Interval       *event.Interval  `json:",omitempty"`
+	Fault          *evidence.Packed `json:",omitempty"`
+	Summary        *event.Summary   `json:",omitempty"`
+	Failure        string           `json:",omitempty"`
+}

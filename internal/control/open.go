@@ -1,0 +1,99 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/internal/session"
+	"wireproof/internal/transport"
+)
+
+// Dialled is a channel at the end that opened it.
+type Dialled struct {
+	*Channel
+	Conn   *session.Conn
+	Secret uint64
+	// Instance is the process that answered.
+	Instance string
+	// Redials counts the handshakes that were damaged before this one.
+	Redials int64
+	address string
+}
+
+// Dial opens a channel, which gives up on a peer that is silent for timeout.
+func Dial(ctx context.Context, dialer session.Dialer, timeout time.Duration) (*Dialled, error) {
+	d := &Dialled{Secret: rand.Uint64(), address: dialer.Transport.String()}
+	dialer.OnDamage = func() { d.Redials++ }
+	request, reply := &Request{Secret: d.Secret, Timeout: timeout}, new(Reply)
+	conn, err := session.Open(ctx, dialer, func(transport.Conn) *Request { return request }, reply)
+	if err != nil {
+		return nil, err
+	}
+	if reply.Refusal != "" {
+		_ = conn.Close()
+		return nil, fmt.Errorf("%s refused the test: %s", d.address, reply.Refusal)
+	}
+	d.Conn, d.Instance, d.Channel = conn, reply.Instance, NewChannel(conn, request, event.Dialer)
+	return d, nil
+}
+
+// Propose sends an Open or an Enrol, and waits for the listener to accept. After
+// an error the channel has ended.
+func (d *Dialled) Propose(ctx context.Context, proposal *Message) (Greeting, error) {
+	defer context.AfterFunc(ctx, d.Abort)()
+	err := d.Send(proposal)
+	var answer *Message
+	if err == nil {
+		answer, err = d.Receive()
+	}
+	switch {
+	case ctx.Err() != nil:
+		err = fmt.Errorf("stopped during the handshake with %s: %w", d.address, ctx.Err())
+	case err != nil:
+		err = transport.Mark(fmt.Errorf("lost %s before the test began: %w", d.address, err), transport.ErrUnreachable)
+	case answer.Accept == nil:
+		err = fmt.Errorf("%s: %w", d.address, errSenseless)
+	case answer.Accept.Refusal != "":
+		d.Close()
+		err = fmt.Errorf("%s refused the test: %s", d.address, answer.Accept.Refusal)
+		err = hint.With(err, answer.Accept.Hint)
+	default:
+		return answer.Accept.Listener, nil
+	}
+	d.Abort()
+	return Greeting{}, err
+}
+
+// Refuse answers a proposal with no, and closes the channel.
+func (c *Channel) Refuse(cause error) {
+	_ = c.Send(&Message{Accept: &Accept{Refusal: cause.Error(), Hint: hint.Of(cause)}})
+	c.Close()
+}
+
+// SendFile sends the payload file, and returns when the other end has it, is
+// gone, or ctx has ended.
+func (c *Channel) SendFile(ctx context.Context, file []byte) (err error) {
+	for piece := range slices.Chunk(file, 256<<10) {
+		if ctx.Err() == nil && c.Err() == nil {
+			err = errors.Join(err, c.Send(&Message{File: piece}))
+		}
+	}
+	if len(file) > 0 {
+		c.Flush()
+	}
+	return err
+}
+
+// AppendFile adds a piece to a payload file that will have the given size.
+func AppendFile(file, piece []byte, size int) []byte {
+	if len(file)+len(piece) > size {
+		return file
+	}
+	return append(slices.Grow(file, size-len(file)), piece...)
+}

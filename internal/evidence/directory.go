@@ -1,0 +1,130 @@
+package evidence
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+
+	"wireproof/internal/event"
+	"wireproof/mirror"
+	"wireproof/report/say"
+)
+
+// DumpExtension ends the name of every dump file.
+const DumpExtension = ".dump"
+
+// Directory is the Store of a user's dumps: a directory, or a stream in its place.
+type Directory struct {
+	// Dir is made on the first dump. Without one, dumps go to Stream.
+	Dir    string
+	Stream io.Writer
+	// Fallback takes the dumps that cannot be written where they belong.
+	Fallback io.Writer
+	// MaxBytes caps all the dumps in Dir, whoever wrote them, or those of one
+	// run in Stream.
+	MaxBytes int64
+	Warn     func(string)
+
+	mu sync.Mutex
+	// kept has the bytes kept for each of the latest runs.
+	kept   map[string]int64
+	warned string
+}
+
+// recentRuns is far more runs than a receiver serves at once.
+const recentRuns = 4096
+
+// Keep implements Store.
+func (s *Directory) Keep(f *Fault) bool {
+	if !f.HasHalves() {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var text bytes.Buffer
+	if err := mirror.WriteDump(&text, &f.Dump); err != nil {
+		s.Warn(say.DumpLost(err))
+		return false
+	}
+	run, size := f.Mismatch.Run, int64(text.Len())
+	if !s.hasRoom(run, size) {
+		if s.warned != run {
+			s.warned = run
+			s.Warn(say.DumpsFull)
+		}
+		return false
+	}
+	if s.kept == nil || len(s.kept) > recentRuns {
+		s.kept = map[string]int64{}
+	}
+	s.kept[run] += size
+	path, err := s.write(&f.Mismatch, text.Bytes())
+	if err != nil {
+		s.Warn(say.DumpRedirected(err))
+		_, err = s.Fallback.Write(text.Bytes())
+	}
+	if path != "" {
+		f.Mismatch.Dump = &path
+	}
+	return err == nil
+}
+
+// hasRoom saves the last quarter of a directory for each run's first dump, so
+// that earlier runs do not leave a later one without evidence.
+func (s *Directory) hasRoom(run string, size int64) bool {
+	if s.Dir == "" {
+		return s.kept[run]+size <= s.MaxBytes
+	}
+	used := int64(0)
+	entries, _ := os.ReadDir(s.Dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == DumpExtension {
+			used += info.Size()
+		}
+	}
+	used = max(used, s.kept[run])
+	if s.kept[run] > 0 {
+		used += s.MaxBytes / 4
+	}
+	return used+size <= s.MaxBytes
+}
+
+var unsafeInName = regexp.MustCompile(`[^0-9A-Za-z-]`)
+
+func (s *Directory) write(m *event.Mismatch, text []byte) (string, error) {
+	if s.Dir == "" {
+		_, err := s.Stream.Write(text)
+		return "", err
+	}
+	name := fmt.Sprintf("%s-%.32s-%.7s-c%d-f%d-a%d",
+		m.Time.UTC().Format("20060102T150405Z"), m.Run, m.Direction, m.Connection, m.Frame, m.Attempt)
+	path := filepath.Join(s.Dir, unsafeInName.ReplaceAllString(name, "_")+DumpExtension)
+	if err := writeAtomically(path, text); err != nil {
+		return "", err
+	}
+	return path, nil
+}
+
+// writeAtomically keeps the file private, as foreign bytes may be secrets.
+func writeAtomically(path string, text []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}

@@ -1,0 +1,127 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/evidence"
+	"wireproof/internal/run"
+)
+
+// agent is a receiver's side of one coordinator's channel.
+type agent struct {
+	server  *run.Server
+	channel *control.Channel
+	enrol   control.Open
+	file    []byte
+
+	// mu keeps a task from starting once the agent waits for the last ones.
+	mu      sync.Mutex
+	running sync.WaitGroup
+}
+
+// Serve is a run.Server's Agent. It runs tasks until the coordinator or the
+// receiver stops, and then drains them.
+func Serve(ctx context.Context, server *run.Server, channel *control.Channel, enrol control.Open) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	a, ended := &agent{server: server, channel: channel, enrol: enrol}, make(chan error, 1)
+	go func() {
+		defer stop()
+		ended <- channel.Listen(func(m *control.Message) {
+			switch {
+			case m.Dismiss:
+				stop()
+			case m.File != nil:
+				a.file = control.AppendFile(a.file, m.File, enrol.FileSize)
+			case m.Task != nil:
+				a.start(ctx, *m.Task)
+			}
+		})
+	}()
+	<-ctx.Done()
+	a.mu.Lock()
+	a.running.Wait()
+	a.mu.Unlock()
+	channel.Close()
+	if err := <-ended; !errors.Is(err, control.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+func (a *agent) start(ctx context.Context, task control.Task) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	job := run.Job{Address: task.Address, Instance: task.Instance, Test: a.enrol.Test, Parent: a.enrol.Run, File: a.file}
+	t := &taskRun{agent: a, Task: task}
+	a.running.Go(func() {
+		summary, err := t.test(ctx, job)
+		if err != nil {
+			a.server.Complain(fmt.Errorf("a mesh's test of %s never began: %w", task.Address, err))
+			t.tell(&control.Update{Failure: err.Error()})
+			return
+		}
+		a.server.Events.Emit(summary)
+		t.tell(&control.Update{Summary: summary})
+	})
+}
+
+// taskRun gives one task's events and faults to the receiver's own user, and to the coordinator.
+type taskRun struct {
+	*agent
+	control.Task
+	dumped atomic.Int64
+}
+
+func (t *taskRun) test(ctx context.Context, job run.Job) (*event.Summary, error) {
+	release, err := t.server.Reserve(job.Test)
+	if err != nil {
+		return nil, err
+	}
+	end := t.server.End
+	end.Events, end.Dumps = t, t
+	job.OnReached = func() { t.tell(&control.Update{Reached: true}) }
+	summary, err := run.Dial(ctx, end, job)
+	release(summary)
+	return summary, err
+}
+
+// Keep implements evidence.Store.
+func (t *taskRun) Keep(f *evidence.Fault) bool {
+	kept, packed := t.server.Dumps.Keep(f), &evidence.Packed{Event: f.Mismatch}
+	if f.HasHalves() && t.dumped.Add(1) <= int64(t.Dumps) {
+		packed = f.Pack(false)
+	}
+	if t.channel.Send(&control.Message{Update: &control.Update{Task: t.Number, Fault: packed}}) != nil {
+		t.tell(&control.Update{Fault: &evidence.Packed{Event: f.Mismatch}})
+	}
+	return kept
+}
+
+// Emit implements event.Sink.
+func (t *taskRun) Emit(e event.Event) {
+	t.server.Events.Emit(e)
+	switch e := e.(type) {
+	case *event.Start:
+		t.tell(&control.Update{Begun: true})
+	case *event.Interval:
+		t.tell(&control.Update{Interval: e})
+	}
+}
+
+// tell fails the task if an update cannot be sent, as the coordinator would wait for it.
+func (t *taskRun) tell(update *control.Update) {
+	update.Task = t.Number
+	if err := t.channel.Send(&control.Message{Update: update}); err != nil {
+		t.tell(&control.Update{Failure: err.Error()})
+	}
+}

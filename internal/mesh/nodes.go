@@ -1,0 +1,169 @@
+package mesh
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/internal/run"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+	"wireproof/report/say"
+)
+
+// node is one receiver. Its Address is the one that was given, which keeps
+// nodes distinct that share a name, or a private address behind NAT.
+type node struct {
+	event.Node
+	// agent is nil if the node never enrolled, and refusal then says why.
+	agent   *remote
+	refusal error
+	// damaged counts the changed messages between it and the coordinator.
+	damaged int64
+}
+
+func nodesAt(addresses []string) []*node {
+	nodes := make([]*node, len(addresses))
+	for i, address := range addresses {
+		host, _, _ := net.SplitHostPort(address)
+		nodes[i] = &node{Node: event.Node{Name: host, Address: address}}
+	}
+	return nodes
+}
+
+func identitiesOf(nodes []*node) []event.Node {
+	identities := make([]event.Node, len(nodes))
+	for i, n := range nodes {
+		identities[i] = n.Node
+	}
+	return identities
+}
+
+// absence says why the node takes no part, or is empty while it does.
+func (n *node) absence() string {
+	if n.agent == nil {
+		return n.refusal.Error()
+	}
+	if err := n.agent.loss(); err != nil {
+		return say.Lost(n.Node, err)
+	}
+	return ""
+}
+
+func (c *coordinator) present() (nodes int) {
+	for _, n := range c.nodes {
+		if n.agent != nil && n.agent.loss() == nil {
+			nodes++
+		}
+	}
+	return nodes
+}
+
+// onLoopback says whether the node's address means another place to each host.
+func (n *node) onLoopback() bool {
+	host, _, _ := net.SplitHostPort(n.Address)
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || ip.IsUnspecified() || strings.EqualFold(host, "localhost")
+}
+
+// enrolAll dials all nodes at once, and returns what the plan should say of them.
+func (c *coordinator) enrolAll(ctx context.Context) (notes []string, err error) {
+	const spare = 64
+	if need, limit := len(c.Addresses)+spare, transport.DescriptorLimit(); need > limit {
+		err := fmt.Errorf("%d nodes need %d file descriptors, and the limit is %d", len(c.Addresses), need, limit)
+		return nil, hint.With(err, "raise 'ulimit -n'")
+	}
+	test := c.Test
+	test.Interval = settings.Duration(c.progressEvery())
+	c.nodes = nodesAt(c.Addresses)
+	c.each(func(n *node) {
+		n.agent, n.refusal = enrol(ctx, c.end.Token, run.Job{Address: n.Address, Test: test, File: c.File, Parent: c.id})
+		if n.agent != nil {
+			n.Name = n.agent.greeting.Host.Node.Name
+		}
+	})
+	if !slices.ContainsFunc(c.nodes, func(n *node) bool { return n.agent != nil }) {
+		return nil, fmt.Errorf("no node can take part: %w", c.nodes[0].refusal)
+	}
+	notes = c.dropTwins()
+	for _, n := range c.nodes {
+		if n.agent == nil {
+			notes = append(notes, say.Absent(n.absence()))
+		}
+	}
+	if err := c.checkEnough(len(c.nodes)); err != nil {
+		return nil, fmt.Errorf("every address reaches %v: %w", c.nodes[0], err)
+	}
+	return say.Abridged(notes), c.checkLoopback()
+}
+
+// progressEvery is -i, but never so rare that a pair which flows seems to stand still.
+func (c *coordinator) progressEvery() time.Duration {
+	if every := c.Test.Interval.Std(); every > 0 {
+		return min(every, standstill/2)
+	}
+	return standstill / 2
+}
+
+// dropTwins keeps one address of each process: the first that others can dial.
+func (c *coordinator) dropTwins() (notes []string) {
+	kept := map[string]*node{}
+	for _, n := range c.nodes {
+		if n.agent == nil {
+			continue
+		}
+		if first := kept[n.agent.Instance]; first == nil || first.onLoopback() && !n.onLoopback() {
+			kept[n.agent.Instance] = n
+		}
+	}
+	var leaving sync.WaitGroup
+	defer leaving.Wait()
+	c.nodes = slices.DeleteFunc(c.nodes, func(n *node) bool {
+		twin := n.agent != nil && kept[n.agent.Instance] != n
+		if twin {
+			notes = append(notes, say.SameNode(n.Address, kept[n.agent.Instance].Node))
+			leaving.Go(func() { n.agent.close() })
+		}
+		return twin
+	})
+	return notes
+}
+
+func (c *coordinator) checkLoopback() error {
+	near := slices.IndexFunc(c.nodes, func(n *node) bool { return n.agent != nil && n.onLoopback() })
+	far := slices.IndexFunc(c.nodes, func(n *node) bool { return n.agent != nil && !n.agent.isLocal() })
+	if near < 0 || far < 0 {
+		return nil
+	}
+	err := fmt.Errorf("%s is a loopback address, which %v on another host cannot dial",
+		c.nodes[near].Address, c.nodes[far])
+	return hint.With(err, "list that node by an address that the others reach")
+}
+
+// each visits all nodes at once, so that none waits for another.
+func (c *coordinator) each(visit func(*node)) {
+	var visits sync.WaitGroup
+	for _, n := range c.nodes {
+		visits.Go(func() { visit(n) })
+	}
+	visits.Wait()
+}
+
+func (c *coordinator) eachAgent(visit func(*node)) {
+	c.each(func(n *node) {
+		if n.agent != nil {
+			visit(n)
+		}
+	})
+}
+
+func (c *coordinator) closeAll() {
+	c.eachAgent(func(n *node) { n.damaged = n.agent.close() })
+}

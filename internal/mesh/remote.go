@@ -1,0 +1,119 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"wireproof/internal/control"
+	"wireproof/internal/run"
+	"wireproof/internal/session"
+	"wireproof/internal/transport"
+)
+
+// remote is the coordinator's side of one agent's channel.
+type remote struct {
+	*control.Dialled
+	// greeting is the agent's account of itself.
+	greeting control.Greeting
+	ended    chan struct{}
+
+	mu      sync.Mutex
+	tasks   uint64
+	pending map[uint64]chan *control.Update
+	lost    error
+}
+
+// enrol has the receiver at job.Address agree to run the job's test, for the
+// mesh job.Parent. The caller must close it.
+func enrol(ctx context.Context, token session.Token, job run.Job) (*remote, error) {
+	channel, err := control.Dial(ctx, job.Dialer(token), job.Test.StallTimeout.Std())
+	if err != nil {
+		return nil, err
+	}
+	r := &remote{Dialled: channel, ended: make(chan struct{}), pending: map[uint64]chan *control.Update{}}
+	proposal := &control.Open{Run: job.Parent, Test: job.Test, FileSize: len(job.File)}
+	if r.greeting, err = channel.Propose(ctx, &control.Message{Enrol: proposal}); err != nil {
+		return nil, err
+	}
+	go r.listen()
+	return r, nil
+}
+
+// isLocal says whether the agent is on the coordinator's own host.
+func (r *remote) isLocal() bool {
+	address := transport.AddrPort(r.Conn.RemoteAddr()).Addr()
+	return address.IsLoopback() || address == transport.AddrPort(r.Conn.LocalAddr()).Addr()
+}
+
+func (r *remote) listen() {
+	defer close(r.ended)
+	err := r.Listen(func(m *control.Message) {
+		if m.Update != nil {
+			r.deliver(m.Update)
+		}
+	})
+	if errors.Is(err, control.ErrClosed) {
+		err = errors.New("it was told to stop")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lost = err
+	for _, updates := range r.pending {
+		close(updates)
+	}
+}
+
+func (r *remote) deliver(update *control.Update) {
+	last := update.Summary != nil || update.Failure != ""
+	r.mu.Lock()
+	updates := r.pending[update.Task]
+	if last {
+		delete(r.pending, update.Task)
+	}
+	r.mu.Unlock()
+	if updates == nil {
+		return
+	}
+	updates <- update
+	if last {
+		close(updates)
+	}
+}
+
+// assign starts a task. The caller must read its updates to the end, which comes
+// without a Summary or a Failure if the agent is lost.
+func (r *remote) assign(task control.Task) <-chan *control.Update {
+	updates := make(chan *control.Update, 16)
+	r.mu.Lock()
+	if r.lost != nil {
+		r.mu.Unlock()
+		close(updates)
+		return updates
+	}
+	r.tasks++
+	task.Number, r.pending[r.tasks] = r.tasks, updates
+	r.mu.Unlock()
+	if err := r.Send(&control.Message{Task: &task}); err != nil {
+		r.deliver(&control.Update{Task: task.Number, Failure: err.Error()})
+	}
+	return updates
+}
+
+// loss says why the agent takes no more tasks, or is nil while it does.
+func (r *remote) loss() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lost
+}
+
+// close ends the channel, and says how many of its handshakes and frames were damaged.
+func (r *remote) close() int64 {
+	// Only the agent's last count of damage is worth waiting for.
+	defer time.AfterFunc(time.Second+2*r.Conn.RoundTrip, r.Abort).Stop()
+	r.Close()
+	<-r.ended
+	here, there := r.Damaged()
+	return r.Redials + here + there
+}

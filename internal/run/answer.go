@@ -1,0 +1,47 @@
+package run
+
+import (
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/payload"
+	"wireproof/internal/wire"
+)
+
+// answer runs in a goroutine of its own, and may take its time.
+func (r *run) answer(q *control.Question) *control.Answer {
+	a := &control.Answer{}
+	switch {
+	case q.Inspect != nil:
+		a.Host = new(r.facts())
+		if s := r.streams.find(*q.Inspect); s != nil {
+			a.Socket = new(s.view())
+		}
+	case q.Cut != nil:
+		a.TimedOut = r.mayHaveTimedOut(q.Cut)
+	case q.Ending != nil:
+		a.Ending = r.endingOf(*q.Ending)
+	case q.Probe != nil:
+		for _, id := range q.Probe {
+			a.Offered = append(a.Offered, offeredOn(r.streams.find(id)))
+		}
+	case q.Original != nil:
+		a.Payload = r.source.rebuild(*q.Original)
+	case q.Resend != nil && r.role == event.Dialer:
+		if err := r.resend(*q.Resend); err != nil {
+			a.Error = err.Error()
+		}
+	}
+	return a
+}
+
+// rebuild writes the payload that was sent at a place. An end that lacks the
+// payload file asks the other for it.
+func (r *run) rebuild(original []byte, connection uint32, at wire.Mark) bool {
+	if payloads := r.source.payloads(); payloads != nil {
+		payloads.Fill(original, payload.PlaceOf(connection, at))
+		return true
+	}
+	wanted := &control.Frame{Connection: connection, Mark: at, Length: len(original)}
+	told := r.channel.Ask(control.Question{Original: wanted}, r.Test.StallTimeout.Std())
+	return copy(original, told.Payload) == len(original)
+}

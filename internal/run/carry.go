@@ -1,0 +1,161 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/payload"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+	"wireproof/internal/wire"
+	"wireproof/receiver"
+	"wireproof/report/say"
+	"wireproof/sender"
+)
+
+// carrier is a stream's goroutine, which sends or verifies it.
+type carrier struct {
+	*stream
+	run *run
+}
+
+// carry runs a stream to its end.
+func (r *run) carry(s *stream) {
+	defer r.streams.retire(s)
+	defer s.end(transport.Conn.Close)
+	if !r.state.await(r.state.begun) {
+		return
+	}
+	ctx, cancel := context.WithCancel(r.state.stopping)
+	defer cancel()
+	if s.ID.Attempt > 0 {
+		ctx = r.state.alive
+	} else if s.Duration > 0 {
+		defer time.AfterFunc(s.Duration, cancel).Stop()
+	}
+	c := carrier{s, r}
+	c.checkBuffer()
+	work := c.receive
+	if s.sending {
+		work = c.send
+	}
+	if err := work(ctx); errors.Is(err, errTimedOut) {
+		r.abandon(s, say.TimedOut)
+	} else if err != nil {
+		r.abandon(s, transport.Ending(err))
+	}
+}
+
+// abandon gives a stream up, and with it the run's chance to be intact.
+func (r *run) abandon(s *stream, ending string) {
+	if !s.abandoned.Load() {
+		r.state.lose(say.ConnectionLost(s.ID.Connection, r.hosts.self.Host.Node, ending))
+	}
+	s.reset()
+}
+
+func (c carrier) checkBuffer() {
+	wanted := c.run.Test.Window
+	if wanted == 0 {
+		return
+	}
+	if got := settings.Size(transport.Window(c.conn.Conn, c.sending)); got > 0 && got < wanted {
+		c.run.state.note(say.WindowCut(c.run.hosts.self.Host.Node, int64(wanted), int64(got), c.sending))
+	}
+}
+
+func (c carrier) send(ctx context.Context) error {
+	test, source := c.run.Test, c.run.source
+	payloads, pool, err := source.forSending()
+	if err != nil {
+		return err
+	}
+	trailer, err := sender.Send(ctx, c.conn.Conn, sender.Stream{
+		Format: c.format, Connection: c.ID.Connection, First: c.First, Bytes: c.Bytes, Window: c.window,
+		Source: payloads, Pool: pool, Pacer: source.pacer, Buffers: source.buffers, Turn: test.Turn(),
+		Shape: c.Shape, Mode: test.Write, WriteSize: int(test.WriteSize),
+	}, &c.sent)
+	c.carried = c.sent.Payload.Load()
+	if c.sent.Copied.Load() {
+		c.run.state.note(say.ZerocopyCopied(c.run.hosts.self.Host.Node))
+	}
+	if !c.sent.Closed.Load() {
+		return err
+	}
+	if err == nil {
+		err = sender.AwaitClose(c.conn)
+	}
+	c.ending = &receiver.Ending{Trailer: trailer, Normal: err == nil}
+	if errors.Is(err, sender.ErrStrayBytes) {
+		return err
+	}
+	// Every byte has left, so the receiver alone knows whether all arrived.
+	return nil
+}
+
+func (c carrier) receive(ctx context.Context) error {
+	var arriving io.Reader = c.stream
+	if c.Shape == settings.SlowReader {
+		arriving = receiver.Slowly(ctx, c.stream)
+	}
+	payloads := c.run.source.payloads()
+	reader := receiver.NewReader(arriving, c.format, c.First, c.run.source.buffers, c.run.Test.Turn())
+	for {
+		frame, damage, err := reader.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			c.end(transport.CloseLast)
+			return nil
+		case damage != nil:
+			c.read.due.Store(reader.Due().Offset)
+			if err := c.examine(damage); err != nil {
+				return err
+			}
+		default:
+			c.read.verified[c.patternAt(payloads, frame.Mark)].Add(int64(len(frame.Payload)))
+			c.carried += int64(len(frame.Payload))
+			if c.mismatches > 0 {
+				c.read.due.Store(reader.Due().Offset)
+			}
+		}
+	}
+}
+
+func (c carrier) patternAt(payloads payload.Source, at wire.Mark) int {
+	if payloads == nil {
+		return payload.NotGenerated
+	}
+	return payloads.PatternAt(payload.PlaceOf(c.ID.Connection, at))
+}
+
+// examine reports damage that is certain. It returns an error if the
+// connection was lost, with or without damage before that.
+func (c carrier) examine(damage *receiver.Damage) error {
+	var ending *receiver.Ending
+	loss := damage.Cause
+	if damage.EndedCleanly() {
+		ending, loss = c.askAboutCut()
+	}
+	found := c.judge().Examine(damage, ending)
+	if found == nil {
+		return loss
+	}
+	c.carried += found.PayloadBytes
+	c.report(&found.Fault, c.patternAt(c.run.source.payloads(), damage.Due))
+	if c.run.Test.OnMismatch == settings.Retry && c.ID.Attempt == 0 {
+		c.retryFrames(damage.Due, found)
+	}
+	return loss
+}
+
+func (c carrier) judge() receiver.Judge {
+	judge := receiver.Judge{Format: c.format, Basis: event.BasisSeed}
+	if c.run.FileSize > 0 {
+		judge.Basis = event.BasisFile
+	}
+	judge.Rebuild = func(original []byte, at wire.Mark) bool { return c.run.rebuild(original, c.ID.Connection, at) }
+	return judge
+}

@@ -1,0 +1,138 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/transport"
+)
+
+// client is the dialling end of a run.
+type client struct {
+	*run
+	job       Job
+	connector *connector
+}
+
+// dial opens the control channel and proposes the run. Its data connections are
+// numbered after the given one.
+func dial(ctx context.Context, end End, job Job, open control.Open, connections uint32) (*client, error) {
+	dialer := job.Dialer(end.Token)
+	channel, err := control.Dial(ctx, dialer, open.Test.StallTimeout.Std())
+	if err != nil {
+		return nil, err
+	}
+	if job.Instance != "" && channel.Instance != job.Instance {
+		// Otherwise the result would stand for the wrong pair.
+		channel.Abort()
+		return nil, fmt.Errorf("from %s, %s is not the receiver that the coordinator reached there", end.Name, job.Address)
+	}
+	if job.OnReached != nil {
+		job.OnReached()
+	}
+	hosts := newHosts(end, channel.Conn.Conn, event.Dialer)
+	open.Dialer = hosts.self
+	hosts.peer, err = channel.Propose(ctx, &control.Message{Open: &open})
+	if damaged, _ := channel.Damaged(); err != nil && (damaged == 0 || !errors.Is(err, transport.ErrUnreachable)) {
+		return nil, err
+	} else if err != nil {
+		// The channel is dead, and the run that follows only reports the damage that ended it.
+		hosts.peer.Host.Node = event.Node{Address: job.Address}
+	}
+	c := &client{job: job, run: newRun(setup{
+		End: end, open: open, role: event.Dialer, hosts: hosts, file: job.File,
+		conn: channel.Conn, channel: channel.Channel, secret: channel.Secret,
+	})}
+	c.streams.count(func(counts *control.Counts) { counts.Redials = channel.Redials })
+	c.connector = newConnector(c.run, dialer, channel, connections)
+	c.resend = c.carryRetry
+	return c, nil
+}
+
+// test takes the run from its first data connection to its summary.
+func (c *client) test(ctx context.Context) (*event.Summary, error) {
+	c.start(ctx)
+	slots := newSlots(c.Test)
+	failure := c.connector.openFirst(slots, c.job.ports())
+	if failure != nil && !errors.Is(failure, transport.ErrUnreachable) && c.state.stopping.Err() == nil {
+		c.state.update(func(s *control.Status) { s.Failure = failure.Error() })
+		c.send(&control.Message{Status: new(c.status())})
+		c.channel.Close()
+	} else {
+		if failure != nil && !errors.Is(failure, context.Canceled) {
+			c.state.lose(failure.Error())
+		}
+		c.beginBothEnds()
+	}
+	c.drive(slots)
+	c.state.await(c.state.peerFinal)
+	c.finalise()
+	summary, err := c.conclude()
+	if err != nil {
+		// The status has only the text, and the error has its hint too.
+		return nil, failure
+	}
+	if now := c.state.snapshot(); c.job.OnStream != nil {
+		for _, result := range slices.Concat(now.theirs.Streams, now.ours.Streams) {
+			c.job.OnStream(result)
+		}
+	}
+	return summary, nil
+}
+
+func (c *client) beginBothEnds() {
+	if c.receives() {
+		if err := c.channel.SendFile(c.state.stopping, c.job.File); err != nil {
+			c.state.lose(err.Error())
+		}
+	}
+	c.send(&control.Message{Begin: true})
+	c.begin()
+}
+
+// drive runs every slot to its end.
+func (c *client) drive(slots []*slot) {
+	if limit := c.Test.Limit(); limit > 0 {
+		defer time.AfterFunc(limit, c.state.stop).Stop()
+	}
+	var running sync.WaitGroup
+	for _, slot := range slots {
+		running.Go(func() { c.fill(slot) })
+	}
+	running.Wait()
+	elapsed := c.state.snapshot().elapsed()
+	c.state.update(func(s *control.Status) { s.Elapsed, s.Finished = elapsed, true })
+	c.state.stop()
+}
+
+// fill carries a slot's streams, one after another.
+func (c *client) fill(slot *slot) {
+	for slot.stream != nil {
+		c.carry(slot.stream)
+		if !slot.wantsAnother() || c.connector.awaitTurn(c.state.stopping) != nil {
+			return
+		}
+		var err error
+		if slot.stream, err = c.connector.openLater(slot.plan(c.connector.nextNumber())); err != nil {
+			c.state.lose(err.Error())
+		}
+	}
+}
+
+// carryRetry is the client's resend.
+func (c *client) carryRetry(plan control.Plan) error {
+	if err := c.connector.awaitTurn(c.state.alive); err != nil {
+		return err
+	}
+	s, err := c.connector.openLater(plan)
+	if err == nil {
+		c.carry(s)
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+package run
+
+import (
+	"bytes"
+	"cmp"
+	"net/netip"
+	"time"
+
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/evidence"
+	"wireproof/internal/payload"
+	"wireproof/internal/settings"
+	"wireproof/internal/wire"
+	"wireproof/report/say"
+)
+
+// This file counts each fault, puts it into the pipeline, and tells the peer of it.
+
+const (
+	// inspectTimeout is short, as the handshake's facts will do if none come.
+	inspectTimeout = 2 * time.Second
+	// controlGrace is how long data flows on after damage to a control message,
+	// since damaged data is the better evidence.
+	controlGrace = time.Second
+)
+
+// flow is the connection on which this end saw a fault.
+type flow struct {
+	id           control.StreamID
+	opened       time.Time
+	ours, theirs event.Socket
+}
+
+// report takes damage to the carrier's stream.
+func (c carrier) report(f *evidence.Fault, pattern int) {
+	r, m := c.run, &f.Mismatch
+	m.Attempt, m.Shape, m.Pattern = c.ID.Attempt, string(c.Shape), patternName(pattern)
+	m.Stamped = !r.source.repeats()
+	c.mismatches, c.damage = c.mismatches+m.Frames, signatureOf(f)
+	if r.repeatsDamage(c.stream) {
+		m.Notes = append(m.Notes, say.DependsOnContent)
+	}
+	r.streams.count(func(counts *control.Counts) { counts.Damaged[pattern] += m.Frames })
+	if r.Test.OnMismatch == settings.Abort {
+		r.state.stop()
+	}
+	r.submit(f, flow{id: c.ID, opened: c.opened, ours: c.view(), theirs: c.peerView})
+}
+
+// reportControl takes the first damage to the control channel.
+func (r *run) reportControl(f *evidence.Fault) {
+	f.Mismatch.Attempt = r.Reconnects
+	r.streams.count(func(counts *control.Counts) { counts.ControlDamaged += f.Mismatch.Frames })
+	r.submit(f, flow{opened: r.hosts.opened, ours: r.hosts.self.Socket, theirs: r.hosts.peer.Socket})
+	if r.Test.OnMismatch == settings.Abort {
+		time.AfterFunc(controlGrace, func() {
+			r.state.await(r.state.begun)
+			time.AfterFunc(controlGrace-r.state.snapshot().elapsed(), r.state.stop)
+		})
+	}
+}
+
+// submit says whose fault it is, and hands it to the pipeline.
+func (r *run) submit(f *evidence.Fault, on flow) {
+	m := event.Stamp(&f.Mismatch)
+	m.Run, m.Parent, m.Seed, m.Injected = r.Run, r.Parent, event.Hex64(r.Test.Seed), r.Injected
+	m.Direction, m.Connection = r.outward().Opposite(), on.id.Connection
+	m.Sender = event.Node{Name: r.hosts.peer.Host.Node.Name, Address: on.theirs.Local}
+	m.Receiver = event.Node{Name: r.hosts.self.Host.Node.Name, Address: on.ours.Local}
+	r.faults.Submit(f, func(f *evidence.Fault) { r.collectFacts(&f.Mismatch, on) })
+}
+
+// collectFacts adds both ends' views of the connection and of their hosts.
+func (r *run) collectFacts(m *event.Mismatch, on flow) {
+	told := r.channel.Ask(control.Question{Inspect: &on.id}, inspectTimeout)
+	theirs := *cmp.Or(told.Socket, &on.theirs)
+	m.Flow = &event.Flow{
+		Direction: m.Direction, Connection: m.Connection, Sender: theirs, Receiver: on.ours,
+		SourcePort: sourcePort(m.Direction, theirs, on.ours),
+		Opened:     on.opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
+	}
+	m.Hosts, m.Command = []event.Host{*cmp.Or(told.Host, &r.hosts.peer.Host), r.facts()}, r.Command
+}
+
+// sourcePort is the client's port, from the two views of a connection.
+func sourcePort(direction event.Direction, sender, receiver event.Socket) int {
+	if direction == event.Reverse {
+		sender = receiver
+	}
+	source, _ := netip.ParseAddrPort(sender.Local)
+	return int(source.Port())
+}
+
+// forward sends the peer a fault that this end found.
+func (r *run) forward(f *evidence.Fault) {
+	m := &f.Mismatch
+	// An end that lacks the payload file has only the checksum to go by.
+	rebuildable := m.Connection != 0 && r.Test.Checksum.Sum(f.Original) == uint64(m.ChecksumRead) &&
+		(r.source.payloads() == nil || bytes.Equal(r.originalOf(m, len(f.Original)), f.Original))
+	if r.channel.Send(&control.Message{Fault: f.Pack(rebuildable)}) != nil {
+		r.state.note(say.DumpTooLarge(r.hosts.self.Host.Node))
+		r.send(&control.Message{Fault: &evidence.Packed{Event: *m}})
+	}
+}
+
+// adopt takes in a fault that the peer found.
+func (r *run) adopt(packed *evidence.Packed) {
+	f := packed.Unpack(r.originalOf)
+	f.Mismatch.Run, f.Mismatch.Direction = r.Run, r.outward()
+	r.faults.Adopt(f)
+}
+
+// originalOf rebuilds an original half that is one whole payload, or returns nil.
+func (r *run) originalOf(m *event.Mismatch, length int) []byte {
+	at := wire.Mark{Frame: m.Frame, Offset: m.StreamOffset - wire.HeaderSize}
+	if m.Changed == event.PartSecondHalf {
+		at.Offset -= int64(length)
+	}
+	original := r.source.rebuild(control.Frame{Connection: m.Connection, Mark: at, Length: length})
+	if r.Test.Checksum.Sum(original) != uint64(m.ChecksumRead) {
+		return nil
+	}
+	return original
+}
+
+func patternName(index int) string {
+	if index == payload.NotGenerated {
+		return event.PatternFile
+	}
+	return string(payload.Designs[index].Pattern)
+}

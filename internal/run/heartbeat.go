@@ -1,0 +1,101 @@
+package run
+
+import (
+	"time"
+
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+)
+
+// heartbeat sends this end's status: regularly, on each change, and at the end
+// of each interval.
+type heartbeat struct {
+	*run
+	// sent is when the last status went, and reached how far the streams had got then.
+	sent    time.Time
+	reached int64
+}
+
+func (h *heartbeat) beat() {
+	var ticks <-chan time.Time
+	for begun := h.state.begun.opened; ; {
+		tick, changed := false, false
+		select {
+		case <-h.state.alive.Done():
+			return
+		case <-begun:
+			begun, ticks = nil, time.Tick(h.Test.Interval.Std())
+			continue
+		case <-ticks:
+			tick = h.endsInterval()
+		case <-h.state.changed:
+			changed = true
+		case <-time.After(h.pause()):
+		}
+		if h.state.snapshot().ours.Final != nil {
+			return
+		}
+		status := h.status()
+		if tick || changed || h.isDue(status) {
+			status.Tick, h.sent, h.reached = tick, time.Now(), totalReached(status)
+			h.send(&control.Message{Status: &status})
+		}
+	}
+}
+
+// endsInterval is false for a tick near the time limit, as the last interval
+// takes in the drain, which alone would be a sliver.
+func (h *heartbeat) endsInterval() bool {
+	limit := h.Test.Limit()
+	return limit == 0 || (h.state.snapshot().elapsed()-limit).Abs() > h.Test.Interval.Std()/2
+}
+
+// pause is short at first, when the senders' windows grow with each status.
+func (h *heartbeat) pause() time.Duration {
+	pause := max(time.Millisecond, control.Heartbeat-time.Since(h.sent))
+	if !h.Windowed || !h.receives() || !h.state.begun.isOpen() {
+		return pause
+	}
+	return min(pause, max(time.Millisecond, h.state.snapshot().elapsed()/16))
+}
+
+func (h *heartbeat) isDue(status control.Status) bool {
+	due := time.Since(h.sent) >= control.Heartbeat || totalReached(status) > h.reached+h.reached/4
+	if due && h.channel.Backlogged() {
+		h.sent = time.Now()
+		return false
+	}
+	return due
+}
+
+func totalReached(status control.Status) (total int64) {
+	for _, offset := range status.Reached {
+		total += offset
+	}
+	return total
+}
+
+func (r *run) status() control.Status {
+	now := r.state.snapshot()
+	status := now.ours
+	status.Counts, status.Elapsed, status.Reached = r.counts(), now.elapsed(), r.streams.reached()
+	return status
+}
+
+// counts stand still once they are final, so that both ends agree. Only damage
+// to the last messages can add to them.
+func (r *run) counts() control.Counts {
+	counts, ours := r.streams.counts(), r.state.snapshot().ours
+	counts.Wire += r.channel.Written()
+	if ours.Final != nil {
+		counts.Wire = ours.Counts.Wire
+	}
+	return counts
+}
+
+// facts describes this host, and the sockets of the streams that have ended.
+func (r *run) facts() event.Host {
+	facts, past := r.hosts.facts(), r.streams.history()
+	facts.MSS, facts.Retransmissions = past.mss, past.retransmissions
+	return facts
+}

@@ -1,0 +1,221 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/session"
+	"wireproof/internal/transport"
+)
+
+// Server is the listening end of any number of runs.
+type Server struct {
+	End
+	Caps
+	// Once serves one run and stops.
+	Once bool
+	// Agent, if set, takes a mesh's tasks until the channel ends, and drains them when ctx does.
+	Agent func(ctx context.Context, s *Server, channel *control.Channel, enrol control.Open) error
+
+	instance string
+	stopping context.Context
+	stop     context.CancelFunc
+	// complaints keeps a misconfigured peer from filling the log.
+	complaints *rate.Limiter
+	load       load
+
+	mu      sync.Mutex
+	runs    map[uint64]*run
+	serving sync.WaitGroup
+	failure error
+}
+
+// Serve emits every event of its runs, summaries included. When ctx ends it
+// drains them, closes the listener and returns their worst verdict, which is
+// empty if there were none. Only with Once is a run's failure an error.
+func (s *Server) Serve(ctx context.Context, listener transport.Listener) (event.Verdict, error) {
+	s.instance, s.runs, s.complaints = NewID(), map[uint64]*run{}, rate.NewLimiter(rate.Every(10*time.Second), 10)
+	s.stopping, s.stop = context.WithCancel(ctx)
+	defer s.stop()
+	context.AfterFunc(s.stopping, func() {
+		// Once this holds the lock, admit has either counted a run or will refuse it.
+		s.mu.Lock()
+		open := len(s.runs) > 0
+		s.mu.Unlock()
+		if open {
+			// A run that is draining may yet open connections.
+			s.serving.Wait()
+		}
+		_ = listener.Close()
+	})
+	acceptor := session.Acceptor[control.Request]{Token: s.Token, Handle: s.handle, Complain: s.Complain}
+	acceptor.Serve(listener)
+	verdict := s.load.worst()
+	if s.Once && verdict == "" && s.failure == nil {
+		return "", errors.New("stopped before any run began")
+	}
+	return verdict, s.failure
+}
+
+// Complain tells the operator of a failure that is no run's result.
+func (s *Server) Complain(err error) {
+	if s.complaints.Allow() {
+		s.Events.Emit(event.Stamp(&event.Notice{Message: err.Error()}))
+	}
+}
+
+func (s *Server) handle(conn *session.Conn, request *control.Request) {
+	if request.Join == nil {
+		// A reply that fails shows as a lost peer.
+		_ = session.Reply(conn, &control.Reply{Instance: s.instance})
+		s.serveChannel(conn, request)
+		return
+	}
+	if err := s.join(conn, request); err != nil {
+		s.Complain(fmt.Errorf("refused %s: %w", conn.RemoteAddr(), err))
+		_ = session.Reply(conn, &control.Reply{Instance: s.instance, Refusal: err.Error()})
+		_ = conn.Close()
+	}
+}
+
+func (s *Server) join(conn *session.Conn, request *control.Request) error {
+	s.mu.Lock()
+	r := s.runs[request.Secret]
+	s.mu.Unlock()
+	if r == nil {
+		return errors.New("its run is not open at this receiver; is there a load balancer in between?")
+	}
+	if err := transport.Tune(conn.Conn, tuning(r.Test)); err != nil {
+		return err
+	}
+	return r.streams.offer(request.Join, conn, &control.Reply{Instance: s.instance})
+}
+
+// serveChannel waits for a proposal, and carries it out or refuses it.
+func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
+	request.Timeout = max(request.Timeout, 10*time.Millisecond)
+	channel := control.NewChannel(conn, request, event.Listener)
+	defer channel.Abort()
+	keep := context.AfterFunc(s.stopping, channel.Abort)
+	proposal, err := channel.Receive()
+	if !keep() || err != nil {
+		if damaged, _ := channel.Damaged(); damaged > 0 {
+			s.Complain(fmt.Errorf("a run from %s never began: %w", conn.RemoteAddr(), err))
+		}
+		return
+	}
+	switch {
+	case proposal.Open != nil:
+		hosts := newHosts(s.End, conn.Conn, event.Listener)
+		hosts.peer = proposal.Open.Dialer
+		err = s.serveRun(setup{
+			End: s.End, open: *proposal.Open, role: event.Listener, hosts: hosts,
+			conn: conn, channel: channel, secret: request.Secret,
+		})
+	case proposal.Enrol != nil:
+		err = s.serveMesh(channel, *proposal.Enrol, conn)
+	default:
+		err = errors.New("this receiver does not know that request")
+	}
+	if err != nil {
+		s.Complain(fmt.Errorf("refused %s: %w", conn.RemoteAddr(), err))
+		channel.Refuse(err)
+	}
+}
+
+// serveMesh returns only a refusal.
+func (s *Server) serveMesh(channel *control.Channel, enrol control.Open, conn *session.Conn) error {
+	if s.Once || s.Agent == nil {
+		return errors.New("a receiver with --once takes no part in a mesh")
+	}
+	if err := s.permits(enrol, event.Forward); err != nil {
+		return err
+	}
+	greeting := control.Greeting{Host: event.Host{Node: event.Node{Name: s.Name}, Labels: s.Labels}}
+	err := channel.Send(&control.Message{Accept: &control.Accept{Listener: greeting}})
+	if err == nil {
+		err = s.Agent(s.stopping, s, channel, enrol)
+	}
+	if err != nil {
+		s.Complain(fmt.Errorf("lost the coordinator at %s: %w", conn.RemoteAddr(), err))
+	}
+	return nil
+}
+
+func (s *Server) permits(open control.Open, outward event.Direction) error {
+	if err := check(open, outward); err != nil {
+		return err
+	}
+	return s.allow(open.Test)
+}
+
+// serveRun returns only a refusal.
+func (s *Server) serveRun(with setup) error {
+	if err := s.permits(with.open, event.Reverse); err != nil {
+		return err
+	}
+	release, err := s.Reserve(with.open.Test)
+	if err != nil {
+		return err
+	}
+	r := newRun(with)
+	r.resend = r.askToResend
+	if err := s.admit(with.secret, r); err != nil {
+		release(nil)
+		return err
+	}
+	r.send(&control.Message{Accept: &control.Accept{Listener: r.hosts.self}})
+	r.start(s.stopping)
+	r.state.await(r.state.peerFinished)
+	r.finalise()
+	r.state.await(r.state.peerFinal)
+	summary, err := r.conclude()
+	if err == nil && !r.state.begun.isOpen() && summary.Mismatches == 0 {
+		summary, err = nil, errors.New(summary.Reasons[0])
+	}
+	if err != nil {
+		err = fmt.Errorf("a run from %v never began: %w", r.hosts.peer.Host.Node, err)
+	} else {
+		r.events.Emit(summary)
+	}
+	release(summary)
+	s.dismiss(with.secret, err)
+	return nil
+}
+
+func (s *Server) admit(secret uint64, r *run) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.stopping.Err() != nil:
+		return errors.New("the receiver is shutting down")
+	case s.Once && len(s.runs) > 0:
+		return errors.New("the receiver is busy with its one run (--once)")
+	case s.runs[secret] != nil:
+		return errors.New("the run is open already")
+	}
+	s.runs[secret] = r
+	s.serving.Add(1)
+	return nil
+}
+
+func (s *Server) dismiss(secret uint64, failure error) {
+	defer s.serving.Done()
+	if failure != nil && !s.Once {
+		s.Complain(failure)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.runs, secret)
+	if s.Once {
+		s.failure = failure
+		s.stop()
+	}
+}

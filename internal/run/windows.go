@@ -1,0 +1,45 @@
+package run
+
+import (
+	"wireproof/internal/control"
+	"wireproof/internal/settings"
+)
+
+// This file feeds the senders' windows: each status says how far its end has read.
+
+// maxWindowed bounds a status. More connections than this are for fast paths.
+const maxWindowed = 256
+
+// needsWindows is false for a test that only -n ends, as it has no time to keep.
+func needsWindows(test settings.Test) bool {
+	return test.Lanes() <= maxWindowed && (test.Limit() > 0 || test.Bytes == 0)
+}
+
+// reached has the stream offset of each connection that this end reads.
+func (all *streams) reached() map[uint32]int64 {
+	if !all.open.Windowed {
+		return nil
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	offsets := map[uint32]int64{}
+	for id, s := range all.running {
+		if !s.sending && id.Attempt == 0 {
+			offsets[id.Connection] = max(s.read.arrived.Load(), s.read.due.Load())
+		}
+	}
+	return offsets
+}
+
+// advance opens the windows of the streams that this end sends.
+func (all *streams) advance(theirs *control.Status) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for connection, offset := range theirs.Reached {
+		if s := all.running[control.StreamID{Connection: connection}]; s != nil && s.window != nil {
+			s.window.Advance(offset)
+		}
+	}
+	delivered, _ := all.delivered.Measure(total(theirs.Counts.Verified))
+	all.usualWindow = delivered / int64(all.open.Test.Parallel)
+}

@@ -1,0 +1,78 @@
+// Package smoke runs both ends of a test in one process, over loopback.
+package smoke
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"wireproof/internal/event"
+	"wireproof/internal/evidence"
+	"wireproof/internal/fault"
+	"wireproof/internal/hint"
+	"wireproof/internal/run"
+	"wireproof/internal/transport"
+)
+
+// Run is run.Dial against a receiver of its own on loopback, through a proxy
+// that follows the plan if there is one.
+func Run(ctx context.Context, end run.End, job run.Job, plan *fault.Plan) (*event.Summary, error) {
+	sockets := 2
+	if plan != nil {
+		sockets = 4
+	}
+	if err := run.CheckDescriptors(job.Test, sockets); err != nil {
+		return nil, err
+	}
+	// The far end outlasts ctx, since the run still has to drain.
+	far, stopFar := context.WithCancel(context.WithoutCancel(ctx))
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer stopFar()
+	listener, err := listenOnLoopback(far, job)
+	if err != nil {
+		return nil, err
+	}
+	// The dialling side hears of everything, so the far end says and keeps nothing.
+	server := &run.Server{End: end}
+	server.Events = event.SinkFunc(func(event.Event) {})
+	server.Dumps = evidence.StoreFunc(func(*evidence.Fault) bool { return false })
+	serving.Go(func() { _, _ = server.Serve(far, listener) })
+	job.Address, job.Words, job.InProcess = listener.Addr().String(), []string{"wireproof", "smoke"}, true
+	if plan == nil {
+		return run.Dial(ctx, end, job)
+	}
+	front, err := listenOnLoopback(far, job)
+	if err != nil {
+		return nil, err
+	}
+	proxy := fault.NewProxy(*plan, job.Address)
+	serving.Go(func() { _ = proxy.Serve(far, front) })
+	job.Address = front.Addr().String()
+	return dialThrough(ctx, end, job, plan.Kind, proxy)
+}
+
+func dialThrough(
+	ctx context.Context, end run.End, job run.Job, kind event.Kind, proxy *fault.Proxy,
+) (*event.Summary, error) {
+	job.Injected, job.Words = string(kind), append(job.Words, "--inject", string(kind))
+	summary, err := run.Dial(ctx, end, job)
+	if err == nil && proxy.Faults() == 0 && summary.Verdict != event.Corrupt {
+		err = errors.New("--inject injected no damage, so the run shows nothing")
+		return nil, hint.With(err, "send more data, or move or loosen the fault")
+	}
+	return summary, err
+}
+
+func listenOnLoopback(ctx context.Context, job run.Job) (transport.Listener, error) {
+	address := "127.0.0.1:0"
+	if job.Test.IPv6 {
+		address = "[::1]:0"
+	}
+	listener, err := transport.ListenTCP(ctx, address)
+	if err != nil {
+		return nil, fmt.Errorf("loopback is not usable: %w", err)
+	}
+	return listener, nil
+}

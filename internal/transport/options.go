@@ -1,0 +1,95 @@
+package transport
+
+import (
+	"fmt"
+	"net"
+	"syscall"
+)
+
+// Options say how to dial. A zero field leaves the choice to the host, and a
+// transport without sockets ignores them all.
+type Options struct {
+	// Family is 4 or 6.
+	Family int
+	// Peer is the address that an earlier connection reached, so that a name with
+	// several addresses does not spread one run over them.
+	Peer net.Addr
+	// Bind and Port choose the source.
+	Bind string
+	Port int
+	// OddPort asks for an odd source port. Linux gives even ones, and a router's
+	// hash may then never choose some of its routes.
+	OddPort bool
+	Tuning
+}
+
+// Tuning is what both ends set on a data socket.
+type Tuning struct {
+	Window     int
+	MSS        int
+	Congestion string
+	// Pinned holds the connection to the route that its ports choose.
+	Pinned bool
+}
+
+// Network adds a family, if there is one, to a name such as "tcp" or "ip".
+func Network(name string, family int) string {
+	if family == 0 {
+		return name
+	}
+	return fmt.Sprint(name, family)
+}
+
+// optionError is a socket option that this host would not take.
+type optionError struct {
+	flag string
+	err  error
+}
+
+func (e optionError) Error() string { return fmt.Sprintf("cannot set %s: %v", e.flag, e.err) }
+
+func (e optionError) Unwrap() error { return e.err }
+
+// Tune applies t to a connection that was accepted. The dialler's segment size
+// already binds both directions.
+func Tune(conn Conn, t Tuning) (err error) {
+	t.MSS = 0
+	control(conn, func(fd uintptr) { err = t.apply(fd) })
+	return err
+}
+
+func (t Tuning) apply(fd uintptr) error {
+	if t.Pinned {
+		Pin(fd)
+	}
+	for _, option := range []struct {
+		wanted bool
+		flag   string
+		set    func() error
+	}{
+		{t.Window > 0, "-w", func() error { return setInt(fd, syscall.SOL_SOCKET, syscall.SO_SNDBUF, t.Window) }},
+		{t.Window > 0, "-w", func() error { return setInt(fd, syscall.SOL_SOCKET, syscall.SO_RCVBUF, t.Window) }},
+		{t.MSS > 0, "-M", func() error { return setMSS(fd, t.MSS) }},
+		{t.Congestion != "", "-C " + t.Congestion, func() error { return setCongestion(fd, t.Congestion) }},
+	} {
+		if !option.wanted {
+			continue
+		}
+		if err := option.set(); err != nil {
+			return optionError{option.flag, err}
+		}
+	}
+	return nil
+}
+
+// Window is the size of the socket's buffer for sending or for receiving, in
+// the terms of Tuning.Window; or 0 if unknown. Hosts cut it to their limit
+// without an error.
+func Window(conn Conn, sending bool) (size int) {
+	option := syscall.SO_RCVBUF
+	if sending {
+		option = syscall.SO_SNDBUF
+	}
+	control(conn, func(fd uintptr) { size, _ = getInt(fd, syscall.SOL_SOCKET, option) })
+	return max(0, size/bufferOverhead)
+}

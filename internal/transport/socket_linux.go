@@ -1,0 +1,29 @@
+package transport
+
+import (
+	"golang.org/x/sys/unix"
+
+	"wireproof/internal/hint"
+)
+
+// bufferOverhead is there because Linux doubles a buffer's size for its own records.
+const bufferOverhead = 2
+
+func setCongestion(fd uintptr, name string) error {
+	err := unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, name)
+	return hint.With(err, "'sysctl net.ipv4.tcp_allowed_congestion_control' lists what the host allows")
+}
+
+func tcpInfo(fd uintptr) (mss int, retransmissions *int64) {
+	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return 0, nil
+	}
+	return int(info.Snd_mss), new(int64(info.Total_retrans))
+}
+
+func lacksTimestamps(fd uintptr) bool {
+	const timestamps = 1 // TCPI_OPT_TIMESTAMPS
+	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+	return err == nil && info.Options&timestamps == 0
+}

@@ -1,0 +1,32 @@
+//go:build !linux
+
+package transport
+
+import (
+	"errors"
+	"net"
+)
+
+const bufferOverhead = 1
+
+func setCongestion(uintptr, string) error { return errors.New("it needs Linux") }
+
+func tcpInfo(uintptr) (mss int, retransmissions *int64) { return 0, nil }
+
+func lacksTimestamps(uintptr) bool { return false }
+
+// Pin does nothing here: only Linux lets a socket decline to change its route.
+func Pin(uintptr) {}
+
+func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
+	dialer := &net.Dialer{KeepAlive: -1, Control: prepare(func(fd uintptr, _ string) error {
+		if o.Port != 0 {
+			_ = reuseAddress(fd)
+		}
+		return o.apply(fd)
+	})}
+	if source != nil {
+		dialer.LocalAddr = source
+	}
+	return dialer
+}

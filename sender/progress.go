@@ -1,0 +1,72 @@
+package sender
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// ShortestTimeout is a little under the least time-out that proxies are set to.
+const ShortestTimeout = 900 * time.Millisecond
+
+// checkpointEvery lets the checkpoints reach back over ShortestTimeout.
+const checkpointEvery = ShortestTimeout / 10
+
+// Progress is how far a stream has got. Any goroutine may read it.
+type Progress struct {
+	// Offered counts the bytes given to the kernel, or waiting to be.
+	Offered atomic.Int64
+	// Written counts the bytes that the kernel has taken.
+	Written atomic.Int64
+	// Payload counts the payload of the frames written whole.
+	Payload atomic.Int64
+	// Closed says that the trailer is written and only the half-close is left.
+	Closed atomic.Bool
+	// Paused says that the sender once had nothing to write for ShortestTimeout.
+	Paused atomic.Bool
+	// Copied says that the kernel copied pages that were lent to it for zerocopy.
+	Copied atomic.Bool
+
+	// Only the stream's goroutine uses these.
+	batchEnded, checked time.Time
+
+	mu sync.Mutex
+	// checkpoints are the latest, oldest first.
+	checkpoints [12]checkpoint
+}
+
+type checkpoint struct {
+	time    time.Time
+	written int64
+}
+
+func (p *Progress) beginBatch(now time.Time) {
+	if !p.batchEnded.IsZero() && now.Sub(p.batchEnded) >= ShortestTimeout {
+		p.Paused.Store(true)
+	}
+	if now.Sub(p.checked) < checkpointEvery {
+		return
+	}
+	p.checked = now
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	copy(p.checkpoints[:], p.checkpoints[1:])
+	p.checkpoints[len(p.checkpoints)-1] = checkpoint{now, p.Written.Load()}
+}
+
+func (p *Progress) endBatch(now time.Time) { p.batchEnded = now }
+
+// BusyAt says whether a stream that was cut after some of its bytes had still
+// been moving when it ended: the last of them was written too late for any
+// proxy to have timed out since.
+func (p *Progress) BusyAt(bytes int64, ended time.Time) bool {
+	since := ended.Add(-ShortestTimeout)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.checkpoints {
+		if c.time.After(since) {
+			return bytes > c.written || c.written == 0
+		}
+	}
+	return p.checkpoints[len(p.checkpoints)-1].time.IsZero()
+}
