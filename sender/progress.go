@@ -31,6 +31,7 @@ type Progress struct {
 	batchEnded, checked time.Time
 
 	mu sync.Mutex
+	began time.Time
 	// checkpoints are the latest, oldest first.
 	checkpoints [12]checkpoint
 }
@@ -40,8 +41,14 @@ type checkpoint struct {
 	written int64
 }
 
+func (p *Progress) begin(now time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.began, p.batchEnded = now, now
+}
+
 func (p *Progress) beginBatch(now time.Time) {
-	if !p.batchEnded.IsZero() && now.Sub(p.batchEnded) >= ShortestTimeout {
+	if now.Sub(p.batchEnded) >= ShortestTimeout {
 		p.Paused.Store(true)
 	}
 	if now.Sub(p.checked) < checkpointEvery {
@@ -63,10 +70,13 @@ func (p *Progress) BusyAt(bytes int64, ended time.Time) bool {
 	since := ended.Add(-ShortestTimeout)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.began.IsZero() || p.began.After(since) {
+		return true
+	}
 	for _, c := range p.checkpoints {
 		if c.time.After(since) {
-			return bytes > c.written || c.written == 0
+			return bytes > c.written
 		}
 	}
-	return p.checkpoints[len(p.checkpoints)-1].time.IsZero()
+	return false
 }

@@ -78,6 +78,7 @@ func Send(ctx context.Context, conn transport.Conn, stream Stream, progress *Pro
 }
 
 func newSending(ctx context.Context, stream Stream, w writer, progress *Progress) *sending {
+	progress.begin(time.Now())
 	return &sending{
 		Stream:   stream,
 		progress: progress,

@@ -186,7 +186,7 @@ func (c *Channel) noteFault(f *evidence.Fault) {
 	c.mu.Lock()
 	c.in.damaged++
 	if c.in.damaged == 1 {
-		f.Mismatch.Layout = []event.Stretch{{Region: event.RegionControl}}
+		f.Mismatch.Frames, f.Mismatch.Layout = 1, []event.Stretch{{Region: event.RegionControl}}
 		c.firstFault = f.Clone()
 	}
 	c.mu.Unlock()

@@ -188,8 +188,6 @@ type StreamResult struct {
 type Counts struct {
 	Sent, Wire        int64
 	Verified, Damaged PerPattern
-	// ControlDamaged counts the frames of the one control fault that an end reports.
-	ControlDamaged int64 `json:",omitempty"`
 	// Redials counts the handshakes that were damaged.
 	Redials int64         `json:",omitempty"`
 	Retries event.Retries `json:",omitzero"`

@@ -24,13 +24,12 @@ func (c carrier) askAboutCut() (*receiver.Ending, error) {
 	// The sender can call its close normal only once it has seen this one.
 	c.end(transport.Conn.Close)
 	ending := c.run.channel.Ask(control.Question{Ending: &c.ID}, timeout).Ending
-	if ending == nil {
-		return nil, io.EOF
+	if ending != nil {
+		// After a loss the sender stops, perhaps after this stream was cut too.
+		ending.Normal = ending.Normal && told.Error == "" && !told.TimedOut && !c.run.state.hasLost()
 	}
-	// After a loss the sender stops, perhaps after this stream was cut too.
-	ending.Normal = ending.Normal && told.Error == "" && !told.TimedOut && !c.run.state.hasLost()
 	switch {
-	case ending.Normal:
+	case ending != nil && ending.Normal:
 		return ending, nil
 	case told.TimedOut:
 		return ending, errTimedOut

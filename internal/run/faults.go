@@ -51,7 +51,6 @@ func (c carrier) report(f *evidence.Fault, pattern int) {
 // reportControl takes the first damage to the control channel.
 func (r *run) reportControl(f *evidence.Fault) {
 	f.Mismatch.Attempt = r.Reconnects
-	r.streams.count(func(counts *control.Counts) { counts.ControlDamaged += f.Mismatch.Frames })
 	r.submit(f, flow{opened: r.hosts.opened, ours: r.hosts.self.Socket, theirs: r.hosts.peer.Socket})
 	if r.Test.OnMismatch == settings.Abort {
 		time.AfterFunc(controlGrace, func() {
@@ -109,6 +108,23 @@ func (r *run) adopt(packed *evidence.Packed) {
 	f := packed.Unpack(r.originalOf)
 	f.Mismatch.Run, f.Mismatch.Direction = r.Run, r.outward()
 	r.faults.Adopt(f)
+	if f.Mismatch.Connection == 0 {
+		r.state.peerControlFault.open()
+	}
+}
+
+// awaitLastFaults lets both ends report damage to their last messages, which
+// comes after their final counts.
+func (r *run) awaitLastFaults() {
+	r.channel.Flush()
+	if _, there := r.channel.Damaged(); there > 0 {
+		select {
+		case <-r.state.peerControlFault.opened:
+		case <-r.state.alive.Done():
+		case <-time.After(2 * inspectTimeout):
+		}
+	}
+	r.faults.Wait()
 }
 
 // originalOf rebuilds an original half that is one whole payload, or returns nil.

@@ -82,8 +82,7 @@ func (r *run) status() control.Status {
 	return status
 }
 
-// counts stand still once they are final, so that both ends agree. Only damage
-// to the last messages can add to them.
+// counts stand still once they are final, so that both ends agree.
 func (r *run) counts() control.Counts {
 	counts, ours := r.streams.counts(), r.state.snapshot().ours
 	counts.Wire += r.channel.Written()

@@ -172,7 +172,7 @@ func (r *run) finalise() {
 
 // conclude ends the run, and gives its summary or why it could not be set up.
 func (r *run) conclude() (*event.Summary, error) {
-	r.faults.Wait()
+	r.awaitLastFaults()
 	r.channel.Close()
 	r.background.Wait()
 	r.faults.Wait()

@@ -21,6 +21,8 @@ type state struct {
 	stopping, alive                context.Context
 	stop, die                      context.CancelFunc
 	begun, peerFinished, peerFinal latch
+	// peerControlFault opens when the peer has reported damage to the channel.
+	peerControlFault latch
 	// changed asks for a status to be sent, and ticked for an interval to be reported.
 	changed, ticked signal
 
@@ -36,8 +38,8 @@ type times struct {
 }
 
 func newState() *state {
-	s := &state{begun: newLatch(), peerFinished: newLatch(), peerFinal: newLatch(), changed: newSignal(), ticked: newSignal()}
-	s.times.lastGood = time.Now()
+	s := &state{changed: newSignal(), ticked: newSignal(), times: times{lastGood: time.Now()}}
+	s.begun, s.peerFinished, s.peerFinal, s.peerControlFault = newLatch(), newLatch(), newLatch(), newLatch()
 	s.alive, s.die = context.WithCancel(context.Background())
 	s.stopping, s.stop = context.WithCancel(s.alive)
 	return s

@@ -25,11 +25,12 @@ func (r *run) doubts(now snapshot) []string {
 // pairs has one entry for each direction that carries data or has damage.
 func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 	ours, theirs := r.counts(), now.theirs.Counts
+	here, there := r.channel.Damaged()
 	self, peer := r.hosts.self.Host.Node, r.hosts.peer.Host.Node
 	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
-		pair, sent := pairOf(peer, self, ours), theirs.Sent
+		pair, sent := pairOf(peer, self, ours, here), theirs.Sent
 		if direction == r.outward() {
-			pair, sent = pairOf(self, peer, theirs), ours.Sent
+			pair, sent = pairOf(self, peer, theirs, there), ours.Sent
 			pair.Mismatches = max(pair.Mismatches, r.faults.Outcome().Adopted)
 		}
 		pair.Direction = direction
@@ -40,11 +41,11 @@ func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 	return pairs
 }
 
-// pairOf takes the receiver's counts.
-func pairOf(sender, receiver event.Node, counts control.Counts) event.Pair {
+// pairOf takes the receiver's counts. Of its damaged control frames, it reports only one.
+func pairOf(sender, receiver event.Node, counts control.Counts, controlFrames int64) event.Pair {
 	return event.Pair{
 		Sender: sender, Receiver: receiver,
-		BytesVerified: total(counts.Verified), Mismatches: total(counts.Damaged) + counts.ControlDamaged,
+		BytesVerified: total(counts.Verified), Mismatches: total(counts.Damaged) + min(1, controlFrames),
 	}
 }
 

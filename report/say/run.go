@@ -45,7 +45,7 @@ func ConnectionLost(connection uint32, at event.Node, ending string) string {
 }
 
 // TimedOut is an ending for ConnectionLost.
-const TimedOut = "was closed early, after its bytes had waited on the way; the likely cause is a proxy's time-out"
+const TimedOut = "was closed early, after it had waited or been idle; the likely cause is a proxy's time-out"
 
 // Stalled is an ending for ConnectionLost.
 func Stalled(timeout time.Duration) string {
