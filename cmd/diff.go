@@ -32,11 +32,12 @@ func newDiffCommand(out *output) *cobra.Command {
 		Short: "Say what happened to the bytes between two halves",
 		Long: `diff aligns two buffers that should have been equal, and says what happened.
 
-Give it two files, the original and the changed one, each as binary or as the
-output of xxd, hexdump or od. Or give it inputs that hold both halves: wireproof
-dumps, a directory of them, JSON events, a side-by-side paste or a Java
-exception. With no FILE, or for -, it reads standard input. A half may be up
-to 1 GiB.
+Give it two files, the original and the changed one, each as binary or as text:
+a hex dump from any tool, a list of bytes, a string literal or base64. Or give
+it inputs that hold both halves: wireproof dumps, a directory of them, JSON
+events, the output of cmp -l, a diff of two dumps, a test failure, a
+side-by-side paste or a Java exception. With no FILE, or for -, it reads
+standard input. A half may be up to 1 GiB.
 
 Exit codes: 0 no difference, 1 they differ, 2 unreadable input, 3 the run in
 the input is incomplete or has no verdict.`,
@@ -60,8 +61,8 @@ the input is incomplete or has no verdict.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.from, "from", "", "read the inputs as `FORMAT`, or two as A,B:\n"+
-		strings.Replace(strings.Join(input.FormatNames(), ", "), "od, ", "od,\n", 1))
+	flags.StringVar(&o.from, "from", "", "read the inputs as `FORMAT`, or two as A,B: "+
+		strings.Join(input.FormatNames(), ", "))
 	flags.IntVar(&o.context, "context", 2, "show `N` equal rows around a change")
 	flags.StringVar(&o.color, "color", "auto", "`WHEN` to colour: auto, always, never")
 	flags.IntVar(&o.width, "width", 0, "fit `N` columns (default: the terminal's, or 80)")

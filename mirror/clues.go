@@ -7,6 +7,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/mirror/align"
+	"wireproof/report/say"
 )
 
 const (
@@ -30,9 +31,11 @@ func (h Halves) clues(d *event.Diagnosis) []event.Clue {
 			clues = append(clues, clue)
 		}
 	}
-	add(h.sameBitClue(d.Findings), 0)
+	if d.Rule == nil || d.Rule.Kind == event.RuleStuckBit {
+		add(h.sameBitClue(d.Findings), 0)
+	}
 	for i := range d.Findings {
-		if f := &d.Findings[i]; f.Kind != event.Unaligned {
+		if f := &d.Findings[i]; f.Kind != event.Unaligned && !f.ByRule {
 			add(lineCodeClue(f), i+1)
 			add(sizeClue(f), i+1)
 			add(boundaryClue(f), i+1)
@@ -56,30 +59,33 @@ func sizeClue(f *event.Finding) event.Clue {
 	return event.Clue{}
 }
 
+// usualSizes are units of memory and of the network, and the most of each that a clue names.
+var usualSizes = []struct {
+	kind        event.ClueKind
+	size, most  int64
+	noun, where string
+}{
+	{event.ClueTLSRecord, tlsRecord, 1, "full TLS record", ", or 4 memory pages: look at proxies and kernel TLS"},
+	{event.CluePage, page, 512, "memory page", ": look at DMA, splice and zero-copy paths"},
+	{event.ClueCacheLine, cacheLine, 4, "cache line", ": look at memory, DMA and cache coherence"},
+	{event.ClueSegment, 1448, 45, "TCP segment", " at MTU 1500 with timestamps"},
+	{event.ClueSegment, 1460, 45, "TCP segment", " at MTU 1500"},
+	{event.ClueSegment, 1428, 9, "TCP segment", " over IPv6 at MTU 1500 with timestamps"},
+	{event.ClueSegment, 1440, 9, "TCP segment", " over IPv6 at MTU 1500"},
+	{event.ClueSegment, 1408, 9, "TCP segment", " at MTU 1460 with timestamps"},
+	{event.ClueSegment, 1398, 9, "TCP segment", " at MTU 1450 with timestamps"},
+	{event.ClueSegment, 1228, 9, "TCP segment", " at MTU 1280 with timestamps"},
+	{event.ClueSegment, 8948, 7, "TCP segment", " at MTU 9000 with timestamps"},
+	{event.ClueSegment, 8949, 7, "TCP segment", " at MTU 9001 with timestamps"},
+	{event.ClueSegment, 8960, 7, "TCP segment", " at MTU 9000"},
+	{event.ClueSegment, 536, 1, "TCP segment", " of the default size"},
+}
+
 // usualSize names the unit of memory or of the network that n is a few of.
 func usualSize(n int64) (event.ClueKind, string) {
-	for _, unit := range []struct {
-		kind        event.ClueKind
-		size, most  int64
-		noun, where string
-	}{
-		{event.ClueTLSRecord, tlsRecord, 1, "full TLS record", ", or 4 memory pages: look at proxies and kernel TLS"},
-		{event.CluePage, page, 512, "memory page", ": look at DMA, splice and zero-copy paths"},
-		{event.ClueCacheLine, cacheLine, 4, "cache line", ": look at memory, DMA and cache coherence"},
-		{event.ClueSegment, 1448, 45, "TCP segment", " at MTU 1500 with timestamps"},
-		{event.ClueSegment, 1460, 45, "TCP segment", " at MTU 1500"},
-		{event.ClueSegment, 1428, 9, "TCP segment", " over IPv6 at MTU 1500 with timestamps"},
-		{event.ClueSegment, 1440, 9, "TCP segment", " over IPv6 at MTU 1500"},
-		{event.ClueSegment, 1408, 9, "TCP segment", " at MTU 1460 with timestamps"},
-		{event.ClueSegment, 1398, 9, "TCP segment", " at MTU 1450 with timestamps"},
-		{event.ClueSegment, 1228, 9, "TCP segment", " at MTU 1280 with timestamps"},
-		{event.ClueSegment, 8948, 7, "TCP segment", " at MTU 9000 with timestamps"},
-		{event.ClueSegment, 8949, 7, "TCP segment", " at MTU 9001 with timestamps"},
-		{event.ClueSegment, 8960, 7, "TCP segment", " at MTU 9000"},
-		{event.ClueSegment, 536, 1, "TCP segment", " of the default size"},
-	} {
+	for _, unit := range usualSizes {
 		if count := n / unit.size; n%unit.size == 0 && count >= 1 && count <= unit.most {
-			return unit.kind, counted(count, count, unit.noun) + unit.where
+			return unit.kind, say.Units(count, unit.noun) + unit.where
 		}
 	}
 	return "", ""
@@ -133,7 +139,7 @@ func (h Halves) textClue(f *event.Finding) event.Clue {
 		return event.Clue{}
 	}
 	sample := h.arrived(f)
-	sample = sample[:min(len(sample), page)]
+	sample = h.shownFrom(changed, h.index(changed, f.ChangedOffset), sample[:min(len(sample), page)])
 	var longest []byte
 	readable, start := 0, 0
 	for i, c := range sample {

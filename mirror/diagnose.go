@@ -5,6 +5,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/mirror/align"
+	"wireproof/report/say"
 )
 
 // Past these many findings the rest is unaligned. An event has to stay small.
@@ -20,13 +21,28 @@ type Halves struct {
 	Original, Changed []byte
 	// Start is the offset of their first byte.
 	Start int64
+	// Gaps are the stretches that an input does not show, in order.
+	Gaps []Gap
+	// OriginalOpen and ChangedOpen mark an excerpt, which may go on past its last byte.
+	OriginalOpen, ChangedOpen bool
 }
 
 // Compare says what happened to the bytes, and shows as much of them as view asks for.
 func (h Halves) Compare(view View) event.Diagnosis {
-	changes := align.Compare(h.Original, h.Changed, maxFindings)
-	return h.diagnosis(changes, h.findings(changes), view)
+	h, changes := h.withoutOverhang(align.Compare(h.Original, h.Changed, maxFindings))
+	a := h.applyRule(changes, maxFindings)
+	return h.diagnosis(a, h.findings(a), view)
 }
+
+// account is the changes that turn one half into the other, and the rule that some of them follow.
+type account struct {
+	changes []align.Change
+	rule    *event.Rule
+	// byRule has an element for each change, if there is a rule.
+	byRule []bool
+}
+
+func (a account) followsRule(change int) bool { return change < len(a.byRule) && a.byRule[change] }
 
 // Diagnose fills in the diagnosis of d's mismatch, which keeps no reference to the halves.
 func Diagnose(d *Dump) { d.Mismatch.Diagnosis = d.Compare(eventView()) }
@@ -34,42 +50,49 @@ func Diagnose(d *Dump) { d.Mismatch.Diagnosis = d.Compare(eventView()) }
 // Compare is Halves.Compare with what the mismatch knows about the stream.
 func (d *Dump) Compare(view View) event.Diagnosis {
 	h, m := Halves{Original: d.Original, Changed: d.Changed}, &d.Mismatch
-	changes := d.joinTraced(align.Compare(d.Original, d.Changed, maxLiveFindings))
-	findings := h.findings(changes)
+	a := h.applyRule(align.Compare(d.Original, d.Changed, maxLiveFindings), maxLiveFindings)
+	if a.rule == nil {
+		a.changes = d.joinTraced(a.changes)
+	}
+	findings := h.findings(a)
 	for i := range findings {
 		f := &findings[i]
 		if f.Kind == event.Truncated && !m.StreamEnded {
 			f.Kind = event.Dropped
 		}
-		d.trace(f)
+		if !f.ByRule {
+			d.trace(f)
+		}
 	}
 	findings = d.addOmitted(findings)
 	for i := range findings {
 		findings[i].Region = regionAt(m.Layout, findings[i].Offset)
 	}
-	return h.diagnosis(changes, findings, view)
+	return h.diagnosis(a, findings, view)
 }
 
-func (h Halves) diagnosis(changes []align.Change, findings []event.Finding, view View) event.Diagnosis {
+func (h Halves) diagnosis(a account, findings []event.Finding, view View) event.Diagnosis {
 	for i := range findings {
-		findings[i].Text = sentence(&findings[i])
+		findings[i].Text = say.Finding(&findings[i])
 	}
 	d := event.Diagnosis{
 		Findings:        findings,
-		ChecksumNeutral: h.checksumNeutral(changes),
+		Rule:            a.rule,
+		ChecksumNeutral: h.checksumNeutral(a.changes),
 		Start:           h.Start,
-		OriginalBytes:   int64(len(h.Original)),
-		ChangedBytes:    int64(len(h.Changed)),
-		Excerpt:         h.excerpt(changes, view),
+		OriginalBytes:   h.offset(original, len(h.Original)) - h.Start,
+		ChangedBytes:    h.offset(changed, len(h.Changed)) - h.Start,
+		Excerpt:         h.excerpt(a, view),
 	}
 	d.Clues = h.clues(&d)
 	return d
 }
 
-func (h Halves) findings(changes []align.Change) []event.Finding {
-	findings := make([]event.Finding, len(changes))
-	for i, c := range changes {
+func (h Halves) findings(a account) []event.Finding {
+	findings := make([]event.Finding, len(a.changes))
+	for i, c := range a.changes {
 		findings[i] = h.finding(c)
+		findings[i].ByRule = a.followsRule(i)
 	}
 	return findings
 }
@@ -79,40 +102,47 @@ func (h Halves) finding(c align.Change) event.Finding {
 	if c.Distance > 0 {
 		result = c.Edits[1]
 	}
+	at := func(index int) int64 { return h.offset(original, index) }
 	f := event.Finding{
-		Kind: c.Kind, Offset: h.Start + int64(c.Offset), Length: int64(c.Length),
+		Kind: c.Kind, Offset: at(c.Offset), Length: int64(c.Length),
 		Distance: int64(c.Distance), DistanceMax: int64(c.DistanceMax),
-		ChangedOffset: h.Start + int64(result.B0), ChangedLength: int64(result.B1 - result.B0),
+		ChangedOffset: h.offset(changed, result.B0), ChangedLength: int64(result.B1 - result.B0),
 	}
 	if c.OffsetMin < c.Offset {
-		f.OffsetMin = new(h.Start + int64(c.OffsetMin))
+		f.OffsetMin = new(at(c.OffsetMin))
 	}
 	if c.OffsetMax > c.Offset {
-		f.OffsetMax = new(h.Start + int64(c.OffsetMax))
+		f.OffsetMax = new(at(c.OffsetMax))
 	}
 	if c.LengthMax > c.Length {
 		f.LengthMax = int64(c.LengthMax)
 	}
 	if c.Copied {
-		f.CopyOf = new(h.Start + int64(c.CopyOf))
+		f.CopyOf = new(at(c.CopyOf))
 	}
-	content := h.arrived(&f)
-	if len(content) == 0 {
-		content = h.left(&f)
+	content := h.shownFrom(changed, result.B0, h.Changed[result.B0:result.B1])
+	if result.B0 == result.B1 {
+		content = h.shownFrom(original, c.Offset, h.Original[c.Offset:][:c.Length])
 	}
 	f.Bytes = slices.Clone(content[:min(len(content), sampleSize)])
-	if c.Kind == event.Bitflip {
-		f.Bits = flippedBits(h.left(&f), content)
+	switch {
+	case c.Kind == event.Bitflip:
+		f.Bits = flippedBits(h.left(&f), h.arrived(&f))
+	case c.Kind == event.Unaligned:
+		f.Length, f.ChangedLength = at(result.A1)-f.Offset, h.offset(changed, result.B1)-f.ChangedOffset
+	case c.Distance != 0:
+		f.Distance = at(c.Offset+c.Distance) - f.Offset
+		f.DistanceMax += f.Distance - int64(c.Distance)
 	}
 	return f
 }
 
 // left returns the bytes of the original that f is about; f must not be a gain.
-func (h Halves) left(f *event.Finding) []byte { return h.Original[f.Offset-h.Start:][:f.Length] }
+func (h Halves) left(f *event.Finding) []byte { return h.bytesAt(original, f.Offset, f.Length) }
 
 // arrived returns the bytes that f put in the changed half.
 func (h Halves) arrived(f *event.Finding) []byte {
-	return h.Changed[f.ChangedOffset-h.Start:][:f.ChangedLength]
+	return h.bytesAt(changed, f.ChangedOffset, f.ChangedLength)
 }
 
 func flippedBits(was, is []byte) (flipped []int) {
@@ -131,12 +161,14 @@ func (d *Dump) addOmitted(findings []event.Finding) []event.Finding {
 		return findings
 	}
 	for i, f := range slices.Backward(findings) {
-		if f.Kind == event.Dropped || f.Kind == event.Truncated {
+		if (f.Kind == event.Dropped || f.Kind == event.Truncated) && !f.ByRule {
 			findings[i].Length += m.Omitted
 			return findings
 		}
 	}
-	lost := event.Finding{Kind: event.Dropped, Offset: int64(len(d.Original)), Length: m.Omitted, ChangedOffset: int64(len(d.Changed))}
+	lost := event.Finding{
+		Kind: event.Dropped, Offset: int64(len(d.Original)), Length: m.Omitted, ChangedOffset: int64(len(d.Changed)),
+	}
 	if m.StreamEnded {
 		lost.Kind = event.Truncated
 	}

@@ -62,7 +62,10 @@ func dumpHead(m *event.Mismatch) ([]byte, error) {
 	if m.Injected == "" {
 		facts.add("injected", "not by this run")
 	}
-	for _, f := range m.Findings {
+	if m.Rule != nil {
+		facts.add("rule", "%s", printable.Line(m.Rule.Text))
+	}
+	for _, f := range m.OwnFindings() {
 		facts.add("finding", "%s", f.Text)
 	}
 	for _, clue := range m.Clues {

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"wireproof/internal/hint"
 )
 
 // Extract writes the halves into dir as original.bin and changed.bin, with the
@@ -32,12 +34,14 @@ func writeNew(path string, data []byte) error {
 		if old, _ := os.ReadFile(path); bytes.Equal(old, data) {
 			return nil
 		}
-		return fmt.Errorf("%s exists and holds other bytes\nremove it, or name another directory", path)
-	} else if err != nil {
+		return hint.With(fmt.Errorf("%s exists and holds other bytes", path), "remove it, or name another directory")
+	}
+	if err != nil {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = os.Remove(path)
 	}
 	return err

@@ -7,54 +7,61 @@ import (
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/report/say"
 )
 
-// Grouper sorts comparisons by signature: the sorts of finding that each has,
-// whatever their number, size and place.
+// Grouper sorts comparisons by their rule and the classes of finding that they
+// have, whatever the findings' number, size and place.
 type Grouper struct {
 	total  int
 	groups []*group
 }
 
 type group struct {
-	count   int
-	example event.Input
-	sorts   []extents
+	count      int
+	example    event.Input
+	rule       event.RuleKind
+	classes    []classRange
+	recurrence recurrence
 }
 
-// sort is what findings must share to count as the same damage.
-type sort struct {
+// class is what findings must share to count as the same damage.
+type class struct {
 	kind event.Kind
 	// For a displaced piece: whether it is a single byte, and all zeros.
 	single, zero bool
 }
 
-// extents is how far the findings of one sort vary.
-type extents struct {
-	sort
-	size, distance [2]int64
-	later, earlier bool
+// classRange is how far the findings of one class vary.
+type classRange struct {
+	class
+	say.DamageRange
 }
 
 // Add counts a comparison, and says whether it is the first of its group.
 func (g *Grouper) Add(d *event.Diff) bool {
 	g.total++
-	sorts := sortsOf(d.Findings)
-	for _, known := range g.groups {
-		if slices.EqualFunc(known.sorts, sorts, func(x, y extents) bool { return x.sort == y.sort }) {
-			known.count++
-			for i := range sorts {
-				known.sorts[i].widen(sorts[i])
-			}
-			return false
-		}
+	this := &group{classes: classesOf(d.Findings)}
+	if d.Rule != nil {
+		this.rule = d.Rule.Kind
 	}
-	first := &group{count: 1, sorts: sorts}
 	if len(d.Inputs) > 0 {
-		first.example = d.Inputs[0]
+		this.example = d.Inputs[0]
 	}
-	g.groups = append(g.groups, first)
-	return true
+	at := slices.IndexFunc(g.groups, func(known *group) bool {
+		return known.rule == this.rule &&
+			slices.EqualFunc(known.classes, this.classes, func(x, y classRange) bool { return x.class == y.class })
+	})
+	if at < 0 {
+		at, g.groups = len(g.groups), append(g.groups, this)
+	}
+	known := g.groups[at]
+	known.count++
+	known.recurrence.add(d)
+	for i := range this.classes {
+		known.classes[i].widen(this.classes[i])
+	}
+	return known == this
 }
 
 // Total counts the comparisons so far.
@@ -64,62 +71,58 @@ func (g *Grouper) Total() int { return g.total }
 func (g *Grouper) Groups() *event.Groups {
 	all := &event.Groups{Total: g.total}
 	for _, known := range g.groups {
-		group := event.Group{Count: known.count, Kinds: []event.Kind{}, Example: known.example}
+		group := event.Group{Count: known.count, Kinds: []event.Kind{}, Rule: known.rule, Example: known.example}
 		var phrases []string
-		for _, s := range known.sorts {
-			group.Kinds, phrases = append(group.Kinds, s.kind), append(phrases, s.phrase())
+		if known.rule != "" {
+			phrases = append(phrases, say.RuleName(known.rule))
 		}
-		group.Kinds, group.Text = slices.Compact(group.Kinds), cmp.Or(strings.Join(phrases, "; "), "the halves are equal")
+		for _, c := range known.classes {
+			group.Kinds, phrases = append(group.Kinds, c.kind), append(phrases, c.String())
+		}
+		group.Kinds, group.Text = slices.Compact(group.Kinds), cmp.Or(strings.Join(phrases, "; "), say.EqualHalves)
+		if known.count > 1 {
+			group.Recurring = known.recurrence.list()
+		}
 		all.Groups = append(all.Groups, group)
 	}
 	slices.SortStableFunc(all.Groups, func(x, y event.Group) int { return y.Count - x.Count })
 	return all
 }
 
-func sortsOf(findings []event.Finding) (sorts []extents) {
+func classesOf(findings []event.Finding) (classes []classRange) {
 	for i := range findings {
-		e := extentsOf(&findings[i])
-		if at := slices.IndexFunc(sorts, func(known extents) bool { return known.sort == e.sort }); at >= 0 {
-			sorts[at].widen(e)
+		if findings[i].ByRule {
+			continue
+		}
+		r := rangeOf(&findings[i])
+		if at := slices.IndexFunc(classes, func(known classRange) bool { return known.class == r.class }); at >= 0 {
+			classes[at].widen(r)
 		} else {
-			sorts = append(sorts, e)
+			classes = append(classes, r)
 		}
 	}
-	slices.SortFunc(sorts, func(x, y extents) int { return strings.Compare(fmt.Sprint(x.sort), fmt.Sprint(y.sort)) })
-	return sorts
+	slices.SortFunc(classes, func(x, y classRange) int {
+		return strings.Compare(fmt.Sprint(x.class), fmt.Sprint(y.class))
+	})
+	return classes
 }
 
-func extentsOf(f *event.Finding) extents {
-	e := extents{sort: sort{kind: f.Kind}, size: [2]int64{f.Length, f.Length}, later: f.Distance > 0, earlier: f.Distance < 0}
-	e.distance = [2]int64{max(f.Distance, -f.Distance), max(f.DistanceMax, -f.DistanceMax)}
+func rangeOf(f *event.Finding) classRange {
+	r := classRange{class{kind: f.Kind}, say.DamageRange{
+		Kind: f.Kind, Size: [2]int64{f.Length, f.Length}, Later: f.Distance > 0, Earlier: f.Distance < 0,
+		Distance: [2]int64{max(f.Distance, -f.Distance), max(f.DistanceMax, -f.DistanceMax)},
+	}}
 	switch f.Kind {
 	case event.Displaced:
-		e.single, e.zero = f.Length == 1, zeros(f)
+		r.single, r.zero, r.Zero = f.Length == 1, say.OnlyZeros(f), say.OnlyZeros(f)
 	case event.Bitflip:
-		e.size = [2]int64{int64(len(f.Bits)), int64(len(f.Bits))}
+		r.Size = [2]int64{int64(len(f.Bits)), int64(len(f.Bits))}
 	}
-	return e
+	return r
 }
 
-func (e *extents) widen(other extents) {
-	e.size = [2]int64{min(e.size[0], other.size[0]), max(e.size[1], other.size[1])}
-	e.distance = [2]int64{min(e.distance[0], other.distance[0]), max(e.distance[1], other.distance[1])}
-	e.later, e.earlier = e.later || other.later, e.earlier || other.earlier
-}
-
-func (e *extents) phrase() string {
-	what, how := subject(e.size[0], e.size[1], e.zero), subject(e.distance[0], e.distance[1], false)
-	switch {
-	case e.kind == event.Bitflip:
-		return counted(e.size[0], e.size[1], "bit") + " flipped"
-	case e.kind == event.Swapped:
-		return fmt.Sprintf("%s changed places, %s apart", blocks(e.size[0], e.size[1]), how)
-	case e.kind != event.Displaced:
-		return what + " " + string(e.kind)
-	case !e.earlier:
-		how += " later"
-	case !e.later:
-		how += " earlier"
-	}
-	return what + " moved " + how
+func (r *classRange) widen(other classRange) {
+	r.Size = [2]int64{min(r.Size[0], other.Size[0]), max(r.Size[1], other.Size[1])}
+	r.Distance = [2]int64{min(r.Distance[0], other.Distance[0]), max(r.Distance[1], other.Distance[1])}
+	r.Later, r.Earlier = r.Later || other.Later, r.Earlier || other.Earlier
 }

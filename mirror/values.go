@@ -2,13 +2,16 @@ package mirror
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/mirror/align"
 )
 
@@ -42,12 +45,14 @@ func ParseValueType(text string) (ValueType, error) {
 	}
 	found := regexp.MustCompile(`^decimal\((\d{1,4})(?:,(\d{1,4}))?\)$`).FindStringSubmatch(name)
 	if found == nil {
-		return ValueType{}, fmt.Errorf("unknown type %q\nthe types are 'decimal(P,S)', int32, int64 and float64", text)
+		return ValueType{}, hint.With(fmt.Errorf("unknown type %q", text),
+			"the types are 'decimal(P,S)', int32, int64 and float64")
 	}
 	precision, _ := strconv.Atoi(found[1])
 	scale, _ := strconv.Atoi(found[2])
 	if precision < 1 || precision > maxPrecision || scale > precision {
-		return ValueType{}, fmt.Errorf("%s: the precision must be from 1 to %d, which fits 64 bits, and the scale at most the precision", name, maxPrecision)
+		return ValueType{}, fmt.Errorf("%s: the precision must be from 1 to %d, which fits 64 bits, "+
+			"and the scale at most the precision", name, maxPrecision)
 	}
 	return decimalType(precision, scale), nil
 }
@@ -92,12 +97,16 @@ func (c Column) at(data []byte) uint64 {
 
 // Values compares the halves by position, as an application that knows nothing of the damage does.
 func (h Halves) Values(c Column) (*event.Values, error) {
+	if slices.ContainsFunc(h.Gaps, func(g Gap) bool { return !g.IsWhole() || g.Filler%c.Type.size != 0 }) {
+		return nil, errors.New("the paste does not show whole values")
+	}
 	first, size := c.Offset, c.Type.size
 	if first >= h.Start {
 		first -= h.Start
 	}
 	if first > 0 && first+int64(size) > int64(len(h.Original)) {
-		return nil, fmt.Errorf("no %s fits at offset %d: the original has %d bytes", c.Type.name, c.Offset, len(h.Original))
+		return nil, fmt.Errorf("no %s fits at offset %d: the original has %d bytes",
+			c.Type.name, c.Offset, len(h.Original))
 	}
 	was, is := h.Original[first:], h.Changed[min(first, int64(len(h.Changed))):]
 	surplus := int64(len(is)/size - len(was)/size)
@@ -112,9 +121,11 @@ func (h Halves) Values(c Column) (*event.Values, error) {
 		if outOfRange {
 			count = &v.OutOfRange
 		}
-		if *count++; *count <= examplesPerSort {
+		*count++
+		if *count <= examplesPerSort {
 			v.Examples = append(v.Examples, event.Value{
-				Offset: h.Start + first + int64(at), Old: c.Type.format(before), New: c.Type.format(after), OutOfRange: outOfRange,
+				Offset: h.Start + first + int64(at), OutOfRange: outOfRange,
+				Old: c.Type.format(before), New: c.Type.format(after),
 			})
 		}
 	}

@@ -32,20 +32,27 @@ func (r *Run) Read(paths []string) error {
 	if len(paths) == 2 && !isDir(paths[0]) && !isDir(paths[1]) {
 		return r.readTwo(paths)
 	}
-	if format := r.options.Formats[0]; format != r.options.Formats[1] || format != "" && !format.HoldsBoth() {
-		return fmt.Errorf("--from %s needs two files, the original and the changed one", format)
+	if r.options.Formats[0] != r.options.Formats[1] {
+		return errors.New("--from A,B needs two files, the original and the changed one")
 	}
 	var failures []error
 	for _, path := range paths {
 		if isDir(path) {
 			failures = append(failures, r.readDir(path))
 		} else if err := r.readOne(path); errors.Is(err, input.ErrNoPair) {
-			failures = append(failures, hint.With(err, usageHint))
+			failures = append(failures, hint.With(err, r.noPairHint()))
 		} else {
 			failures = append(failures, err)
 		}
 	}
 	return errors.Join(failures...)
+}
+
+func (r *Run) noPairHint() string {
+	if format := r.options.Formats[0]; format != "" && !input.HoldsBoth(format) {
+		return fmt.Sprintf("without such a paste, --from %s needs two files, the original and the changed one", format)
+	}
+	return usageHint
 }
 
 func isDir(path string) bool {
@@ -107,7 +114,8 @@ func (r *Run) readDir(dir string) error {
 		if err != nil || !info.Mode().IsRegular() || ignored {
 			return nil
 		}
-		if err := r.readOne(path); errors.Is(err, input.ErrNoPair) || errors.Is(err, input.ErrEmpty) {
+		err = r.readOne(path)
+		if errors.Is(err, input.ErrNoPair) || errors.Is(err, input.ErrEmpty) || errors.Is(err, input.ErrTrinoLog) {
 			r.streams.Warn(fmt.Errorf("skipped %s, which is no dump", path))
 		} else {
 			found, failures = true, append(failures, err)

@@ -1,10 +1,15 @@
 package event
 
-import "encoding/hex"
+import (
+	"encoding/hex"
+	"slices"
+)
 
 // Diagnosis is the differ's account of two halves.
 type Diagnosis struct {
 	Findings []Finding `json:"findings"`
+	// Rule is set where one rule explains the findings that are marked ByRule.
+	Rule *Rule `json:"rule,omitempty"`
 	// ChecksumNeutral says that the halves differ, yet have one length and one
 	// TCP checksum.
 	ChecksumNeutral bool   `json:"checksum_neutral"`
@@ -18,6 +23,48 @@ type Diagnosis struct {
 	Excerpt []Span `json:"excerpt,omitempty"`
 }
 
+// OwnFindings returns the findings that no rule explains.
+func (d *Diagnosis) OwnFindings() []Finding {
+	return slices.DeleteFunc(slices.Clone(d.Findings), func(f Finding) bool { return f.ByRule })
+}
+
+// Headline returns the sentence that says most about the damage, or nothing if there is none.
+func (d *Diagnosis) Headline() string {
+	switch {
+	case d.Rule != nil:
+		return d.Rule.Text
+	case len(d.Findings) > 0:
+		return d.Findings[0].Text
+	}
+	return ""
+}
+
+// Rule is one change that was made wherever it could be.
+type Rule struct {
+	Kind RuleKind `json:"kind"`
+	// Count is how often it was made.
+	Count int64 `json:"count"`
+	// Text is a sentence with the count and the usual cause.
+	Text string `json:"text"`
+}
+
+// RuleKind names a rule for scripts.
+type RuleKind string
+
+// The kinds of rule.
+const (
+	RuleCRAdded       RuleKind = "cr_added"
+	RuleCRRemoved     RuleKind = "cr_removed"
+	RuleUTF8Replaced  RuleKind = "utf8_replaced"
+	RuleUTF8Dropped   RuleKind = "utf8_dropped"
+	RuleASCIIReplaced RuleKind = "ascii_replaced"
+	RuleLatin1        RuleKind = "latin1_to_utf8"
+	RuleValueDropped  RuleKind = "value_dropped"
+	RuleValueReplaced RuleKind = "value_replaced"
+	RuleValueDoubled  RuleKind = "value_doubled"
+	RuleStuckBit      RuleKind = "stuck_bit"
+)
+
 // Span is a stretch of the original and what stands for it in the changed half.
 type Span struct {
 	Offset        int64 `json:"offset"`
@@ -29,7 +76,9 @@ type Span struct {
 	Finding int `json:"finding,omitempty"`
 	// Folded says that the bytes are left out for brevity. Otherwise a side
 	// that has a length and no bytes was withheld.
-	Folded   bool  `json:"folded,omitempty"`
+	Folded bool `json:"folded,omitempty"`
+	// Unknown marks a folded span of which the input does not show every byte.
+	Unknown  bool  `json:"unknown,omitempty"`
 	Original Bytes `json:"original,omitempty"`
 	Changed  Bytes `json:"changed,omitempty"`
 }

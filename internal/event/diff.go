@@ -5,6 +5,8 @@ type Diff struct {
 	Header
 	Inputs []Input `json:"inputs,omitempty"`
 	Diagnosis
+	// Partial says that the inputs show only some of the bytes, and that only those were compared.
+	Partial bool `json:"partial,omitempty"`
 	// ChecksumFailed says that the halves came from a failed checksum, which is
 	// damage even if they are equal.
 	ChecksumFailed bool    `json:"checksum_failed,omitempty"`
@@ -71,10 +73,32 @@ func (*Groups) Name() string { return "groups" }
 
 // Group counts the comparisons that show one sort of damage.
 type Group struct {
-	Count int    `json:"count"`
-	Kinds []Kind `json:"kinds"`
+	Count int      `json:"count"`
+	Kinds []Kind   `json:"kinds"`
+	Rule  RuleKind `json:"rule,omitempty"`
 	// Text describes the damage: "one zero byte moved 600 to 830 bytes later".
 	Text string `json:"text"`
 	// Example is the input of the group's first comparison.
 	Example Input `json:"example"`
+	// Recurring lists what most of the group's damage has in common.
+	Recurring []Recurrence `json:"recurring,omitempty"`
 }
+
+// Recurrence is something that keeps coming back in a group.
+type Recurrence struct {
+	Kind  RecurrenceKind `json:"kind"`
+	Count int            `json:"count"`
+	// Text is a clause. The wrong bytes stand only in Bytes.
+	Text  string `json:"text"`
+	Bytes Bytes  `json:"bytes,omitempty"`
+}
+
+// RecurrenceKind names a recurrence for scripts.
+type RecurrenceKind string
+
+// The kinds of recurrence.
+const (
+	SameBytes        RecurrenceKind = "same_bytes"
+	SameOffset       RecurrenceKind = "same_offset"
+	SameSegmentPlace RecurrenceKind = "same_place_in_segment"
+)

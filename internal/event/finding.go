@@ -51,6 +51,8 @@ type Finding struct {
 	Region Region  `json:"region,omitempty"`
 	Origin Origin  `json:"origin,omitempty"`
 	Source *Source `json:"source,omitempty"`
+	// ByRule says that the diagnosis's rule explains the finding.
+	ByRule bool `json:"by_rule,omitempty"`
 	// Text is the finding as a sentence. It quotes no bytes.
 	Text string `json:"text"`
 }

@@ -13,14 +13,18 @@ func (d differ) split(hunks []hunk, box Edit) []hunk {
 			return giveUp(hunks, box)
 		}
 		match, sure := d.anchor(box)
-		if !sure {
-			for _, h := range d.cheapest(box, match) {
-				hunks = d.join(hunks, h)
-			}
-			return hunks
+		if sure {
+			hunks, box = d.split(hunks, before(box, match)), after(box, match)
+			continue
 		}
-		hunks = d.split(hunks, before(box, match))
-		box = after(box, match)
+		if run, ok := d.shiftedRun(box); ok && 2*run.lenA() >= match.lenA() {
+			hunks, box = d.beforeRun(hunks, before(box, run)), after(box, run)
+			continue
+		}
+		for _, h := range d.cheapest(box, match) {
+			hunks = d.join(hunks, h)
+		}
+		return hunks
 	}
 }
 

@@ -10,7 +10,10 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/eventlog"
+	"wireproof/internal/hint"
 	"wireproof/mirror"
+	"wireproof/mirror/input/lines"
+	"wireproof/mirror/input/notation"
 )
 
 // The lines of text in a dump are far fewer than this.
@@ -18,38 +21,42 @@ const maxDumpText = 16 << 20
 
 // dumpReader reads one wireproof dump.
 type dumpReader struct {
-	*lines
-	prefix
+	*lines.Reader
+	lines.Prefix
 	opened int
 	// sealed holds the lines of text so far.
 	sealed []byte
 }
 
 // dumpOpening says whether a line opens a dump, and after what prefix.
-func dumpOpening(text []byte) (p prefix, version int, ok bool) {
+func dumpOpening(text []byte) (p lines.Prefix, version int, ok bool) {
 	before, after, ok := bytes.Cut(text, []byte(mirror.DumpOpening))
 	if !ok {
 		return 0, 0, false
 	}
 	version, err := strconv.Atoi(string(after))
-	return prefixOf(before), version, err == nil
+	return lines.PrefixOf(before), version, err == nil
 }
 
 // readDump reads the dump whose first line l stands at.
-func readDump(l *lines, p prefix, version int) (*Pair, error) {
+func readDump(l *lines.Reader, p lines.Prefix, version int) (*Pair, error) {
 	if version > mirror.DumpVersion {
-		return nil, l.errorf("the dump has version %d and this wireproof reads up to %d: upgrade it", version, mirror.DumpVersion)
+		err := l.Errorf("the dump has version %d and this wireproof reads up to %d", version, mirror.DumpVersion)
+		return nil, hint.With(err, "upgrade wireproof")
 	}
-	d := dumpReader{lines: l, prefix: p, opened: l.number, sealed: slices.Clone(p.strip(l.text))}
+	d := dumpReader{Reader: l, Prefix: p, opened: l.Number, sealed: slices.Clone(p.Strip(l.Text))}
 	pair := &Pair{}
 	var err error
-	if pair.Mismatch, err = d.mismatch(); err != nil {
+	pair.Mismatch, err = d.mismatch()
+	if err != nil {
 		return nil, err
 	}
-	if pair.Original, err = d.half("original"); err != nil {
+	pair.Original, err = d.half("original")
+	if err != nil {
 		return nil, err
 	}
-	if pair.Changed, err = d.half("changed"); err != nil {
+	pair.Changed, err = d.half("changed")
+	if err != nil {
 		return nil, err
 	}
 	return pair, d.closing()
@@ -57,10 +64,10 @@ func readDump(l *lines, p prefix, version int) (*Pair, error) {
 
 // line returns the next line, which must still be of this dump.
 func (d *dumpReader) line() ([]byte, error) {
-	for d.next() {
-		text := d.strip(d.text)
-		if len(text) > 0 && text[0] == 'w' && (bytes.HasPrefix(text, []byte(mirror.DumpOpening)) || bytes.HasPrefix(text, []byte(mirror.VerdictOpening))) {
-			d.unread()
+	for d.Next() {
+		text := d.Strip(d.Text)
+		if bytes.HasPrefix(text, []byte(mirror.DumpOpening)) || bytes.HasPrefix(text, []byte(mirror.VerdictOpening)) {
+			d.Unread()
 			break
 		}
 		if len(text) > 0 {
@@ -71,15 +78,15 @@ func (d *dumpReader) line() ([]byte, error) {
 }
 
 func (d *dumpReader) cutShort() error {
-	return d.errorf("the dump that begins on line %d is cut short", d.opened)
+	return d.Errorf("the dump that begins on line %d is cut short", d.opened)
 }
 
 // bad blames the current line, or the cut if the input ends inside it.
 func (d *dumpReader) bad(format string, args ...any) error {
-	if !d.ended {
+	if !d.Ended {
 		return d.cutShort()
 	}
-	return d.errorf(format, args...)
+	return d.Errorf(format, args...)
 }
 
 func (d *dumpReader) mismatch() (*event.Mismatch, error) {
@@ -88,7 +95,8 @@ func (d *dumpReader) mismatch() (*event.Mismatch, error) {
 		if err != nil {
 			return nil, err
 		}
-		if d.sealed = append(d.sealed, text...); bytes.HasPrefix(text, []byte("original half,")) {
+		d.sealed = append(d.sealed, text...)
+		if bytes.HasPrefix(text, []byte("original half,")) {
 			break
 		}
 		if text[0] != '{' {
@@ -105,7 +113,7 @@ func (d *dumpReader) mismatch() (*event.Mismatch, error) {
 			return m, nil
 		}
 	}
-	return nil, d.errorf("the dump has no mismatch event")
+	return nil, d.Errorf("the dump has no mismatch event")
 }
 
 func (d *dumpReader) half(name string) ([]byte, error) {
@@ -117,16 +125,18 @@ func (d *dumpReader) half(name string) ([]byte, error) {
 	var found string
 	var size int
 	var sum uint64
-	if _, err := fmt.Sscanf(string(text), mirror.HalfOpening, &found, &size, &sum); err != nil || found != name || size < 0 {
-		return nil, d.bad("%s is not the heading of the %s half", quote(text), name)
+	_, err = fmt.Sscanf(string(text), mirror.HalfOpening, &found, &size, &sum)
+	if err != nil || found != name || size < 0 {
+		return nil, d.bad("%s is not the heading of the %s half", lines.Quote(text), name)
 	}
-	if size > MaxHalf {
-		return nil, d.errorf("%w", errTooLarge)
+	if size > notation.MaxHalf {
+		return nil, d.Errorf("%w", notation.ErrTooLarge)
 	}
-	heading := d.number
+	heading := d.Number
 	data, err := d.hex(size)
 	if err == nil && xxhash.Sum64(data) != sum {
-		err = lineErrorf(heading, "the dump was altered: the %s half, down to line %d, does not match its hash", name, d.number)
+		err = lines.Errorf(heading, "the dump was altered: the %s half, down to line %d, does not match its hash",
+			name, d.Number)
 	}
 	return data, err
 }
@@ -139,14 +149,16 @@ func (d *dumpReader) hex(size int) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		digits, rest, _, _ := offsetWord(text)
-		if offset, ok := parseOffset(digits, 16); !ok || offset != int64(len(data)) {
-			return nil, d.bad("%s is not the row at offset %08x", quote(text), len(data))
+		o, rest, isRow := notation.CutOffset(text)
+		if offset, ok := o.Value(16); !isRow || !ok || offset != int64(len(data)) {
+			return nil, d.bad("%s is not the row at offset %08x", lines.Quote(text), len(data))
 		}
 		want := min(size, len(data)+mirror.DumpRow)
-		if data, rest = appendGroups(data, rest, anyGap); len(rest) > 0 {
-			return nil, d.bad("%s is not hex", quote(skipSpace(rest)))
-		} else if len(data) != want {
+		data, rest = notation.AppendGroups(data, lines.SkipSpace(rest))
+		if len(rest) > 0 {
+			return nil, d.bad("%s is not hex", lines.Quote(lines.SkipSpace(rest)))
+		}
+		if len(data) != want {
 			return nil, d.bad("the row ends at offset %08x, not %08x", len(data), want)
 		}
 	}

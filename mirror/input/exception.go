@@ -10,6 +10,8 @@ import (
 
 	"wireproof/mirror"
 	"wireproof/mirror/align"
+	"wireproof/mirror/input/lines"
+	"wireproof/mirror/input/notation"
 )
 
 // The misspelling is in the code that Presto's engineers ran.
@@ -18,7 +20,9 @@ var (
 	secondHalf = append(marker("Slice, secnd half:"), marker("Slice, second half:")...)
 	hashesLine = marker("Hash mismatch")
 
-	hashes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^,? read: (-?\d+), calculated: (-?\d+)`) })
+	hashes = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^,? read: (-?\d+), calculated: (-?\d+)`)
+	})
 )
 
 // spellings is a phrase as written, in lower case and in upper case.
@@ -49,8 +53,8 @@ type exception struct {
 }
 
 // take reads what the current line adds, and returns a pair once it has both halves.
-func (x *exception) take(l *lines) (pair *Pair, err error) {
-	text := l.text
+func (x *exception) take(l *lines.Reader) (pair *Pair, err error) {
+	text := l.Text
 	if rest, ok := hashesLine.after(text); ok {
 		if found := hashes().FindSubmatch(rest[:min(len(rest), 80)]); found != nil {
 			read, errRead := strconv.ParseInt(string(found[1]), 10, 64)
@@ -62,8 +66,9 @@ func (x *exception) take(l *lines) (pair *Pair, err error) {
 		if err := x.finish(); err != nil {
 			return nil, err
 		}
-		x.firstLine = l.number
-		if x.first, text, err = readSlice(l, rest); err != nil {
+		x.firstLine = l.Number
+		x.first, text, err = readSlice(l, rest)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -72,18 +77,11 @@ func (x *exception) take(l *lines) (pair *Pair, err error) {
 		return nil, nil
 	}
 	if x.firstLine == 0 {
-		return nil, l.errorf("the log is cut short: a second half has no first half before it")
+		return nil, l.Errorf("the log is cut short: a second half has no first half before it")
 	}
-	line := l.number
 	second, _, err := readSlice(l, rest)
 	if err != nil {
 		return nil, err
-	}
-	if len(second) != len(x.first) {
-		if len(x.first) < len(second) {
-			line = x.firstLine
-		}
-		return nil, lineErrorf(line, "the log is cut short: the first half has %d bytes and the second %d", len(x.first), len(second))
 	}
 	return x.pair(second), nil
 }
@@ -92,29 +90,33 @@ func (x *exception) finish() error {
 	if x.firstLine == 0 {
 		return nil
 	}
-	return lineErrorf(x.firstLine, "the log is cut short: no second half follows this first half")
+	return lines.Errorf(x.firstLine, "the log is cut short: no second half follows this first half")
 }
 
 // readSlice decodes one half, and goes on over lines that a terminal wrapped.
 // It returns what follows the hex on its last line.
-func readSlice(l *lines, text []byte) (data, rest []byte, err error) {
-	data, rest = appendHex(nil, skipSpace(text))
-	for len(rest) == hexRun(rest) {
-		odd, line := bytes.Clone(rest), l.number
-		if !l.next() || !isHex(l.text) {
-			if l.again = l.number > line; len(odd) > 0 {
-				return nil, nil, lineErrorf(line, "the hex is cut short: it has an odd number of digits")
+func readSlice(l *lines.Reader, text []byte) (data, rest []byte, err error) {
+	data, rest = notation.AppendHex(nil, lines.SkipSpace(text))
+	for len(rest) == notation.HexRun(rest) {
+		odd, line := bytes.Clone(rest), l.Number
+		more := l.Next()
+		if !more || !notation.IsHex(l.Text) {
+			if l.Number > line {
+				l.Unread()
+			}
+			if len(odd) > 0 {
+				return nil, nil, lines.Errorf(line, "the hex has an odd number of digits, so one is missing")
 			}
 			return data, nil, nil
 		}
-		data, rest = appendHex(data, append(odd, l.text...))
+		data, rest = notation.AppendHex(data, append(odd, l.Text...))
 	}
-	if len(data) > MaxHalf {
-		return nil, nil, l.errorf("%w", errTooLarge)
+	if len(data) > notation.MaxHalf {
+		return nil, nil, l.Errorf("%w", notation.ErrTooLarge)
 	}
 	// A log in JSON goes on with an escape or a quote.
-	if !isSpace(rest[0]) && rest[0] != '\\' && rest[0] != '"' {
-		return nil, nil, l.errorf("%s is not hex", quote(rest))
+	if !lines.IsSpace(rest[0]) && rest[0] != '\\' && rest[0] != '"' {
+		return nil, nil, l.Errorf("%s is not hex", lines.Quote(rest))
 	}
 	return data, rest, nil
 }
@@ -140,5 +142,9 @@ func (x *exception) pair(second []byte) *Pair {
 			"The second half is taken for it."
 	}
 	p.Notes, *x = []string{note}, exception{}
+	if len(p.Original) != len(p.Changed) { // they were sent as one length, so the log cut one short
+		p.OriginalOpen, p.ChangedOpen = true, true
+		p.Notes = append(p.Notes, "The log cuts one half short, so only the bytes that both hold are compared.")
+	}
 	return p
 }

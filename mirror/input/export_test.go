@@ -2,10 +2,19 @@ package input
 
 // Decode reads one half from memory, which lets fuzzing run without files.
 func Decode(content []byte, format Format) ([]byte, error) {
-	in := loaded{content: content, guess: detect(content, format)}
-	if in.guess.format.HoldsBoth() {
-		return nil, nil
+	s := newSource("in", content, format)
+	s.trust()
+	if err := s.decode(); err != nil {
+		return nil, err
 	}
-	err := in.decode()
-	return in.half.data, err
+	return s.decoded[0].data(), nil
+}
+
+// ReadTexts is ReadTwo from memory.
+func ReadTexts(original, changed []byte) (*Pair, error) {
+	halves, err := decodeBoth([2]*source{newSource("a", original, ""), newSource("b", changed, "")})
+	if err != nil {
+		return nil, err
+	}
+	return pairOf(halves)
 }

@@ -3,6 +3,7 @@ package input_test
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,3 +86,38 @@ func FuzzXXD(f *testing.F)      { fuzzHalf(f, "xxd") }
 func FuzzHexdumpC(f *testing.F) { fuzzHalf(f, "hexdump -C") }
 func FuzzHexdump(f *testing.F)  { fuzzHalf(f, "hexdump") }
 func FuzzOD(f *testing.F)       { fuzzHalf(f, "od -tx1") }
+
+// FuzzTwoTexts takes any two texts to a report or an error.
+func FuzzTwoTexts(f *testing.F) {
+	for _, write := range forms() {
+		f.Add([]byte(write(sample(40))), []byte(write(sample(41)[1:])))
+	}
+	f.Fuzz(func(_ *testing.T, original, changed []byte) {
+		if p, err := input.ReadTexts(original, changed); err == nil {
+			_ = renderer{}.Pair(p)
+		}
+	})
+}
+
+// FuzzForms reads back whatever bytes were written, unless it refuses or takes a short text for itself.
+func FuzzForms(f *testing.F) {
+	f.Add(sample(60))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if len(data) < 24 {
+			return
+		}
+		for name, write := range forms() {
+			p, err := input.ReadTexts([]byte(write(data)), []byte(forms()["Go %#v"](data)))
+			if err == nil && len(diffOf(*p).Findings) > 0 {
+				t.Errorf("%s: wrote %x, read %x", name, data, p.Original)
+			}
+		}
+	})
+}
+
+func FuzzPaste(f *testing.F) {
+	for _, text := range differences(noise(80), slices.Concat(noise(20), noise(61)[1:])) {
+		f.Add(text)
+	}
+	fuzzScan(f, "", "5 1 2\n99 3 0\ncmp: EOF on b after byte 100\n")
+}

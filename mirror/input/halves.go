@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wireproof/internal/event"
-	"wireproof/mirror"
+	"wireproof/internal/hint"
+	"wireproof/mirror/input/notation"
 )
 
 // File is an open input.
@@ -27,8 +28,9 @@ type loaded struct {
 	File
 	content []byte
 	release func()
-	guess   guess
-	half    half
+	// both is its format if it holds both halves. Otherwise source is set.
+	both   Format
+	source *source
 }
 
 // ReadTwo reads two inputs as the original and the changed half, unless each
@@ -42,44 +44,39 @@ func ReadTwo(files [2]File, handler Handler) error {
 			}
 		}
 	}()
-	if err := both(inputs, (*loaded).open); err != nil {
+	if err := inParallel(inputs, (*loaded).open); err != nil {
 		return err
 	}
-	original, changed := inputs[0], inputs[1]
-	if original.guess.format.HoldsBoth() || changed.guess.format.HoldsBoth() {
+	if inputs[0].both != "" || inputs[1].both != "" {
 		return scanBoth(inputs, handler)
 	}
-	original.settleDoubt(changed.guess)
-	changed.settleDoubt(original.guess)
-	for i, in := range inputs {
-		if other := inputs[1-i]; len(in.content) == 0 && !in.guess.named && other.guess.format != Binary {
-			return fmt.Errorf("%s: %w, and %s is a hex dump\nif no bytes arrived, name both formats with --from", in.Label, ErrEmpty, other.Label)
-		}
-	}
-	if err := both(inputs, (*loaded).decode); err != nil {
+	halves, err := decodeBoth([2]*source{inputs[0].source, inputs[1].source})
+	if err != nil {
 		return err
 	}
-	return handler.Pair(pairOf(original, changed))
+	p, err := pairOf(halves)
+	if err != nil {
+		return err
+	}
+	p.Inputs = []event.Input{
+		{Name: inputs[0].Label, Format: string(halves[0].format), Holds: "original"},
+		{Name: inputs[1].Label, Format: string(halves[1].format), Holds: "changed"},
+	}
+	return handler.Pair(p)
 }
 
-// both works on the two inputs at once, and prefers the first one's error.
-func both(inputs [2]*loaded, work func(*loaded) error) error {
+// inParallel works on two things at once, and prefers the first one's error.
+func inParallel[T any](both [2]T, work func(T) error) error {
 	var second errgroup.Group
-	run := func(in *loaded) error {
-		if err := work(in); err != nil {
-			return fmt.Errorf("%s: %w", in.Label, err)
-		}
-		return nil
-	}
-	second.Go(func() error { return run(inputs[1]) })
-	return cmp.Or(run(inputs[0]), second.Wait())
+	second.Go(func() error { return work(both[1]) })
+	return cmp.Or(work(both[0]), second.Wait())
 }
 
 func scanBoth(inputs [2]*loaded, handler Handler) error {
 	for i, in := range inputs {
-		if other := inputs[1-i]; !in.guess.format.HoldsBoth() {
-			return fmt.Errorf("%s holds both halves (%s), but %s does not\nto compare the files byte by byte, add --from binary",
-				other.Label, other.guess.format, in.Label)
+		if other := inputs[1-i]; in.both == "" {
+			err := fmt.Errorf("%s holds both halves (%s), but %s does not", other.Label, other.both, in.Label)
+			return hint.With(err, "to compare the files byte by byte, add --from binary")
 		}
 	}
 	scan := func(in *loaded) error { return Scan(bytes.NewReader(in.content), in.Label, in.Format, handler) }
@@ -88,64 +85,20 @@ func scanBoth(inputs [2]*loaded, handler Handler) error {
 
 func (in *loaded) open() error {
 	if err := in.load(); err != nil {
-		return err
+		return fmt.Errorf("%s: %w", in.Label, err)
 	}
-	in.guess = detect(in.content, in.Format)
-	return nil
-}
-
-// settleDoubt reads a few decimal digits as hex only beside another hex dump.
-func (in *loaded) settleDoubt(other guess) {
-	switch {
-	case in.guess.named:
-	case other.format == OD && len(in.content) < 12 && len(bytes.Trim(in.content, "0\r\n")) == 0 && len(in.content) > 0:
-		in.guess = guess{shape: shape{format: OD}, radix: 8} // od's dump of an empty file
-	case in.guess.doubtful && (other.doubtful || other.format == Binary):
-		in.guess.format = Binary
-	}
-}
-
-func (in *loaded) decode() (err error) {
-	switch {
-	case in.guess.format == Binary && len(in.content) > MaxHalf:
-		return errTooLarge
-	case in.guess.format == Binary:
-		in.half.data = in.content
+	if HoldsBoth(in.Format) {
+		in.both = in.Format
 		return nil
-	case in.guess.swapped:
-		return errors.New("it has the reversed groups of xxd -e\ndump it again without -e")
-	case in.guess.format == Hex:
-		in.half, err = readPlain(in.content, in.guess)
-	default:
-		in.half, err = readHexdump(in.content, in.guess)
 	}
-	if err != nil && !in.guess.named && !errors.Is(err, errTooLarge) {
-		return fmt.Errorf("%w\nit was read as %s; --from binary compares it byte by byte", err, in.guess.format)
+	in.source = newSource(in.Label, in.content, in.Format)
+	if in.Format != "" {
+		return nil
 	}
-	return err
-}
-
-func pairOf(original, changed *loaded) *Pair {
-	was, is := original.half, changed.half
-	p := &Pair{
-		Halves: mirror.Halves{Original: was.data, Changed: is.data, Start: was.start},
-		Inputs: []event.Input{
-			{Name: original.Label, Format: string(original.guess.format), Holds: "original"},
-			{Name: changed.Label, Format: string(changed.guess.format), Holds: "changed"},
-		},
+	in.both = formatOfBoth(in.content)
+	// An exception may lie anywhere in a server's log.
+	if in.both == "" && !in.source.isDump() && len(notation.Head(in.content)) > 0 && quotesHalf(firstHalf[:1], in.content) {
+		in.both = Exception
 	}
-	if !was.hasOffsets {
-		p.Start = is.start
-	} else if is.hasOffsets && is.start != was.start {
-		p.Notes = append(p.Notes, fmt.Sprintf("The dumps start at different offsets, %#x and %#x. "+
-			"They are compared from their first bytes, and offsets count as in the original.", was.start, is.start))
-	}
-	shorter := changed
-	if len(was.data) < len(is.data) {
-		shorter = original
-	}
-	if format := shorter.guess.format; len(was.data) != len(is.data) && (format == Hex || format == XXD) {
-		p.Notes = append(p.Notes, fmt.Sprintf("%s is the shorter, and its format does not mark the end: check that it was copied whole.", shorter.Label))
-	}
-	return p
+	return nil
 }

@@ -8,38 +8,35 @@ import (
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/mirror"
+	"wireproof/mirror/input/notation"
 )
 
-// MaxHalf is the size of the largest half, in bytes.
-const MaxHalf = 1 << 30
+// Format is a way to read an input. The empty one asks for detection.
+type Format = notation.Format
 
-var errTooLarge = fmt.Errorf("it holds more than 1 GiB (%d bytes), the limit for one half\n"+
-	"cut out the damaged part first; cmp says where it starts", MaxHalf)
-
-// Format is a way to read an input.
-type Format string
-
-// The formats. The empty one asks for detection.
+// The formats that hold both halves. Package notation has those that hold one.
 const (
-	Binary     Format = "binary"
-	Hex        Format = "hex"
-	XXD        Format = "xxd"
-	HexdumpC   Format = "hexdump-C"
-	Hexdump    Format = "hexdump"
-	OD         Format = "od"
-	SideBySide Format = "side-by-side"
-	Exception  Format = "exception"
-	Dump       Format = "dump"
-	Events     Format = "events"
+	SideBySide  Format = "side-by-side"
+	Exception   Format = "exception"
+	Diff        Format = "diff"
+	Cmp         Format = "cmp"
+	TestFailure Format = "test-failure"
+	Dump        Format = "dump"
+	Events      Format = "events"
 )
+
+func pairFormats() []Format {
+	return []Format{SideBySide, Exception, Diff, Cmp, TestFailure, Dump, Events}
+}
 
 // FormatNames lists the formats, for help.
-func FormatNames() []string {
-	return []string{
-		string(Binary), string(Hex), string(XXD), string(HexdumpC), string(Hexdump), string(OD),
-		string(SideBySide), string(Exception), string(Dump), string(Events),
+func FormatNames() (names []string) {
+	for _, format := range slices.Concat(notation.Formats(), pairFormats()) {
+		names = append(names, string(format))
 	}
+	return names
 }
 
 // ParseFormat reads a format's name in any letter case.
@@ -48,13 +45,11 @@ func ParseFormat(name string) (Format, error) {
 	if i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) }); i >= 0 {
 		return Format(names[i]), nil
 	}
-	return "", fmt.Errorf("unknown format %q\nthe formats are %s", name, strings.Join(names, ", "))
+	return "", hint.With(fmt.Errorf("unknown format %q", name), "the formats are "+strings.Join(names, ", "))
 }
 
-// HoldsBoth says that one input of this format has both halves.
-func (f Format) HoldsBoth() bool {
-	return f == SideBySide || f == Exception || f == Dump || f == Events
-}
+// HoldsBoth says that one input of a format has both halves.
+func HoldsBoth(f Format) bool { return slices.Contains(pairFormats(), f) }
 
 // Pair is two halves and what came with them.
 type Pair struct {
@@ -65,30 +60,20 @@ type Pair struct {
 	Mismatch *event.Mismatch
 	// Failed says that a checksum failed, which is damage even if the halves are equal.
 	Failed bool
-	// Gaps are the stretches that a paste folded away. The halves hold filler there.
-	Gaps []Gap
 }
-
-// Gap is a range of offsets.
-type Gap struct{ From, To int64 }
 
 // Compare returns the report on p.
 func (p *Pair) Compare(view mirror.View) *event.Diff {
-	diff := &event.Diff{Inputs: p.Inputs, Notes: p.Notes, ChecksumFailed: p.Failed}
 	if p.Mismatch != nil {
 		dump := mirror.Dump{Mismatch: *p.Mismatch, Original: p.Original, Changed: p.Changed}
-		diff = FromMismatch(p.Mismatch, p.Inputs[0])
+		diff := FromMismatch(p.Mismatch, p.Inputs[0])
 		diff.Diagnosis = dump.Compare(view)
 		return diff
 	}
-	diff.Diagnosis = p.Halves.Compare(view)
-	for i := range diff.Excerpt {
-		span := &diff.Excerpt[i]
-		if slices.ContainsFunc(p.Gaps, func(g Gap) bool { return span.Offset < g.To && g.From < span.Offset+span.Length }) {
-			span.Folded, span.Original, span.Changed = true, nil, nil
-		}
+	return &event.Diff{
+		Inputs: p.Inputs, Notes: p.Notes, ChecksumFailed: p.Failed, Diagnosis: p.Halves.Compare(view),
+		Partial: len(p.Gaps) > 0 || p.OriginalOpen || p.ChangedOpen,
 	}
-	return diff
 }
 
 // FromMismatch returns the report that a mismatch carries with it.

@@ -7,10 +7,12 @@ import (
 
 	"wireproof/internal/eventlog"
 	"wireproof/mirror"
+	"wireproof/mirror/input/lines"
+	"wireproof/mirror/input/notation"
 )
 
-// No hex dump needs more characters for a byte than this.
-const maxExpansion = 6
+// No notation needs more characters for a byte than this.
+const maxExpansion = 14
 
 // load maps the input into memory, or reads it where that cannot be done.
 func (in *loaded) load() error {
@@ -19,23 +21,26 @@ func (in *loaded) load() error {
 		size = info.Size()
 	}
 	at, _ := in.Seek(0, io.SeekCurrent)
-	start := make([]byte, headSize)
+	start := make([]byte, notation.HeadSize+1)
 	n, err := io.ReadFull(in, start)
-	if start = start[:n]; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	start = start[:n]
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		in.content = start
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	limit := int64(MaxHalf)
-	if detect(start, in.Format).format != Binary {
+	limit := int64(notation.MaxHalf)
+	if in.Format != notation.Binary && (in.Format != "" || formatOfBoth(start) != "" || len(notation.Detect(start)) > 0) {
 		limit *= maxExpansion
 	}
 	if size-at > limit {
-		return errTooLarge
+		return notation.ErrTooLarge
 	}
 	if at == 0 && size > 0 {
-		if in.content, in.release = mapFile(in.File.File, size); in.content != nil {
+		in.content, in.release = mapFile(in.File.File, size)
+		if in.content != nil {
 			return nil
 		}
 	}
@@ -43,42 +48,26 @@ func (in *loaded) load() error {
 	return err
 }
 
-// detect says how to read one of two inputs.
-func detect(content []byte, named Format) guess {
-	if named == Binary || named.HoldsBoth() {
-		return guess{shape: shape{format: named}, named: true}
-	}
-	lines := head(content)
-	if named != "" {
-		return detectHalf(lines, named)
-	}
-	if format := detectBoth(lines); format != "" {
-		return guess{shape: shape{format: format}}
-	}
-	g := detectHalf(lines, "")
-	if g.format == Binary && len(lines) > 0 {
-		// An exception may lie anywhere in a server's log.
-		if rest, ok := firstHalf[:1].after(content); ok && hexRun(skipSpace(rest)) > 0 {
-			g.format = Exception
-		}
-	}
-	return g
-}
-
-func detectBoth(lines []headLine) Format {
-	for _, line := range lines {
-		if _, _, ok := dumpOpening(line.text); ok || bytes.HasPrefix(line.text, []byte(mirror.VerdictOpening)) {
+// formatOfBoth recognises a file that holds both halves, and so cannot be one half of a comparison.
+func formatOfBoth(content []byte) Format {
+	for _, line := range notation.Head(content) {
+		if _, _, ok := dumpOpening(line.Text); ok || bytes.HasPrefix(line.Text, []byte(mirror.VerdictOpening)) {
 			return Dump
 		}
-		if events, _, _ := eventlog.Line(line.text); len(events) > 0 {
+		if events, _, _ := eventlog.Line(line.Text); len(events) > 0 {
 			return Events
 		}
-		if rest, ok := firstHalf.after(line.text); ok && hexRun(skipSpace(rest)) > 0 {
+		if quotesHalf(firstHalf, line.Text) {
 			return Exception
 		}
-		if _, ok := sidePrefix(line.text); ok {
+		if _, ok := sidePrefix(line.Text); ok {
 			return SideBySide
 		}
 	}
 	return ""
+}
+
+func quotesHalf(marker spellings, text []byte) bool {
+	rest, ok := marker.after(text)
+	return ok && notation.HexRun(lines.SkipSpace(rest)) > 0
 }

@@ -7,6 +7,7 @@ import (
 
 	"wireproof/internal/phrase"
 	"wireproof/mirror/align"
+	"wireproof/mirror/input/notation"
 )
 
 const maxChunk = 16 << 20
@@ -35,7 +36,7 @@ func readRest(start []byte, r io.Reader, limit int64) (content []byte, release f
 		}
 		chunks, total = append(chunks, c), total+int64(c.size)
 		if total > limit {
-			return nil, nil, errTooLarge
+			return nil, nil, notation.ErrTooLarge
 		}
 	}
 	content, release, err = allocate(int(total))

@@ -8,24 +8,31 @@ import (
 	"io"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/internal/printable"
 	"wireproof/mirror"
+	"wireproof/mirror/input/lines"
 )
 
-// ErrNoPair says that an input holds no dump, event, exception or paste.
-var ErrNoPair = errors.New("it holds no wireproof dump or event, no Java exception with both halves and no side-by-side paste")
+// ErrNoPair says that an input holds nothing that has both halves.
+var ErrNoPair = errors.New("it holds no wireproof dump or event, and no paste with both halves")
+
+// ErrTrinoLog says that an input is a log of checksum failures, which has no bytes in it.
+var ErrTrinoLog = errors.New("it is a Trino or Presto log, which has checksums and no bytes to compare")
 
 // ErrEmpty says that an input holds nothing at all.
 var ErrEmpty = errors.New("it is empty")
 
 // scanner goes through an input whose parts each hold both halves, and skips the text around them.
 type scanner struct {
-	*lines
+	*lines.Reader
 	name    string
 	only    Format
 	handler Handler
 
-	exception exception
-	found     bool
+	exception    exception
+	paste        pasteBuffer
+	found, trino bool
 	// nearRow is the previous line, if it looked like a damaged row of a paste.
 	nearRow int
 	// damaged is the first dump that could not be read. Later ones still are.
@@ -37,7 +44,7 @@ type scanner struct {
 // Scan hands over each pair and event in r as soon as it has been read. A
 // format other than the empty one leaves out the rest.
 func Scan(r io.Reader, name string, only Format, handler Handler) error {
-	s := scanner{lines: newLines(r), name: name, only: only, handler: handler}
+	s := scanner{Reader: lines.From(r), name: name, only: only, handler: handler}
 	if err := s.scan(); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -45,23 +52,25 @@ func Scan(r io.Reader, name string, only Format, handler Handler) error {
 }
 
 func (s *scanner) scan() error {
-	// Peeking further than the first read would hold up a live stream.
-	_, _ = s.from.Peek(1)
-	if start, _ := s.from.Peek(min(s.from.Buffered(), 256)); bytes.IndexByte(start, 0) >= 0 {
+	if s.StartsBinary() {
 		return ErrNoPair
 	}
-	for s.next() {
+	for s.Next() {
 		if err := s.line(); err != nil {
 			return err
 		}
 	}
-	switch err := errors.Join(s.damaged, s.failure(), s.exception.finish()); {
+	switch err := errors.Join(s.damaged, s.Failure(), s.exception.finish()); {
 	case err != nil || s.found:
 		return err
-	case s.number == 0:
+	case s.Number == 0:
 		return ErrEmpty
 	}
-	return ErrNoPair
+	err := s.readPaste()
+	if errors.Is(err, ErrNoPair) && s.trino {
+		return hint.With(ErrTrinoLog, "'wireproof report "+printable.Line(s.name)+"' names the pairs of nodes in it")
+	}
+	return err
 }
 
 func (s *scanner) wants(format Format) bool {
@@ -70,9 +79,9 @@ func (s *scanner) wants(format Format) bool {
 }
 
 func (s *scanner) line() error {
-	line := s.number
-	if p, version, ok := dumpOpening(s.text); ok && s.wants(Dump) {
-		pair, err := readDump(s.lines, p, version)
+	line := s.Number
+	if p, version, ok := dumpOpening(s.Text); ok && s.wants(Dump) {
+		pair, err := readDump(s.Reader, p, version)
 		if err == nil {
 			return s.pair(pair, Dump, line)
 		}
@@ -85,45 +94,51 @@ func (s *scanner) line() error {
 		}
 	}
 	if s.startsRecord() {
-		return s.torn(!s.ended)
+		return s.torn(!s.Ended)
 	}
-	if bytes.Contains(s.text, []byte(mirror.DumpClosing)) && s.wants(Dump) {
-		s.damaged = cmp.Or(s.damaged, s.errorf("a dump ends here, but its beginning is missing"))
+	if bytes.Contains(s.Text, []byte(mirror.DumpClosing)) && s.wants(Dump) {
+		s.damaged = cmp.Or(s.damaged, s.Errorf("a dump ends here, but its beginning is missing"))
 		s.inDamagedDump = false
 	}
-	if bytes.Contains(s.text, []byte(mirror.VerdictOpening)) && s.wants(Dump) {
+	if bytes.Contains(s.Text, []byte(mirror.VerdictOpening)) && s.wants(Dump) {
 		return s.verdictHeading()
 	}
 	if s.wants(SideBySide) && !s.found {
-		if done, err := s.paste(); done {
+		if done, err := s.sideBySide(); done {
 			return err
 		}
+	}
+	if !s.found {
+		s.paste.add(s.Reader)
+		s.trino = s.trino || bytes.Contains(s.Text, []byte("Checksum verification failure")) ||
+			bytes.Contains(s.Text, []byte("corrupted serialized page"))
 	}
 	if !s.wants(Exception) {
 		return nil
 	}
 	first := s.exception.firstLine
-	pair, err := s.exception.take(s.lines)
+	pair, err := s.exception.take(s.Reader)
 	if pair == nil {
 		return err
 	}
 	return s.pair(pair, Exception, cmp.Or(first, line))
 }
 
-func (s *scanner) paste() (done bool, err error) {
-	line, previous := s.number, s.nearRow
-	if s.nearRow = 0; !resemblesSideRow(s.text) {
+func (s *scanner) sideBySide() (done bool, err error) {
+	line, previous := s.Number, s.nearRow
+	s.nearRow = 0
+	if !resemblesSideRow(s.Text) {
 		return false, nil
 	}
-	p, ok := sidePrefix(s.text)
+	p, ok := sidePrefix(s.Text)
 	if !ok {
 		s.nearRow = line
 		return false, nil
 	}
 	if previous > 0 {
-		return true, lineErrorf(previous, "the row is cut short, or holds something that is not hex")
+		return true, lines.Errorf(previous, "the row is cut short, or holds something that is not hex")
 	}
-	pair, err := readSideBySide(s.lines, p)
+	pair, err := readSideBySide(s.Reader, p)
 	if err != nil {
 		return true, err
 	}
@@ -131,7 +146,7 @@ func (s *scanner) paste() (done bool, err error) {
 }
 
 func (s *scanner) pair(p *Pair, format Format, line int) error {
-	s.found, p.Inputs = true, []event.Input{s.place(format, line)}
+	s.found, s.paste, p.Inputs = true, pasteBuffer{}, []event.Input{s.place(format, line)}
 	s.inDamagedDump = false
 	return s.handler.Pair(p)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/mirror"
 	"wireproof/mirror/input"
 )
@@ -101,11 +102,9 @@ func TestDamagedInputsThatHoldBothHalves(t *testing.T) {
 		"paste, bad row":       {onLine(paste, 5, badDigit(70)), 5},
 		"paste, lost row":      {onLine(paste, 5, func(string) string { return "" }), 5},
 		"paste, cut in a row":  {paste[:len(paste)-10], 21},
-		"paste, cut in damage": {firstLines(paste, 6), 6},
 		"log, bad digit":       {onLine(log, 3, badDigit(100)), 3},
 		"log, no second half":  {firstLines(log, 4), 3},
 		"log, no first half":   {onLine(log, 3, func(string) string { return "\n" }), 5},
-		"log, cut at a byte":   {log[:len(log)-21], 5},
 		"log, cut in a byte":   {log[:len(log)-20], 5},
 		"log, abridged":        {onLine(log, 3, func(s string) string { return s[:100] + "...\n" }), 3},
 	} {
@@ -155,7 +154,7 @@ func TestVersion1Dump(t *testing.T) {
 	if len(d.Findings) != 1 || d.Findings[0].Kind != event.Displaced || d.Mismatch.Sender.Name != "vm-a" || c.events[0].(*event.Summary).Verdict != event.Corrupt {
 		t.Errorf("%+v", d)
 	}
-	if _, err := scan(strings.Replace(string(stored), "version 1", "version 99", 1)); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if _, err := scan(strings.Replace(string(stored), "version 1", "version 99", 1)); err == nil || !strings.Contains(hint.Text(err), "upgrade") {
 		t.Errorf("a later version: %v", err)
 	}
 }

@@ -6,11 +6,15 @@ import (
 	"fmt"
 
 	"wireproof/mirror"
+	"wireproof/mirror/input/lines"
+	"wireproof/mirror/input/notation"
+	"wireproof/report/say"
 )
 
-type paste struct {
-	left, right rows
-	gaps        []Gap
+type sideBySide struct {
+	left, right notation.Collector
+	// folds are the ranges of offsets that are left out.
+	folds [][2]int64
 	// folded says that equal rows are left out before the next one.
 	folded bool
 	// differing counts the rows in a row, up to here, whose sides differ.
@@ -18,13 +22,14 @@ type paste struct {
 }
 
 // readSideBySide reads from the first row, at which l stands, to the end.
-func readSideBySide(l *lines, p prefix) (*Pair, error) {
-	var s paste
+func readSideBySide(l *lines.Reader, p lines.Prefix) (*Pair, error) {
+	var s sideBySide
 	var row sideRow
 	var stray error
-	for l.unread(); l.next(); {
-		text := p.strip(l.text)
-		digits, rest, _, hasOffset := offsetWord(text)
+	for l.Unread(); l.Next(); {
+		text := p.Strip(l.Text)
+		o, rest, hasOffset := notation.CutOffset(text)
+		hasOffset = hasOffset && len(o.Digits) >= 4
 		var err error
 		switch {
 		case len(text) == 0:
@@ -38,68 +43,76 @@ func readSideBySide(l *lines, p prefix) (*Pair, error) {
 			err = s.star(true)
 		case text[0] == '*' && text[len(text)-1] == '*' && len(text) > 1:
 			err = s.star(false)
-		case hasOffset && bytes.HasSuffix(rest, digits):
-			offset, _ := parseOffset(digits, 16)
+		case hasOffset && bytes.HasSuffix(rest, o.Digits):
+			offset, _ := o.Value(16)
 			s.differing, err = 0, s.reach(offset)
 		case hasOffset || resemblesSideRow(text):
 			err = errors.New("the row is cut short, or holds something that is not hex")
 		case stray == nil:
-			stray = l.errorf("%s is no row of the paste", quote(text))
+			stray = l.Errorf("%s is no row of the paste", lines.Quote(text))
 		}
 		if err != nil {
-			return nil, l.errorf("%w", err)
+			return nil, l.Errorf("%w", err)
 		}
 	}
-	if s.differing > 1 && !s.left.short() || s.left.starred && !s.folded {
-		return nil, l.errorf("the paste is cut short: it ends inside the damage\ninclude an equal row after it")
-	}
-	return s.pair(), l.failure()
+	return s.pair(), l.Failure()
 }
 
-func (s *paste) star(fold bool) error {
-	if fold && s.left.short() {
+func (s *sideBySide) star(fold bool) error {
+	if fold && s.left.Short() {
 		return nil
 	}
-	return errors.Join(s.left.star(), s.right.star())
+	return errors.Join(s.left.Star(), s.right.Star())
 }
 
-func (s *paste) reach(offset int64) error {
-	if s.folded && offset > s.left.end {
-		s.gaps = append(s.gaps, Gap{s.left.end, offset})
+func (s *sideBySide) reach(offset int64) error {
+	if s.folded && offset > s.left.End {
+		s.folds = append(s.folds, [2]int64{s.left.End, offset})
 	}
 	s.folded = false
-	if err := s.left.reach(offset); err != nil {
+	if err := s.left.Reach(offset); err != nil {
 		return err
 	}
-	return s.right.reach(offset)
+	return s.right.Reach(offset)
 }
 
-func (s *paste) add(row *sideRow) error {
+func (s *sideBySide) add(row *sideRow) error {
 	if len(row.left) != len(row.right) {
-		return fmt.Errorf("the row is cut short: it has %d bytes on the left and %d on the right", len(row.left), len(row.right))
+		return fmt.Errorf("the row is cut short: it has %d bytes on the left and %d on the right",
+			len(row.left), len(row.right))
 	}
-	if s.differing++; bytes.Equal(row.left, row.right) {
+	s.differing++
+	if bytes.Equal(row.left, row.right) {
 		s.differing = 0
+	}
+	if s.left.Short() {
+		return errors.New("a row follows a short one")
 	}
 	if err := s.reach(row.offset); err != nil {
 		return err
 	}
-	if err := s.left.grew(append(s.left.data, row.left...)); err != nil {
+	if err := s.left.Grew(append(s.left.Data, row.left...)); err != nil {
 		return err
 	}
-	return s.right.grew(append(s.right.data, row.right...))
+	return s.right.Grew(append(s.right.Data, row.right...))
 }
 
 // pair fills each fold, on both sides, with the row before it. A shift can
 // cross a fold only where the rows repeat, so this keeps a move in one piece.
-func (s *paste) pair() *Pair {
-	p := &Pair{Halves: mirror.Halves{Original: s.left.bytes(), Changed: s.right.bytes(), Start: s.left.start}, Gaps: s.gaps}
-	p.Notes = []string{"The left side is taken as the original."}
-	for _, gap := range s.gaps {
-		copy(p.Changed[gap.From-p.Start:gap.To-p.Start], p.Original[gap.From-p.Start:])
+func (s *sideBySide) pair() *Pair {
+	p := &Pair{Halves: mirror.Halves{Original: s.left.Bytes(), Changed: s.right.Bytes(), Start: s.left.Start}}
+	p.Notes = []string{say.LeftIsOriginal}
+	for _, fold := range s.folds {
+		from, to := int(fold[0]-p.Start), int(fold[1]-p.Start)
+		copy(p.Changed[from:to], p.Original[from:])
+		p.Gaps = append(p.Gaps, mirror.Gap{At: [2]int{from, from}, Filler: to - from})
 	}
-	if len(s.gaps) > 0 {
-		p.Notes = append(p.Notes, "The paste folds equal rows away. They are taken to repeat the row above, which may widen a range.")
+	if len(s.folds) > 0 {
+		p.Notes = append(p.Notes, say.FoldedRows)
+	}
+	if s.differing > 1 && !s.left.Short() || s.left.Starred && !s.folded {
+		p.OriginalOpen, p.ChangedOpen = true, true
+		p.Notes = append(p.Notes, say.EndsInsideDamage)
 	}
 	return p
 }

@@ -1,6 +1,11 @@
 package input
 
-import "bytes"
+import (
+	"bytes"
+
+	"wireproof/mirror/input/lines"
+	"wireproof/mirror/input/notation"
+)
 
 // sideRow is one line of a side-by-side paste: an offset, the original's
 // bytes, a bar or the offset again, and the changed half's bytes.
@@ -11,20 +16,21 @@ type sideRow struct {
 
 // parse reads a row, reusing r's memory.
 func (r *sideRow) parse(text []byte) bool {
-	digits, rest, _, ok := offsetWord(text)
-	if !ok {
+	o, rest, ok := notation.CutOffset(text)
+	if !ok || len(o.Digits) < 4 {
 		return false
 	}
-	r.offset, ok = parseOffset(digits, 16)
-	r.left, rest = appendCells(r.left[:0], rest)
-	bar, after := field(rest)
-	if r.right = r.right[:0]; string(bar) == "|" || string(bar) == "│" {
+	r.offset, ok = o.Value(16)
+	r.left, rest = appendCells(r.left[:0], lines.SkipSpace(rest))
+	bar, after := lines.Field(rest)
+	r.right = r.right[:0]
+	if string(bar) == "|" || string(bar) == "│" {
 		r.right, after = appendCells(r.right, after)
 	}
 	// What passed for the bar may have begun a column of text.
 	if len(r.right) != len(r.left) {
-		if at := bytes.Index(rest, digits); at >= 0 {
-			_, after = field(rest[at:])
+		if at := bytes.Index(rest, o.Digits); at >= 0 {
+			_, after = lines.Field(rest[at:])
 			r.right, after = appendCells(r.right[:0], after)
 		}
 	}
@@ -35,13 +41,13 @@ func (r *sideRow) parse(text []byte) bool {
 // appendCells decodes words of two hex digits, or of __ for zero.
 func appendCells(data, text []byte) (more, rest []byte) {
 	i := 0
-	for i+2 == len(text) || i+2 < len(text) && isSpace(text[i+2]) {
-		high, low := nibbles[text[i]], nibbles[text[i+1]]
-		if high|low >= notHex && (text[i] != '_' || text[i+1] != '_') {
+	for i+2 == len(text) || i+2 < len(text) && lines.IsSpace(text[i+2]) {
+		high, low := notation.Nibble(text[i]), notation.Nibble(text[i+1])
+		if high|low > 0xf && (text[i] != '_' || text[i+1] != '_') {
 			break
 		}
 		data = append(data, high<<4|low&0xf)
-		for i += 2; i < len(text) && isSpace(text[i]); {
+		for i += 2; i < len(text) && lines.IsSpace(text[i]); {
 			i++
 		}
 	}
@@ -50,13 +56,13 @@ func appendCells(data, text []byte) (more, rest []byte) {
 
 // sidePrefix says whether a line is a row of a paste, and from which word. A
 // row of hexdump -C whose text begins "| 12 34" is not, as its sides differ in size.
-func sidePrefix(text []byte) (prefix, bool) {
+func sidePrefix(text []byte) (lines.Prefix, bool) {
 	var row sideRow
-	for p := prefix(0); p <= maxPrefix && len(text) > 0; p++ {
+	for p := lines.Prefix(0); p <= lines.MaxPrefix && len(text) > 0; p++ {
 		if row.parse(text) && len(row.left) == len(row.right) && len(row.left) >= 8 {
 			return p, true
 		}
-		_, text = field(text)
+		_, text = lines.Field(text)
 	}
 	return 0, false
 }
@@ -65,7 +71,7 @@ func sidePrefix(text []byte) (prefix, bool) {
 func resemblesSideRow(text []byte) bool {
 	cells := 0
 	for word := range bytes.FieldsSeq(text[:min(len(text), 512)]) {
-		if len(word) == 2 && (isHex(word) || string(word) == "__") {
+		if len(word) == 2 && (notation.IsHex(word) || string(word) == "__") {
 			cells++
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/mirror/input"
+	"wireproof/mirror/input/notation"
 )
 
 // collector keeps what a reader hands over.
@@ -109,14 +110,14 @@ func tools() map[string]tool {
 		return fmt.Sprintf(" %-24s %-24s  |%s|", spaced(row[:min(8, len(row))]), spaced(row[min(8, len(row)):]), chars(row))
 	}
 	return map[string]tool{
-		"xxd -p":       {input.Hex, "", "", hex.EncodeToString, 30, false, false},
-		"od -An -v":    {input.Hex, "", "", spaced, 16, false, false},
-		"xxd":          {input.XXD, "%08x:", "", xxd, 16, false, true},
-		"hexdump -C":   {input.HexdumpC, "%08x", "%08x\n", canonical, 16, true, true},
-		"hexdump":      {input.Hexdump, "%07x", "%07x\n", func(row []byte) string { return pairs(row, true) }, 16, true, true},
-		"od -tx1":      {input.OD, "%07o", "%07o\n", spaced, 16, true, true},
-		"od -Ad -tx1":  {input.OD, "%07d", "%07d\n", spaced, 16, true, true},
-		"od -Ax -tx1z": {input.OD, "%06x", "%06x\n", func(row []byte) string { return spaced(row) + "  >" + chars(row) + "<" }, 16, true, true},
+		"xxd -p":       {notation.Hex, "", "", hex.EncodeToString, 30, false, false},
+		"od -An -v":    {notation.Hex, "", "", spaced, 16, false, false},
+		"xxd":          {notation.XXD, "%08x:", "", xxd, 16, false, true},
+		"hexdump -C":   {notation.HexdumpC, "%08x", "%08x\n", canonical, 16, true, true},
+		"hexdump":      {notation.Hexdump, "%07x", "%07x\n", func(row []byte) string { return pairs(row, true) }, 16, true, true},
+		"od -tx1":      {notation.OD, "%07o", "%07o\n", spaced, 16, true, true},
+		"od -Ad -tx1":  {notation.OD, "%07d", "%07d\n", spaced, 16, true, true},
+		"od -Ax -tx1z": {notation.OD, "%06x", "%06x\n", func(row []byte) string { return spaced(row) + "  >" + chars(row) + "<" }, 16, true, true},
 	}
 }
 

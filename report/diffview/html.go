@@ -41,6 +41,8 @@ func MismatchHTML(m *event.Mismatch, options HTMLOptions) (template.HTML, error)
 
 type htmlDiagnosis struct {
 	ID       string
+	Rule     *event.Rule
+	Scope    string
 	Findings []htmlFinding
 	More     int
 	Clues    []string
@@ -74,12 +76,15 @@ type htmlSide struct {
 type htmlRun struct{ Class, Text string }
 
 func diagnosisHTML(d *event.Diagnosis, id string) (template.HTML, error) {
-	view := htmlDiagnosis{ID: id, More: max(0, len(d.Findings)-listed), Unshown: unshown(d)}
+	own := ownFindings(d)
+	view := htmlDiagnosis{ID: id, Rule: d.Rule, Scope: ruleScope(len(own)), Unshown: unshown(d)}
+	view.More = max(0, len(own)-listed)
 	for _, clue := range d.Clues {
 		view.Clues = append(view.Clues, clueText(d, clue))
 	}
 	anchors := view.addRows(d)
-	for i, f := range d.Findings[:len(d.Findings)-view.More] {
+	for _, i := range own[:len(own)-view.More] {
+		f := d.Findings[i]
 		view.Findings = append(view.Findings, htmlFinding{f.Kind, markOf(f.Kind), findingText(f), anchors[i+1]})
 	}
 	view.Maps = mapsOf(d, anchors)

@@ -3,6 +3,7 @@ package diffview
 
 import (
 	"fmt"
+	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
@@ -36,9 +37,9 @@ type row struct {
 	fold    string
 }
 
-// layout cuts an excerpt into rows. The original's bytes keep the columns
+// rowCutter cuts an excerpt into rows. The original's bytes keep the columns
 // that hexdump gives them, and the changed half's stand beside their partners.
-type layout struct {
+type rowCutter struct {
 	width int
 	rows  []row
 	// next is the first free column of the last row.
@@ -46,7 +47,7 @@ type layout struct {
 }
 
 func rowsOf(d *event.Diagnosis, width int) []row {
-	l := layout{width: width, next: width}
+	l := rowCutter{width: width, next: width}
 	for _, span := range d.Excerpt {
 		size := max(span.Length, span.ChangedLength)
 		if span.Folded || size > max(maxWithheld, int64(len(span.Original)), int64(len(span.Changed))) {
@@ -64,7 +65,7 @@ func rowsOf(d *event.Diagnosis, width int) []row {
 	return l.rows
 }
 
-func (l *layout) add(span event.Span, i int64, damage mark) {
+func (l *rowCutter) add(span event.Span, i int64, damage mark) {
 	was, is := cellAt(span.Original, span.Length, i), cellAt(span.Changed, span.ChangedLength, i)
 	if damage != markChanged || was != is || was.state != shown {
 		was.mark, is.mark = damage, damage
@@ -93,7 +94,14 @@ func cellAt(data []byte, length, i int64) cell {
 }
 
 func foldText(d *event.Diagnosis, span event.Span, size int64) string {
-	if f := findingOf(d, span.Finding); f != nil {
+	switch f := findingOf(d, span.Finding); {
+	case span.Unknown && f == nil:
+		return phrase.Counted(size, "byte") + " with no difference shown"
+	case span.Unknown:
+		return phrase.Counted(size, "byte") + ", not all shown"
+	case f != nil && f.ByRule:
+		return phrase.Counted(span.Length, "byte") + " more, changed by the rule alone"
+	case f != nil:
 		return fmt.Sprintf("%s more, %s", phrase.Counted(size, "byte"), markOf(f.Kind))
 	}
 	text := phrase.Counted(size, "equal byte")
@@ -111,8 +119,9 @@ func unshown(d *event.Diagnosis) string {
 	for _, span := range d.Excerpt {
 		last = max(last, span.Finding)
 	}
-	if last == 0 || last >= len(d.Findings) {
+	more := slices.DeleteFunc(ownFindings(d), func(index int) bool { return index < last })
+	if last == 0 || len(more) == 0 {
 		return ""
 	}
-	return "no hex for " + phrase.Counted(int64(len(d.Findings)-last), "more finding")
+	return "no hex for " + phrase.Counted(len(more), "more finding")
 }

@@ -26,16 +26,22 @@ func section(w io.Writer, write func(io.Writer)) {
 	}
 }
 
-// Findings writes one sentence for each finding, numbered if there are several.
+// Findings writes the rule, if there is one, and a sentence for each other finding, numbered if there are several.
 func (t Text) Findings(w io.Writer, d *event.Diagnosis) {
-	for i, f := range d.Findings[:min(len(d.Findings), listed)] {
-		label := ""
-		if len(d.Findings) > 1 {
-			label = fmt.Sprintf("%*d. ", len(strconv.Itoa(min(len(d.Findings), listed))), i+1)
-		}
-		t.paragraph(w, label, findingText(f), bold)
+	own := ownFindings(d)
+	if d.Rule != nil {
+		t.paragraph(w, "", d.Rule.Text, bold)
+		t.paragraph(w, "", ruleScope(len(own)), "")
 	}
-	if more := len(d.Findings) - listed; more > 0 {
+	shown := min(len(own), listed)
+	for i, index := range own[:shown] {
+		label := ""
+		if len(own) > 1 {
+			label = fmt.Sprintf("%*d. ", len(strconv.Itoa(shown)), i+1)
+		}
+		t.paragraph(w, label, findingText(d.Findings[index]), bold)
+	}
+	if more := len(own) - shown; more > 0 {
 		t.paragraph(w, "", fmt.Sprintf("and %d more, which --json lists", more), "")
 	}
 }

@@ -10,7 +10,8 @@ import (
 
 // Diff writes the whole report on a comparison.
 func (t Text) Diff(w io.Writer, d *event.Diff) {
-	if t.Findings(w, &d.Diagnosis); len(d.Findings) == 0 {
+	t.Findings(w, &d.Diagnosis)
+	if len(d.Findings) == 0 {
 		t.paragraph(w, "", headline(d), bold)
 	}
 	section(w, func(w io.Writer) {
@@ -45,7 +46,8 @@ func (t Text) values(w io.Writer, v *event.Values) {
 		width = max(width, len(value.Old))
 	}
 	for _, value := range v.Examples {
-		t.paragraph(w, fmt.Sprintf("  %08x  ", value.Offset), fmt.Sprintf("%*s became %s (%s)", width, value.Old, value.New, valueSort(value)), "")
+		text := fmt.Sprintf("%*s became %s (%s)", width, value.Old, value.New, valueSort(value))
+		t.paragraph(w, fmt.Sprintf("  %08x  ", value.Offset), text, "")
 	}
 	if more := v.Changed - int64(len(v.Examples)); more > 0 {
 		fmt.Fprintf(w, "  and %d more\n", more)
@@ -56,6 +58,13 @@ func (t Text) values(w io.Writer, v *event.Values) {
 func (t Text) Groups(w io.Writer, g *event.Groups) {
 	for _, group := range g.Groups {
 		t.paragraph(w, fmt.Sprintf("%d of %d: ", group.Count, g.Total), group.Text, bold)
+		for _, r := range group.Recurring {
+			text := r.Text
+			if len(r.Bytes) > 0 {
+				text += fmt.Sprintf(": % x", []byte(r.Bytes))
+			}
+			t.paragraph(w, "  - ", text, "")
+		}
 	}
 }
 

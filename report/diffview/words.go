@@ -2,6 +2,7 @@ package diffview
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,24 @@ import (
 
 // listed is the most findings that a report puts in words.
 const listed = 50
+
+// ownFindings returns the indexes of the findings that no rule explains.
+func ownFindings(d *event.Diagnosis) (indexes []int) {
+	for i := range d.Findings {
+		if !d.Findings[i].ByRule {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// ruleScope says whether anything changed beyond the rule.
+func ruleScope(others int) string {
+	if others == 0 {
+		return "Nothing else changed."
+	}
+	return "Apart from that:"
+}
 
 func findingText(f event.Finding) string {
 	if f.Region == "" || f.Region == event.RegionPayload {
@@ -25,21 +44,29 @@ func clueText(d *event.Diagnosis, clue event.Clue) string {
 	if clue.Quote != "" {
 		text = strings.TrimSuffix(text, ".") + ": " + strconv.QuoteToASCII(clue.Quote)
 	}
-	if clue.Finding > 0 && len(d.Findings) > 1 {
-		text = fmt.Sprintf("Finding %d: %s", clue.Finding, text)
+	if own := ownFindings(d); clue.Finding > 0 && len(own) > 1 {
+		text = fmt.Sprintf("Finding %d: %s", slices.Index(own, clue.Finding-1)+1, text)
 	}
 	return text
 }
 
 // headline sums a comparison up in one line.
 func headline(d *event.Diff) string {
+	others := len(ownFindings(&d.Diagnosis))
 	switch {
+	case d.Rule != nil && others > 0:
+		return fmt.Sprintf("%s; and %s", d.Rule.Text, phrase.Counted(others, "other finding"))
+	case d.Rule != nil:
+		return d.Rule.Text
 	case len(d.Findings) == 1:
 		return findingText(d.Findings[0])
 	case len(d.Findings) > 1:
-		return fmt.Sprintf("%s; and %s", findingText(d.Findings[0]), phrase.Counted(int64(len(d.Findings)-1), "more finding"))
+		return fmt.Sprintf("%s; and %s", findingText(d.Findings[0]), phrase.Counted(len(d.Findings)-1, "more finding"))
 	case d.ChecksumFailed:
 		return "the halves are equal, yet a checksum failed"
+	}
+	if d.Partial {
+		return fmt.Sprintf("no difference in the %s that both hold", phrase.Counted(d.OriginalBytes, "byte"))
 	}
 	return "no difference in " + phrase.Counted(d.OriginalBytes, "byte")
 }

@@ -1,57 +1,61 @@
-package mirror
+package say
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"wireproof/internal/event"
-	"wireproof/mirror/align"
 )
 
-// sentence puts a finding in words, such as "one zero byte moved 819 to 828
+// Finding puts a finding in words, such as "one zero byte moved 819 to 828
 // bytes later, from 0x68".
-func sentence(f *event.Finding) string {
-	what := subject(f.Length, f.Length, zeros(f))
+func Finding(f *event.Finding) string {
+	what := byteCount(f.Length, f.Length, OnlyZeros(f))
 	var text string
 	switch f.Kind {
 	case event.Displaced:
-		text = fmt.Sprintf("%s moved %s, from %#x", what, travel(f.Distance, f.DistanceMax), f.Offset)
+		text = fmt.Sprintf("%s moved %s, from %#x", what, moveDistance(f.Distance, f.DistanceMax), f.Offset)
 	case event.Swapped:
-		text = fmt.Sprintf("%s changed places, at %#x and %#x", blocks(f.Length, f.Length), f.Offset, f.Offset+f.Distance)
+		text = fmt.Sprintf("%s changed places, at %#x and %#x",
+			twoBlocks(f.Length, f.Length), f.Offset, f.Offset+f.Distance)
 	case event.Bitflip:
-		text = flips(f)
+		text = flippedBits(f)
 	case event.Zeroed:
 		text = fmt.Sprintf("%s became zero at %#x", what, f.Offset)
 	case event.Truncated:
-		text = fmt.Sprintf("%s %s cut off the end, at %#x", what, were(f.Length), f.Offset)
+		text = fmt.Sprintf("%s %s cut off the end, at %#x", what, wasOrWere(f.Length), f.Offset)
 	case event.Dropped, event.Duplicated, event.Inserted:
-		text = fmt.Sprintf("%s %s %s %s", what, were(f.Length), f.Kind, place(f))
+		text = fmt.Sprintf("%s %s %s %s", what, wasOrWere(f.Length), f.Kind, findingPlace(f))
 	case event.Overwritten:
-		text = fmt.Sprintf("%s %s overwritten at %#x", what, were(f.Length), f.Offset)
+		text = fmt.Sprintf("%s %s overwritten at %#x", what, wasOrWere(f.Length), f.Offset)
 	default:
+		if f.ByRule {
+			return fmt.Sprintf("the rule turned %s from %#x into %d", what, f.Offset, f.ChangedLength)
+		}
 		text = fmt.Sprintf("%s from %#x could not be aligned with the %s in their place: too much differs",
-			what, f.Offset, subject(f.ChangedLength, f.ChangedLength, false))
+			what, f.Offset, byteCount(f.ChangedLength, f.ChangedLength, false))
 	}
-	return text + doubt(f) + provenance(f)
+	return text + otherPlaces(f) + findingOrigin(f)
 }
 
-// zeros says that the bytes which moved, came or went are known to be all zero.
-func zeros(f *event.Finding) bool {
+// OnlyZeros says that the bytes which moved, came or went are known to be all zero.
+func OnlyZeros(f *event.Finding) bool {
 	travelled := f.Kind == event.Displaced || f.Kind == event.Dropped || f.Kind == event.Inserted
-	return travelled && int64(len(f.Bytes)) == f.Length && align.AllZero(f.Bytes)
+	return travelled && int64(len(f.Bytes)) == f.Length && len(bytes.Trim(f.Bytes, "\x00")) == 0
 }
 
-// subject counts bytes: "one zero byte", "4 to 9 bytes".
-func subject(least, most int64, zero bool) string {
+// byteCount counts bytes: "one zero byte", "4 to 9 bytes".
+func byteCount(least, most int64, zero bool) string {
 	noun := "byte"
 	if zero {
 		noun = "zero byte"
 	}
-	return counted(least, most, noun)
+	return countRange(least, most, noun)
 }
 
-func counted(least, most int64, noun string) string {
+func countRange(least, most int64, noun string) string {
 	switch {
 	case most == 1:
 		return "one " + noun
@@ -61,35 +65,35 @@ func counted(least, most int64, noun string) string {
 	return fmt.Sprintf("%d to %d %ss", least, most, noun)
 }
 
-func blocks(least, most int64) string {
+func twoBlocks(least, most int64) string {
 	if most == 1 {
 		return "two bytes"
 	}
-	return "two blocks of " + subject(least, most, false)
+	return "two blocks of " + byteCount(least, most, false)
 }
 
-func were(n int64) string {
+func wasOrWere(n int64) string {
 	if n == 1 {
 		return "was"
 	}
 	return "were"
 }
 
-func travel(nearest, farthest int64) string {
+func moveDistance(nearest, farthest int64) string {
 	if nearest < 0 {
-		return subject(-nearest, -farthest, false) + " earlier"
+		return byteCount(-nearest, -farthest, false) + " earlier"
 	}
-	return subject(nearest, farthest, false) + " later"
+	return byteCount(nearest, farthest, false) + " later"
 }
 
-func place(f *event.Finding) string {
+func findingPlace(f *event.Finding) string {
 	if f.OffsetMin != nil {
 		return fmt.Sprintf("somewhere from %#x to %#x", *f.OffsetMin, f.Offset)
 	}
 	return fmt.Sprintf("at %#x", f.Offset)
 }
 
-func flips(f *event.Finding) string {
+func flippedBits(f *event.Finding) string {
 	if len(f.Bits) == 1 {
 		return fmt.Sprintf("one bit flipped at %#x: bit %d", f.Offset, f.Bits[0])
 	}
@@ -100,8 +104,8 @@ func flips(f *event.Finding) string {
 	return fmt.Sprintf("%d bits flipped: %s", len(f.Bits), strings.Join(each, ", "))
 }
 
-// doubt gives the range that repetitive data leaves open, unless the sentence has it already.
-func doubt(f *event.Finding) string {
+// otherPlaces gives the range that repetitive data leaves open, unless the sentence has it already.
+func otherPlaces(f *event.Finding) string {
 	earliest, latest := f.Offset, f.Offset
 	if f.OffsetMin != nil {
 		earliest = *f.OffsetMin
@@ -122,14 +126,16 @@ func doubt(f *event.Finding) string {
 	return ""
 }
 
-func provenance(f *event.Finding) string {
+func findingOrigin(f *event.Finding) string {
 	switch f.Origin {
 	case event.OriginThisConnection:
 		return fmt.Sprintf("; the bytes were sent on this connection, at stream offset %d", f.Source.Offset)
 	case event.OriginOtherConnection:
-		return fmt.Sprintf("; the bytes were sent on another connection, number %d, at stream offset %d", f.Source.Connection, f.Source.Offset)
+		return fmt.Sprintf("; the bytes were sent on another connection, number %d, at stream offset %d",
+			f.Source.Connection, f.Source.Offset)
 	case event.OriginPartlyRun:
-		return fmt.Sprintf("; some of the bytes were sent on connection %d, after stream offset %d", f.Source.Connection, f.Source.Offset)
+		return fmt.Sprintf("; some of the bytes were sent on connection %d, after stream offset %d",
+			f.Source.Connection, f.Source.Offset)
 	case event.OriginOutside:
 		return "; the bytes hold none of the run's stamps, so they came from outside the run"
 	}

@@ -1,0 +1,105 @@
+package align
+
+import "wireproof/internal/event"
+
+const (
+	// runReach is how far from either end of a box a short run is looked for.
+	runReach = 48
+	// A run has at least minRun bytes, of as many values, and one more for each runStep bytes that it skips.
+	minRun  = 4
+	runStep = 8
+	// A run must stand only once within runNearby bytes.
+	runNearby = 2048
+)
+
+// shiftedRun finds a few intact bytes between two replacements, the first of which changed the length.
+// They are too few to be an anchor, and spelling them out would be the cheaper account, but a false one.
+func (d differ) shiftedRun(box Edit) (run Edit, ok bool) {
+	head := Edit{box.A0, min(box.A1, box.A0+runReach), box.B0, min(box.B1, box.B0+runReach)}
+	tail := Edit{max(box.A0, box.A1-runReach), box.A1, max(box.B0, box.B1-runReach), box.B1}
+	run, ok = d.firstRun(box, head)
+	if !ok && head != tail {
+		return d.firstRun(box, tail)
+	}
+	return run, ok
+}
+
+// firstRun returns the best run of box that begins in a window.
+func (d differ) firstRun(box, window Edit) (best Edit, ok bool) {
+	d.spend(window.lenA() * window.lenB() / 8)
+	bestScore := 0
+	for i := window.A0; i+minRun <= window.A1; i++ {
+		for j := window.B0; j+minRun <= window.B1; j++ {
+			if d.a[i] != d.b[j] || d.a[i+1] != d.b[j+1] || i-box.A0 == j-box.B0 ||
+				i > window.A0 && j > window.B0 && d.a[i-1] == d.b[j-1] {
+				continue
+			}
+			n := CommonPrefix(d.a[i:min(box.A1, i+sureLength)], d.b[j:box.B1])
+			run := Edit{i, i + n, j, j + n}
+			skipped := min(max(i-box.A0, j-box.B0), max(box.A1-run.A1, box.B1-run.B1))
+			score := n + 1 - minRun - skipped/runStep
+			if score > bestScore && d.isRun(box, run) {
+				best, bestScore = run, score
+			}
+		}
+	}
+	return best, bestScore > 0
+}
+
+// isRun says that a match is unlikely to be chance. Where the length has not changed overall, it must be most of box.
+func (d differ) isRun(box, run Edit) bool {
+	if box.inPlace() && (run.lenA() < minRun+2 || 2*run.lenA() < box.lenA()) {
+		return false
+	}
+	var seen [256]bool
+	values, bytes := 0, d.a[run.A0:run.A1]
+	for _, c := range bytes {
+		if !seen[c] {
+			seen[c], values = true, values+1
+		}
+	}
+	if values < minRun {
+		return false
+	}
+	d.spend(runNearby / 8)
+	return Index(d.a[max(0, run.A0-runNearby):run.A1-1], bytes) < 0 &&
+		Index(d.a[run.A0+1:min(len(d.a), run.A1+runNearby)], bytes) < 0
+}
+
+// beforeRun appends the hunks of a box that a shifted run follows. A short one
+// ends in its loss or gain, which keeps the run from merging with the damage around it.
+func (d differ) beforeRun(hunks []hunk, box Edit) []hunk {
+	box = d.trim(box)
+	shorter := min(box.lenA(), box.lenB())
+	if shorter > 2*minRun {
+		return d.split(hunks, box)
+	}
+	for _, h := range d.cutAt(box, shorter) {
+		hunks = d.join(hunks, h)
+	}
+	return hunks
+}
+
+// Replace says with no search what turned a[e.A0:e.A1] into b[e.B0:e.B1]: damage in place, then a loss or a gain.
+func Replace(a, b []byte, e Edit) (changes []Change) {
+	d := differ{a: a, b: b}
+	e = d.trim(e)
+	n := min(e.lenA(), e.lenB())
+	inPlace, rest := Edit{e.A0, e.A0 + n, e.B0, e.B0 + n}, Edit{e.A0 + n, e.A1, e.B0 + n, e.B1}
+	switch h := d.measure(d.trim(inPlace)); {
+	case h.lenA() == 0:
+	case h.flips <= maxFlips:
+		changes = append(changes, ChangeAt(event.Bitflip, h.Edit, h.lenA()))
+	case h.zero:
+		changes = append(changes, ChangeAt(event.Zeroed, h.Edit, h.lenA()))
+	default:
+		changes = append(changes, ChangeAt(event.Overwritten, h.Edit, h.lenA()))
+	}
+	switch {
+	case rest.lenA() > 0:
+		changes = append(changes, d.loss(rest, rest))
+	case rest.lenB() > 0:
+		changes = append(changes, ChangeAt(event.Inserted, rest, rest.lenB()))
+	}
+	return changes
+}

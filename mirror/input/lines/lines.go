@@ -1,0 +1,164 @@
+// Package lines reads pasted text a line at a time, and undoes what terminals,
+// editors, web pages and logs did to it.
+package lines
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A line may hold two halves of 1 GiB as hex, and some text.
+const maxLine = 4<<30 + 1<<20
+
+// Reader gives each line without the white space around it, and skips blank ones.
+type Reader struct {
+	// Text is the current line, which the next may overwrite.
+	Text   []byte
+	Number int
+	// raw is the line as it was read.
+	raw []byte
+	// Ended says that a line break follows Text.
+	Ended bool
+
+	// The input is from, or else content.
+	from    *bufio.Reader
+	content []byte
+	again   bool
+	// unsplit is what has been read and is not yet a line, and long holds it if the buffer cannot.
+	unsplit, long []byte
+	err           error
+}
+
+// From reads a stream.
+func From(r io.Reader) *Reader {
+	return &Reader{from: bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)}
+}
+
+// Of reads text that is in memory, without copying it. Its lines stay valid.
+func Of(text []byte) *Reader { return &Reader{content: text} }
+
+// UTF8 converts text that begins with the byte order mark of UTF-16, and returns any other as it is.
+func UTF8(text []byte) []byte {
+	if !bytes.HasPrefix(text, []byte("\xff\xfe")) && !bytes.HasPrefix(text, []byte("\xfe\xff")) {
+		return text
+	}
+	converted, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return converted
+}
+
+// StartsBinary says that a stream has a NUL near its start. It waits for one read only, since the stream may be live.
+func (l *Reader) StartsBinary() bool {
+	_, _ = l.from.Peek(1)
+	start, _ := l.from.Peek(min(l.from.Buffered(), 256))
+	return bytes.IndexByte(start, 0) >= 0
+}
+
+// Next moves to the next line, if there is one.
+func (l *Reader) Next() bool {
+	if l.again {
+		l.again = false
+		return true
+	}
+	for skipped := 1; l.err == nil || len(l.unsplit) > 0; skipped++ {
+		if len(l.unsplit) == 0 {
+			l.unsplit = l.read()
+		}
+		raw := l.split()
+		if text := tidy(raw); len(text) > 0 {
+			l.Text, l.raw, l.Number = text, raw, l.Number+skipped
+			l.Ended = raw[len(raw)-1] == '\n' || raw[len(raw)-1] == '\r'
+			return true
+		}
+	}
+	return false
+}
+
+// split takes the next line off unsplit, in which a lone carriage return also ends one.
+func (l *Reader) split() (line []byte) {
+	end := bytes.IndexByte(l.unsplit, '\r') + 1
+	if end == 0 || len(l.unsplit)-end <= 2 && len(bytes.TrimSpace(l.unsplit[end:])) == 0 {
+		end = len(l.unsplit)
+	}
+	line, l.unsplit = l.unsplit[:end], l.unsplit[end:]
+	return line
+}
+
+var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
+
+func tidy(line []byte) []byte {
+	if bytes.IndexByte(line, '\x1b') >= 0 {
+		line = colourCode().ReplaceAll(line, nil)
+	}
+	if bytes.IndexByte(line, "\u00a0"[0]) >= 0 {
+		line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
+	}
+	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+}
+
+// Indent counts the spaces and tabs that the line had before Text.
+func (l *Reader) Indent() int { return len(l.raw) - len(SkipSpace(l.raw)) }
+
+// Unread makes Next give the current line once more.
+func (l *Reader) Unread() { l.again = true }
+
+func (l *Reader) read() (raw []byte) {
+	if l.from != nil {
+		return l.readStream()
+	}
+	end := bytes.IndexByte(l.content, '\n') + 1
+	if end == 0 {
+		end, l.err = len(l.content), io.EOF
+	}
+	raw, l.content = l.content[:end], l.content[end:]
+	return raw
+}
+
+func (l *Reader) readStream() []byte {
+	raw, err := l.from.ReadSlice('\n')
+	if err == nil {
+		return raw
+	}
+	l.long = append(l.long[:0], raw...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		raw, err = l.from.ReadSlice('\n')
+		if int64(len(l.long)) > maxLine {
+			l.err = errors.New("a line is too long for two halves of 1 GiB, the limit")
+			return nil
+		}
+		if len(l.long)+len(raw) > cap(l.long) {
+			l.long = append(make([]byte, 0, 4*cap(l.long)+len(raw)), l.long...)
+		}
+		l.long = append(l.long, raw...)
+	}
+	l.err = err
+	return l.long
+}
+
+// Failure returns what kept the input from being read to its end.
+func (l *Reader) Failure() error {
+	if errors.Is(l.err, io.EOF) {
+		return nil
+	}
+	return l.err
+}
+
+// Errorf blames the current line, unless reading failed.
+func (l *Reader) Errorf(format string, args ...any) error {
+	if err := l.Failure(); err != nil {
+		return err
+	}
+	return Errorf(l.Number, format, args...)
+}
+
+// Errorf blames a line.
+func Errorf(line int, format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
+}

@@ -1,0 +1,62 @@
+package lines
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"sync"
+)
+
+// IsSpace says that c parts words.
+func IsSpace(c byte) bool { return c == ' ' || c == '\t' }
+
+// SkipSpace drops the space that text begins with.
+func SkipSpace(text []byte) []byte {
+	for len(text) > 0 && IsSpace(text[0]) {
+		text = text[1:]
+	}
+	return text
+}
+
+// Field splits text after its first word, and drops the space between.
+func Field(text []byte) (word, rest []byte) {
+	end := 0
+	for end < len(text) && !IsSpace(text[end]) {
+		end++
+	}
+	return text[:end], SkipSpace(text[end:])
+}
+
+// Prefix is the number of words that a log or a mail put before each line.
+// Words, not columns, because times and levels vary in width.
+type Prefix int
+
+// MaxPrefix is the longest prefix that is looked for.
+const MaxPrefix = 12
+
+// PrefixOf counts the words before some place in a line.
+func PrefixOf(before []byte) Prefix { return Prefix(len(bytes.Fields(before))) }
+
+// Strip takes the prefix off a line.
+func (p Prefix) Strip(text []byte) []byte {
+	for range p {
+		_, text = Field(text)
+	}
+	return text
+}
+
+// Quote shows the start of some input in a message.
+func Quote(text []byte) string {
+	if len(text) > 24 {
+		return fmt.Sprintf("%q...", text[:24])
+	}
+	return fmt.Sprintf("%q", text)
+}
+
+var prompt = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^(```|~~~|(PS .*>|\\(gdb\\)|\\(lldb\\)|\\[.*\\][$#]|" +
+		`(\(\S+\) )?\S*[$#%>❯]|\S+@\S+ \S+ [$#%])( |$))`)
+})
+
+// IsPrompt recognises what people paste along with a tool's output: a shell's prompt or a code fence.
+func IsPrompt(text []byte) bool { return prompt().Match(text[:min(len(text), 200)]) }

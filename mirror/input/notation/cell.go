@@ -1,0 +1,167 @@
+package notation
+
+import (
+	"bytes"
+	"slices"
+
+	"wireproof/mirror/input/lines"
+)
+
+// cell is how a row writes each of its values.
+type cell struct {
+	// radix is 2, 8, 10 or 16, or 0 for the characters of od -c.
+	radix uint64
+	// size is the bytes in a value, and digits its length in text, or 0 where that varies.
+	size, digits int
+	// reversed says that a hex value has its last byte first. Values in other radixes always have.
+	reversed bool
+	// marked says that each value has 0x in front.
+	marked bool
+}
+
+const anyGap = 1 << 30
+
+// cellsLike lists the cells of which a word may be one.
+func cellsLike(word []byte) []cell {
+	found := []cell{{size: 1}}
+	n, end := scanNumber(word, 0)
+	digits := len(n.digits)
+	if digits == 0 || end < len(word) && word[end] != '-' {
+		return found
+	}
+	if digits%2 == 0 && !n.negative {
+		found = append(found, cell{radix: 16, size: digits / 2, digits: digits, marked: n.marked})
+	}
+	if _, decimal := ParseDigits(n.digits, 10); n.marked || !decimal && digits != 22 {
+		return found
+	}
+	for size := 1; size <= 8; size *= 2 {
+		found = append(found, cell{radix: 10, size: size})
+		if digits == (8*size+2)/3 || size == 1 && digits == 4 && word[0] == '0' {
+			found = append(found, cell{radix: 8, size: size, digits: digits})
+		}
+	}
+	if digits == 8 {
+		found = append(found, cell{radix: 2, size: 1, digits: digits})
+	}
+	return found
+}
+
+// appendCells decodes up to limit bytes of text. It stops early at a word that
+// is no cell, or at a gap wider than maxGap. The rest keeps the space before it.
+func (c cell) appendCells(data, text []byte, limit, maxGap int) (more, rest []byte) {
+	switch {
+	case c.radix == 0:
+		return appendChars(data, text)
+	case c.radix == 16:
+		return c.appendHexCells(data, text, limit, maxGap)
+	}
+	end := 0
+	for full := len(data) + limit; len(data) < full; {
+		at := end
+		for at < len(text) && lines.IsSpace(text[at]) {
+			at++
+		}
+		n, next := scanNumber(text, at)
+		if !c.fits(n) || next < len(text) && !lines.IsSpace(text[next]) {
+			break
+		}
+		longer, ok := n.appendValue(data, c.radix, c.size)
+		if !ok {
+			break
+		}
+		data, end = longer, next
+	}
+	return data, text[end:]
+}
+
+func (c cell) fits(n number) bool {
+	if c.digits > 0 {
+		return len(n.digits) == c.digits && !n.negative && !n.marked
+	}
+	// Only hexdump -d pads decimal numbers with zeros.
+	return !n.marked && (len(n.digits) < 2 || n.digits[0] != '0' || len(n.digits) == 5 && c.size == 2)
+}
+
+// endsCell holds the characters that may follow a hex value. Some tools put a dash in the middle of a row.
+var endsCell = [256]bool{' ': true, '\t': true, '-': true, ',': true}
+
+func (c cell) appendHexCells(data, text []byte, limit, maxGap int) (more, rest []byte) {
+	data = slices.Grow(data, len(text)/2)
+	out := data[len(data):][:min(limit, len(text)/2)]
+	kept, end := 0, 0
+	for kept < len(out) {
+		at := end
+		for at < len(text) && endsCell[text[at]] {
+			at++
+		}
+		if kept > 0 && at-end > maxGap {
+			break
+		}
+		if c.marked && at+2 < len(text) && text[at+1]|0x20 == 'x' {
+			at += 2
+		}
+		n := kept
+		for full := min(len(out), kept+c.size); n < full && at+1 < len(text); n, at = n+1, at+2 {
+			high, low := nibbles[text[at]], nibbles[text[at+1]]
+			if high|low >= notHex {
+				break
+			}
+			out[n] = high<<4 | low
+		}
+		if n == kept || at < len(text) && !endsCell[text[at]] {
+			break
+		}
+		if c.reversed {
+			slices.Reverse(out[kept:n])
+		}
+		short := n-kept < c.size
+		kept, end = n, at
+		if short {
+			break
+		}
+	}
+	return data[:len(data)+kept], text[end:]
+}
+
+// escapeLetters are those after a backslash for the bytes from 7 to 13.
+const escapeLetters = "abtnvfr"
+
+// appendChars decodes the cells of od -c: four columns each, filled from the right, so that a space is a blank one.
+func appendChars(data, text []byte) (more, rest []byte) {
+	if spare := len(text) % 4; len(lines.SkipSpace(text[:spare])) == 0 {
+		text = text[spare:]
+	}
+	for ; len(text) >= 4 && text[0] == ' '; text = text[4:] {
+		value, octal := ParseDigits(text[1:4], 8)
+		escaped := text[1] == ' ' && text[2] == '\\'
+		letter := bytes.IndexByte([]byte(escapeLetters), text[3])
+		switch {
+		case text[1] == ' ' && text[2] == ' ':
+			data = append(data, text[3])
+		case octal && value <= 0xff:
+			data = append(data, byte(value))
+		case escaped && text[3] == '0':
+			data = append(data, 0)
+		case escaped && letter >= 0:
+			data = append(data, byte('\a'+letter))
+		default:
+			return data, text
+		}
+	}
+	return data, text
+}
+
+// hasCharNames recognises a row of od -a.
+func hasCharNames(body []byte) bool {
+	const names = " nul soh stx etx eot enq ack bel bs ht nl lf vt ff cr so si dle dc1 dc2 dc3 dc4 nak syn etb " +
+		"can em sub esc fs gs rs us sp del "
+	named := false
+	for word := range bytes.FieldsSeq(body) {
+		if len(word) > 1 && !bytes.Contains([]byte(names), slices.Concat([]byte(" "), word, []byte(" "))) {
+			return false
+		}
+		named = named || len(word) > 1 && !IsHex(word)
+	}
+	return named
+}

@@ -1,0 +1,215 @@
+package notation
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+
+	"wireproof/mirror/input/lines"
+)
+
+// place is where a value begins in a text.
+type place struct{ line, column int }
+
+// listLayout is numbers with one separator between them, perhaps in brackets, perhaps over several lines.
+type listLayout struct {
+	start place
+	// closer ends the list, or is 0 for one without brackets.
+	closer byte
+	// prefix stands before each line but the first.
+	prefix lines.Prefix
+	// radix is that of numbers without 0x.
+	radix uint64
+	// words says that a hex number may be several bytes, and reversed that the last comes first.
+	words, reversed bool
+}
+
+// listScanner goes through the numbers of a list.
+type listScanner struct {
+	*listLayout
+	lines *lines.Reader
+	text  []byte
+	at    int
+	// separator is the one after the first number, and pending the one since the latest.
+	separator, pending byte
+	count, lineCount   int
+	// wide says that numbers stand more than one space apart.
+	wide bool
+	// closed says that the closer was met, and abridged that the list says that it leaves out its end.
+	closed, abridged bool
+	// repeats is how often gdb says that the latest number stands.
+	repeats int
+	err     error
+}
+
+var errNoList = errors.New("there is no list")
+
+func (l *listLayout) scanner(text []byte) *listScanner {
+	s := &listScanner{listLayout: l, lines: lines.Of(text), lineCount: 1, err: errNoList}
+	for s.lines.Next() {
+		if s.lines.Number == l.start.line && l.start.column <= len(s.lines.Text) {
+			s.text, s.at, s.err = s.lines.Text, l.start.column, nil
+			break
+		}
+	}
+	return s
+}
+
+var isSeparator = [256]bool{',': true, ':': true, ';': true}
+
+// next returns the next number. At the end it has no digits, and err says whether the end is a proper one.
+func (s *listScanner) next() number {
+	for s.err == nil {
+		text, at, pending := s.text, s.at, s.pending
+		for ; at < len(text); at++ {
+			c := text[at]
+			if isSeparator[c] || c == '-' && at == s.at && at > 0 && s.count > 0 && pending == 0 {
+				pending = c
+			} else if !lines.IsSpace(c) {
+				break
+			}
+		}
+		n, end := scanNumber(text, at)
+		if len(n.digits) > 0 && (end == len(text) || !isAlphanumeric(text[end]) && text[end] != '_') {
+			s.wide = s.wide || pending == 0 && at-s.at > 1 && s.count > 0
+			s.pending = pending
+			return s.take(n, end)
+		}
+		s.at, s.pending = at, pending
+		if n, more := s.unusual(n, end); len(n.digits) > 0 || !more {
+			return n
+		}
+	}
+	return number{}
+}
+
+func (s *listScanner) take(n number, end int) number {
+	if s.count == 1 {
+		s.separator = s.pending
+	}
+	// Rows of a table have no separator at their ends, and lists have.
+	if s.count > 0 && s.pending != s.separator && (!n.marked || s.pending != 0) {
+		s.err = s.lines.Errorf("the separator before %s is not that of the list", lines.Quote(n.digits))
+		return number{}
+	}
+	s.at, s.pending, s.count = end, 0, s.count+1
+	return n
+}
+
+var (
+	// What may stand among the numbers: a cast, a comment, gdb's count, or a note that the rest is left out.
+	aside = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(?:\((?:byte|u?int8_t|(?:unsigned )?char)\)|/\*.*?\*/|//.*|# .*|` +
+			`<repeats (\d{1,7}) times>|(\.\.\.|…)(?: ?\d+ more \w+)?)`)
+	})
+	suffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(?:_?[ui]8|uy?|y|h)\b`) })
+)
+
+// unusual takes what is no plain number. It returns one if it finds it, and whether the list goes on.
+func (s *listScanner) unusual(n number, end int) (found number, more bool) {
+	rest := s.text[s.at:]
+	switch {
+	case len(rest) == 0:
+		return found, s.nextLine()
+	case rest[0] == s.closer:
+		s.at, s.closed = s.at+1, true
+		return found, false
+	case (rest[0] == '%' || rest[0] == '$') && HexRun(rest[1:]) == 2 && !s.abridged:
+		return s.take(number{digits: rest[1:3], marked: true}, s.at+3), false
+	case (rest[0] == '\'' || rest[0] == '"') && s.closer == ']': // as in Python's ['0xb', '0xb9']
+		s.at++
+		return found, true
+	case bytes.HasPrefix(rest, []byte("(byte)")): // spares Java's lists the expression below
+		s.at += len("(byte)")
+		return found, true
+	case len(n.digits) > 0:
+		if letters := suffix().Find(s.text[end:min(len(s.text), end+5)]); letters != nil {
+			n.marked = n.marked || letters[0]|0x20 == 'h'
+			return s.take(n, end+len(letters)), false
+		}
+	}
+	match := aside().FindSubmatch(rest[:min(len(rest), 400)])
+	if match == nil {
+		s.err = s.lines.Errorf("%s is no byte of the list", lines.Quote(rest))
+		return found, false
+	}
+	s.at, s.abridged = s.at+len(match[0]), s.abridged || match[2] != nil
+	if match[1] != nil {
+		s.repeats, _ = strconv.Atoi(string(match[1]))
+	}
+	return found, true
+}
+
+func (s *listScanner) nextLine() bool {
+	if !s.lines.Next() {
+		return false
+	}
+	text := s.prefix.Strip(s.lines.Text)
+	if n, _ := scanNumber(text, 0); s.closer == 0 && (len(n.digits) == 0 || lines.IsPrompt(text)) && !isOmission(text) {
+		s.lines.Unread()
+		return false
+	}
+	s.text, s.at, s.lineCount = text, 0, s.lineCount+1
+	return true
+}
+
+// appendNumber appends the bytes that n stands for.
+func (l *listLayout) appendNumber(data []byte, n number) ([]byte, bool) {
+	switch digits := n.digits; {
+	case !n.marked && l.radix != 16:
+		return n.appendValue(data, l.radix, 1)
+	case !l.words && len(digits) <= 3:
+		return n.appendValue(data, 16, 1)
+	case !l.words:
+		more, _ := AppendHex(data, digits[len(digits)-2:])
+		return more, isSignExtended(digits)
+	}
+	more, rest := AppendHex(data, n.digits)
+	if l.reversed {
+		slices.Reverse(more[len(data):])
+	}
+	return more, len(rest) == 0 && !n.negative
+}
+
+// isSignExtended recognises a byte from 0x80 up that was printed as a negative int.
+func isSignExtended(digits []byte) bool {
+	high := len(digits) - 2
+	return (high == 2 || high == 6 || high == 14) && len(bytes.Trim(digits[:high], "fF")) == 0 &&
+		nibbles[digits[high]] >= 8
+}
+
+func (l *listLayout) read(text []byte) (Half, error) {
+	s, data := l.scanner(text), make([]byte, 0, len(text)/3)
+	for n := s.next(); ; n = s.next() {
+		if s.repeats > 1 && len(data) > 0 {
+			data, s.repeats = append(data, bytes.Repeat(data[len(data)-1:], s.repeats-1)...), 0
+		}
+		if len(n.digits) == 0 {
+			break
+		}
+		var ok bool
+		data, ok = l.appendNumber(data, n)
+		switch {
+		case !ok:
+			return Half{}, s.lines.Errorf("%s is no byte", lines.Quote(n.digits))
+		case s.abridged:
+			return Half{}, s.lines.Errorf("the list leaves out bytes in its middle")
+		case len(data) > MaxHalf:
+			return Half{}, ErrTooLarge
+		}
+	}
+	if s.err != nil {
+		return Half{}, s.err
+	}
+	half := whole(data, Unmarked)
+	if s.abridged || l.closer != 0 && !s.closed {
+		half.End = Open
+	} else if s.closed {
+		half.End = Marked
+	}
+	_, err := trailer(s.text[s.at:], s.lines)
+	return half, err
+}

@@ -1,0 +1,273 @@
+package notation
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"wireproof/mirror/input/lines"
+)
+
+// listSample is how many numbers show what sort a list is.
+const listSample = 2048
+
+var closers = [256]byte{'[': ']', '{': '}', '(': ')', '<': '>', '"': '"', '\'': '\''}
+
+// listStats is what the first numbers of a list have in common.
+type listStats struct {
+	*listScanner
+	around around
+	// length is that of the numbers in text. The others count those of each sort.
+	length                               int
+	marked, negative, lettered, extended int
+	padded, nonOctal, overByte, high     int
+	// shortest and longest count digits, but for sign-extended bytes.
+	shortest, longest int
+	// descents counts the numbers below the one before.
+	descents int
+}
+
+// detectList finds the longest list near the start of a text. PlainLike says that it is plain hex as well.
+func detectList(h head, named Format) (found []Reading, plainLike bool) {
+	text := h.text
+	if h.partial {
+		text = text[:max(bytes.LastIndexAny(text, " ,:\n"), len(text)-64)&^1]
+	}
+	var best *listStats
+	for i, line := range h.lines[:min(len(h.lines), leadLines)] {
+		for _, layout := range listStarts(line) {
+			if i+1 < len(h.lines) {
+				layout.prefix = layout.prefixOf(h.lines[i+1].Text, lines.PrefixOf(line.Text[:layout.start.column]))
+			}
+			s := layout.survey(h, text)
+			if s != nil && (best == nil || s.length > best.length && best.count < listSample) {
+				best = s
+			}
+		}
+		if best != nil && best.count >= 16 {
+			break
+		}
+	}
+	if best == nil {
+		return nil, false
+	}
+	labelled := best.lineCount > 1 && best.prefix != lines.PrefixOf(best.around.lead)
+	plainLike = best.closer == 0 && best.separator == 0 && best.marked+best.negative == 0 &&
+		(best.extended == 0 || best.longest != 2) &&
+		best.shortest%2 == 0 && best.longest%2 == 0 && !best.isPaddedDecimal() && !labelled &&
+		!bytes.HasSuffix(best.around.lead, []byte("="))
+	if named != "" {
+		return best.named(named), plainLike
+	}
+	weak := best.marked == 0 && (best.lettered == 0 || best.count == 1)
+	return best.around.settle(best.readings(), best.length+best.count, weak), plainLike
+}
+
+var typeName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(?:\w*Buffer |length = \d+, bytes = )`)
+})
+
+// listStarts returns the places in a line where a list may begin: after a bracket, a label, or any word.
+func listStarts(line Line) (starts []*listLayout) {
+	text := line.Text
+	add := func(column int, closer byte) {
+		starts = append(starts, &listLayout{start: place{line.Number, column}, closer: closer})
+	}
+	add(0, 0)
+	for i, c := range text[:min(len(text), maxLead)] {
+		switch {
+		case closers[c] != 0:
+			add(i+1+len(typeName().Find(text[i+1:min(len(text), i+40)])), closers[c])
+		case byteRun(text[:i]) >= 4:
+			return starts
+		case i+1 < len(text) && !lines.IsSpace(text[i+1]) && (lines.IsSpace(c) || c == '='):
+			add(i+1, 0)
+		}
+	}
+	return starts
+}
+
+// prefixOf finds how many words stand before the list on its second line: none, or up to as many as on its first.
+func (l *listLayout) prefixOf(second []byte, most lines.Prefix) lines.Prefix {
+	for prefix := range most + 1 {
+		probe := listLayout{start: place{line: 1}, closer: l.closer}
+		s := probe.scanner(prefix.Strip(second))
+		for s.count < 8 && len(s.next().digits) > 0 {
+		}
+		if s.err == nil && (s.count > 0 || s.closed) {
+			return prefix
+		}
+	}
+	return 0
+}
+
+// survey reads the first numbers, and returns nil if they are no list.
+func (l *listLayout) survey(h head, text []byte) *listStats {
+	s := &listStats{listScanner: l.scanner(text), shortest: MaxHalf}
+	var previous uint64
+	for s.count < listSample {
+		n := s.next()
+		if len(n.digits) == 0 {
+			break
+		}
+		value, _ := ParseDigits(n.digits, 10)
+		s.add(n, value)
+		s.descents, previous = s.descents+count(value < previous), value
+	}
+	s.around = aroundOf(h, l.start)
+	if s.err != nil || s.count == 0 && (!s.closed || l.closer == '"' || l.closer == '\'' || l.closer == '(') {
+		return nil
+	}
+	if s.count < listSample && !h.partial {
+		after, err := trailer(s.text[s.at:], s.lines)
+		// The brackets of a type, as in []byte or data[48], are no list.
+		if err != nil || s.count <= 1 && bytes.ContainsAny(after.tail, "0123456789") {
+			return nil
+		}
+		s.around = s.around.with(after)
+	}
+	s.length += count(s.closed)
+	return s
+}
+
+func (s *listStats) add(n number, decimal uint64) {
+	digits := n.digits
+	s.length += len(digits) + 2*count(n.marked)
+	s.marked += count(n.marked)
+	s.negative += count(n.negative)
+	s.lettered += count(bytes.ContainsAny(digits, "abcdefABCDEF"))
+	s.padded += count(len(digits) > 1 && digits[0] == '0')
+	s.nonOctal += count(bytes.ContainsAny(digits, "89") || decimal > 377)
+	s.overByte += count(decimal > 255 && !n.marked)
+	s.high += count(decimal > 127 && !n.negative)
+	if isSignExtended(digits) {
+		s.extended++
+		return
+	}
+	s.shortest, s.longest = min(s.shortest, len(digits)), max(s.longest, len(digits))
+}
+
+// isPaddedDecimal recognises od -An -tu1, whose two-digit numbers would pass for hex but for their spacing.
+func (s *listStats) isPaddedDecimal() bool {
+	return s.wide && s.lettered+s.padded == 0 && s.longest <= 3
+}
+
+func (s *listStats) reading(format Format, confidence Confidence) Reading {
+	layout := *s.listLayout
+	layout.radix = map[Format]uint64{Decimal: 10, Octal: 8}[format]
+	if layout.radix == 0 {
+		layout.radix, layout.words, layout.reversed = 16, s.longest > 3, format == WordsLE
+	}
+	if format == Hex && s.marked > 0 && s.marked < s.count && !layout.words {
+		layout.radix = 10 // as in C
+	}
+	return Reading{Format: format, Confidence: confidence, read: layout.read}
+}
+
+func (s *listStats) named(format Format) []Reading {
+	if !slices.Contains([]Format{Hex, Decimal, Octal, WordsLE, WordsBE}, format) {
+		return nil
+	}
+	return []Reading{s.reading(format, Likely)}
+}
+
+// readings returns one for each radix that the numbers allow.
+func (s *listStats) readings() (found []Reading) {
+	confidence := s.confidence()
+	for _, format := range s.formats() {
+		found = append(found, s.reading(format, confidence))
+	}
+	decimalOnly := len(found) == 1 && found[0].Format == Decimal
+	if decimalOnly && s.longest <= 2 && s.negative == 0 {
+		found = append(found, s.reading(Hex, Unlikely))
+	}
+	// A column of small numbers is how PowerShell prints bytes, and is also an ordinary file.
+	if decimalOnly && confidence == Likely && s.closer == 0 && s.lineCount > 1 && s.separator == 0 &&
+		s.count <= 15*(s.lineCount-1)+1 {
+		found = append(found, AsBytes())
+	}
+	return found
+}
+
+func (s *listStats) formats() []Format {
+	lead := strings.ToLower(string(s.around.lead))
+	inNodeBuffer := s.closer == '>' && strings.HasSuffix(lead, "buffer ")
+	typed := s.closer == '}' || strings.HasSuffix(lead, "<<") || strings.Contains(lead, "array") ||
+		strings.HasSuffix(lead, `"data":[`)
+	switch {
+	case s.longest > 3:
+		return s.wordFormats()
+	case s.marked > 0 || s.lettered > 0 || inNodeBuffer || s.separator == ':' || s.separator == '-':
+		// Unless marked, hex is padded to two digits throughout or nowhere, and has some such numbers.
+		if s.marked == 0 && (s.longest > 2 || s.padded > 0 && s.shortest == 1 || s.longest < 2 && s.extended == 0) {
+			return nil
+		}
+		return []Format{Hex}
+	case s.shortest == 3 && s.negative+s.nonOctal == 0 && (s.closer == 0 || s.padded+s.overByte > 0):
+		if s.overByte > 0 || s.padded > 0 && s.count >= 24 {
+			return []Format{Octal}
+		}
+		return []Format{Octal, Decimal}
+	case s.overByte > 0 || s.negative > 0 && s.high > 0:
+		return nil
+	case s.shortest != 2 || s.longest != 2 || s.negative > 0 || s.isPaddedDecimal():
+		return []Format{Decimal}
+	case s.padded > 0 || s.closer == 0 && s.separator == 0:
+		return []Format{Hex}
+	case typed:
+		return []Format{Decimal}
+	}
+	return []Format{Decimal, Hex}
+}
+
+// wordFormats covers numbers longer than a byte: one run of hex, groups of it, or machine words.
+func (s *listStats) wordFormats() []Format {
+	switch {
+	case s.negative > 0 || s.lettered+s.marked == 0 || s.longest%2 != 0 || s.shortest%2 != 0:
+		return nil
+	case s.count == 1 || s.closer == '>' || s.closer == '}' && s.separator == 0:
+		return []Format{Hex}
+	case s.shortest == s.longest && s.longest <= 16 && (s.marked > 0 || s.closer != 0):
+		return []Format{WordsLE, WordsBE}
+	case s.separator == 0 && s.marked == 0:
+		return []Format{Hex}
+	}
+	return nil
+}
+
+// confidence weighs whether an ordinary file would hold such a list, and little else.
+func (s *listStats) confidence() Confidence {
+	bracketed := s.closer != 0 && s.closer != '(' && s.closer != '"' && s.closer != '\''
+	words := s.around.words()
+	var likely bool
+	switch {
+	case s.count == 1 && s.longest > 3:
+		likely = s.longest >= 10 && (words == "" || !isHashLength(s.longest)) || words == "x"
+	case s.longest > 3:
+		likely = s.closer == '>' || s.count >= 4 && (bracketed || s.separator != 0 || s.count > s.lineCount && s.length >= 32)
+	case s.extended == s.count && s.count > 0:
+	case s.marked > 0 || s.extended > 0:
+		likely = s.count >= 2 || bracketed
+	case bracketed:
+		likely = s.count >= 4 || s.count >= 2 && words == "" || hasByteType(words) && len(s.around.tail) <= 2
+	case s.lettered > 0:
+		const inMACAddress = 6
+		likely = s.count > inMACAddress || s.count >= 4 && s.count < inMACAddress && words == ""
+	default:
+		inRows := s.count > 15*(s.lineCount-1)+1
+		enough := s.count >= 16 || s.lineCount == 1 && (s.count >= 8 || s.count >= 4 && s.high+s.negative+s.padded > 0)
+		likely = enough && s.descents > s.count/8 && (s.high+s.negative > 0 || inRows && s.longest > 1)
+	}
+	if likely {
+		return Likely
+	}
+	return Doubtful
+}
+
+func hasByteType(words string) bool {
+	return slices.ContainsFunc([]string{"byte", "buffer", "int8", "u8", "char"}, func(name string) bool {
+		return strings.Contains(words, name)
+	})
+}

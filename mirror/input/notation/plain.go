@@ -1,0 +1,147 @@
+package notation
+
+import (
+	"bytes"
+	"slices"
+
+	"wireproof/internal/hint"
+	"wireproof/mirror/input/lines"
+)
+
+// plainLayout is bare hex, as `xxd -p` writes it.
+type plainLayout struct {
+	prefix    lines.Prefix
+	firstLine int
+	// named says that the user gave the format, and so vouches for lines of different lengths.
+	named bool
+}
+
+func isPlain(text []byte) bool {
+	data, rest := AppendGroups(nil, text)
+	return len(data) > 0 && len(rest) == 0 || len(text) >= 32 && IsHex(text)
+}
+
+// detectPlain keeps ordinary text that happens to hold numbers or hashes from passing for hex.
+func detectPlain(h head, named bool) []Reading {
+	p := plainLayout{prefix: commonPrefix(h, isPlain), named: named}
+	var rows [][]byte
+	others := 0
+	for _, line := range h.lines {
+		text := p.prefix.Strip(line.Text)
+		if !isPlain(text) && !resemblesRow(text) && !isStar(text) {
+			others += min(len(text), 1)
+			continue
+		}
+		rows = append(rows, text)
+		if len(rows) == 1 {
+			p.firstLine = line.Number
+		}
+	}
+	reading := Reading{Format: Hex, read: p.read}
+	if named {
+		return []Reading{reading}
+	}
+	if !slices.ContainsFunc(rows, isPlain) || others > max(len(rows), maxTitle) {
+		return nil
+	}
+	width := len(rows[0])
+	hash := isHashLength(width)
+	if others > 0 && (width < 32 || hash && others >= len(rows)) || p.prefix > 0 && (hash || width < 32) {
+		return nil
+	}
+	lettered := slices.ContainsFunc(rows, func(row []byte) bool { return bytes.ContainsAny(row, "abcdefABCDEF") })
+	if !lettered && width < 32 {
+		reading.Confidence = Doubtful
+	}
+	return []Reading{reading}
+}
+
+func isHashLength(digits int) bool {
+	return digits == 32 || digits == 40 || digits == 64 || digits == 128
+}
+
+// commonPrefix finds after how many words most lines are of some sort.
+func commonPrefix(h head, isOfSort func([]byte) bool) (best lines.Prefix) {
+	var votes [lines.MaxPrefix + 1]int
+	for _, line := range h.lines {
+		text := line.Text
+		for prefix := lines.Prefix(0); prefix <= lines.MaxPrefix && len(text) > 0; prefix++ {
+			if isOfSort(text) {
+				votes[prefix]++
+				if votes[prefix] > votes[best] {
+					best = prefix
+				}
+				break
+			}
+			_, text = lines.Field(text)
+		}
+	}
+	return best
+}
+
+// read checks that all lines but the last agree in length: without offsets, nothing else can show lost digits.
+func (p plainLayout) read(text []byte) (Half, error) {
+	l, data := lines.Of(text), make([]byte, 0, len(text)/2+1)
+	width, oddLine, oddSize := 0, 0, 0
+	for l.Next() {
+		line := p.prefix.Strip(l.Text)
+		if l.Number < p.firstLine || len(line) == 0 {
+			continue
+		}
+		more, rest := AppendGroups(data, line)
+		size := len(more) - len(data)
+		switch word, _ := lines.Field(lines.SkipSpace(rest)); {
+		case isStar(word):
+			err := l.Errorf("without offsets, a * does not say how many rows it stands for")
+			return Half{}, hint.With(err, "give od the -v flag")
+		case IsHex(word):
+			return Half{}, l.Errorf("the hex has an odd number of digits, so one is missing")
+		case len(word) > 0 && width > 0 && HexRun(line) < 4 && lines.IsPrompt(l.Text):
+			continue
+		case len(word) > 0:
+			return Half{}, l.Errorf("%s is not hex", lines.Quote(word[HexRun(word):]))
+		case len(more) > MaxHalf:
+			return Half{}, l.Errorf("%w", ErrTooLarge)
+		case width == 0:
+			width = size
+		case p.named:
+		case oddLine > 0 || size > width:
+			if oddLine == 0 {
+				oddLine, oddSize = l.Number, size
+			}
+			err := lines.Errorf(oddLine, "the line has %d bytes, and the first has %d", oddSize, width)
+			return Half{}, hint.With(err, "if that is as it should be, add --from hex")
+		case size < width:
+			oddLine, oddSize = l.Number, size
+		}
+		data = more
+	}
+	return whole(data, Unmarked), nil
+}
+
+// CaseFlipped says that two texts of equal hex differ in the case of some of
+// its letters, and not of all. That is no matter of spelling: it is a flipped bit.
+func CaseFlipped(a, b []byte) bool {
+	letters := func(text []byte) (found []byte) {
+		prefix := commonPrefix(headOf(text), isPlain)
+		for l := lines.Of(lines.UTF8(text)); l.Next(); {
+			if line := prefix.Strip(l.Text); isPlain(line) {
+				found = append(found, bytes.Map(keepLetters, line)...)
+			}
+		}
+		return found
+	}
+	x, y := letters(a), letters(b)
+	same := 0
+	for i := range min(len(x), len(y)) {
+		same += count(x[i] == y[i])
+	}
+	return bytes.EqualFold(x, y) && same > 0 && same < len(x)
+}
+
+func keepLetters(r rune) rune {
+	if isLetter(byte(r)) {
+		return r
+	}
+	return -1
+}

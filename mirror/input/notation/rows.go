@@ -1,0 +1,275 @@
+package notation
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+
+	"wireproof/internal/hint"
+	"wireproof/mirror/input/lines"
+)
+
+const (
+	// checkedRows bounds the rows that are checked against their column of text.
+	checkedRows = 1024
+	// A first offset from lowestAddress up is an address, in all but the dumps of files.
+	lowestAddress = 1 << 20
+)
+
+// rowLayout describes rows of values, perhaps after an offset, perhaps before a column of text.
+type rowLayout struct {
+	cell
+	// The rows begin on firstLine, which may have a prefix of its own.
+	firstLine           int
+	prefix, firstPrefix lines.Prefix
+	// first is the first row's offset. Without offsets, or with hashed ones, rows just follow one another.
+	first             Offset
+	noOffsets, hashed bool
+	offsetRadix       uint64
+	width, maxGap     int
+	// hasText says that there is a column of text, and textAgrees that it is ASCII for the same bytes.
+	hasText, textAgrees bool
+	// echoed says that a line below each row repeats it in another notation.
+	echoed bool
+	format Format
+}
+
+// cut splits a line that is a row, or the final offset.
+func (r *rowLayout) cut(text []byte) (o Offset, body []byte, ok bool) {
+	if r.noOffsets {
+		word, _ := lines.Field(text)
+		return o, text, len(word) == r.digits && IsHex(word)
+	}
+	o, body, ok = CutOffset(text)
+	if o.colon {
+		return o, body, ok && r.first.colon
+	}
+	return o, body, ok && len(o.Digits) >= len(r.first.Digits) && (!r.first.colon || len(body) == 0)
+}
+
+type rowReader struct {
+	*rowLayout
+	lines *lines.Reader
+	Collector
+	half Half
+	// closed says that the final offset has been read, and omitted that rows are left out before the next.
+	closed, omitted bool
+	// lastRow is the line of the latest row, and cutRow says that it stops short of its end.
+	lastRow int
+	cutRow  error
+	// rowEnded says that a line break follows it.
+	rowEnded bool
+	// stray is the first line since then that is no row, and strays counts them.
+	stray        error
+	strays, rows int
+	disagreement int
+}
+
+func (r *rowLayout) read(text []byte) (Half, error) {
+	d := rowReader{rowLayout: r, lines: lines.Of(text)}
+	d.Collector = Collector{Data: make([]byte, 0, len(text)/3+256), width: r.width}
+	for d.lines.Next() {
+		prefix := r.prefix
+		if d.lines.Number < r.firstLine {
+			continue
+		} else if d.lines.Number == r.firstLine {
+			prefix = r.firstPrefix
+		}
+		if err := d.line(unboxed(prefix.Strip(d.lines.Text))); err != nil {
+			return Half{}, err
+		}
+	}
+	if d.strays > max(d.rows, 2*maxTitle) {
+		return Half{}, d.stray
+	}
+	return d.finish(), nil
+}
+
+func (d *rowReader) line(text []byte) error {
+	o, body, isRow := d.cut(text)
+	if !isRow {
+		return d.other(text)
+	}
+	var err error
+	switch {
+	case d.closed && len(body) == 0 && d.radix != 0:
+	case d.closed && d.radix != 0:
+		err = hint.With(errors.New("a second dump begins"), "put each half in a file of its own")
+	case d.stray != nil || d.cutRow != nil:
+		return cmp.Or(d.cutRow, d.stray)
+	default:
+		err = d.row(o, body)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errOffsets) && d.last > 0 && d.Short():
+		return lines.Errorf(d.lastRow, "the row has %d bytes, and a full one has %d", d.last, d.Collector.width)
+	}
+	return d.lines.Errorf("%w", err)
+}
+
+// other takes a line that is no row.
+func (d *rowReader) other(text []byte) error {
+	switch {
+	case len(text) == 0 || d.closed && d.radix != 0:
+	case isStar(text) && !d.omitted && !d.noOffsets:
+		d.padChars(d.End + int64(d.rowLayout.width))
+		if err := d.Star(); err != nil {
+			return d.lines.Errorf("%w", err)
+		}
+	case d.echoed && d.lines.Number == d.lastRow+1:
+	case isOmission(text) && !d.noOffsets && !d.hashed:
+		d.omitted, d.closed, d.stray = d.begun, false, nil
+	case isDecoration(text) && !isOmission(text) && !isStar(text) || d.omitted && isStar(text):
+	case resemblesRow(text) && len(text) > len(d.first.Digits):
+		return d.lines.Errorf("%s is no row of %s output", lines.Quote(text), d.format)
+	default:
+		d.strays++
+		if d.stray == nil {
+			d.stray = d.lines.Errorf("%s is no row of %s output", lines.Quote(text), d.format)
+		}
+	}
+	return nil
+}
+
+func (d *rowReader) row(o Offset, body []byte) error {
+	offset := d.End
+	if !d.noOffsets && !d.hashed {
+		var ok bool
+		offset, ok = o.Value(d.offsetRadix)
+		if !ok {
+			return fmt.Errorf("%s is no offset", lines.Quote(o.Digits))
+		}
+	}
+	if d.omitted && offset > d.End {
+		d.endPiece()
+	}
+	d.padChars(offset)
+	d.closed, d.omitted = len(body) == 0 && !o.colon, false
+	// A last word is filled up with zeros.
+	padding := d.End - offset
+	if d.closed && padding > 0 && padding < int64(d.size) && d.last > 0 {
+		d.Data, d.End = d.Data[:len(d.Data)-int(padding)], offset
+	}
+	if err := d.Reach(offset); err != nil {
+		return err
+	}
+	if len(body) == 0 {
+		d.last = 0
+		return nil
+	}
+	return d.values(body)
+}
+
+// padChars restores the spaces at the end of a row of od -c, which cannot be seen, up to an offset.
+func (d *rowReader) padChars(offset int64) {
+	if d.radix != 0 || !d.begun || d.Starred {
+		return
+	}
+	spaces := int(max(0, min(offset-d.End, int64(d.rowLayout.width-d.last))))
+	d.Data = append(d.Data, bytes.Repeat([]byte(" "), spaces)...)
+	d.End, d.last = d.End+int64(spaces), d.last+spaces
+}
+
+func (d *rowReader) values(body []byte) error {
+	width := d.rowLayout.width
+	data, rest := d.appendCells(d.Data, body, width, d.maxGap)
+	size := len(data) - len(d.Data)
+	d.lastRow, d.rowEnded, d.rows = d.lines.Number, d.lines.Ended, d.rows+1
+	switch {
+	case d.hasText && (size < width || len(rest) < size):
+		if row, _, ok := d.splitByColumn(body, width); ok {
+			return d.Grew(append(d.Data, row...))
+		}
+		if len(rest) == 0 || isHalfCell(rest, d.digits) {
+			d.cutRow = d.lines.Errorf("the row is cut short: its column of text is missing")
+		} else if size == 0 || size < width && !mayBeColumn(rest, size) {
+			return d.notValues(rest)
+		}
+	case d.hasText:
+	case isHalfCell(rest, d.digits) && size < width:
+		d.cutRow = d.lines.Errorf("%w", d.notValues(rest))
+	case len(bytes.Trim(rest, "|, ")) > 0:
+		return d.notValues(rest)
+	case d.reversed && size%d.size != 0:
+		data = data[:len(data)-size%d.size]
+		d.cutRow = d.lines.Errorf("the row ends in half a word")
+	}
+	checked := d.textAgrees && d.rows <= checkedRows && d.disagreement == 0 && d.cutRow == nil
+	if checked && !agrees(rest, data[len(d.Data):]) {
+		d.disagreement = d.lines.Number
+	}
+	return d.Grew(data)
+}
+
+func isHalfCell(rest []byte, digits int) bool {
+	text := lines.SkipSpace(rest)
+	return IsHex(text) && len(text) < digits
+}
+
+func (d *rowReader) notValues(rest []byte) error {
+	what := "a value like the others"
+	if d.radix == 16 {
+		what = "hex"
+	}
+	return fmt.Errorf("%s is not %s", lines.Quote(lines.SkipSpace(rest)), what)
+}
+
+func (d *rowReader) endPiece() {
+	piece := Piece{Start: d.Start, Data: d.Bytes()}
+	if d.Starred {
+		piece.Repeats = d.Data[len(d.Data)-d.last:]
+	}
+	d.half.Pieces = append(d.half.Pieces, piece)
+	d.Collector = Collector{Data: d.Data[len(d.Data):], width: d.rowLayout.width}
+}
+
+func (d *rowReader) finish() Half {
+	d.half.End = d.end()
+	d.endPiece()
+	h := d.half
+	start := h.Pieces[0].Start
+	ofFile := !d.first.marked && len(d.first.Digits) < 12 && d.format != Rows && d.format != WordsLE &&
+		d.format != WordsBE
+	h.HasOffsets = !d.noOffsets && !d.hashed && (ofFile || start < lowestAddress)
+	if !h.HasOffsets && start > 0 {
+		for i := range h.Pieces {
+			h.Pieces[i].Start -= start
+		}
+		h.Notes = append(h.Notes, fmt.Sprintf("has addresses, and offsets count from the first, 0x%s", d.first.Digits))
+	}
+	if d.hashed {
+		h.Notes = append(h.Notes, "has hashed addresses, so its rows are taken to follow one another")
+	}
+	if d.disagreement > 0 {
+		h.Notes = append(h.Notes, fmt.Sprintf("has text on line %d that does not match the values, which were used",
+			d.disagreement))
+	}
+	return h
+}
+
+// end says whether the dump shows where its bytes end. A short last row does.
+func (d *rowReader) end() End {
+	padded := (d.reversed || d.radix != 16) && d.size > 1 && !d.hasText && !d.first.colon
+	switch {
+	case d.omitted || d.Starred || d.cutRow != nil:
+		return Open
+	case d.closed:
+		return Marked
+	case padded && d.last > 0 && (d.Short() || d.last%16 != 0):
+		// Without a final offset, zeros at the end of the last word may be filling.
+		for n := 1; n < d.size && d.Data[len(d.Data)-1] == 0; n++ {
+			d.Data, d.End = d.Data[:len(d.Data)-1], d.End-1
+		}
+		return Open
+	case (d.format == OD || d.format == Hexdump) && !d.hasText && !d.rowEnded:
+		return Open
+	case d.format == XXD || d.noOffsets:
+		return Unmarked
+	case d.Short() || d.rows == 1 && d.last%16 != 0:
+		return Unmarked
+	}
+	return Open
+}

@@ -1,0 +1,139 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"wireproof/internal/hint"
+	"wireproof/mirror"
+	"wireproof/mirror/input/notation"
+	"wireproof/report/say"
+)
+
+func end(p notation.Piece) int64 { return p.Start + int64(len(p.Data)) }
+
+// pairOf lines two halves up, and notes what a reader should know about them.
+func pairOf(halves [2]half) (*Pair, error) {
+	was, is := halves[0], halves[1]
+	p := &Pair{}
+	if len(was.Pieces) > 1 || len(is.Pieces) > 1 || matchAtOffsets(was, is) {
+		o := overlapOf(was.Pieces, is.Pieces)
+		if len(o.Original) == 0 || len(o.Changed) == 0 {
+			return nil, hint.With(errors.New("the excerpts have no offset in common"), "dump the same part of both halves")
+		}
+		p.Halves, p.Notes = o.Halves, []string{say.SameOffsetsCompared}
+		for i, h := range halves {
+			if last := h.Pieces[len(h.Pieces)-1]; end(last) > o.ends[i] {
+				halves[i].End = notation.Open
+			}
+		}
+	} else {
+		p.Halves = mirror.Halves{Original: was.data(), Changed: is.data(), Start: was.Pieces[0].Start}
+		if start := is.Pieces[0].Start; !was.HasOffsets {
+			p.Start = start
+		} else if is.HasOffsets && start != p.Start {
+			p.Notes = append(p.Notes, say.DifferentStarts(p.Start, start))
+		}
+	}
+	p.OriginalOpen, p.ChangedOpen = halves[0].End == notation.Open, halves[1].End == notation.Open
+	p.Notes = append(p.Notes, notesOn(halves)...)
+	return p, nil
+}
+
+// matchAtOffsets says that two dumps with different starts are parts of the same bytes, and not the same part.
+func matchAtOffsets(was, is half) bool {
+	x, y := was.Pieces[0], is.Pieces[0]
+	from := max(x.Start, y.Start)
+	if x.Start == y.Start || from >= min(end(x), end(y)) {
+		return false
+	}
+	return equalShare(x.Data[from-x.Start:], y.Data[from-y.Start:]) > equalShare(x.Data, y.Data)+clearLead/4
+}
+
+func notesOn(halves [2]half) (notes []string) {
+	var excerpts []string
+	for i, h := range halves {
+		other := halves[1-i]
+		for _, note := range h.Notes {
+			notes = append(notes, fmt.Sprintf("%s %s.", h.label, note))
+		}
+		switch {
+		case h.End == notation.Open:
+			excerpts = append(excerpts, h.label)
+		case h.End == notation.Unmarked && len(h.Pieces) == 1 && len(h.data()) < len(other.data()):
+			notes = append(notes, say.EndUnmarked(h.label))
+		}
+	}
+	was, is := halves[0], halves[1]
+	if len(excerpts) > 0 {
+		notes = append(notes, say.Excerpts(excerpts, len(was.data()), len(is.data())))
+	}
+	decoded := was.format != notation.Binary && is.format != notation.Binary
+	if decoded && was.equal(is) && !bytes.Equal(was.text, is.text) {
+		notes = append(notes, say.DifferAsText)
+	}
+	return notes
+}
+
+// overlap is the bytes at the offsets that two dumps both show.
+type overlap struct {
+	mirror.Halves
+	// ends are the offsets at which each half stops.
+	ends [2]int64
+	// unmatched counts the bytes that only one shows, other than at the very end.
+	unmatched int64
+}
+
+func overlapOf(was, is []notation.Piece) (o overlap) {
+	for _, piece := range slices.Concat(was, is) {
+		o.unmatched += int64(len(piece.Data))
+	}
+	for begun := false; len(was) > 0 && len(is) > 0; {
+		x, y := was[0], is[0]
+		from, to := max(x.Start, y.Start), min(end(x), end(y))
+		last := len(was) == 1 && end(x) == to || len(is) == 1 && end(y) == to
+		if from < to || from == to && last {
+			if !begun {
+				o.Start, begun = from, true
+			} else if from > o.ends[0] {
+				o.AppendGap(from - o.ends[0])
+			}
+			o.ends = [2]int64{to, to}
+			if last {
+				o.ends = [2]int64{end(x), end(y)}
+			}
+			o.Original = append(o.Original, x.Data[from-x.Start:o.ends[0]-x.Start]...)
+			o.Changed = append(o.Changed, y.Data[from-y.Start:o.ends[1]-y.Start]...)
+			o.unmatched -= o.ends[0] + o.ends[1] - 2*from
+			if last {
+				break
+			}
+		}
+		if end(x) < end(y) || end(x) == end(y) && len(was) > 1 {
+			was = was[1:]
+		} else {
+			is = is[1:]
+		}
+	}
+	return o
+}
+
+// repeated spells out a * that ends a hunk of a diff. It reaches as far as the other half's rows, since the next
+// row is common to both.
+func repeated(pieces, others []notation.Piece) []notation.Piece {
+	pieces = slices.Clone(pieces)
+	for i, piece := range pieces {
+		for len(others) > 0 && end(others[0]) <= end(piece) {
+			others = others[1:]
+		}
+		if len(piece.Repeats) == 0 || len(others) == 0 || others[0].Start > end(piece) {
+			continue
+		}
+		missing := int(end(others[0]) - end(piece))
+		rows := bytes.Repeat(piece.Repeats, missing/len(piece.Repeats)+1)
+		pieces[i].Data, pieces[i].Repeats = slices.Concat(piece.Data, rows[:missing]), nil
+	}
+	return pieces
+}

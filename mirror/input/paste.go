@@ -1,0 +1,94 @@
+package input
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+
+	"wireproof/mirror/input/lines"
+	"wireproof/mirror/input/notation"
+)
+
+// maxPaste bounds the text that is kept in case it turns out to be a paste.
+const maxPaste = notation.MaxHalf
+
+// pasteBuffer keeps the lines from the first that may begin a paste with both
+// halves in it. Such a paste marks no end, so it is read when the input ends.
+type pasteBuffer struct {
+	// text keeps each line's number and indentation, and is empty until a paste may have begun.
+	text     []byte
+	lastLine int
+	// skipped counts the lines before it.
+	skipped  int
+	overflow bool
+}
+
+func (b *pasteBuffer) add(l *lines.Reader) {
+	breaks, indent := l.Number-max(b.lastLine, 1), l.Indent()
+	need := len(b.text) + breaks + indent + len(l.Text)
+	switch {
+	case len(b.text) == 0 && !b.begins(l.Text):
+		b.skipped++
+		return
+	case need > maxPaste:
+		b.overflow = true
+		return
+	case need > cap(b.text):
+		b.text = append(make([]byte, 0, min(4*need, maxPaste)), b.text...)
+	}
+	for range breaks {
+		b.text = append(b.text, '\n')
+	}
+	for range indent {
+		b.text = append(b.text, ' ')
+	}
+	b.text, b.lastLine = append(b.text, l.Text...), l.Number
+}
+
+func (b *pasteBuffer) begins(line []byte) bool {
+	// Only a paste's first lines get the slower tests, so that a long log is passed over quickly.
+	if b.skipped > 200 {
+		return bytes.Contains(line, []byte("@@ -")) || bytes.Contains(line, []byte("xpected")) && hasLabel(line)
+	}
+	_, isRow := tablePrefix(line)
+	_, isHeader := hunkPrefix(line)
+	return isRow && b.skipped <= maxTableTitle || isHeader || isChangedLine(line) || hasLabel(line) || isTwoColumns(line) ||
+		bytes.HasPrefix(line, []byte(shorterFile))
+}
+
+// found is a pair and the line where it begins.
+type found struct {
+	*Pair
+	line int
+}
+
+// readPaste tries each layout that has both halves. A format of one half that the user named applies within them.
+func (s *scanner) readPaste() error {
+	if s.paste.overflow {
+		return errors.New("it is longer than 1 GiB, the limit for a paste")
+	}
+	named := s.only
+	if HoldsBoth(named) {
+		named = ""
+	}
+	text, failure := s.paste.text, error(nil)
+	for _, layout := range []struct {
+		format Format
+		read   func(text []byte, named Format) ([]found, error)
+	}{{Cmp, readTable}, {TestFailure, readFailures}, {Diff, readDiff}} {
+		if len(text) == 0 || named == "" && !s.wants(layout.format) {
+			continue
+		}
+		pairs, err := layout.read(text, named)
+		failure = cmp.Or(failure, err)
+		for _, p := range pairs {
+			if err := s.pair(p.Pair, layout.format, p.line); err != nil {
+				return err
+			}
+		}
+		if len(pairs) > 0 {
+			return err
+		}
+	}
+	return cmp.Or(failure, ErrNoPair)
+}

@@ -1,0 +1,109 @@
+package mirror
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"wireproof/internal/event"
+	"wireproof/report/say"
+)
+
+const (
+	// Something keeps coming back if it is seen minRecurrences times, and in most cases.
+	minRecurrences = 3
+	// maxTracked bounds the values that a group remembers.
+	maxTracked = 4096
+)
+
+// counter counts how often each value is seen.
+type counter[T cmp.Ordered] struct {
+	seen  map[T]int
+	total int
+}
+
+func (c *counter[T]) add(value T) {
+	if c.seen == nil {
+		c.seen = map[T]int{}
+	}
+	c.total++
+	if len(c.seen) < maxTracked || c.seen[value] > 0 {
+		c.seen[value]++
+	}
+}
+
+// usual returns the value that most cases have, if there is one.
+func (c *counter[T]) usual() (value T, count int, ok bool) {
+	for _, value := range slices.Sorted(maps.Keys(c.seen)) {
+		if count := c.seen[value]; count >= minRecurrences && 2*count > c.total {
+			return value, count, true
+		}
+	}
+	return value, 0, false
+}
+
+// recurrence looks for what the damage in a group has in common.
+type recurrence struct {
+	wrongBytes counter[string]
+	offsets    counter[int64]
+	// latest is the stream offset of the latest damage in each connection.
+	latest map[event.MismatchID]int64
+	// distances counts those between damaged places, and wholeSegments the multiples of each size of segment.
+	distances     int
+	wholeSegments map[int64]int
+}
+
+func (r *recurrence) add(d *event.Diff) {
+	if d.Rule != nil || len(d.Findings) == 0 {
+		return
+	}
+	r.offsets.add(d.Findings[0].Offset)
+	for i := range d.Findings {
+		f := &d.Findings[i]
+		if f.Kind == event.Overwritten || f.Kind == event.Inserted || f.Kind == event.Bitflip {
+			r.wrongBytes.add(string(f.Bytes))
+		}
+		if m := d.Mismatch; m != nil && f.Kind != event.Unaligned {
+			r.addPlace(event.MismatchID{Run: m.Run, Direction: m.Direction, Connection: m.Connection}, m.StreamOffset+f.Offset)
+		}
+	}
+}
+
+// addPlace measures from the last damage, since nothing in a stream says where its segments began.
+func (r *recurrence) addPlace(connection event.MismatchID, offset int64) {
+	if r.latest == nil {
+		r.latest, r.wholeSegments = map[event.MismatchID]int64{}, map[int64]int{}
+	}
+	previous, known := r.latest[connection]
+	if known || len(r.latest) < maxTracked {
+		r.latest[connection] = offset
+	}
+	if !known || previous == offset {
+		return
+	}
+	r.distances++
+	for _, unit := range usualSizes {
+		if unit.kind == event.ClueSegment && (offset-previous)%unit.size == 0 {
+			r.wholeSegments[unit.size]++
+		}
+	}
+}
+
+func (r *recurrence) list() (found []event.Recurrence) {
+	if value, count, ok := r.wrongBytes.usual(); ok {
+		text := say.SameBytes(count, r.wrongBytes.total)
+		found = append(found, event.Recurrence{Kind: event.SameBytes, Count: count, Text: text, Bytes: []byte(value)})
+	}
+	if offset, count, ok := r.offsets.usual(); ok {
+		text := say.SameOffset(offset, count, r.offsets.total)
+		return append(found, event.Recurrence{Kind: event.SameOffset, Count: count, Text: text})
+	}
+	for _, unit := range usualSizes {
+		// Damage that keeps to round offsets fits some sizes now and then, so it takes more than three.
+		if count := r.wholeSegments[unit.size]; count > minRecurrences && 2*count > r.distances {
+			text := say.SameSegmentPlace(unit.size, count, r.distances)
+			return append(found, event.Recurrence{Kind: event.SameSegmentPlace, Count: count, Text: text})
+		}
+	}
+	return found
+}
