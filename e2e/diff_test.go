@@ -95,7 +95,7 @@ func TestDiffRefusals(t *testing.T) {
 		"missing":                 {a, filepath.Join(dir, "missing")},
 		"only once":               {"-", "-"},
 		"holds no dump":           {t.TempDir()},
-		"the formats are":         {a, a, "--from", "base64"},
+		"the formats are":         {a, a, "--from", "base65"},
 		"needs two files":         {a, "--from", "xxd"},
 		"from 1 to 18":            {a, a, "--as", "decimal(38,2)"},
 		"need --as":               {a, a, "--as-offset", "1"},
