@@ -51,7 +51,10 @@ func mismatchFacts(m *event.Mismatch) []Row {
 
 func findingLines(m *event.Mismatch) []string {
 	var lines []string
-	for _, f := range m.Findings {
+	if m.Rule != nil {
+		lines = append(lines, "rule: "+m.Rule.Text)
+	}
+	for _, f := range m.OwnFindings() {
 		text := f.Text
 		if text == "" {
 			text = fmt.Sprintf("%s at %#x", phrase.Counted(f.Length, "byte"), f.Offset)
@@ -90,7 +93,9 @@ func (p *printer) evidence(m *event.Mismatch) {
 
 func (p *printer) briefMismatch(m *event.Mismatch) {
 	text := pairText(m.Sender, m.Receiver) + ", " + place(m)
-	if len(m.Findings) > 0 {
+	if m.Rule != nil {
+		text += ": " + string(m.Rule.Kind)
+	} else if len(m.Findings) > 0 {
 		text += ": " + string(m.Findings[0].Kind)
 	}
 	p.wrap("mismatch: ", plain, text)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -67,10 +68,7 @@ func ticketResult(r *ledger.Report) string {
 }
 
 func ticketExample(m *event.Mismatch) []string {
-	what := "data changed"
-	if len(m.Findings) > 0 && m.Findings[0].Text != "" {
-		what = m.Findings[0].Text
-	}
+	what := cmp.Or(m.Headline(), "data changed")
 	// In a mesh, a mismatch names the ports that its nodes listen on.
 	where := "from " + nodeText(m.Sender) + " to " + nodeText(m.Receiver)
 	if m.Flow != nil {

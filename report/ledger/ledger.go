@@ -166,7 +166,7 @@ func (l *Ledger) addDiff(d *event.Diff) {
 	case d.Verdict() == event.Corrupt:
 		note := "A comparison shows damage."
 		if len(d.Findings) > 0 {
-			note = "A comparison shows that " + d.Findings[0].Text + "."
+			note = "A comparison shows that " + d.Headline() + "."
 		}
 		l.other.add(&event.Summary{Verdict: event.Corrupt, Notes: []string{note}})
 	}
