@@ -1,10 +1,12 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"wireproof/internal/blame"
 	"wireproof/internal/event"
 )
 
@@ -84,6 +86,17 @@ func TestProgress(t *testing.T) {
 			t.Errorf("the bar was left on the screen: %q", left)
 		}
 	}
+}
+
+func TestEquallyGoodAccountsAreNamed(t *testing.T) {
+	s := meshOf(5, "node-")
+	sure, _ := live(Style{}, s)
+	says(t, sure, "sender node-2", "!equally")
+
+	s.Pairs = slices.DeleteFunc(s.Pairs, func(p event.Pair) bool { return p.Sender.Name == "node-2" && p.Receiver.Name != "node-3" })
+	s.Suspects = blame.Suspects(s.Pairs)
+	tied, _ := live(Style{}, s)
+	says(t, tied, "pair node-2", "an equally good account names in its place: sender node-2", "tell them apart")
 }
 
 func TestMeshText(t *testing.T) {

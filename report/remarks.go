@@ -20,6 +20,7 @@ func remarks(s *event.Summary) []Remark {
 		{Text: injectedText(s)},
 		{Text: loopbackText(s)},
 		{Text: proofText(s)},
+		{Text: tiesText(s)},
 		fewConnections(s),
 		{Text: contentText(s.Retries)},
 		{Text: caughtByTCP(s)},

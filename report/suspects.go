@@ -3,15 +3,16 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
 )
 
-// record counts one node's pairs in one direction.
-type record struct{ pairs, corrupt, incomplete int }
+// pairCounts counts one node's pairs in one direction.
+type pairCounts struct{ pairs, corrupt, incomplete int }
 
-func (r *record) add(verdict event.Verdict) {
+func (r *pairCounts) add(verdict event.Verdict) {
 	r.pairs++
 	if verdict == event.Corrupt {
 		r.corrupt++
@@ -20,14 +21,14 @@ func (r *record) add(verdict event.Verdict) {
 	}
 }
 
-func (r record) String() string {
+func (r pairCounts) String() string {
 	return phrase.Grouped(r.corrupt) + " of " + phrase.Grouped(r.pairs-r.incomplete)
 }
 
 // history is what became of all of one node's pairs.
 type history struct {
 	node               event.Node
-	sending, receiving record
+	sending, receiving pairCounts
 	// reason is that of the first incomplete pair.
 	reason string
 }
@@ -107,6 +108,33 @@ func suspectLines(s *event.Summary) []string {
 		default:
 			lines[i] = "pair " + pairText(sender.node, receiver.node)
 		}
+		lines[i] += alternativesText(suspect.Alternatives)
 	}
 	return lines
+}
+
+func alternativesText(alternatives []event.Suspect) string {
+	var names []string
+	for _, other := range alternatives {
+		name := nodeText(*cmp.Or(other.Sender, other.Receiver, &event.Node{}))
+		if other.Kind == event.SuspectPair && other.Sender != nil && other.Receiver != nil {
+			name = pairText(*other.Sender, *other.Receiver)
+		}
+		names = append(names, string(other.Kind)+" "+name)
+	}
+	return known("; an equally good account names in its place: %s", listed(names, 3))
+}
+
+// tiesText says what would tell equally good accounts apart.
+func tiesText(s *event.Summary) string {
+	tied := func(suspect event.Suspect) bool { return len(suspect.Alternatives) > 0 && !suspect.Explained }
+	if !slices.ContainsFunc(s.Suspects, tied) {
+		return ""
+	}
+	const opening = "More than one account explains the corrupt pairs equally well"
+	if countVerdicts(s.Pairs)[event.Intact] == 0 {
+		return opening + ". No pair is known to be intact, so the cause may also be something that they all share. " +
+			"Test more pairs, with a node that is known to be healthy."
+	}
+	return opening + ". Test more pairs of those nodes to tell them apart."
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 
 	"wireproof/internal/event"
@@ -42,8 +43,12 @@ func nextSteps(r *ledger.Report, limit int) []Remark {
 	var steps []Remark
 	retests, _ := some(r.Retests, limit)
 	for _, retest := range retests {
+		listener, dialer := retest.Receiver.Name, retest.Sender.Name
+		if retest.Reverse {
+			listener, dialer = dialer, cmp.Or(listener, "the node that logged it")
+		}
 		steps = append(steps, Remark{fmt.Sprintf("To test %s, start 'wireproof receive' on %s, and on %s run:",
-			pairText(retest.Sender, retest.Receiver), retest.Receiver.Name, retest.Sender.Name), retest.Command})
+			pairText(retest.Sender, retest.Receiver), listener, dialer), retest.Command})
 	}
 	if r.Command != "" {
 		steps = append(steps, Remark{"To run the same test again:", r.Command})

@@ -43,9 +43,14 @@ start_receivers() {
 }
 
 # mesh FLAG... tests all nodes, and logs to $scratch/mesh.out.
-mesh() {
+mesh() { mesh_of "${#nodes[@]}" "$@"; }
+
+# mesh_of COUNT FLAG... does the same for the first nodes.
+mesh_of() {
 	rm -rf "$scratch/dumps"
-	ip netns exec "$hub" "$WIREPROOF" mesh --nodes "$scratch/nodes" --json --dump "$scratch/dumps" "$@" >"$scratch/mesh.out" 2>"$scratch/mesh.err"
+	head -n "$1" "$scratch/nodes" >"$scratch/chosen"
+	ip netns exec "$hub" "$WIREPROOF" mesh --nodes "$scratch/chosen" --json --dump "$scratch/dumps" "${@:2}" \
+		>"$scratch/mesh.out" 2>"$scratch/mesh.err"
 }
 
 # add_rule N HOOK RULE gives a node an nftables rule, until mend N.

@@ -2,101 +2,207 @@
 package blame
 
 import (
+	"cmp"
 	"slices"
 
 	"wireproof/internal/event"
 )
 
-// record counts one node's completed pairs in one direction.
-type record struct{ completed, corrupt int }
+// maxAlternatives bounds what one suspect lists in its place.
+const maxAlternatives = 8
 
-func (r record) guilty() bool { return r.corrupt >= 2 && 2*r.corrupt > r.completed }
+// role is what a node is blamed for: its sending, its receiving, both or nothing.
+type role uint8
 
-// party is a node and the record of its pairs.
+const (
+	sends role = 1 << iota
+	receives
+)
+
+// party is a node, and what became of its completed pairs.
 type party struct {
-	node               event.Node
-	sending, receiving record
+	node event.Node
+	// order numbers the nodes as they turn up.
+	order int
+	// to and from are the other ends of its corrupt pairs.
+	to, from             []*party
+	intactTo, intactFrom int
+	// possible lists the roles that its pairs allow; the first is none.
+	possible []role
+	// blamed is its role in the choice of causes, and rival its role in one that is compared with that.
+	blamed, rival role
 }
 
-// path is a directed pair, by the numbers of its nodes.
-type path struct{ sender, receiver int32 }
+// cause is a sender, a receiver, a node as both, or else a pair.
+type cause struct {
+	kind             event.SuspectKind
+	sender, receiver *party
+}
 
-// Suspects blames a node's sending or receiving when at least two, and most,
-// of those pairs are corrupt, and the node when both are. Each corrupt pair
-// left over is a suspect of its own. Incomplete pairs count for nothing, and a
-// pair listed twice counts once. The result is never nil, and lists nodes
-// before pairs.
+// Suspects picks the fewest causes that explain every corrupt pair. A node's
+// sending or receiving can be a cause if at least two, and most, of those pairs
+// are corrupt, and the whole node if most are in each direction. Each intact pair
+// that a cause should have damaged counts as one more cause. Where another choice
+// is just as good, a suspect lists its Alternatives.
+//
+// Incomplete pairs count for nothing. The result is never nil, and lists nodes before pairs.
 func Suspects(pairs []event.Pair) []event.Suspect {
 	suspects := []event.Suspect{}
 	if !slices.ContainsFunc(pairs, func(p event.Pair) bool { return p.Verdict == event.Corrupt }) {
 		return suspects
 	}
-	all := roster{numbers: map[event.Node]int32{}, counted: make(map[path]struct{}, len(pairs))}
-	// Corrupt results go first, so that they outrank an intact repeat.
-	corrupt := all.count(pairs, event.Corrupt)
-	all.count(pairs, event.Intact)
-
-	for i := range all.parties {
-		if suspect, ok := all.parties[i].suspect(); ok {
-			suspects = append(suspects, suspect)
+	parties := partiesOf(pairs)
+	others := alternatives{}
+	for _, g := range groupsOf(parties) {
+		g.choose(others)
+	}
+	for _, p := range parties {
+		if c := p.cause(p.blamed); p.blamed != 0 {
+			suspects = append(suspects, c.suspect(others[c]))
 		}
 	}
-	for _, p := range corrupt {
-		sender, receiver := &all.parties[p.sender], &all.parties[p.receiver]
-		if !sender.sending.guilty() && !receiver.receiving.guilty() {
-			suspects = append(suspects, event.Suspect{Kind: event.SuspectPair, Sender: &sender.node, Receiver: &receiver.node})
+	for _, sender := range parties {
+		for _, receiver := range sender.to {
+			c := causeOf(sender, receiver, asChosen)
+			if c.kind != event.SuspectPair {
+				continue
+			}
+			if len(parties) > 2 {
+				others.addUncleared(c)
+			}
+			suspects = append(suspects, c.suspect(others[c]))
 		}
 	}
 	return suspects
 }
 
-func (p *party) suspect() (event.Suspect, bool) {
-	switch sends, receives := p.sending.guilty(), p.receiving.guilty(); {
-	case sends && receives:
-		return event.Suspect{Kind: event.SuspectNode, Sender: &p.node, Receiver: &p.node}, true
+// partiesOf lists the nodes of completed pairs, those of corrupt ones first.
+func partiesOf(pairs []event.Pair) (parties []*party) {
+	known := map[event.Node]*party{}
+	each := func(verdict event.Verdict, count func(sender, receiver *party)) {
+		for i := range pairs {
+			if pairs[i].Verdict != verdict {
+				continue
+			}
+			var both [2]*party
+			for end, node := range []event.Node{pairs[i].Sender, pairs[i].Receiver} {
+				both[end] = known[node]
+				if both[end] == nil {
+					both[end] = &party{node: node, order: len(parties)}
+					known[node], parties = both[end], append(parties, both[end])
+				}
+			}
+			count(both[0], both[1])
+		}
+	}
+	each(event.Corrupt, func(sender, receiver *party) {
+		sender.to, receiver.from = append(sender.to, receiver), append(receiver.from, sender)
+	})
+	// A pair that is listed twice counts once, and as corrupt if it ever was.
+	for _, p := range parties {
+		slices.SortFunc(p.to, byOrder)
+		slices.SortFunc(p.from, byOrder)
+		p.to, p.from = slices.Compact(p.to), slices.Compact(p.from)
+	}
+	each(event.Intact, func(sender, receiver *party) {
+		if _, corrupt := slices.BinarySearchFunc(sender.to, receiver, byOrder); !corrupt {
+			sender.intactTo++
+			receiver.intactFrom++
+		}
+	})
+	for _, p := range parties {
+		p.possible = p.possibleRoles()
+	}
+	return parties
+}
+
+func byOrder(a, b *party) int { return cmp.Compare(a.order, b.order) }
+
+func (p *party) possibleRoles() []role {
+	roles := []role{0}
+	if p.node == (event.Node{}) { // it may be another node each time
+		return roles
+	}
+	mostTo, mostFrom := len(p.to) > p.intactTo, len(p.from) > p.intactFrom
+	if mostTo && len(p.to) >= 2 {
+		roles = append(roles, sends)
+	}
+	if mostFrom && len(p.from) >= 2 {
+		roles = append(roles, receives)
+	}
+	// Damage both ways with a single peer is no more this node's than the peer's.
+	if mostTo && mostFrom && (len(roles) > 1 || p.to[0] != p.from[0]) {
+		roles = append(roles, sends|receives)
+	}
+	return roles
+}
+
+// choice reads a node's role in one choice of causes.
+type choice func(*party) role
+
+func asChosen(p *party) role { return p.blamed }
+func asRival(p *party) role  { return p.rival }
+
+func (p *party) cause(r role) cause {
+	switch r {
 	case sends:
-		return event.Suspect{Kind: event.SuspectSender, Sender: &p.node}, true
+		return cause{kind: event.SuspectSender, sender: p}
+	case receives:
+		return cause{kind: event.SuspectReceiver, receiver: p}
 	default:
-		return event.Suspect{Kind: event.SuspectReceiver, Receiver: &p.node}, receives
+		return cause{event.SuspectNode, p, p}
 	}
 }
 
-// roster numbers nodes in the order that they turn up.
-type roster struct {
-	numbers map[event.Node]int32
-	parties []party
-	counted map[path]struct{}
+// causeOf says what explains a corrupt pair.
+func causeOf(sender, receiver *party, roleOf choice) cause {
+	switch {
+	case roleOf(sender)&sends != 0:
+		return sender.cause(roleOf(sender))
+	case roleOf(receiver)&receives != 0:
+		return receiver.cause(roleOf(receiver))
+	default:
+		return cause{event.SuspectPair, sender, receiver}
+	}
 }
 
-func (r *roster) number(node event.Node) int32 {
-	n, known := r.numbers[node]
-	if !known {
-		n = int32(len(r.parties))
-		r.numbers[node] = n
-		r.parties = append(r.parties, party{node: node})
+// holds says whether a choice has c as a cause, or as part of one.
+func (c cause) holds(roleOf choice) bool {
+	if c.kind == event.SuspectPair {
+		return causeOf(c.sender, c.receiver, roleOf) == c
 	}
-	return n
+	return (c.sender == nil || roleOf(c.sender)&sends != 0) && (c.receiver == nil || roleOf(c.receiver)&receives != 0)
 }
 
-// count records the pairs with one verdict, and returns the corrupt ones.
-func (r *roster) count(pairs []event.Pair, verdict event.Verdict) (corrupt []path) {
-	for i := range pairs {
-		if pairs[i].Verdict != verdict {
-			continue
-		}
-		p := path{r.number(pairs[i].Sender), r.number(pairs[i].Receiver)}
-		if _, again := r.counted[p]; again {
-			continue
-		}
-		r.counted[p] = struct{}{}
-		sending, receiving := &r.parties[p.sender].sending, &r.parties[p.receiver].receiving
-		sending.completed++
-		receiving.completed++
-		if verdict == event.Corrupt {
-			sending.corrupt++
-			receiving.corrupt++
-			corrupt = append(corrupt, p)
-		}
+func (c cause) suspect(others []cause) event.Suspect {
+	suspect := event.Suspect{Kind: c.kind}
+	if c.sender != nil {
+		suspect.Sender = new(c.sender.node)
 	}
-	return corrupt
+	if c.receiver != nil {
+		suspect.Receiver = new(c.receiver.node)
+	}
+	for _, other := range others {
+		suspect.Alternatives = append(suspect.Alternatives, other.suspect(nil))
+	}
+	return suspect
+}
+
+// alternatives holds, for a chosen cause, what equally good choices name in its place.
+type alternatives map[cause][]cause
+
+func (a alternatives) add(chosen, other cause) {
+	if len(a[chosen]) < maxAlternatives && !slices.Contains(a[chosen], other) {
+		a[chosen] = append(a[chosen], other)
+	}
+}
+
+// addUncleared offers either end in a pair's place, unless some intact pair speaks for that end.
+func (a alternatives) addUncleared(pair cause) {
+	if p := pair.sender; p.intactTo == 0 && p.node != (event.Node{}) {
+		a.add(pair, p.cause(sends))
+	}
+	if p := pair.receiver; p.intactFrom == 0 && p.node != (event.Node{}) {
+		a.add(pair, p.cause(receives))
+	}
 }

@@ -96,7 +96,7 @@ func TestSharedSuspects(t *testing.T) {
 		{3, 3, true, true, []string{"a0>", "a1>"}, "sender; sender"},
 		{3, 3, true, true, []string{"a0>b0"}, "pair"},
 		{3, 3, true, true, []string{"a0>b0", "a1>b1"}, "pair; pair"},
-		{2, 2, true, true, []string{">"}, "node; node; node; node"},
+		{2, 2, true, true, []string{">"}, "node; node; node"},
 	} {
 		s := racks(c.count, c.size, c.labelled, among(c.ways...))
 		if c.traced {

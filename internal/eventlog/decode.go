@@ -37,7 +37,8 @@ func decodeBlock(block []byte) []item {
 	items := make([]item, 0, bytes.Count(block, []byte("\n"))+1)
 	for line := range bytes.Lines(block) {
 		before := len(items)
-		if items = decodeLine(items, line); len(items) == before {
+		items = decodeLine(items, line)
+		if len(items) == before {
 			items = append(items, item{text: line})
 		}
 		items[len(items)-1].endsLine = true
@@ -65,7 +66,8 @@ func decodeLine(items []item, line []byte) []item {
 		case e != nil && e.Head().Schema > event.Schema:
 			return append(items, item{err: newerSchema(e.Head().Schema)})
 		case err != nil:
-			if torn++; e != nil || bytes.Contains(line, schemaKey) {
+			torn++
+			if e != nil || bytes.Contains(line, schemaKey) {
 				items = append(items, item{damaged: true})
 			}
 		case e != nil && e.Head().Schema > 0: // other programs log an "event" too
@@ -81,7 +83,8 @@ func decodeFirst(text []byte) (event.Event, int, error) {
 	var e event.Event
 	if rest, ok := bytes.CutPrefix(text, opening); ok {
 		name, _, _ := bytes.Cut(rest, []byte(`"`))
-		if e = event.New(string(name)); e != nil && json.Unmarshal(text, e, lenient) == nil {
+		e = event.New(string(name))
+		if e != nil && json.Unmarshal(text, e, lenient) == nil {
 			return e, len(text), nil
 		}
 	}
@@ -96,7 +99,8 @@ func decodeFirst(text []byte) (event.Event, int, error) {
 	if err := json.Unmarshal(value, &header, lenient); err != nil && e != nil {
 		return e, len(value), err
 	}
-	if e = event.New(header.Event); e == nil || header.Schema == 0 {
+	e = event.New(header.Event)
+	if e == nil || header.Schema == 0 {
 		return nil, len(value), nil
 	}
 	e.Head().Schema = header.Schema
@@ -106,25 +110,34 @@ func decodeFirst(text []byte) (event.Event, int, error) {
 // isSpread recognises the "event" field of an indented object.
 func isSpread(line []byte) bool {
 	fields := bytes.Fields(line)
-	return len(fields) == 2 && string(fields[0]) == `"event":` && event.New(string(bytes.Trim(fields[1], `",`))) != nil
+	return len(fields) == 2 && string(fields[0]) == `"event":` &&
+		event.New(string(bytes.Trim(fields[1], `",`))) != nil
 }
 
-// appendEvent also unpacks the events that a JSON report holds in its summary.
+// attached is what a JSON report holds beside the fields of its summary.
+type attached struct {
+	Evidence []event.Mismatch `json:"evidence"`
+	Triages  []event.Triage   `json:"triages"`
+}
+
+func (a *attached) appendTo(items []item) []item {
+	for i := range a.Evidence {
+		items = append(items, item{event: &a.Evidence[i]})
+	}
+	for i := range a.Triages {
+		items = append(items, item{event: &a.Triages[i]})
+	}
+	return items
+}
+
+// appendEvent also unpacks the events that a JSON report holds.
 func appendEvent(items []item, e event.Event, text []byte) []item {
 	if _, isSummary := e.(*event.Summary); isSummary && bytes.Contains(text, []byte(`"evidence"`)) {
-		var held struct {
-			Evidence []event.Mismatch `json:"evidence"`
-			Triages  []event.Triage   `json:"triages"`
-		}
+		var held attached
 		if json.Unmarshal(text, &held, lenient) != nil {
 			items = append(items, item{damaged: true})
 		}
-		for i := range held.Evidence {
-			items = append(items, item{event: &held.Evidence[i]})
-		}
-		for i := range held.Triages {
-			items = append(items, item{event: &held.Triages[i]})
-		}
+		items = held.appendTo(items)
 	}
 	return append(items, item{event: e})
 }

@@ -18,14 +18,21 @@ import (
 	"golang.org/x/text/transform"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 )
 
 const (
 	blockSize   = 128 << 10
 	maxInFlight = 16
-	// maxLine leaves room for the summary of a mesh of 1,000 nodes.
-	maxLine = 512 << 20
+	// A summary on a line past longLine is decoded as it is read, and never held as text.
+	longLine = 1 << 20
+	// maxLine bounds every other line. maxSummary leaves room for a mesh of 1,000 nodes with long names.
+	maxLine    = 64 << 20
+	maxSummary = 1 << 30
 )
+
+var errLongLine = hint.With(fmt.Errorf("the line is longer than %d MiB", maxLine>>20),
+	"a log is text, with one event a line")
 
 // Handler takes what Read finds, in order and one call at a time.
 type Handler interface {
@@ -41,10 +48,17 @@ func Read(r io.Reader, h Handler) error {
 	blocks := make(chan chan []item, min(maxInFlight, 2*runtime.GOMAXPROCS(0)))
 	stop := make(chan struct{})
 	defer close(stop)
-	var readErr error
+	unmarked := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	text := &lineReader{in: bufio.NewReaderSize(unmarked, blockSize/4)}
 	go func() {
 		defer close(blocks)
-		readErr = split(r, blocks, stop)
+		for text.err == nil {
+			select {
+			case blocks <- nextBlock(text):
+			case <-stop:
+				return
+			}
+		}
 	}()
 
 	line := 1
@@ -58,49 +72,23 @@ func Read(r io.Reader, h Handler) error {
 			}
 		}
 	}
-	if errors.Is(readErr, bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is longer than %d MiB", line, maxLine>>20)
+	if errors.Is(text.err, io.EOF) {
+		return nil
 	}
-	return readErr
+	return text.err
 }
 
-func split(r io.Reader, blocks chan<- chan []item, stop <-chan struct{}) error {
-	scanner := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	scanner.Buffer(make([]byte, blockSize), maxLine)
-	scanner.Split(wholeLines())
-	for scanner.Scan() {
-		block, decoded := bytes.Clone(scanner.Bytes()), make(chan []item, 1)
+// nextBlock reads some whole lines, and starts to decode them.
+func nextBlock(text *lineReader) chan []item {
+	decoded := make(chan []item, 1)
+	block := text.block()
+	if text.midLine {
+		start := bytes.LastIndexByte(block, '\n') + 1
+		decoded <- append(decodeBlock(block[:start]), decodeLong(block[start:], text)...)
+	} else {
 		go func() { decoded <- decodeBlock(block) }()
-		select {
-		case blocks <- decoded:
-		case <-stop:
-			return nil
-		}
 	}
-	return scanner.Err()
-}
-
-// wholeLines cuts at the last line break, once it has a fair amount of text.
-func wholeLines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		end := len(data)
-		if !atEOF {
-			if end < blockSize/2 {
-				return 0, nil, nil
-			}
-			last := bytes.LastIndexByte(data[searched:], '\n')
-			if last < 0 {
-				searched = end
-				return 0, nil, nil
-			}
-			end = searched + last + 1
-		}
-		if searched = 0; end == 0 {
-			return 0, nil, nil
-		}
-		return end, data[:end], nil
-	}
+	return decoded
 }
 
 // item is one thing found on a line: an event, an error, damage, or else text.

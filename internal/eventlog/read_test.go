@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -46,6 +47,8 @@ func TestEventsAreFoundAsUsersSaveThem(t *testing.T) {
 		"wrong type":    {text: `{"event":"mismatch","schema":1,"frame":"x"}`, want: "damaged:1 "},
 		"quoted schema": {text: `{"event":"mismatch","schema":"1"}`, want: "damaged:1 "},
 		"long line":     {text: start + strings.Repeat(" ", 3*blockSize) + "\n" + summary[:40], want: "start damaged:2 "},
+		"very long":     {text: start + "\n" + strings.Repeat("\x00", 3*longLine) + summary + "\n" + start, want: both + "start "},
+		"too long":      {text: start + "\n" + strings.Repeat("\x00", maxLine+blockSize), want: "start ", failure: "line 2: the line is longer"},
 		"many blocks":   {text: strings.Repeat("text\n", blockSize) + summary[:40], want: fmt.Sprintf("damaged:%d ", blockSize+1)},
 		"a JSON report": {text: `{"event":"summary","schema":1,"evidence":[{}],"triages":[{}]}`, want: "mismatch triage summary "},
 		"newer schema":  {text: `{"event":"start","schema":2,"run":7}`, failure: "line 1: the event has schema 2"},
@@ -59,20 +62,57 @@ func TestEventsAreFoundAsUsersSaveThem(t *testing.T) {
 	}
 }
 
-// books is what the report command does with a log.
-type books struct {
+type lastSummary struct {
+	recorder
+	summary *event.Summary
+}
+
+func (l *lastSummary) Emit(e event.Event) {
+	l.recorder.Emit(e)
+	if s, ok := e.(*event.Summary); ok {
+		l.summary = s
+	}
+}
+
+func TestALargeSummaryReadsAsASmallOneDoes(t *testing.T) {
+	want := event.Stamp(&event.Summary{Verdict: event.Corrupt, Notes: []string{"after the pairs"}})
+	for i := range int64(20_000) {
+		want.Pairs = append(want.Pairs, event.Pair{
+			Sender: event.Node{Name: fmt.Sprint(i / 150)}, Receiver: event.Node{Address: fmt.Sprint(i % 150)},
+			Verdict: event.Incomplete, BytesVerified: i, Mismatches: i % 3, Discarded: i % 2, Reason: fmt.Sprint(i % 7),
+		})
+	}
+	var text strings.Builder
+	report.NewJSON(&text).Emit(want)
+	line := strings.TrimSpace(text.String())
+	for name, c := range map[string]struct{ text, want string }{
+		"among others":  {start + "\n[pod/a] " + line + "\r\n" + summary[:40], "start summary damaged:3 "},
+		"on one line":   {start + line + start, "start summary start "},
+		"a JSON report": {line[:len(line)-1] + `,"evidence":[{}]}`, "mismatch summary "},
+		"cut off":       {line[:len(line)-5000] + "\n" + start, "damaged:1 start "},
+	} {
+		var got lastSummary
+		err := Read(strings.NewReader(c.text), &got)
+		if err != nil || got.String() != c.want || got.summary != nil && !reflect.DeepEqual(got.summary, want) {
+			t.Errorf("%s: got %q and %v, want %q and the same summary", name, got.String(), err, c.want)
+		}
+	}
+}
+
+// logReport is what the report command does with a log.
+type logReport struct {
 	*ledger.Ledger
 	trino  trino.Log
 	damage bool
 }
 
-func (b *books) Emit(e event.Event) {
+func (b *logReport) Emit(e event.Event) {
 	_, mismatch := e.(*event.Mismatch)
 	b.damage = b.damage || mismatch
 	b.Ledger.Emit(e)
 }
-func (b *books) Text(line []byte) { b.trino.Line(line) }
-func (b *books) Damaged(int)      { b.Missing("damaged") }
+func (b *logReport) Text(line []byte) { b.trino.Line(line) }
+func (b *logReport) Damaged(int)      { b.Missing("damaged") }
 
 func storedLog(t testing.TB) string {
 	t.Helper()
@@ -85,7 +125,7 @@ func storedLog(t testing.TB) string {
 
 // Users keep logs, so this file must read the same in every release.
 func TestAStoredLogStillReads(t *testing.T) {
-	b := &books{Ledger: ledger.New()}
+	b := &logReport{Ledger: ledger.New()}
 	if err := Read(strings.NewReader(storedLog(t)), b); err != nil {
 		t.Fatal(err)
 	}
@@ -106,7 +146,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"event":"summary","schema":1,"pairs":[{"verdict":"corrupt"},{"sender":{"name":"a"}},{"receiver":{"name":"b"},"verdict":"intact"}]}`)
 	f.Add("Checksum verification failure on b when reading from http://a:8080/v1\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		b := &books{Ledger: ledger.New()}
+		b := &logReport{Ledger: ledger.New()}
 		_ = Read(strings.NewReader(text), b) // what was read before an error is reported too
 		if b.trino.Flush(); b.trino.Messages > 0 {
 			b.AddForeign(b.trino.Result())

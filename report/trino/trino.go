@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,18 +28,26 @@ const (
 
 var (
 	noBreakSpace = []byte("\u00a0")
-	marker       = []byte("Checksum verification failure")
+	// The markers begin Trino's message and PrestoDB's.
+	trinoMarker  = []byte("Checksum verification failure")
+	prestoMarker = []byte("Received corrupted serialized page")
+	// PrestoDB names only the sender.
+	prestoFailure = regexp.MustCompile(`^ from host (?:\[([\w.:%]+)\]|(\w[\w.-]*))`)
 	// The node that logs the failure received; the one in the URL sent.
-	failure   = regexp.MustCompile(`^ on \[?([\w.:%][\w.:%-]*)\]? when reading from https?:\\?/\\?/(?:\[([\w.:%]+)\]|(\w[\w.-]*))([^ ,"]*)`)
+	failure = regexp.MustCompile(`^ on \[?([\w.:%][\w.:%-]*)\]? when reading from ` +
+		`https?:\\?/\\?/(?:\[([\w.:%]+)\]|(\w[\w.-]*))([^ ,"]*)`)
 	checksums = regexp.MustCompile(`(?i)read checksum: 0x0*([0-9a-f]+), calculated checksum: 0x([0-9a-f]+)`)
 )
 
+// hosts has no receiver if the message names none.
 type hosts struct{ sender, receiver string }
 
 // Log takes the lines of any number of logs. The zero value is ready.
 type Log struct {
 	message []byte
 	lines   int
+	// presto says that the message is PrestoDB's.
+	presto bool
 
 	seen          map[uint64]bool
 	failures      map[hosts]int64
@@ -54,7 +63,11 @@ func (l *Log) Line(line []byte) {
 		line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
 	}
 	for {
-		before, after, found := bytes.Cut(line, marker)
+		before, after, found := bytes.Cut(line, trinoMarker)
+		at := bytes.Index(before, prestoMarker)
+		if at >= 0 {
+			before, after, found = line[:at], line[at+len(prestoMarker):], true
+		}
 		if l.lines > 0 {
 			l.extend(before)
 		}
@@ -62,7 +75,7 @@ func (l *Log) Line(line []byte) {
 			return
 		}
 		l.Flush()
-		l.lines, line = 1, after
+		l.lines, l.presto, line = 1, at >= 0, after
 	}
 }
 
@@ -70,7 +83,8 @@ func (l *Log) extend(text []byte) {
 	for word := range bytes.FieldsSeq(text[:min(len(text), maxMessage)]) {
 		l.message = append(append(l.message, ' '), word...)
 	}
-	if l.lines++; l.lines > maxLines || bytes.Contains(l.message, []byte("NO_CHECKSUM")) || checksums.Match(l.message) {
+	l.lines++
+	if l.lines > maxLines || bytes.Contains(l.message, []byte("NO_CHECKSUM")) || checksums.Match(l.message) {
 		l.Flush()
 	}
 }
@@ -83,15 +97,20 @@ func (l *Log) Flush() {
 	message := string(l.message)
 	l.message, l.lines = l.message[:0], 0
 	l.Messages++
+	if l.seen == nil {
+		l.seen, l.failures, l.misconfigured = map[uint64]bool{}, map[hosts]int64{}, map[hosts]int64{}
+	}
+	if match := prestoFailure.FindStringSubmatch(message); l.presto && match != nil {
+		l.failures[hosts{sender: addressOf(match[1] + match[2])}]++
+		return
+	}
 	match := failure.FindStringSubmatch(message)
 	if match == nil {
 		l.unread++
 		return
 	}
-	if l.seen == nil {
-		l.seen, l.failures, l.misconfigured = map[uint64]bool{}, map[hosts]int64{}, map[hosts]int64{}
-	}
-	pair, sums := hosts{sender: match[2] + match[3], receiver: match[1]}, checksums.FindStringSubmatch(message)
+	pair := hosts{sender: addressOf(match[2] + match[3]), receiver: addressOf(match[1])}
+	sums := checksums.FindStringSubmatch(message)
 	if strings.Contains(message, "NO_CHECKSUM") || sums != nil && sums[1] == noChecksum {
 		l.misconfigured[pair]++
 		return
@@ -104,28 +123,56 @@ func (l *Log) Flush() {
 	}
 }
 
+// addressOf decodes the names that Trino makes of addresses for its own
+// certificates, which no resolver knows: 10-12-3-47.ip, or x2001-db8--1.ip.
+func addressOf(host string) string {
+	encoded, isEncoded := strings.CutSuffix(strings.ToLower(host), ".ip")
+	text := strings.ReplaceAll(encoded, "-", ".")
+	if v6, ok := strings.CutPrefix(encoded, "x"); ok {
+		text = strings.ReplaceAll(v6, "-", ":")
+	}
+	if address, err := netip.ParseAddr(text); isEncoded && err == nil {
+		return address.String()
+	}
+	return host
+}
+
 // Result gives a verdict, and for each corrupt pair the command that tests it.
 // Such a log cannot show that anything is intact.
 func (l *Log) Result() (*event.Summary, []ledger.Retest) {
 	s := &event.Summary{Verdict: event.Incomplete}
 	var retests []ledger.Retest
-	for _, pair := range ranked(l.failures) {
-		sender, receiver := event.Node{Name: pair.sender, Address: pair.sender}, event.Node{Name: pair.receiver, Address: pair.receiver}
-		s.Verdict, s.Mismatches = event.Corrupt, s.Mismatches+l.failures[pair]
-		s.Pairs = append(s.Pairs, event.Pair{Sender: sender, Receiver: receiver, Verdict: event.Corrupt, Mismatches: l.failures[pair]})
-		retests = append(retests, ledger.Retest{Sender: sender, Receiver: receiver, Command: printable.Command("wireproof", "send", pair.receiver, "-t", "10m")})
+	for _, h := range ranked(l.failures) {
+		pair := event.Pair{
+			Sender: event.Node{Name: h.sender, Address: h.sender}, Receiver: event.Node{Name: h.receiver, Address: h.receiver},
+			Verdict: event.Corrupt, Mismatches: l.failures[h],
+		}
+		s.Verdict, s.Mismatches, s.Pairs = event.Corrupt, s.Mismatches+pair.Mismatches, append(s.Pairs, pair)
+		retest := ledger.Retest{Sender: pair.Sender, Receiver: pair.Receiver, Reverse: h.receiver == ""}
+		retest.Command = printable.Command("wireproof", "send", h.receiver, "-t", "10m")
+		if retest.Reverse {
+			retest.Command = printable.Command("wireproof", "send", h.sender, "-R", "-t", "10m")
+		}
+		retests = append(retests, retest)
 	}
 	if s.Verdict == event.Corrupt {
-		s.Notes = append(s.Notes, "These are checksum failures from a Trino or Presto log, which says nothing of the pairs that worked.")
+		s.Notes = append(s.Notes,
+			"These are checksum failures from a Trino or Presto log, which says nothing of the pairs that worked.")
 	} else {
 		s.Reasons = append(s.Reasons, "the Trino or Presto log shows no damage, but cannot show that a path is intact")
 	}
+	if slices.ContainsFunc(retests, func(r ledger.Retest) bool { return r.Reverse }) {
+		s.Notes = append(s.Notes, "PrestoDB names only the sender, and may log one failure several times. "+
+			"The receiver is the node that logged it first; if one node names many senders, suspect that node.")
+	}
 	if pairs := ranked(l.misconfigured); len(pairs) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("Failures that name NO_CHECKSUM, such as from %s to %s, are not counted: "+
-			"they mean mixed configuration, with checksums turned off on only some nodes.", pairs[0].sender, pairs[0].receiver))
+			"they mean mixed configuration, with checksums turned off on only some nodes.",
+			pairs[0].sender, pairs[0].receiver))
 	}
 	if l.unread > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("Checksum failures that name no pair of nodes are not counted; there were %d.", l.unread))
+		s.Notes = append(s.Notes,
+			fmt.Sprintf("Checksum failures that name no pair of nodes are not counted; there were %d.", l.unread))
 	}
 	return s, retests
 }
@@ -133,6 +180,7 @@ func (l *Log) Result() (*event.Summary, []ledger.Retest) {
 // ranked puts the pair with the most failures first.
 func ranked(counts map[hosts]int64) []hosts {
 	return slices.SortedFunc(maps.Keys(counts), func(a, b hosts) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a.sender, b.sender), cmp.Compare(a.receiver, b.receiver))
+		return cmp.Or(cmp.Compare(counts[b], counts[a]),
+			cmp.Compare(a.sender, b.sender), cmp.Compare(a.receiver, b.receiver))
 	})
 }

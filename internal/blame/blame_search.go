@@ -1,0 +1,218 @@
+package blame
+
+import (
+	"cmp"
+	"iter"
+	"math/bits"
+	"slices"
+)
+
+const (
+	// maxWork bounds the search through all choices: their number, times the corrupt pairs.
+	maxWork = 1 << 23
+	// maxPasses bounds the search that improves one node at a time.
+	maxPasses = 20
+	maxTies   = 64
+)
+
+// cost ranks choices of causes, field by field.
+type cost struct {
+	// assumptions counts the causes, and the intact pairs that they should have damaged.
+	assumptions, causes int
+	// roles prefers, of two equally good choices, the one that says less about nodes.
+	roles int
+}
+
+func (c cost) plus(d cost) cost {
+	return cost{c.assumptions + d.assumptions, c.causes + d.causes, c.roles + d.roles}
+}
+
+func (c cost) ties(d cost) bool { return c.assumptions == d.assumptions && c.causes == d.causes }
+
+func (c cost) below(d cost) bool {
+	return cmp.Or(c.assumptions-d.assumptions, c.causes-d.causes, c.roles-d.roles) < 0
+}
+
+// cost is that of the node's role, and of its corrupt pairs that no node explains.
+// With shareOnly, it leaves to a sender that can be blamed the pairs that come from it.
+func (p *party) cost(shareOnly bool) cost {
+	causes, intact := min(1, int(p.blamed)), 0
+	if p.blamed&sends != 0 {
+		intact += p.intactTo
+	} else {
+		for _, receiver := range p.to {
+			if receiver.blamed&receives == 0 {
+				causes++
+			}
+		}
+	}
+	if p.blamed&receives != 0 {
+		intact += p.intactFrom
+	} else {
+		for _, sender := range p.from {
+			if sender.blamed&sends == 0 && sender != p && (!shareOnly || !sender.canBeBlamed()) {
+				causes++
+			}
+		}
+	}
+	return cost{causes + intact, causes, bits.OnesCount8(uint8(p.blamed))}
+}
+
+func (p *party) canBeBlamed() bool { return len(p.possible) > 1 }
+
+// group is a set of nodes that can be blamed, joined by corrupt pairs. What is
+// best for one group does not depend on another.
+type group struct {
+	parties []*party
+	best    cost
+	// choices gives each party a role. The first is the best so far, and the others tie with it.
+	choices [][]role
+}
+
+func groupsOf(parties []*party) (groups []*group) {
+	grouped := make([]bool, len(parties))
+	for _, first := range parties {
+		g := &group{}
+		join := func(candidates ...*party) {
+			for _, p := range candidates {
+				if p.canBeBlamed() && !grouped[p.order] {
+					grouped[p.order], g.parties = true, append(g.parties, p)
+				}
+			}
+		}
+		join(first)
+		for i := 0; i < len(g.parties); i++ {
+			join(g.parties[i].to...)
+			join(g.parties[i].from...)
+		}
+		if len(g.parties) > 0 {
+			groups = append(groups, g)
+		}
+	}
+	return groups
+}
+
+// choose blames the group's nodes, and records what equally good choices name instead.
+func (g *group) choose(others alternatives) {
+	choices, pairs := 1, 0
+	for _, p := range g.parties {
+		choices, pairs = min(choices*len(p.possible), maxWork+1), pairs+len(p.to)+len(p.from)
+	}
+	if choices <= maxWork/pairs {
+		g.tryAll(g.parties)
+	} else {
+		for _, start := range []role{sends, receives, sends | receives} {
+			g.improve(start, slices.All(g.parties))
+			g.improve(start, slices.Backward(g.parties))
+		}
+	}
+	for i, p := range g.parties {
+		p.blamed = g.choices[0][i]
+	}
+	for _, tie := range g.choices[1:] {
+		g.compare(tie, others)
+	}
+	g.addSwaps(others)
+}
+
+// addSwaps finds the ties among nodes that have no intact pair. In a large mesh
+// that is corrupt throughout, any one node can be left out, and no search tries all.
+func (g *group) addSwaps(others alternatives) {
+	const both = sends | receives
+	uncleared := func(p *party) bool { return p.intactTo+p.intactFrom == 0 && slices.Contains(p.possible, both) }
+	i := slices.IndexFunc(g.parties, func(p *party) bool { return p.blamed == 0 && uncleared(p) })
+	if i < 0 {
+		return
+	}
+	spare := g.parties[i]
+	for _, p := range g.parties {
+		if p.blamed != both || !uncleared(p) {
+			continue
+		}
+		p.blamed, spare.blamed = 0, both
+		if p.cost(false).causes == 0 {
+			others.add(p.cause(both), spare.cause(both))
+		}
+		p.blamed, spare.blamed = both, 0
+	}
+}
+
+func (g *group) tryAll(undecided []*party) {
+	if len(undecided) == 0 {
+		g.consider()
+		return
+	}
+	for _, r := range slices.Backward(undecided[0].possible) {
+		undecided[0].blamed = r
+		g.tryAll(undecided[1:])
+	}
+}
+
+// improve blames every node that can be for one role, and then gives each in
+// turn its best role until none changes.
+func (g *group) improve(start role, turns iter.Seq2[int, *party]) {
+	for _, p := range g.parties {
+		p.blamed = 0
+		if slices.Contains(p.possible, start) {
+			p.blamed = start
+		}
+	}
+	for pass, changed := 0, true; changed && pass < maxPasses; pass++ {
+		changed = false
+		for _, p := range turns {
+			best, least := p.blamed, p.cost(false)
+			for _, r := range p.possible {
+				p.blamed = r
+				if c := p.cost(false); c.below(least) {
+					best, least, changed = r, c, true
+				}
+			}
+			p.blamed = best
+		}
+	}
+	g.consider()
+}
+
+// consider keeps the present choice, unless a better one is known.
+func (g *group) consider() {
+	var total cost
+	for _, p := range g.parties {
+		total = total.plus(p.cost(true))
+	}
+	switch {
+	case len(g.choices) == 0 || total.below(g.best) && !total.ties(g.best):
+		g.best, g.choices = total, [][]role{g.roles()}
+	case total.below(g.best):
+		g.best, g.choices = total, slices.Insert(g.choices, 0, g.roles())
+	case total.ties(g.best) && len(g.choices) < maxTies:
+		g.choices = append(g.choices, g.roles())
+	}
+}
+
+func (g *group) roles() (roles []role) {
+	for _, p := range g.parties {
+		roles = append(roles, p.blamed)
+	}
+	return roles
+}
+
+// compare finds the pairs for which a tie has no use for the best choice's cause, and names a new one.
+func (g *group) compare(tie []role, others alternatives) {
+	for i, p := range g.parties {
+		p.rival = tie[i]
+	}
+	check := func(sender, receiver *party) {
+		chosen, other := causeOf(sender, receiver, asChosen), causeOf(sender, receiver, asRival)
+		if !chosen.holds(asRival) && !other.holds(asChosen) {
+			others.add(chosen, other)
+		}
+	}
+	for _, p := range g.parties {
+		for _, receiver := range p.to {
+			check(p, receiver)
+		}
+		for _, sender := range p.from {
+			check(sender, p)
+		}
+	}
+}
