@@ -1,8 +1,10 @@
 package cmd
 
 import (
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"wireproof/internal/endpoint"
 	"wireproof/internal/event"
 	"wireproof/internal/run"
 )
@@ -13,6 +15,33 @@ type dialOptions struct {
 	node   nodeOptions
 	token  tokenOptions
 	report reportFile
+	reach  endpoint.Options
+	// command is the one that has these flags.
+	command *cobra.Command
+}
+
+// bindReach adds the flags that say how to reach a receiver.
+func (o *dialOptions) bindReach(command *cobra.Command) {
+	o.command = command
+	o.reach.AddFlags(command.Flags())
+}
+
+// endpoint refuses the flags that make no sense on the way to address.
+func (o *dialOptions) endpoint(address string) (endpoint.Endpoint, error) {
+	return endpoint.Parse(o.command.Name(), address, o.reach, o.command.Flags().Changed)
+}
+
+// jobFor is the test that the flags describe, aimed at one receiver.
+func (o *dialOptions) jobFor(address string) (run.Job, error) {
+	job, err := o.test.job()
+	if err != nil {
+		return job, err
+	}
+	receiver, err := o.endpoint(address)
+	if err == nil {
+		err = receiver.Aim(&job)
+	}
+	return job, err
 }
 
 func (o *dialOptions) bindEnd(flags *pflag.FlagSet) {

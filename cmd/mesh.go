@@ -37,6 +37,7 @@ func newMeshCommand(out *output) *cobra.Command {
 	}
 	flags := command.Flags()
 	o.nodes.bind(flags)
+	o.bindReach(command)
 	flags.IntVar(&o.config.Expect, "expect", 0, "with fewer than `N` nodes, the result is incomplete at best")
 	flags.IntVar(&o.config.Rounds, "rounds", 0, "sample the pairs: run only `K` rounds, drawn at random")
 	flags.IntVar(&o.config.Repeat, "repeat", 1, "test the pairs `N` times over, and add up the passes")
@@ -44,8 +45,8 @@ func newMeshCommand(out *output) *cobra.Command {
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the pairs, duration and load, and dial nobody")
 	o.test.bind(flags, 5*time.Second)
 	o.bindEnd(flags)
-	// A coordinator is no node, so these have nothing to name.
-	for _, name := range []string{"bind", "name", "label"} {
+	// These are taken only to be refused with the reason.
+	for _, name := range []string{"bind", "name", "label", "proxy-command"} {
 		flags.Lookup(name).Hidden = true
 	}
 	return command
@@ -60,6 +61,7 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 		return errors.New("--name and --label describe a node, and a mesh's coordinator is none\ngive them to each 'wireproof receive'")
 	}
 	config := o.config
+	o.nodes.port, o.nodes.parse = o.reach.Port, o.endpoint
 	config.Test, config.File, config.DumpBytes = job.Test, job.File, int64(o.node.maxDumpBytes)
 	config.Command = printable.Command(slices.Concat([]string{"wireproof", "mesh"}, args, o.args(), job.Test.Args())...)
 	if config.Addresses, err = o.nodes.addresses(ctx, out.streams.In, args, job.Test); err != nil {

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"wireproof/internal/endpoint"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
 )
@@ -25,12 +26,12 @@ import (
 type meshNodes struct {
 	files, names []string
 	port         int
+	parse        func(address string) (endpoint.Endpoint, error)
 }
 
 func (o *meshNodes) bind(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.files, "nodes", nil, "read receivers from `FILE`, one a line; - is standard input")
 	flags.StringArrayVar(&o.names, "dns", nil, "take every address of `NAME[:PORT]` as a receiver")
-	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "the receivers' port `N`, unless an address has one")
 }
 
 func (o *meshNodes) args() (args []string) {
@@ -85,10 +86,12 @@ func (o *meshNodes) addresses(ctx context.Context, stdin io.Reader, args []strin
 var strayInAddress = regexp.MustCompile(`[^\w.:%\[\]-]`)
 
 func (o *meshNodes) target(text string) (string, error) {
-	if text = strings.TrimSpace(text); strayInAddress.MatchString(text) {
+	text = strings.TrimSpace(text)
+	receiver, err := o.parse(text)
+	if !errors.Is(err, endpoint.ErrRefused) && strayInAddress.MatchString(text) {
 		return "", fmt.Errorf("%.80q is not HOST or HOST:PORT", text)
 	}
-	return transport.Target(text, o.port)
+	return receiver.Address, err
 }
 
 const maxNodesFile = 8 << 20

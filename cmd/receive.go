@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,7 +43,8 @@ func newReceiveCommand(out *output) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&o.listen, "listen", "", fmt.Sprintf("listen on `ADDR`; port 0 picks a free one (default \":%d\")", transport.DefaultPort))
+	flags.StringVar(&o.listen, "listen", "",
+		fmt.Sprintf("listen on `ADDR`, or unix:PATH; port 0 picks a free one (default \":%d\")", transport.DefaultPort))
 	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "listen on port `N`, unless --listen has one")
 	flags.BoolVarP(&o.once, "once", "1", false, "serve one run, and exit by its verdict")
 	flags.Var(&o.caps.MaxRate, "max-rate", "refuse tests faster than `RATE` bit/s, or without -b")
@@ -56,7 +56,7 @@ func newReceiveCommand(out *output) *cobra.Command {
 }
 
 func (o *receiveOptions) run(ctx context.Context, out *output) error {
-	address, err := transport.WithPort(o.listen, o.port)
+	listen, err := transport.ParseListen(o.listen, o.port)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
@@ -81,7 +81,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		}
 		defer func() { _ = server.Close() }()
 	}
-	listener, err := transport.ListenTCP(ctx, address)
+	listener, err := listen(ctx)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		// Straight to the terminal: an event could land in a log.
 		out.flush()
 		fmt.Fprintf(out.streams.Err, "On the other machine, run:\n\n  %s=%s %s\n\n", tokenVariable, token,
-			printable.Command("wireproof", "send", reachableAt(transport.AddrPort(listener.Addr())).String()))
+			printable.Command("wireproof", "send", transport.Reachable(listener.Addr())))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
 	verdict, err := server.Serve(ctx, listener)
@@ -119,20 +119,4 @@ func serveMetrics(ctx context.Context, out *output, address string) (*http.Serve
 	go func() { _ = server.Serve(listener) }()
 	out.Emit(event.Stamp(&event.Notice{Message: "serving metrics on http://" + listener.Addr().String() + "/metrics"}))
 	return server, nil
-}
-
-// reachableAt swaps a wildcard for one of the host's addresses, IPv4 if it has one.
-func reachableAt(listening netip.AddrPort) netip.AddrPort {
-	if !listening.Addr().IsUnspecified() {
-		return listening
-	}
-	best := netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	addresses, _ := net.InterfaceAddrs()
-	for _, address := range addresses {
-		prefix, _ := netip.ParsePrefix(address.String())
-		if ip := prefix.Addr(); ip.IsGlobalUnicast() && (best.IsLoopback() || best.Is6() && ip.Is4()) {
-			best = ip
-		}
-	}
-	return netip.AddrPortFrom(best, listening.Port())
 }

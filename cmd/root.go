@@ -70,6 +70,10 @@ func printError(w io.Writer, err error) {
 	}
 }
 
+func seeHelp(command *cobra.Command, err error) error {
+	return hint.With(err, "see '"+command.CommandPath()+" --help'")
+}
+
 func newRootCommand(out *output) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "wireproof",
@@ -87,9 +91,7 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped 80"))
 	root.SetOut(out.stdout)
 	root.SetErr(out.streams.Err)
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nsee '%s --help'", err, command.CommandPath())
-	})
+	root.SetFlagErrorFunc(seeHelp)
 	out.bind(root.PersistentFlags())
 	root.AddCommand(
 		newSmokeCommand(out),
@@ -100,6 +102,7 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 		newInjectCommand(out),
 		newMeshCommand(out),
 		newReportCommand(out),
+		newConnectCommand(out),
 	)
 	return root
 }

@@ -10,12 +10,10 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 )
 
 type sendOptions struct {
 	dialOptions
-	port int
 }
 
 func newSendCommand(out *output) *cobra.Command {
@@ -31,24 +29,21 @@ func newSendCommand(out *output) *cobra.Command {
 	}
 	flags := command.Flags()
 	o.test.bind(flags, 10*time.Second)
-	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "the receiver's port `N`, unless the address has one")
+	o.bindReach(command)
 	o.bindEnd(flags)
 	return command
 }
 
 func oneReceiver(command *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return errors.New(command.Name() + " takes one receiver, as HOST or HOST:PORT\nsee '" + command.CommandPath() + " --help'")
+		return seeHelp(command, errors.New(command.Name()+" takes one receiver, as HOST or HOST:PORT"))
 	}
 	return nil
 }
 
 func (o *sendOptions) run(ctx context.Context, out *output, address string) error {
-	job, err := o.test.job()
+	job, err := o.jobFor(address)
 	if err != nil {
-		return err
-	}
-	if job.Address, err = transport.Target(address, o.port); err != nil {
 		return err
 	}
 	return o.dial(out, func(end run.End) (*event.Summary, error) { return run.Dial(ctx, end, job) })

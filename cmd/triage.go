@@ -11,7 +11,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 	"wireproof/internal/triage"
 )
 
@@ -42,7 +41,7 @@ func newTriageCommand(out *output) *cobra.Command {
 		"also try `NAME:KEY=VALUE,...`, with long flag names as keys, and when=KIND for one kind of finding; repeatable")
 	flags.StringSliceVar(&o.only, "only", nil, "try only the overlays in this `LIST`")
 	o.test.bind(flags, triage.UsualTime)
-	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "the receiver's port `N`, unless the address has one")
+	o.bindReach(command)
 	o.bindEnd(flags)
 	for _, name := range triage.ManagedFlags() {
 		// They are taken, so that a send line needs no editing.
@@ -69,15 +68,10 @@ func (o *triageOptions) run(ctx context.Context, out *output, address string) er
 
 func (o *triageOptions) config(address string) (config triage.Config, err error) {
 	config = triage.Config{Dial: run.Dial, Budget: o.budget, Files: map[string][]byte{}}
-	config.Job, err = o.test.job()
+	config.Job, err = o.jobFor(address)
 	if err != nil {
 		return config, err
 	}
-	config.Job.Address, err = transport.Target(address, o.port)
-	if err != nil {
-		return config, err
-	}
-	config.Job.Words = []string{"wireproof", "send", config.Job.Address}
 	if o.token.file != "" {
 		config.Job.Words = append(config.Job.Words, "--token-file", o.token.file)
 	}

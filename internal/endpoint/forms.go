@@ -1,0 +1,83 @@
+package endpoint
+
+import (
+	"wireproof/internal/transport"
+)
+
+// form is one kind of address, and its transport.
+type form struct {
+	// name completes "--cport does not work".
+	name    string
+	matches func(address string, o Options) bool
+	// open returns a dialer whose String is the address in full.
+	open     func(address string, o Options) (transport.Dialer, error)
+	refusals []refusal
+}
+
+// refusal lists what makes no sense for one reason. A use is a command's name, a
+// flag's long name, or a test flag with one value: "mesh", "--cport", "--write splice".
+type refusal struct {
+	uses   []string
+	reason string
+}
+
+// forms is in the order in which they are tried.
+var forms = []form{
+	{
+		name:    "over a Unix socket",
+		matches: func(address string, _ Options) bool { return transport.IsUnix(address) },
+		open:    func(address string, _ Options) (transport.Dialer, error) { return transport.ParseUnix(address) },
+		refusals: []refusal{
+			{ipFlags, "it has no IP addresses, ports or packets"},
+			{[]string{"--port"}, "its path is its whole address"},
+			{[]string{"--proxy-command"}, "give the path to the command, as in 'wireproof connect unix:PATH'"},
+			{[]string{"--write zerocopy"}, "Linux has MSG_ZEROCOPY only for network sockets"},
+			noMesh, noLocate, noSSH,
+		},
+	},
+	{
+		name:    "with --proxy-command",
+		matches: func(_ string, o Options) bool { return o.ProxyCommand != "" },
+		open: func(address string, o Options) (transport.Dialer, error) {
+			target, err := transport.Target(address, o.Port)
+			return transport.Command{Address: target, Line: o.ProxyCommand}, err
+		},
+		refusals: []refusal{
+			{ipFlags, "the command makes the connections, so wireproof has no socket to use it on"},
+			{[]string{"--window"}, "the command makes the connections, so their buffers are its own"},
+			{socketWrites, "that needs a socket, and the command's standard input is a pipe"},
+			noMesh, noLocate, noSSH,
+		},
+	},
+	{
+		name:    "over plain TCP",
+		matches: func(string, Options) bool { return true },
+		open: func(address string, o Options) (transport.Dialer, error) {
+			target, err := transport.Target(address, o.Port)
+			return transport.TCP(target), err
+		},
+	},
+}
+
+var (
+	// ipFlags need an IP socket of wireproof's own.
+	ipFlags = []string{
+		"--bind", "--bind-dev", "--cport", "--set-mss", "--congestion", "--version4", "--version6",
+		"--no-delay", "--tos", "--dscp", "--udp", "--capture",
+	}
+	// socketWrites hand the kernel a socket.
+	socketWrites = []string{"--write writev", "--write sendfile", "--write splice", "--write zerocopy", "--zerocopy"}
+
+	noMesh   = refusal{[]string{"mesh"}, "its nodes dial each other over plain TCP"}
+	noLocate = refusal{[]string{"locate"}, "it follows the routes of plain TCP connections"}
+	noSSH    = refusal{[]string{"--ssh"}, "it starts a receiver of its own, and dials that over plain TCP"}
+)
+
+func formOf(address string, o Options) form {
+	for _, f := range forms[:len(forms)-1] {
+		if f.matches(address, o) {
+			return f
+		}
+	}
+	return forms[len(forms)-1]
+}
