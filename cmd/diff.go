@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -55,6 +56,7 @@ the input is incomplete or has no verdict.`,
 				return err
 			}
 			run := diffrun.New(options, diffStreams(out))
+			defer context.AfterFunc(command.Context(), run.Interrupted)()
 			verdict, err := run.Finish(run.Read(paths))
 			out.conclude(verdict)
 			return err

@@ -11,14 +11,21 @@ import (
 
 	"golang.org/x/term"
 
+	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/mirror/input"
+	"wireproof/report/diffview"
 )
 
 const usageHint = "give two files, the original and the changed one, or dumps; see 'wireproof diff --help'"
 
-// Read goes through every input, whatever is wrong with one. It ignores
-// signals: in a pipe, the verdict arrives after Ctrl-C.
+// Interrupted says why the run goes on: in a pipe, the verdict arrives after Ctrl-C. Any goroutine may call it.
+func (r *Run) Interrupted() {
+	r.streams.Events.Emit(event.Stamp(&event.Notice{Message: diffview.ReadingOnText}))
+	r.streams.Warn(errors.New(diffview.ReadingOnText))
+}
+
+// Read goes through every input, whatever is wrong with one.
 func (r *Run) Read(paths []string) error {
 	if len(paths) == 0 && term.IsTerminal(int(r.streams.Stdin.Fd())) {
 		return hint.With(errors.New("nothing to compare"), usageHint)

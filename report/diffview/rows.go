@@ -100,7 +100,7 @@ func foldText(d *event.Diagnosis, span event.Span, size int64) string {
 	case span.Unknown:
 		return phrase.Counted(size, "byte") + ", not all shown"
 	case f != nil && f.ByRule:
-		return phrase.Counted(span.Length, "byte") + " more, changed by the rule alone"
+		return phrase.Counted(size, "byte") + " more, changed by the rule alone"
 	case f != nil:
 		return fmt.Sprintf("%s more, %s", phrase.Counted(size, "byte"), markOf(f.Kind))
 	}

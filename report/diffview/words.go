@@ -89,7 +89,7 @@ func evidence(d *event.Diff) (facts []mirror.Fact) {
 			fact.Value += phrase.Counted(d.ChangedBytes, "byte")
 		default:
 			fact.Name = "input"
-			fact.Value += fmt.Sprintf("halves of %d and %d bytes", d.OriginalBytes, d.ChangedBytes)
+			fact.Value += extentText(d)
 		}
 		facts = append(facts, fact)
 	}
@@ -100,6 +100,13 @@ func evidence(d *event.Diff) (facts []mirror.Fact) {
 		facts = append(facts, mirror.Fact{Name: "note", Value: note})
 	}
 	return facts
+}
+
+func extentText(d *event.Diff) string {
+	if d.Partial {
+		return fmt.Sprintf("bytes between %#x and %#x", d.Start, d.Start+max(d.OriginalBytes, d.ChangedBytes))
+	}
+	return fmt.Sprintf("halves of %d and %d bytes", d.OriginalBytes, d.ChangedBytes)
 }
 
 func valuesText(v *event.Values) string {
@@ -144,3 +151,6 @@ const WorstText = "that is the worst result in the input, whatever its last run 
 func TornText(at event.Input) string {
 	return fmt.Sprintf("the event on line %d of %s is cut off or damaged", at.Line, at.Name)
 }
+
+// ReadingOnText answers a first interrupt.
+const ReadingOnText = "reading on to the end of the input, since a verdict comes last; interrupt again to stop"
