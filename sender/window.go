@@ -89,10 +89,10 @@ func (w *Window) holds(bytes int) bool {
 	return w == nil || w.size.Load() >= min(int64(bytes), wideOpen)
 }
 
-// await returns how much may follow an offset, once that is anything at all or ctx has ended.
+// await returns how much may follow an offset, once that is about a short frame or ctx has ended.
 func (w *Window) await(ctx context.Context, offset int64) int64 {
 	for !w.holds(wideOpen) {
-		if room := w.reached.Load() + w.size.Load() - offset; room > 0 {
+		if room := w.reached.Load() + w.size.Load() - offset; room > ShortFrame*3/4 {
 			w.probes = 0
 			return room
 		}

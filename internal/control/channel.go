@@ -10,6 +10,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/evidence"
 	"wireproof/internal/session"
+	"wireproof/internal/transport"
 	"wireproof/internal/wire"
 )
 
@@ -53,6 +54,7 @@ func NewChannel(conn *session.Conn, request *Request, role event.Role) *Channel 
 	c := &Channel{conn: conn, timeout: request.Timeout, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	c.changed.L, c.out.size = &c.mu, firstChunk
 	c.written.Store(conn.Written)
+	transport.LimitBackOff(conn.Conn, conn.RoundTrip)
 	format := func(way uint64) wire.Format {
 		return wire.Format{Key: wire.NewKey(request.Secret, way), Checksum: wire.XXH64, Mirror: true, Length: maxSegment}
 	}

@@ -3,12 +3,17 @@ package run
 import (
 	"wireproof/internal/control"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+	"wireproof/sender"
 )
 
 // This file feeds the senders' windows: each status says how far its end has read.
 
 // maxWindowed bounds a status. More connections than this are for fast paths.
 const maxWindowed = 256
+
+// crowded is a window of so few packets that TCP recovers from a loss only by time-outs.
+const crowded = 8 * sender.ShortFrame
 
 // needsWindows is false for a test that only -n ends, as it has no time to keep.
 func needsWindows(test settings.Test) bool {
@@ -35,11 +40,16 @@ func (all *streams) reached() map[uint32]int64 {
 func (all *streams) advance(theirs *control.Status) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	delivered, settled := all.delivered.Measure(total(theirs.Counts.Verified))
+	all.usualWindow = delivered / int64(all.open.Test.Parallel)
 	for connection, offset := range theirs.Reached {
-		if s := all.running[control.StreamID{Connection: connection}]; s != nil && s.window != nil {
-			s.window.Advance(offset)
+		s := all.running[control.StreamID{Connection: connection}]
+		if s == nil || s.window == nil {
+			continue
+		}
+		s.window.Advance(offset)
+		if settled && all.usualWindow < crowded {
+			transport.LimitBackOff(s.conn.Conn, all.roundTrip)
 		}
 	}
-	delivered, _ := all.delivered.Measure(total(theirs.Counts.Verified))
-	all.usualWindow = delivered / int64(all.open.Test.Parallel)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"syscall"
+	"time"
 )
 
 // Options say how to dial. A zero field leaves the choice to the host, and a
@@ -92,4 +93,12 @@ func Window(conn Conn, sending bool) (size int) {
 	}
 	control(conn, func(fd uintptr) { size, _ = getInt(fd, syscall.SOL_SOCKET, option) })
 	return max(0, size/bufferOverhead)
+}
+
+// LimitBackOff has TCP retransmit about once a second at least, where the host
+// allows that. On a link that is too small for all its connections, the unlucky
+// ones otherwise wait for many seconds, even once the link is idle.
+func LimitBackOff(conn Conn, roundTrip time.Duration) {
+	const usualGiveUp = 15 * time.Minute
+	control(conn, func(fd uintptr) { limitBackOff(fd, max(time.Second, 4*roundTrip), usualGiveUp) })
 }

@@ -1,6 +1,8 @@
 package transport
 
 import (
+	"time"
+
 	"golang.org/x/sys/unix"
 
 	"wireproof/internal/hint"
@@ -26,4 +28,13 @@ func lacksTimestamps(fd uintptr) bool {
 	const timestamps = 1 // TCPI_OPT_TIMESTAMPS
 	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
 	return err == nil && info.Options&timestamps == 0
+}
+
+// limitBackOff needs Linux 6.15 for the limit. Older ones honour only the first option.
+func limitBackOff(fd uintptr, longest, giveUp time.Duration) {
+	_ = setInt(fd, unix.IPPROTO_TCP, unix.TCP_THIN_LINEAR_TIMEOUTS, 1)
+	if setInt(fd, unix.IPPROTO_TCP, unix.TCP_RTO_MAX_MS, int(longest.Milliseconds())) == nil {
+		// The kernel counts retransmissions, and would now give up far sooner.
+		_ = setInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(giveUp.Milliseconds()))
+	}
 }

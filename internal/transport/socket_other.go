@@ -5,6 +5,7 @@ package transport
 import (
 	"errors"
 	"net"
+	"time"
 )
 
 const bufferOverhead = 1
@@ -14,6 +15,8 @@ func setCongestion(uintptr, string) error { return errors.New("it needs Linux") 
 func tcpInfo(uintptr) (mss int, retransmissions *int64) { return 0, nil }
 
 func lacksTimestamps(uintptr) bool { return false }
+
+func limitBackOff(uintptr, time.Duration, time.Duration) {}
 
 // Pin does nothing here: only Linux lets a socket decline to change its route.
 func Pin(uintptr) {}
