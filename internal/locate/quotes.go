@@ -73,7 +73,7 @@ func (s *search) narrow(ctx context.Context) error {
 	if rate*float64(s.left()/quoteGap) < leastDamaged {
 		return nil
 	}
-	pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
+	trace.Pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
 	err := s.quote(ctx, q, rate)
 	s.quotes = q.event()
 	if place, ok := q.place(); ok {
@@ -127,16 +127,19 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 		if limited {
 			gap = trace.Refill
 		}
-		pause(ctx, min(s.left(), gap))
+		trace.Pause(ctx, min(s.left(), gap))
 	}
 	return nil
 }
 
 // testWayBack sends data the way that the quotes come, which may be what damaged them.
 func (s *search) testWayBack(ctx context.Context, q *quoting) error {
-	back := Round{Ports: s.flows.first(s.parallel).ports(), Bytes: 4 * firstBytes, Limit: s.roundLimit(), Back: true}
+	back := Round{Ports: s.flows.first(s.parallel).ports(), Limit: s.roundLimit(), Back: true}
+	back.Bytes = min(4*firstBytes, s.allowance/int64(len(back.Ports)))
+	if q.wayBack = event.Incomplete; back.Bytes < firstBytes {
+		return nil
+	}
 	streams, err := s.path.Send(ctx, back)
-	q.wayBack = event.Incomplete
 	if slices.ContainsFunc(streams, func(s Stream) bool { return s.Mismatches > 0 }) {
 		q.wayBack = event.Corrupt
 	} else if err == nil && slices.ContainsFunc(streams, func(s Stream) bool { return s.BytesVerified > 0 }) {

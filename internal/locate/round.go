@@ -6,6 +6,11 @@ import (
 	"time"
 )
 
+const (
+	shortestRound = 250 * time.Millisecond
+	longestRound  = time.Minute
+)
+
 // send runs one round, and sizes the next.
 func (s *search) send(ctx context.Context) error {
 	chosen, err := s.choose()
@@ -13,7 +18,13 @@ func (s *search) send(ctx context.Context) error {
 		return err
 	}
 	began, limit := time.Now(), s.roundLimit()
-	streams, err := s.path.Send(ctx, Round{Ports: chosen.ports(), Bytes: s.bytes, Limit: limit})
+	each := min(s.bytes, max(1, s.allowance/int64(len(chosen))))
+	streams, err := s.path.Send(ctx, Round{Ports: chosen.ports(), Bytes: each, Limit: limit})
+	if each < s.bytes {
+		s.allowance = 0
+	} else {
+		s.allowance -= each * int64(len(chosen))
+	}
 	s.round++
 	s.sent = time.Now()
 	s.traceable = s.untraced == nil
@@ -43,7 +54,7 @@ func (s *search) send(ctx context.Context) error {
 func (s *search) moreFlows() int { return max(len(s.flows), min(maxFlows, len(s.flows)+s.parallel)) }
 
 func (s *search) roundLimit() time.Duration {
-	return max(50*time.Millisecond, min(s.left(), max(250*time.Millisecond, s.budget/rounds)))
+	return max(shortestRound, min(s.left(), s.budget/rounds, longestRound)).Round(time.Millisecond)
 }
 
 // noneClean says that most flows are bad and the others may be too.

@@ -1,7 +1,9 @@
 package locate
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -27,12 +29,22 @@ const (
 	patience = 4 * time.Second
 )
 
+// Limits bound a search. Zero time or bytes is no limit.
+type Limits struct {
+	// Parallel is how many flows are tested side by side.
+	Parallel int
+	Time     time.Duration
+	Bytes    int64
+}
+
 // search is the state of one direction's search.
 type search struct {
 	path     Path
 	parallel int
 	began    time.Time
 	budget   time.Duration
+	// allowance is how many more bytes may be sent.
+	allowance int64
 
 	flows  flows
 	spread spread
@@ -54,12 +66,13 @@ type search struct {
 	quotes    *event.Quotes
 }
 
-// Search tests a path, parallel flows at a time, until it can name the place or
-// the budget is spent. It returns what it found, and why it ended early if it did.
-func Search(ctx context.Context, path Path, parallel int, budget time.Duration) (*event.Locate, error) {
+// Search tests a path until it can name the place, or has reached a
+// limit. It returns what it found, and why it ended early if it did.
+func Search(ctx context.Context, path Path, limits Limits) (*event.Locate, error) {
 	s := &search{
-		path: path, parallel: parallel, began: time.Now(), budget: budget,
-		bytes: firstBytes, wanted: parallel, table: trace.NewTable(path.Probe), traceable: true,
+		path: path, parallel: limits.Parallel, began: time.Now(),
+		budget: cmp.Or(limits.Time, math.MaxInt64), allowance: cmp.Or(limits.Bytes, math.MaxInt64),
+		bytes: firstBytes, wanted: limits.Parallel, table: trace.NewTable(path.Probe), traceable: true,
 	}
 	err := s.sort(ctx)
 	if err == nil {
@@ -81,7 +94,7 @@ func (s *search) sort(ctx context.Context) error {
 				return err
 			}
 		} else {
-			pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
+			trace.Pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
 		}
 		if time.Since(s.swept) >= trace.Refill && (s.full || len(s.flows.bad()) > 0) {
 			s.sweep(ctx)
@@ -92,14 +105,10 @@ func (s *search) sort(ctx context.Context) error {
 	return nil
 }
 
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
 func (s *search) needsTraffic() bool {
+	if s.allowance <= 0 {
+		return false
+	}
 	switch s.spread.of(s.flows) {
 	case event.SpreadNone, event.SpreadUnknown:
 		return true
@@ -116,9 +125,9 @@ func (s *search) finished() bool {
 	switch a, spread := &s.account, s.spread.of(s.flows); {
 	case s.needsTraffic():
 		return false
-	case spread == event.SpreadConnections:
+	case spread == event.SpreadConnections || spread == event.SpreadNone:
 		return true
-	case spread == event.SpreadAll:
+	case spread != event.SpreadPorts:
 		return !s.traceable || s.outlined(s.flows.first(MinFlows))
 	case s.explained():
 		return !s.traceable || !a.open && (a.untraced == 0 || a.explained >= enoughExplained) &&

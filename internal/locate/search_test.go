@@ -134,11 +134,11 @@ func TestFailuresKeepWhatWasFound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := fourRoutes(1)
 		n.damage(2, 1, 100)
-		e, err := Search(t.Context(), &failing{n, 1000, errors.New("not allowed")}, 32, 30*time.Second)
+		e, err := Search(t.Context(), &failing{n, 1000, errors.New("not allowed")}, usual)
 		if err != nil || e.Untraced != "not allowed" || e.Spread != event.SpreadPorts || len(e.SuspectHops) > 0 {
 			t.Errorf("without probes: %v, %+v", err, e)
 		}
-		e, err = Search(t.Context(), &failing{n, 1, errLost}, 32, 30*time.Second)
+		e, err = Search(t.Context(), &failing{n, 1, errLost}, usual)
 		if !errors.Is(err, errLost) || e.Count(event.FlowBad) == 0 || e.Count(event.FlowClean) > 0 {
 			t.Errorf("after one round: %v, %+v", err, e)
 		}

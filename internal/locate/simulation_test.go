@@ -11,6 +11,8 @@ import (
 	"wireproof/internal/event"
 )
 
+var usual = Limits{Parallel: UsualParallel, Time: UsualTime}
+
 var fabrics = [][]int{
 	{1, 2, 1}, {1, 1, 4, 1}, {1, 1, 8, 1}, {1, 1, 16, 1}, {1, 4, 4, 1}, {1, 2, 8, 2, 1}, {1, 4, 16, 4, 1}, {2, 4, 1, 4, 2},
 }
@@ -76,7 +78,7 @@ func simulate(t *testing.T, build func() *network) (n *network, e *event.Locate,
 	synctest.Test(t, func(t *testing.T) {
 		n = build()
 		var err error
-		if e, err = Search(t.Context(), n, 32, 30*time.Second); err != nil {
+		if e, err = Search(t.Context(), n, usual); err != nil {
 			t.Fatal(err)
 		}
 		took = time.Since(n.began)

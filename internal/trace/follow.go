@@ -1,23 +1,35 @@
 package trace
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
-// Follow traces one flow with one probe for each hop, so a hop that it calls
-// silent may only have been busy. When ctx ends, it returns the hops so far.
-func Follow(ctx context.Context, probe Prober, port int) (Route, error) {
-	var route Route
-	for ttl := 1; ttl <= MaxHops && !route.Arrived; ttl++ {
-		answers, err := probe(ctx, []Probe{{Port: port, TTL: ttl}})
-		if ctx.Err() != nil {
-			break
-		} else if err != nil {
-			return route, err
-		}
-		hop := Hop{State: Silent}
-		if answers[0].From.IsValid() {
-			hop = Hop{State: Answered, Address: answers[0].From}
-		}
-		route.Hops, route.Arrived = append(route.Hops, hop), answers[0].Arrived
+// Follow traces a few flows. When ctx ends, it returns the hops so far.
+func Follow(ctx context.Context, probe Prober, ports []int) ([]Route, error) {
+	table, subjects := NewTable(probe), make([]Subject, len(ports))
+	for i, port := range ports {
+		subjects[i].Port = port
 	}
-	return route, nil
+	for more := true; more && ctx.Err() == nil; {
+		var err error
+		if more, err = table.Sweep(ctx, subjects); err != nil && ctx.Err() == nil {
+			return nil, err
+		} else if more {
+			Pause(ctx, Refill)
+		}
+	}
+	routes := make([]Route, len(ports))
+	for i, port := range ports {
+		routes[i] = table.Route(port)
+	}
+	return routes, nil
+}
+
+// Pause waits for so long, or until ctx ends.
+func Pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"wireproof/internal/transport"
 )
 
 // MaxHops is the longest route that is followed.
@@ -47,14 +49,19 @@ type Prober func(context.Context, []Probe) ([]Answer, error)
 type Flow struct {
 	UDP                 bool
 	Source, Destination netip.AddrPort
+	// Labelled says that over IPv6 the flow has its source port's label, as the
+	// dialling side's do. Otherwise it has none.
+	Labelled bool
 }
 
 // Sockets probes from this host. No connection of a probed flow may be open.
 type Sockets struct {
 	// Flow returns the flow that a port names.
-	Flow func(port int) Flow
+	Flow func(port uint16) Flow
 	// Patience is how long a probe waits for its answer.
 	Patience time.Duration
+	// Listener, if set, holds the flows' source port.
+	Listener transport.Listener
 }
 
 // PatienceFor allows for routers, which answer more slowly than they forward.
@@ -74,7 +81,7 @@ func (s Sockets) Probe(ctx context.Context, probes []Probe) ([]Answer, error) {
 				if ctx.Err() != nil {
 					return ctx.Err()
 				}
-				if answers[i], err = s.send(s.Flow(port), probes[i]); err != nil {
+				if answers[i], err = s.send(s.Flow(uint16(port)), probes[i]); err != nil {
 					return err
 				}
 			}

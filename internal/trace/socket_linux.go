@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"wireproof/internal/transport"
 )
 
 // family holds the names that differ between IPv4 and IPv6.
@@ -40,8 +43,9 @@ const maxPayload = 9000
 type socket struct {
 	fd int
 	family
-	flow    Flow
-	payload []byte
+	flow     Flow
+	listener syscall.Conn
+	payload  []byte
 }
 
 func (s Sockets) send(flow Flow, probe Probe) (Answer, error) {
@@ -51,6 +55,8 @@ func (s Sockets) send(flow Flow, probe Probe) (Answer, error) {
 	}
 	if flow.UDP {
 		kind = unix.SOCK_DGRAM
+	} else {
+		sock.listener, _ = s.Listener.(syscall.Conn)
 	}
 	var err error
 	if sock.fd, err = unix.Socket(sock.domain, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
@@ -106,8 +112,16 @@ func (s *socket) payloadSize(filled bool) int {
 }
 
 func (s *socket) connect() error {
-	if err := unix.Bind(s.fd, sockaddr(s.flow.Source)); err != nil {
+	bind := unix.Bind
+	if s.listener != nil {
+		bind = func(fd int, address unix.Sockaddr) error { return bindBeside(s.listener, fd, address) }
+	}
+	if err := bind(s.fd, sockaddr(s.flow.Source)); err != nil {
 		return err
+	}
+	transport.Pin(uintptr(s.fd))
+	if s.flow.Labelled && s.domain == unix.AF_INET6 {
+		return transport.ConnectLabelled(uintptr(s.fd), s.flow.Destination)
 	}
 	return unix.Connect(s.fd, sockaddr(s.flow.Destination))
 }

@@ -12,6 +12,14 @@ import (
 
 // What locate concludes: first the place, or that none is shown, then how sure that is.
 
+// LocateListsFew explains why there are fewer dumps than mismatches.
+const LocateListsFew = "Every mismatch is counted, but locate dumps and lists only the first ones."
+
+// NotTraced says why a damaged connection has no route.
+func NotTraced(err error) string {
+	return "The damaged connections were not traced: " + err.Error() + "."
+}
+
 const hopNotShown = "The hop is not shown."
 
 // Located is the conclusion of a search.

@@ -1,0 +1,58 @@
+package cmd
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"wireproof/internal/event"
+	"wireproof/internal/locate"
+	"wireproof/internal/run"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+)
+
+type locateOptions struct{ sendOptions }
+
+func newLocateCommand(out *output) *cobra.Command {
+	var o locateOptions
+	command := &cobra.Command{
+		Use:   "locate HOST[:PORT]",
+		Short: "Find the route and the hop that do the damage",
+		Long: "Test many flows to a running 'wireproof receive', each held to one route, until\n" +
+			"each is bad or clean. Then trace them, and name the hops that only bad flows\n" +
+			"cross. It takes send's flags and needs no root. -t and -n bound the whole search.\n\n" + settings.Help(),
+		Example: "  wireproof locate vm2\n  wireproof locate vm2 -R -t 5m --report ticket.html",
+		Args:    oneReceiver,
+		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args[0]) },
+	}
+	flags := command.Flags()
+	o.test.bind(flags, locate.UsualTime)
+	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "the receiver's port `N`, unless the address has one")
+	o.bindEnd(flags)
+	o.test.test.Parallel = locate.UsualParallel
+	parallel := flags.Lookup("parallel")
+	parallel.Usage, parallel.DefValue = "test `N` flows side by side, and 8 at least", strconv.Itoa(locate.UsualParallel)
+	flags.Lookup("time").Usage = "search for `DUR` at most; a bare number is seconds, 0 is until found (default 30s)"
+	for _, name := range []string{"on-mismatch", "retries", "reconnect"} {
+		// They are taken, so that a send line needs no editing.
+		flags.Lookup(name).Hidden = true
+	}
+	return command
+}
+
+func (o *locateOptions) run(ctx context.Context, out *output, address string) error {
+	if o.test.test.Time == settings.Unset {
+		o.test.test.Time = settings.Duration(locate.UsualTime)
+	}
+	job, err := o.test.job()
+	if err != nil {
+		return err
+	}
+	if job.Address, err = transport.Target(address, o.port); err != nil {
+		return err
+	}
+	job.Words = []string{"wireproof", "locate", job.Address}
+	return o.dial(out, func(end run.End) (*event.Summary, error) { return locate.Run(ctx, end, job) })
+}

@@ -1,0 +1,101 @@
+package locate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/phrase"
+	"wireproof/internal/run"
+	"wireproof/internal/settings"
+	"wireproof/internal/trace"
+	"wireproof/internal/transport"
+)
+
+// maxUnreached lets one handshake fail, as it may on a faulty path.
+const maxUnreached = 2
+
+// path is the Path to a real receiver. Each round is a run.
+type path struct {
+	*locator
+	direction event.Direction
+	// astray says why the receiver's probes would miss the data's routes.
+	astray error
+}
+
+func (p *path) NewPort() (int, error) { return p.ports.next() }
+
+func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer, error) {
+	if p.astray != nil {
+		return nil, p.astray
+	}
+	return p.tracer.Prober(p.direction)(ctx, probes)
+}
+
+func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
+	job, began := p.jobFor(round), time.Now()
+	var results []control.StreamResult
+	job.OnStream = func(result control.StreamResult) { results = append(results, result) }
+	hits := map[uint32][]time.Time{}
+	summary, err := run.Dial(ctx, p.series.End(func(m *event.Mismatch) {
+		hits[m.Connection] = append(hits[m.Connection], m.Time)
+		if m.Flow != nil && m.Connection != 0 && m.Direction == event.Reverse && !round.Back {
+			p.astray = cmp.Or(p.astray, run.Traceable(job, *m.Flow))
+		}
+	}), job)
+	if err != nil {
+		return nil, p.failed(ctx, err)
+	}
+	streams := make([]Stream, 0, len(results))
+	for _, r := range results {
+		if slices.Contains(round.Ports, r.SourcePort) {
+			slices.SortFunc(hits[r.Connection], time.Time.Compare)
+			streams = append(streams, Stream{
+				Port: r.SourcePort, BytesVerified: r.BytesVerified, Mismatches: r.Mismatches,
+				From: began, To: time.Now(), Hits: hits[r.Connection],
+			})
+		}
+	}
+	// A run that was stopped before it could send has lost nothing.
+	if ctx.Err() == nil || summary.BytesSent > 0 || p.totals.Sum().Connections == 0 {
+		p.totals.AddRun(summary)
+	}
+	if p.unreached = 0; len(streams) == 0 && ctx.Err() == nil {
+		return nil, errors.New(cmp.Or(append(summary.Reasons, "no connection carried data")...))
+	}
+	// Each run sends its first batch at once, so a row of short ones would pass -b.
+	if most := float64(job.Test.Bitrate); most > 0 {
+		trace.Pause(ctx, time.Duration(8*float64(summary.WireBytes)/most*float64(time.Second))-time.Since(began))
+	}
+	return streams, nil
+}
+
+func (p *path) jobFor(round Round) run.Job {
+	job := p.job
+	job.Parent, job.Ports, job.Words = p.series.ID, round.Ports, append([]string{"wireproof", "send"}, job.Words[2:]...)
+	test := &job.Test
+	test.Parallel, test.ClientPort = len(round.Ports), 0
+	test.Bytes, test.Time = settings.Size(round.Bytes)*settings.Size(len(round.Ports)), settings.Duration(round.Limit)
+	test.Bidir, test.Reverse = false, (p.direction == event.Reverse) != round.Back
+	test.OnMismatch, test.Reconnect = settings.Continue, false
+	test.MaxDumps = max(0, test.MaxDumps-int(p.totals.Sum().Dumps))
+	return job
+}
+
+// failed returns the error that ends the search, if this one does.
+func (p *path) failed(ctx context.Context, err error) error {
+	began := p.totals.Sum().Connections > 0
+	switch p.unreached++; {
+	case began && ctx.Err() != nil:
+		return nil
+	case began && p.unreached < maxUnreached && errors.Is(err, transport.ErrUnreachable):
+		p.totals.AddReason(phrase.Cause(err))
+		return nil
+	default:
+		return err
+	}
+}

@@ -1,0 +1,117 @@
+package locate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/internal/phrase"
+	"wireproof/internal/result"
+	"wireproof/internal/run"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+	"wireproof/report/say"
+)
+
+// The defaults of -t and -P.
+const (
+	UsualTime     = 30 * time.Second
+	UsualParallel = 32
+)
+
+// locator runs the searches of one command, and adds up their traffic.
+type locator struct {
+	job    run.Job
+	series *run.Series
+	tracer *run.Tracer
+	ports  ports
+	totals result.Totals
+	// unreached counts the rounds in a row that could not begin.
+	unreached int
+}
+
+// Run searches each direction of a job. It emits the mismatches and a locate event
+// for each, and returns the summary. An error means that nothing could be tested.
+func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) {
+	if err := check(job.Test); err != nil {
+		return nil, err
+	}
+	l := &locator{job: job, series: run.NewSeries(end, job.Command(), job.Test.Interval.Std()), ports: newPorts(job.Test)}
+	directions := job.Test.Directions()
+	limits := Limits{
+		Parallel: max(MinFlows, job.Test.Parallel), Time: job.Test.Limit() / time.Duration(len(directions)),
+		Bytes: (int64(job.Test.Bytes) + 1) / int64(len(directions)),
+	}
+	if job.Test.Bytes == 0 {
+		limits.Bytes = 0
+	}
+	l.series.Seconds, l.series.Directions = job.Test.Limit().Seconds(), directions
+	var err error
+	if l.tracer, err = run.OpenTracer(ctx, end.Token, job); err != nil {
+		return nil, err
+	}
+	l.job.Instance = l.tracer.Instance()
+	for _, direction := range directions {
+		err = cmp.Or(err, l.search(ctx, direction, limits))
+	}
+	damaged := l.tracer.Close()
+	if err != nil && l.totals.Sum().Connections == 0 {
+		return nil, err
+	} else if err != nil {
+		l.totals.AddReason(phrase.Cause(err))
+	}
+	if damaged > 0 && l.totals.Sum().Mismatches == 0 {
+		l.totals.AddReason(say.ControlDamaged(damaged))
+	}
+	return l.summary(), nil
+}
+
+func check(test settings.Test) error {
+	if test.Shape == settings.Churn || test.Shape == settings.AllShapes {
+		err := errors.New("locate holds each flow to one source port, and --shape " + string(test.Shape) + " keeps changing them")
+		return hint.With(err, "give another shape, or none")
+	}
+	return nil
+}
+
+func (l *locator) search(ctx context.Context, direction event.Direction, limits Limits) error {
+	found, err := Search(ctx, &path{locator: l, direction: direction}, limits)
+	if len(found.Flows) == 0 {
+		return err
+	}
+	found.Direction, found.Protocol = direction, "tcp"
+	for _, pair := range l.totals.Sum().Pairs {
+		if pair.Direction == direction {
+			found.Sender, found.Receiver = pair.Sender, pair.Receiver
+		}
+	}
+	for i := range found.Flows {
+		l.address(&found.Flows[i], direction)
+	}
+	found.Conclusion = say.Located(found)
+	l.series.Emit(found)
+	return err
+}
+
+// address gives a flow its 5-tuple.
+func (l *locator) address(f *event.TestedFlow, direction event.Direction) {
+	f.Source, f.Destination = netip.AddrPortFrom(l.tracer.Local, uint16(f.SourcePort)).String(), l.tracer.Receiver.String()
+	if direction == event.Reverse {
+		f.Source, f.Destination = f.Destination, f.Source
+	} else if l.tracer.Local.Is6() {
+		f.FlowLabel = transport.FlowLabel(uint16(f.SourcePort))
+	}
+}
+
+func (l *locator) summary() *event.Summary {
+	s := l.totals.Summary()
+	s.Run, s.Role, s.Command, s.Seed, s.Notes = l.series.ID, event.Coordinator, l.series.Command, event.Hex64(l.job.Test.Seed), nil
+	if s.Mismatches > s.Dumps {
+		s.Notes = []string{say.LocateListsFew}
+	}
+	return event.Stamp(s)
+}

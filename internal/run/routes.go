@@ -1,0 +1,88 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/session"
+	"wireproof/internal/trace"
+	"wireproof/report/say"
+)
+
+const (
+	// routesTime leaves room for the last probe and the channel's close, within 3 s.
+	routesTime = 2400 * time.Millisecond
+	maxRoutes  = 4
+)
+
+// AddRoutes traces the first damaged connections of a run that has ended, or
+// notes why it cannot.
+func AddRoutes(ctx context.Context, token session.Token, job Job, s *event.Summary) {
+	var flows []event.Flow
+	for _, flow := range s.Flows {
+		if flow.Connection != 0 && len(flows) < maxRoutes && (flows == nil || flow.Direction == flows[0].Direction) {
+			flows = append(flows, flow)
+		}
+	}
+	if len(flows) == 0 || s.Loopback || ctx.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, routesTime)
+	defer cancel()
+	ports := make([]int, len(flows))
+	for i, flow := range flows {
+		ports[i] = flow.SourcePort
+	}
+	routes, err := traceFlows(ctx, token, job, flows[0], ports)
+	if err != nil {
+		s.Notes = append(s.Notes, say.NotTraced(err))
+		return
+	}
+	for _, pair := range s.Pairs {
+		for i := 0; i < len(routes) && pair.Direction == flows[0].Direction; i++ {
+			s.Routes = append(s.Routes, event.TracedFlow{
+				Sender: pair.Sender, Receiver: pair.Receiver, SourcePort: ports[i], Damaged: true, Route: routes[i].Event(),
+			})
+		}
+	}
+}
+
+func traceFlows(ctx context.Context, token session.Token, job Job, flow event.Flow, ports []int) ([]trace.Route, error) {
+	if err := Traceable(job, flow); err != nil {
+		return nil, err
+	}
+	if flow.Direction == event.Forward {
+		// This needs nothing of the receiver, which may have left with its one run.
+		local, _ := netip.ParseAddrPort(flow.Sender.Local)
+		receiver, _ := netip.ParseAddrPort(flow.Sender.Remote)
+		return trace.Follow(ctx, ForwardProber(job, local.Addr(), receiver, 50*time.Millisecond), ports)
+	}
+	tracer, err := OpenTracer(ctx, token, job)
+	if err != nil {
+		return nil, err
+	}
+	defer tracer.Close()
+	return trace.Follow(ctx, tracer.Prober(event.Reverse), ports)
+}
+
+// Traceable says why probes would not take the route that a connection of the job took.
+func Traceable(job Job, flow event.Flow) error {
+	dialler, listener := flow.Sender, flow.Receiver
+	if flow.Direction == event.Reverse {
+		dialler, listener = listener, dialler
+	}
+	own, err := netip.ParseAddrPort(dialler.Local)
+	seen, _ := netip.ParseAddrPort(listener.Remote)
+	switch {
+	case err != nil:
+		return errors.New("the connection has no IP address")
+	case seen.Port() != own.Port():
+		return errors.New("NAT or a proxy changes the source port, so probes would not follow the data")
+	case flow.Direction == event.Reverse && own.Addr().Is6() && job.ports() == nil:
+		return errors.New("the receiver's IPv6 flow label was random; --cport fixes it")
+	}
+	return nil
+}
