@@ -10,10 +10,9 @@ import (
 	"wireproof/internal/locate"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 )
 
-type locateOptions struct{ sendOptions }
+type locateOptions struct{ dialOptions }
 
 func newLocateCommand(out *output) *cobra.Command {
 	var o locateOptions
@@ -29,7 +28,7 @@ func newLocateCommand(out *output) *cobra.Command {
 	}
 	flags := command.Flags()
 	o.test.bind(flags, locate.UsualTime)
-	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "the receiver's port `N`, unless the address has one")
+	o.bindReach(command)
 	o.bindEnd(flags)
 	o.test.test.Parallel = locate.UsualParallel
 	parallel := flags.Lookup("parallel")
@@ -46,13 +45,9 @@ func (o *locateOptions) run(ctx context.Context, out *output, address string) er
 	if o.test.test.Time == settings.Unset {
 		o.test.test.Time = settings.Duration(locate.UsualTime)
 	}
-	job, err := o.test.job()
+	job, err := o.jobFor(address)
 	if err != nil {
 		return err
 	}
-	if job.Address, err = transport.Target(address, o.port); err != nil {
-		return err
-	}
-	job.Words = []string{"wireproof", "locate", job.Address}
 	return o.dial(out, func(end run.End) (*event.Summary, error) { return locate.Run(ctx, end, job) })
 }

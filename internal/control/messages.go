@@ -23,6 +23,14 @@
 //	                            <-       Accept
 //	File, then each Task        ->       runs it, as the dialler above
 //	                            <-       Updates, the last with a Summary or a Failure
+//
+// Tracing has a channel of its own, since probes need the 5-tuples of closed connections:
+//
+//	dialler                              listener
+//	Trace                       ->
+//	                            <-       Accept
+//	Question to Trace, each     ->       sends the probes to the dialler's address
+//	                            <-       Answer
 package control
 
 import (
@@ -32,6 +40,7 @@ import (
 	"wireproof/internal/evidence"
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
+	"wireproof/internal/trace"
 	"wireproof/internal/wire"
 	"wireproof/receiver"
 )
@@ -79,6 +88,9 @@ type Message struct {
 	Fault    *evidence.Packed `json:",omitempty"`
 	Question *Question        `json:",omitempty"`
 	Answer   *Answer          `json:",omitempty"`
+
+	// Trace asks a receiver to probe for the dialler. Test is that of the flows.
+	Trace *Open `json:",omitempty"`
 
 	// Enrol asks a receiver to be a mesh's agent. Run is the mesh's id, and Test that of every task.
 	Enrol  *Open   `json:",omitempty"`
@@ -211,6 +223,8 @@ type Question struct {
 	Original *Frame `json:",omitempty"`
 	// Resend asks the dialler to open a retry stream and run it.
 	Resend *Plan `json:",omitempty"`
+	// Trace asks the listener to send probes, on a channel for tracing.
+	Trace []trace.Probe `json:",omitempty"`
 }
 
 // Cut is a stream that ended after Bytes.
@@ -235,9 +249,10 @@ type Answer struct {
 	Ending   *receiver.Ending `json:",omitempty"`
 	// Offered has, for each stream probed, the bytes given to the kernel, with
 	// one more for a half-close; or StreamGone.
-	Offered []int64 `json:",omitempty"`
-	Payload []byte  `json:",omitempty"`
-	Error   string  `json:",omitempty"`
+	Offered []int64        `json:",omitempty"`
+	Traced  []trace.Answer `json:",omitempty"`
+	Payload []byte         `json:",omitempty"`
+	Error   string         `json:",omitempty"`
 }
 
 // StreamGone stands in Offered for a stream that has ended.

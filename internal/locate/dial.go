@@ -76,7 +76,7 @@ func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
 
 func (p *path) jobFor(round Round) run.Job {
 	job := p.job
-	job.Parent, job.Ports, job.Words = p.series.ID, round.Ports, append([]string{"wireproof", "send"}, job.Words[2:]...)
+	job.Parent, job.Ports = p.series.ID, round.Ports
 	test := &job.Test
 	test.Parallel, test.ClientPort = len(round.Ports), 0
 	test.Bytes, test.Time = settings.Size(round.Bytes)*settings.Size(len(round.Ports)), settings.Duration(round.Limit)

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/internal/phrase"
+	"wireproof/internal/printable"
 	"wireproof/internal/result"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
@@ -40,7 +42,7 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 	if err := check(job.Test); err != nil {
 		return nil, err
 	}
-	l := &locator{job: job, series: run.NewSeries(end, job.Command(), job.Test.Interval.Std()), ports: newPorts(job.Test)}
+	l := &locator{job: job, series: run.NewSeries(end, command(job), job.Test.Interval.Std()), ports: newPorts(job.Test)}
 	directions := job.Test.Directions()
 	limits := Limits{
 		Parallel: max(MinFlows, job.Test.Parallel), Time: job.Test.Limit() / time.Duration(len(directions)),
@@ -68,6 +70,13 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 		l.totals.AddReason(say.ControlDamaged(damaged))
 	}
 	return l.summary(), nil
+}
+
+// command is the shell line of the search. The job's own is that of a send.
+func command(job run.Job) string {
+	usual := settings.Default()
+	usual.Parallel, usual.Time = UsualParallel, settings.Duration(UsualTime)
+	return printable.Command(slices.Concat([]string{"wireproof", "locate"}, job.Words[2:], job.Test.ArgsSince(usual))...)
 }
 
 func check(test settings.Test) error {

@@ -25,6 +25,7 @@ type Server struct {
 	Agent func(ctx context.Context, s *Server, channel *control.Channel, enrol control.Open) error
 
 	instance string
+	listener transport.Listener
 	stopping context.Context
 	stop     context.CancelFunc
 	// complaints keeps a misconfigured peer from filling the log.
@@ -42,6 +43,7 @@ type Server struct {
 // empty if there were none. Only with Once is a run's failure an error.
 func (s *Server) Serve(ctx context.Context, listener transport.Listener) (event.Verdict, error) {
 	s.instance, s.runs, s.complaints = NewID(), map[uint64]*run{}, rate.NewLimiter(rate.Every(10*time.Second), 10)
+	s.listener = listener
 	s.stopping, s.stop = context.WithCancel(ctx)
 	defer s.stop()
 	context.AfterFunc(s.stopping, func() {
@@ -121,6 +123,8 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 		})
 	case proposal.Enrol != nil:
 		err = s.serveMesh(channel, *proposal.Enrol, conn)
+	case proposal.Trace != nil:
+		err = s.serveTracer(channel, *proposal.Trace, conn)
 	default:
 		err = errors.New("this receiver does not know that request")
 	}
