@@ -1,7 +1,6 @@
 package host
 
 import (
-	"net"
 	"regexp"
 
 	"github.com/prometheus/procfs"
@@ -52,8 +51,8 @@ func describeNIC(name string) (driver string, found []event.Offload) {
 var errorCounter = regexp.MustCompile(`(?i)(^|[^a-z])err|error|crc|fcs|bad|corrupt|drop|discard|missed|exceeded`)
 
 // readCounters reads /proc/self/net, which unlike /sys follows the network namespace.
-func readCounters(link *net.Interface) counters {
-	c := counters{nic: map[string]int64{}}
+func readCounters(h event.Host) counters {
+	c := counters{nic: map[counterName]int64{}}
 	self, err := procfs.Self()
 	if err != nil {
 		return c
@@ -61,20 +60,29 @@ func readCounters(link *net.Interface) counters {
 	if snmp, err := self.Snmp(); err == nil && snmp.Tcp.InCsumErrors != nil {
 		c.tcpChecksum = new(int64(*snmp.Tcp.InCsumErrors))
 	}
-	if link == nil {
+	if h.Interface == "" {
 		return c
 	}
-	for name, total := range driverCounters(link.Name) {
-		if errorCounter.MatchString(name) {
-			c.nic[name] = int64(total)
-		}
-	}
 	devices, _ := self.NetDev()
-	if device, ok := devices[link.Name]; ok {
-		c.nic["rx_errors"], c.nic["tx_errors"] = int64(device.RxErrors), int64(device.TxErrors)
-		c.nic["rx_dropped"], c.nic["tx_dropped"] = int64(device.RxDropped), int64(device.TxDropped)
+	c.addInterface("", devices[h.Interface])
+	for _, lower := range h.Lower {
+		c.addInterface(lower.Name, devices[lower.Name])
 	}
 	return c
+}
+
+func (c counters) addInterface(lower string, device procfs.NetDevLine) {
+	totals := map[string]uint64{
+		"rx_errors": device.RxErrors, "tx_errors": device.TxErrors,
+		"rx_dropped": device.RxDropped, "tx_dropped": device.TxDropped,
+	}
+	for _, source := range []map[string]uint64{driverCounters(device.Name), totals} {
+		for name, total := range source {
+			if errorCounter.MatchString(name) {
+				c.nic[counterName{lower, name}] = int64(total)
+			}
+		}
+	}
 }
 
 func driverCounters(name string) map[string]uint64 {

@@ -3,7 +3,6 @@
 package host
 
 import (
-	"net"
 	"net/netip"
 
 	"wireproof/internal/event"
@@ -12,5 +11,6 @@ import (
 // Only Linux gives these facts.
 
 func routeInterface(_, _ netip.Addr) (index int, ok bool)          { return 0, false }
-func readCounters(*net.Interface) counters                         { return counters{} }
+func listLinks() links                                             { return nil }
+func readCounters(event.Host) counters                             { return counters{} }
 func describeNIC(string) (driver string, offloads []event.Offload) { return "", nil }

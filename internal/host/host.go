@@ -3,7 +3,7 @@
 package host
 
 import (
-	"maps"
+	"cmp"
 	"net"
 	"net/netip"
 	"slices"
@@ -11,9 +11,8 @@ import (
 	"wireproof/internal/event"
 )
 
-// Watcher follows the interface and the error counters of one run.
+// Watcher follows the interfaces and the error counters of one run.
 type Watcher struct {
-	link *net.Interface // nil if unknown
 	// fixed holds the facts that a run does not change.
 	fixed event.Host
 	start counters
@@ -22,18 +21,24 @@ type Watcher struct {
 // counters are host-wide totals.
 type counters struct {
 	tcpChecksum *int64
-	nic         map[string]int64
+	nic         map[counterName]int64
 }
+
+// counterName has no lower interface for a counter of the routed one.
+type counterName struct{ lower, name string }
 
 // Watch starts to follow the path between two addresses of a connection.
 func Watch(local, remote netip.Addr) *Watcher {
-	w := &Watcher{link: findInterface(local.Unmap(), remote.Unmap())}
-	w.fixed, w.start = event.Host{Version: Version(), Kernel: kernel()}, readCounters(w.link)
-	if w.link != nil {
-		w.fixed.Interface, w.fixed.MTU = w.link.Name, w.link.MTU
-		w.fixed.Driver, w.fixed.Offloads = describeNIC(w.link.Name)
+	facts := event.Host{Version: Version(), Kernel: kernel()}
+	if routed := findInterface(local.Unmap(), remote.Unmap()); routed != nil {
+		facts.Interface, facts.MTU = routed.Name, routed.MTU
+		facts.Driver, facts.Offloads = describeNIC(routed.Name)
+		for _, l := range listLinks().lower(routed.Index) {
+			driver, offloads := describeNIC(l.name)
+			facts.Lower = append(facts.Lower, event.Interface{Name: l.name, Driver: driver, MTU: l.mtu, Offloads: offloads})
+		}
 	}
-	return w
+	return &Watcher{fixed: facts, start: readCounters(facts)}
 }
 
 // Description is Facts without the counters, and costs nothing.
@@ -43,7 +48,7 @@ func (w *Watcher) Description() event.Host { return w.fixed }
 // goroutine may call it.
 func (w *Watcher) Facts() event.Host {
 	facts := w.fixed
-	facts.TCPChecksumErrors, facts.NICErrors = readCounters(w.link).since(w.start)
+	facts.TCPChecksumErrors, facts.NICErrors = readCounters(w.fixed).since(w.start)
 	return facts
 }
 
@@ -52,11 +57,14 @@ func (c counters) since(start counters) (tcpChecksum *int64, nic []event.Counter
 	if c.tcpChecksum != nil && start.tcpChecksum != nil {
 		tcpChecksum = new(*c.tcpChecksum - *start.tcpChecksum)
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.nic)) {
-		if before, known := start.nic[name]; known && c.nic[name] > before {
-			nic = append(nic, event.Counter{Name: name, Added: c.nic[name] - before})
+	for key, total := range c.nic {
+		if before, known := start.nic[key]; known && total > before {
+			nic = append(nic, event.Counter{Name: key.name, Added: total - before, Interface: key.lower})
 		}
 	}
+	slices.SortFunc(nic, func(a, b event.Counter) int {
+		return cmp.Or(cmp.Compare(a.Interface, b.Interface), cmp.Compare(a.Name, b.Name))
+	})
 	return tcpChecksum, nic
 }
 
@@ -70,8 +78,8 @@ func findInterface(local, remote netip.Addr) *net.Interface {
 		link, _ := net.InterfaceByIndex(index)
 		return link
 	}
-	links, _ := net.Interfaces()
-	for _, link := range links {
+	all, _ := net.Interfaces()
+	for _, link := range all {
 		if remote == local || remote.IsLoopback() {
 			if link.Flags&net.FlagLoopback != 0 {
 				return &link

@@ -1,0 +1,56 @@
+package host
+
+import "slices"
+
+const (
+	maxLower = 8
+	// maxDepth is the kernel's limit on stacked interfaces.
+	maxDepth = 8
+	// maxVirtualPorts is the most ports that are listed for a bridge that has no NIC.
+	maxVirtualPorts = 4
+)
+
+// link is a network interface that is up, and its place among the others.
+type link struct {
+	index, mtu int
+	// kind is empty for a real NIC, and otherwise "bridge", "bond", "vlan" or the like.
+	name, kind string
+	// master is the bridge, bond or paired interface that it is a member of, and
+	// parent what it is built on. Zero is none.
+	master, parent int
+}
+
+type links []link
+
+// lower lists the interfaces that may carry the traffic of one, each before those below it.
+func (all links) lower(index int) []link {
+	i := slices.IndexFunc(all, func(l link) bool { return l.index == index })
+	if i < 0 {
+		return nil
+	}
+	found := all.below(all[i], maxDepth)
+	return found[:min(len(found), maxLower)]
+}
+
+// below leaves out a bridge's ports to containers and guests, if others lead to a NIC.
+func (all links) below(upper link, depth int) []link {
+	var toNIC, virtual []link
+	ports := 0
+	for _, l := range all {
+		// A veth's parent is its peer, which lies beside it, not below.
+		isParent := l.index == upper.parent && upper.kind != "veth" && upper.kind != "netkit"
+		if depth == 0 || l.index == upper.index || !isParent && l.master != upper.index {
+			continue
+		}
+		branch := append([]link{l}, all.below(l, depth-1)...)
+		if slices.ContainsFunc(branch, func(l link) bool { return l.kind == "" }) {
+			toNIC = append(toNIC, branch...)
+		} else {
+			virtual, ports = append(virtual, branch...), ports+1
+		}
+	}
+	if len(toNIC) > 0 || ports > maxVirtualPorts {
+		return toNIC
+	}
+	return virtual
+}
