@@ -46,5 +46,11 @@ func (o *sendOptions) run(ctx context.Context, out *output, address string) erro
 	if err != nil {
 		return err
 	}
-	return o.dial(out, func(end run.End) (*event.Summary, error) { return run.Dial(ctx, end, job) })
+	return o.dial(out, func(end run.End) (*event.Summary, error) {
+		summary, err := run.Dial(ctx, end, job)
+		if err == nil && o.report.path != "" {
+			run.AddRoutes(ctx, end.Token, job, summary)
+		}
+		return summary, err
+	})
 }

@@ -28,6 +28,8 @@ type Console struct {
 	stray liveRun
 	// triage is held until its summary has been printed, so that its conclusion comes last.
 	triage *event.Triage
+	// locates are held likewise.
+	locates []*event.Locate
 	// lastLines is the length of the latest result. Blank lines part long ones.
 	lastLines int
 }
@@ -87,6 +89,8 @@ func (c *Console) Emit(e event.Event) {
 			result.triageTable(e)
 			c.triage = e
 		}
+	case *event.Locate:
+		c.locates = append(c.locates, e)
 	case *event.Summary:
 		delete(c.runs, e.Run)
 		c.stray = liveRun{}
@@ -94,6 +98,8 @@ func (c *Console) Emit(e event.Event) {
 		if c.triage != nil && c.triage.Run == e.Run {
 			result.conclusion(c.triage)
 		}
+		result.locates(c.locates)
+		c.locates = nil
 	case *event.Error:
 		clear(c.runs)
 	}

@@ -40,6 +40,7 @@ type junitText struct {
 func writeJUnit(w io.Writer, r *ledger.Report) error {
 	whole := printer{}
 	whole.summary(&r.Summary)
+	whole.locates(r.Locates)
 	for _, triage := range r.Triages {
 		whole.triage(triage)
 	}
@@ -91,6 +92,7 @@ func pairCase(r *ledger.Report, pair *event.Pair) junitCase {
 	if len(r.Pairs) <= 2 && pair.Verdict != event.Intact {
 		// Most CI pages show a failure's own text, and not the suite's.
 		p.list(list{"What was lost", r.Reasons})
+		p.locates(r.Locates)
 		for _, triage := range r.Triages {
 			p.triage(triage)
 		}

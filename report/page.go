@@ -13,6 +13,7 @@ import (
 	"wireproof/internal/printable"
 	"wireproof/report/diffview"
 	"wireproof/report/ledger"
+	"wireproof/report/routegraph"
 )
 
 var (
@@ -46,6 +47,7 @@ type page struct {
 	Heat                     *heatMap
 	Chart                    *chart
 	Triages                  []pageTriage
+	Locates                  []pageLocate
 	Evidence                 []pageMismatch
 	Omitted                  string
 	Pairs                    []*event.Pair
@@ -78,7 +80,8 @@ type pageMismatch struct {
 func writePage(w io.Writer, r *ledger.Report, options Options) error {
 	s := &r.Summary
 	view := page{
-		CSS: template.CSS(pageCSS) + diffview.CSS(), Verdict: r.Verdict, Headline: headline(s), Period: period(r),
+		CSS:     template.CSS(pageCSS) + diffview.CSS() + routegraph.CSS,
+		Verdict: r.Verdict, Headline: headline(s), Period: period(r),
 		Figures: figures(s), Remarks: remarks(s), Steps: nextSteps(r, maxPageItems),
 		Heat: newHeatMap(s), Chart: newChart(r), Ticket: ticket(r),
 	}
@@ -100,6 +103,13 @@ func writePage(w io.Writer, r *ledger.Report, options Options) error {
 	view.Hosts, view.MoreHosts = some(hostsOfInterest(s), maxPageHosts)
 	for _, triage := range r.Triages {
 		view.Triages = append(view.Triages, pageTriage{triage, triageRuns(triage), triageRemarks(triage)})
+	}
+	for _, l := range r.Locates {
+		shown, err := newPageLocate(l)
+		if err != nil {
+			return err
+		}
+		view.Locates = append(view.Locates, shown)
 	}
 	if err := view.addEvidence(r, options); err != nil {
 		return err

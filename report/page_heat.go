@@ -47,14 +47,14 @@ func newHeatMap(s *event.Summary) *heatMap {
 	count := float64(len(m.cells))
 	h := &heatMap{Side: math.Floor(min(max(heatWidth/count, 9), 40)), Folded: m.others > 0}
 	h.Half, h.Font, h.Whole = h.Side/2, min(13, h.Side-1), h.Side*count
-	widest := 0
+	widest, suspects := 0, unexplained(s.Suspects)
 	for i, text := range m.labels() {
 		label := heatLabel{Text: shortened(text, 28), Title: text, At: (float64(i) + 0.5) * h.Side}
 		if i < len(m.nodes) {
 			is := func(node *event.Node) bool { return node != nil && *node == m.nodes[i] }
 			label.Title = nodeText(m.nodes[i])
-			label.Sends = slices.ContainsFunc(s.Suspects, func(s event.Suspect) bool { return is(s.Sender) })
-			label.Receives = slices.ContainsFunc(s.Suspects, func(s event.Suspect) bool { return is(s.Receiver) })
+			label.Sends = slices.ContainsFunc(suspects, func(s event.Suspect) bool { return is(s.Sender) })
+			label.Receives = slices.ContainsFunc(suspects, func(s event.Suspect) bool { return is(s.Receiver) })
 		}
 		h.Labels, widest = append(h.Labels, label), max(widest, columns(label.Text))
 	}

@@ -19,6 +19,7 @@ type list struct {
 func lists(s *event.Summary, limit int) []list {
 	return []list{
 		{"Incomplete pairs", incompleteLines(s.Pairs, limit)},
+		{"Routes of damaged connections, with * for no answer", routeLines(s)},
 		{"What was lost", otherReasons(s)},
 		{"Gaps, in which nothing was tested", gaps(s)},
 	}

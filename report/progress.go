@@ -23,7 +23,7 @@ func (c *Console) start(p *printer, e *event.Start) {
 		path = pairText(e.Listener, e.Dialer)
 	}
 	if e.Role == event.Coordinator {
-		p.wrap("", plain, "triage of "+path)
+		p.wrap("", plain, seriesName(e)+path)
 		return
 	}
 	load := phrase.Counted(e.Connections, "connection") + " " + limits(e.Seconds, e.Bytes)

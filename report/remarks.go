@@ -22,6 +22,7 @@ func remarks(s *event.Summary) []Remark {
 		{Text: proofText(s)},
 		{Text: tiesText(s)},
 		fewConnections(s),
+		locateRemark(s),
 		{Text: contentText(s.Retries)},
 		{Text: caughtByTCP(s)},
 		{Text: repeatsText(s)},

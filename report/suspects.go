@@ -92,8 +92,13 @@ func suspectLines(s *event.Summary) []string {
 		}
 		return &history{node: *node}
 	}
-	lines := make([]string, len(s.Suspects))
-	for i, suspect := range s.Suspects {
+	suspects := unexplained(s.Suspects)
+	lines := make([]string, len(suspects))
+	for i, suspect := range suspects {
+		if suspect.Shared != nil {
+			lines[i] = sharedLine(suspect.Shared)
+			continue
+		}
 		sender, receiver := of(suspect.Sender), of(suspect.Receiver)
 		switch suspect.Kind {
 		case event.SuspectNode:

@@ -19,6 +19,7 @@ func (p *printer) report(r *ledger.Report) {
 	if r.Runs > 1 {
 		p.paragraph(runsText(r))
 	}
+	p.locates(r.Locates)
 	for _, triage := range r.Triages {
 		p.triage(triage)
 	}

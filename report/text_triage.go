@@ -31,6 +31,9 @@ func triageRemarks(t *event.Triage) []Remark {
 	if t.Reproduce != "" {
 		all = append(all, Remark{"The shortest line that reproduces the fault:", t.Reproduce})
 	}
+	if remark := triageLocateRemark(t); remark.Text != "" {
+		all = append(all, remark)
+	}
 	if len(t.Avoid) > 0 {
 		avoid := make([]string, len(t.Avoid))
 		for i, flags := range t.Avoid {

@@ -15,6 +15,14 @@ import (
 // ticket is the result as one paragraph for a stranger, such as a vendor's
 // support.
 func ticket(r *ledger.Report) string {
+	sentences := placedTicket(r)
+	if sentences == nil {
+		sentences = ticketSentences(r)
+	}
+	return printable.Line(strings.Join(strings.Fields(unglued(strings.Join(sentences, " "))), " "))
+}
+
+func ticketSentences(r *ledger.Report) []string {
 	sentences := []string{injectedText(&r.Summary), ticketOpening(r), ticketResult(r)}
 	if suspects, more := some(suspectLines(&r.Summary), 3); len(r.Pairs) > 1 && len(suspects) > 0 {
 		sentences = append(sentences, "The suspects: "+strings.Join(suspects, "; ")+known("; and %d more", more)+".")
@@ -22,13 +30,13 @@ func ticket(r *ledger.Report) string {
 	for _, first := range spread(r, 1) {
 		sentences = append(sentences, ticketExample(first)...)
 	}
-	sentences = append(sentences, ticketChecksumErrors(&r.Summary))
+	sentences = append(sentences, ticketRoute(&r.Summary), ticketChecksumErrors(&r.Summary))
 	sentences = append(sentences, fewConnections(&r.Summary).Text, loopbackText(&r.Summary), proofText(&r.Summary))
 	for _, triage := range r.Triages {
 		conclusion := strings.TrimSuffix(triage.Conclusion, ".")
 		sentences = append(sentences, "Changing one setting at a time showed: "+conclusion+".")
 	}
-	return printable.Line(strings.Join(strings.Fields(unglued(strings.Join(sentences, " "))), " "))
+	return sentences
 }
 
 func ticketOpening(r *ledger.Report) string {

@@ -67,6 +67,7 @@ func (s *Summary) AddTotals(other *Summary) {
 	s.Dumps += other.Dumps
 	s.PayloadRepeats = s.PayloadRepeats || other.PayloadRepeats
 	s.Flows = append(s.Flows, other.Flows[:max(0, min(len(other.Flows), MaxFlows-len(s.Flows)))]...)
+	s.Routes = append(s.Routes, other.Routes[:max(0, min(len(other.Routes), MaxFlows-len(s.Routes)))]...)
 	s.Notes = merge(s.Notes, other.Notes, func(a, b string) bool { return a == b }, func(*string, string) {})
 	s.Patterns = merge(s.Patterns, other.Patterns,
 		func(a, b PatternCount) bool { return a.Pattern == b.Pattern },

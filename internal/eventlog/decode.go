@@ -118,6 +118,7 @@ func isSpread(line []byte) bool {
 type attached struct {
 	Evidence []event.Mismatch `json:"evidence"`
 	Triages  []event.Triage   `json:"triages"`
+	Locates  []event.Locate   `json:"locates"`
 }
 
 func (a *attached) appendTo(items []item) []item {
@@ -126,6 +127,9 @@ func (a *attached) appendTo(items []item) []item {
 	}
 	for i := range a.Triages {
 		items = append(items, item{event: &a.Triages[i]})
+	}
+	for i := range a.Locates {
+		items = append(items, item{event: &a.Locates[i]})
 	}
 	return items
 }

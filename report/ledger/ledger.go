@@ -44,6 +44,7 @@ type Ledger struct {
 	heldMismatches int
 	evidence       evidence
 	triages        []*event.Triage
+	locates        []*event.Locate
 	plan           *event.Plan
 	retests        []Retest
 	chart          chart
@@ -80,6 +81,11 @@ func (l *Ledger) Emit(e event.Event) {
 		same := func(t *event.Triage) bool { return t.Run == e.Run && t.Time.Equal(e.Time) }
 		if !slices.ContainsFunc(l.triages, same) && len(l.triages) < maxTriages {
 			l.triages = append(l.triages, e)
+		}
+	case *event.Locate:
+		same := func(o *event.Locate) bool { return o.Run == e.Run && o.Direction == e.Direction }
+		if !slices.ContainsFunc(l.locates, same) && len(l.locates) < maxTriages {
+			l.locates = append(l.locates, e)
 		}
 	case *event.Diff:
 		l.addDiff(e)

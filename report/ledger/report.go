@@ -15,6 +15,7 @@ type Report struct {
 	// Evidence holds the first mismatches of each pair.
 	Evidence []*event.Mismatch `json:"evidence"`
 	Triages  []*event.Triage   `json:"triages,omitempty"`
+	Locates  []*event.Locate   `json:"locates,omitempty"`
 	Retests  []Retest          `json:"retests,omitempty"`
 
 	// Plan is that of the mesh, if the report is of one mesh.
@@ -62,6 +63,9 @@ func (r *Report) Replay(sink event.Sink) {
 	for _, triage := range r.Triages {
 		sink.Emit(triage)
 	}
+	for _, locate := range r.Locates {
+		sink.Emit(locate)
+	}
 	sink.Emit(&r.Summary)
 }
 
@@ -74,7 +78,7 @@ func (l *Ledger) Close() *Report {
 	}
 	total.addAccount(&l.other)
 	r := &Report{
-		Summary: *total.summary(), Runs: total.runs, Triages: l.triages, Retests: l.retests,
+		Summary: *total.summary(), Runs: total.runs, Triages: l.triages, Locates: l.locates, Retests: l.retests,
 		Throughput: l.chart.throughput(), Damage: l.chart.mismatches.samples(),
 		Evidence: []*event.Mismatch{}, byPair: map[ends][]int{},
 	}
@@ -92,6 +96,7 @@ func (l *Ledger) Close() *Report {
 		r.Pairs = []event.Pair{}
 	}
 	r.Suspects = blame.Suspects(r.Pairs)
+	r.Suspects = blame.WithShared(&r.Summary)
 	for _, kept := range l.evidence.kept {
 		m := *kept
 		pair := event.Pair{Sender: names.resolve(m.Sender), Receiver: names.resolve(m.Receiver)}

@@ -1,0 +1,75 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"wireproof/internal/blame"
+	"wireproof/internal/event"
+	"wireproof/report/say"
+)
+
+const locateAdvice = "To name the route and the hop that do the damage:"
+
+// limitFlags matches the flags of a send line that locate sets for itself, and, like
+// connectionFlags, quoted words.
+var limitFlags = regexp.MustCompile(`\\'|'[^']*'| (-t|-n|--on-mismatch|--retries) \S+| --reconnect\b`)
+
+// locateLine turns a send line into a search, given the seconds from one mismatch to
+// the next. It is empty where the receiver is not reached over plain TCP.
+func locateLine(command string, gap float64) string {
+	// A search needs about this many mismatches, and has half a minute unless told otherwise.
+	const mismatches, usualSeconds = 100, 30
+	line := parseSendLine(command)
+	rest, isSend := strings.CutPrefix(line.rest, "wireproof send ")
+	address, _, _ := strings.Cut(rest, " ")
+	if !isSend || strings.Contains(address, "/") || strings.Contains(address, "unix:") ||
+		strings.Contains(rest, " --proxy-command") {
+		return ""
+	}
+	rest = limitFlags.ReplaceAllStringFunc(rest, func(match string) string {
+		if match[0] == ' ' {
+			return ""
+		}
+		return match
+	})
+	if line.bidir {
+		rest += " --bidir"
+	}
+	if seconds := mismatches * gap; seconds > usualSeconds {
+		rest += fmt.Sprintf(" -t %.0fm", math.Ceil(seconds/60))
+	}
+	return "wireproof locate " + rest
+}
+
+// locateRemark offers a search where a run's damage kept to few of its connections.
+// A run that stopped at its first damage cannot show more than that.
+func locateRemark(s *event.Summary) Remark {
+	hits := blame.Hits(s, 0)
+	few := int64(len(hits.Ports))
+	stoppedEarly := few > 0 && 2*few <= s.Connections && !hits.Partial && !s.Loopback && s.Injected == "" &&
+		!strings.Contains(s.Command, " --on-mismatch ")
+	if s.Role == event.Coordinator || !stoppedEarly && fewConnections(s).Text == "" {
+		return Remark{}
+	}
+	return locateRemarkFor(s.Command, s.Seconds/float64(s.Mismatches))
+}
+
+// triageLocateRemark offers a search where a triage found that the route matters.
+func triageLocateRemark(t *event.Triage) Remark {
+	isRoute := func(need string) bool { return need == string(say.FactorRoute) || need == string(say.FactorPorts) }
+	if t.Baseline == nil || !slices.ContainsFunc(t.Needs, isRoute) {
+		return Remark{}
+	}
+	return locateRemarkFor(t.Reproduce, t.Baseline.Seconds/float64(max(1, t.Baseline.Mismatches)))
+}
+
+func locateRemarkFor(command string, gap float64) Remark {
+	if line := locateLine(command, gap); line != "" {
+		return Remark{locateAdvice, line}
+	}
+	return Remark{}
+}
