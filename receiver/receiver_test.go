@@ -28,16 +28,26 @@ type sample struct {
 }
 
 // newSample ends in a short frame.
-func newSample(frames int, mirrored bool) sample {
+func newSample(frames int, mirrored bool) sample { return newGrowingSample(0, frames, mirrored) }
+
+// newGrowingSample begins with short frames, as a stream on a slow path does.
+func newGrowingSample(short uint64, frames int, mirrored bool) sample {
 	format := wire.Format{Checksum: wire.XXH64, Mirror: mirrored, Length: length}
+	if short > 0 {
+		format.Short = length / 4
+	}
 	format.Key = wire.NewKey(42, uint64(format.Copies()))
 	source := payload.NewGenerator(payload.Mixed, 1, length, nil)
 	s := sample{judge: Judge{Format: format, Basis: event.BasisSeed, Rebuild: func(original []byte, at wire.Mark) bool {
 		source.Fill(original, payload.PlaceOf(1, at))
 		return true
 	}}}
-	for left := frames*length - 300; left > 0; left -= length {
+	for left := frames*length - 300; left > 0; {
 		size := min(left, length)
+		if s.trailer.Frame < short {
+			size = format.Short
+		}
+		left -= size
 		frame := make([]byte, format.FrameSize(size))
 		s.judge.Rebuild(frame[header:header+size], s.trailer)
 		format.Seal(frame, s.trailer, size)
@@ -221,7 +231,7 @@ func checkEdit(t *testing.T, s sample, at, lost int, gained []byte) {
 func TestEvidenceAccountsForAnyEdit(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	size := func() int { return random.IntN(1<<random.IntN(13)) * random.IntN(2) }
-	for _, s := range []sample{newSample(8, false), newSample(8, true)} {
+	for _, s := range []sample{newSample(8, false), newSample(8, true), newGrowingSample(9, 7, false)} {
 		for range 5000 {
 			gained := make([]byte, size())
 			copy(gained, s.bytes[random.IntN(len(s.bytes)):])
