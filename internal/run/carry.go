@@ -16,6 +16,9 @@ import (
 	"wireproof/sender"
 )
 
+// explainTime is how far the status that explains a reset may trail it.
+const explainTime = 100 * time.Millisecond
+
 // carrier is a stream's goroutine, which sends or verifies it.
 type carrier struct {
 	*stream
@@ -42,9 +45,15 @@ func (r *run) carry(s *stream) {
 	if s.sending {
 		work = c.send
 	}
-	if err := work(ctx); errors.Is(err, errTimedOut) {
+	err := work(ctx)
+	switch {
+	case err == nil:
+	case errors.Is(err, errTimedOut):
 		r.abandon(s, say.TimedOut)
-	} else if err != nil {
+	case !s.abandoned.Load() && s.sending && r.state.awaitFor(r.state.peerLost, explainTime):
+		// The peer reset the stream, and its reason is the cause.
+		s.reset()
+	default:
 		r.abandon(s, transport.Ending(err))
 	}
 }

@@ -118,11 +118,7 @@ func (r *run) adopt(packed *evidence.Packed) {
 func (r *run) awaitLastFaults() {
 	r.channel.Flush()
 	if _, there := r.channel.Damaged(); there > 0 {
-		select {
-		case <-r.state.peerControlFault.opened:
-		case <-r.state.alive.Done():
-		case <-time.After(2 * inspectTimeout):
-		}
+		r.state.awaitFor(r.state.peerControlFault, 2*inspectTimeout)
 	}
 	r.faults.Wait()
 }

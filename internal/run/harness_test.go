@@ -136,7 +136,7 @@ func (l *lab) send(flags string, want event.Verdict) (*event.Summary, time.Durat
 // agrees checks that the server's latest summary has the same counts.
 func (l *lab) agrees(s *event.Summary) {
 	l.Helper()
-	synctest.Wait()
+	time.Sleep(time.Second)
 	summaries := all[*event.Summary](&l.far)
 	if len(summaries) == 0 {
 		l.Fatal("the server wrote no summary")

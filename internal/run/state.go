@@ -21,8 +21,8 @@ type state struct {
 	stopping, alive                context.Context
 	stop, die                      context.CancelFunc
 	begun, peerFinished, peerFinal latch
-	// peerControlFault opens when the peer has reported damage to the channel.
-	peerControlFault latch
+	// These open when the peer has reported a loss, and damage to the channel.
+	peerLost, peerControlFault latch
 	// changed asks for a status to be sent, and ticked for an interval to be reported.
 	changed, ticked signal
 
@@ -39,7 +39,8 @@ type times struct {
 
 func newState() *state {
 	s := &state{changed: newSignal(), ticked: newSignal(), times: times{lastGood: time.Now()}}
-	s.begun, s.peerFinished, s.peerFinal, s.peerControlFault = newLatch(), newLatch(), newLatch(), newLatch()
+	s.begun, s.peerFinished, s.peerFinal = newLatch(), newLatch(), newLatch()
+	s.peerLost, s.peerControlFault = newLatch(), newLatch()
 	s.alive, s.die = context.WithCancel(context.Background())
 	s.stopping, s.stop = context.WithCancel(s.alive)
 	return s
@@ -116,6 +117,9 @@ func (s *state) hear(theirs *control.Status) {
 	if theirs.Stop {
 		s.stop()
 	}
+	if len(theirs.Reasons) > 0 {
+		s.peerLost.open()
+	}
 	if theirs.Tick {
 		s.ticked.raise()
 	}
@@ -170,6 +174,16 @@ func (s *state) await(l latch) bool {
 	select {
 	case <-l.opened:
 	case <-s.alive.Done():
+	}
+	return l.isOpen()
+}
+
+// awaitFor is await with a time limit.
+func (s *state) awaitFor(l latch, limit time.Duration) bool {
+	select {
+	case <-l.opened:
+	case <-s.alive.Done():
+	case <-time.After(limit):
 	}
 	return l.isOpen()
 }
