@@ -95,6 +95,13 @@ func (c *Channel) Backlogged() bool {
 	return len(c.out.queued[urgent]) > 0
 }
 
+// Struggling says that even the smallest chunks are being lost, so that every byte is costly.
+func (c *Channel) Struggling() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.out.size < 2*minChunk
+}
+
 // Flush waits until the other end has all that was sent, or is gone.
 func (c *Channel) Flush() {
 	c.mu.Lock()

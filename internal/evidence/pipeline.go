@@ -49,6 +49,8 @@ type Outcome struct {
 	Capped bool
 	// Adopted counts the damaged frames that the other end has told of.
 	Adopted int64
+	// Forwarded counts the faults that this end has told of.
+	Forwarded int64
 }
 
 // NewPipeline calls forward, if that is set, with each fault found at this end.
@@ -91,6 +93,9 @@ func (p *Pipeline) Submit(found *Fault, collectors ...Collector) {
 		p.record(f)
 		if p.forward != nil {
 			p.forward(f)
+			p.mu.Lock()
+			p.outcome.Forwarded++
+			p.mu.Unlock()
 		}
 	}()
 }

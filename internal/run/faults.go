@@ -94,11 +94,19 @@ func sourcePort(direction event.Direction, sender, receiver event.Socket) int {
 // forward sends the peer a fault that this end found.
 func (r *run) forward(f *evidence.Fault) {
 	m := &f.Mismatch
+	if r.channel.Struggling() && r.faults.Outcome().Forwarded > 1 {
+		// The peer has some evidence by now, and the rest would take minutes.
+		r.state.note(say.EvidenceStayed(r.hosts.self.Host.Node))
+		brief := &evidence.Packed{Event: *m}
+		brief.Event.Excerpt, brief.Event.Hosts, brief.Event.Findings = nil, nil, m.Findings[:min(1, len(m.Findings))]
+		r.send(&control.Message{Fault: brief})
+		return
+	}
 	// An end that lacks the payload file has only the checksum to go by.
 	rebuildable := m.Connection != 0 && r.Test.Checksum.Sum(f.Original) == uint64(m.ChecksumRead) &&
 		(r.source.payloads() == nil || bytes.Equal(r.originalOf(m, len(f.Original)), f.Original))
 	if r.channel.Send(&control.Message{Fault: f.Pack(rebuildable)}) != nil {
-		r.state.note(say.DumpTooLarge(r.hosts.self.Host.Node))
+		r.state.note(say.EvidenceStayed(r.hosts.self.Host.Node))
 		r.send(&control.Message{Fault: &evidence.Packed{Event: *m}})
 	}
 }

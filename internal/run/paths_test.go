@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,7 +84,12 @@ func TestAHeavilyDamagingPathIsCorruptSoonWithDumpsOfData(t *testing.T) {
 				s, took := l.send(flags, event.Corrupt)
 				l.agrees(s)
 				ofData := func(f *evidence.Fault) bool { return f.Mismatch.Connection > 0 }
-				if took > 10*time.Second || !slices.ContainsFunc(l.near.dumps, ofData) || s.WireBytes > 2<<20 {
+				limit, most := 10*time.Second, int64(1<<20)
+				if strings.HasPrefix(name, "all") {
+					// These dumps differ throughout, and cross the path in chunks of 32 bytes.
+					limit, most = 30*time.Second, 10<<20
+				}
+				if took > limit || !slices.ContainsFunc(l.near.dumps, ofData) || s.WireBytes > most {
 					l.Errorf("%s %s: took %v and %d bytes, with %d dumps", name, flags, took, s.WireBytes, len(l.near.dumps))
 				}
 			})

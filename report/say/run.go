@@ -31,9 +31,9 @@ func DumpRedirected(err error) string {
 	return fmt.Sprintf("cannot write a dump (%v), so it goes to standard error", err)
 }
 
-// DumpTooLarge notes a dump that only the end which found the damage has.
-func DumpTooLarge(at event.Node) string {
-	return "A dump was too large to send to the other end, and stays at " + at.Name + "."
+// EvidenceStayed notes dumps that only the end which found the damage has.
+func EvidenceStayed(at event.Node) string {
+	return "Some evidence was more than the control connection could carry, and stays at " + at.Name + "."
 }
 
 // Lost is the reason when a peer is gone.
