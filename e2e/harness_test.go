@@ -4,6 +4,7 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/eventlog"
 )
 
 const (
@@ -163,15 +165,26 @@ func events[E event.Event](p *process) []E {
 		if !strings.HasSuffix(line, "\n") {
 			break
 		}
-		decoded, err := event.Decode([]byte(line))
-		if err != nil {
-			p.t.Fatalf("%v in %v", err, p)
+		if !json.Valid([]byte(line)) {
+			p.t.Fatalf("a line is not JSON in %v", p)
 		}
-		if e, ok := decoded.(E); ok {
+		decoded, damaged, err := eventlog.Line([]byte(line))
+		if err != nil || damaged {
+			p.t.Fatalf("an event is unreadable (%v) in %v", err, p)
+		}
+		if e, ok := ownEvent(decoded).(E); ok {
 			found = append(found, e)
 		}
 	}
 	return found
+}
+
+// ownEvent is a line's own event, which follows any that a JSON report holds.
+func ownEvent(events []event.Event) event.Event {
+	if len(events) == 0 {
+		return nil
+	}
+	return events[len(events)-1]
 }
 
 // await returns the first event of one type, once p has printed it.

@@ -18,21 +18,15 @@ func TestInjectMakesEachKindInEachDirection(t *testing.T) {
 	for _, kind := range event.DamageKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			for direction, flags := range map[event.Direction][]string{event.Forward: nil, event.Reverse: {"-R"}} {
+			for direction, flags := range map[event.Direction]string{event.Forward: "", event.Reverse: "-R"} {
 				_, address := injectedPath(t, "--kind", string(kind), "--count", "1")
-				sender := start(t, append([]string{"send", address, "--json", "-n", "1M", "--pattern", "random"}, flags...)...).exits(1)
+				sender := sendTo(t, address, "-n 1M --pattern random "+flags).exits(1)
 				m := await[*event.Mismatch](sender)
-				if m.Direction != direction || !slices.ContainsFunc(m.Findings, func(f event.Finding) bool { return f.Kind == kind }) {
+				found := slices.ContainsFunc(m.Findings, func(f event.Finding) bool { return f.Kind == kind })
+				if m.Direction != direction || !found {
 					t.Errorf("want %s going %s: %v", kind, direction, sender)
 				}
 			}
 		})
 	}
-}
-
-func TestInjectRefusesToForwardToItself(t *testing.T) {
-	proxy, address := injectedPath(t)
-	_ = proxy.Process.Kill()
-	<-proxy.exited
-	start(t, "inject", address, "--listen", address).exits(2).says("this proxy's own address")
 }

@@ -53,5 +53,6 @@ func TestMetricsCountByPeerAndKind(t *testing.T) {
 
 	_, proxy := listen(t, "inject", address, "--kind", "bitflip", "--count", "1")
 	start(t, "send", proxy, "--name", "b").exits(1)
-	awaitMetrics(t, server+"/metrics", `wireproof_mismatches_total{direction="in",kind="bitflip",peer="b"} 1`, `wireproof_runs_total{verdict="corrupt"} 1`)
+	awaitMetrics(t, server+"/metrics", `wireproof_mismatches_total{direction="in",kind="bitflip",peer="b"} 1`,
+		`wireproof_runs_total{verdict="corrupt"} 1`)
 }

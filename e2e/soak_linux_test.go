@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/eventlog"
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
 )
@@ -70,7 +71,8 @@ func startSoak(t *testing.T) *soak {
 	lines := bufio.NewScanner(output)
 	lines.Buffer(nil, 16<<20)
 	for s.address == "" && lines.Scan() {
-		switch e, _ := event.Decode(lines.Bytes()); e := e.(type) {
+		decoded, _, _ := eventlog.Line(lines.Bytes())
+		switch e := ownEvent(decoded).(type) {
 		case *event.Notice:
 			s.metrics = regexp.MustCompile(`http://\S+`).FindString(e.Message)
 		case *event.Listening:
@@ -79,9 +81,10 @@ func startSoak(t *testing.T) *soak {
 	}
 	go func() {
 		for lines.Scan() {
-			if e, _ := event.Decode(lines.Bytes()); e != nil && e.Name() == "summary" {
+			decoded, _, _ := eventlog.Line(lines.Bytes())
+			if summary, ok := ownEvent(decoded).(*event.Summary); ok {
 				s.mu.Lock()
-				s.verdicts[e.(*event.Summary).Hosts[0].Node.Name] = e.(*event.Summary).Verdict
+				s.verdicts[summary.Hosts[0].Node.Name] = summary.Verdict
 				s.mu.Unlock()
 			}
 		}

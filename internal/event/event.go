@@ -2,11 +2,7 @@
 // with users' scripts and saved logs: add fields freely, rename none.
 package event
 
-import (
-	"encoding/json"
-	"fmt"
-	"time"
-)
+import "time"
 
 // Schema is the version of the JSON events that this build writes.
 const Schema = 1
@@ -84,24 +80,4 @@ func New(name string) Event {
 		return &Error{}
 	}
 	return nil
-}
-
-// Decode reads one JSON event. An object that is not an event known to this
-// build gives nil and no error.
-func Decode(line []byte) (Event, error) {
-	var h struct {
-		Event  string `json:"event"`
-		Schema int    `json:"schema"`
-	}
-	if err := json.Unmarshal(line, &h); err != nil {
-		return nil, err
-	}
-	e := New(h.Event)
-	if e == nil {
-		return nil, nil
-	}
-	if h.Schema > Schema {
-		return nil, fmt.Errorf("the event has schema %d and this wireproof reads up to %d: upgrade it", h.Schema, Schema)
-	}
-	return e, json.Unmarshal(line, e)
 }
