@@ -16,7 +16,7 @@ const locateAdvice = "To name the route and the hop that do the damage:"
 
 // limitFlags matches the flags of a send line that locate sets for itself, and, like
 // connectionFlags, quoted words.
-var limitFlags = regexp.MustCompile(`\\'|'[^']*'| (-t|-n|--on-mismatch|--retries) \S+| --reconnect\b`)
+var limitFlags = regexp.MustCompile(`\\'|'[^']*'| (-t|-n|--on-mismatch|--retries|--seed) \S+| --reconnect\b`)
 
 // locateLine turns a send line into a search, given the seconds from one mismatch to
 // the next. It is empty where the receiver is not reached over plain TCP.

@@ -19,7 +19,7 @@ type list struct {
 func lists(s *event.Summary, limit int) []list {
 	return []list{
 		{"Incomplete pairs", incompleteLines(s.Pairs, limit)},
-		{"Routes of damaged connections, with * for no answer", routeLines(s)},
+		{"Routes of the first damaged connections, with * for no answer", routeLines(s, limit/3)},
 		{"What was lost", otherReasons(s)},
 		{"Gaps, in which nothing was tested", gaps(s)},
 	}

@@ -51,9 +51,9 @@ func unexplained(suspects []event.Suspect) []event.Suspect {
 }
 
 // routeLines words the routes of a test's damaged connections.
-func routeLines(s *event.Summary) (lines []string) {
+func routeLines(s *event.Summary, limit int) (lines []string) {
 	for _, f := range s.Routes {
-		if f.Damaged && len(f.Hops) > 0 {
+		if f.Damaged && len(f.Hops) > 0 && len(lines) < limit {
 			lines = append(lines, fmt.Sprintf("%s, source port %d: %s", pairText(f.Sender, f.Receiver), f.SourcePort, hopsText(f.Route)))
 		}
 	}
@@ -84,9 +84,13 @@ func sharedLine(s *event.Shared) string {
 		name += ", on " + scopeText(*s.Label)
 	}
 	if s.Traced < s.Corrupt {
-		corrupt = fmt.Sprintf("the %d that were traced of %s", s.Traced, corrupt)
+		corrupt = fmt.Sprintf("all %d that were traced of %s", s.Traced, corrupt)
 	}
-	return fmt.Sprintf("%s: %s run through %s, and no clean pair that was traced does", name, corrupt, it)
+	line := fmt.Sprintf("%s: %s run through %s, and no clean pair that was traced does", name, corrupt, it)
+	if s.Gaps {
+		line += " (hops that gave no answer are not cleared)"
+	}
+	return line
 }
 
 func scopeText(l event.LabelScope) string {

@@ -28,7 +28,7 @@ func crosses(f *event.TracedFlow, address string) bool {
 
 // traces are the routes of a mesh that count.
 type traces struct {
-	// bad has the damaged flows of the open pairs, and clean the addresses that clean pairs cross.
+	// bad has the fully traced damaged flows of the open pairs, and clean the addresses that clean pairs cross.
 	bad      []*event.TracedFlow
 	badPairs map[ends]bool
 	clean    map[string]bool
@@ -41,7 +41,7 @@ func (c *cluster) traces() traces {
 	least, traced := cleanBytes(c.Pairs), map[ends][]*event.TracedFlow{}
 	for i := range c.Routes {
 		f := &c.Routes[i]
-		if pair := (ends{f.Sender, f.Receiver}); f.Damaged && c.open[pair] {
+		if pair := (ends{f.Sender, f.Receiver}); f.Damaged && c.open[pair] && len(f.Unasked) == 0 {
 			t.bad, t.badPairs[pair] = append(t.bad, f), true
 		} else if !f.Damaged {
 			traced[pair] = append(traced[pair], f)
@@ -129,9 +129,10 @@ func (c *cluster) cover(a *account, t traces, group []*event.TracedFlow) (sender
 			a.pairs[pair], senders[f.Sender], receivers[f.Receiver] = true, true, true
 			a.Traced++
 		}
-		for i, hop := range routers(f) {
+		a.Gaps = a.Gaps || slices.Contains(routers(f), nil)
+		for _, hop := range routers(f) {
 			avoids := func(other *event.TracedFlow) bool {
-				return !crosses(other, *hop) && !slices.Contains(other.Unasked, i+1)
+				return !crosses(other, *hop)
 			}
 			if hop != nil && !t.clean[*hop] && !slices.Contains(a.Hops, *hop) && !slices.ContainsFunc(group, avoids) {
 				a.Hops = append(a.Hops, *hop)

@@ -22,7 +22,7 @@
 //	Enrol                       ->
 //	                            <-       Accept
 //	File, then each Task        ->       runs it, as the dialler above
-//	                            <-       Updates, the last with a Summary or a Failure
+//	                            <-       Updates, the last with a Summary, a route or a Failure
 //
 // Tracing has a channel of its own, since probes need the 5-tuples of closed connections:
 //
@@ -266,15 +266,18 @@ type Task struct {
 	Instance string
 	// Dumps is how many dumps the coordinator wants.
 	Dumps int
+	// Trace asks for no test, but for the route of a connection of an earlier one, in this direction.
+	Trace event.Direction `json:",omitempty"`
 }
 
 // Update tells the coordinator of one task. One field besides Task is set.
 type Update struct {
 	Task uint64
 	// Reached says that the right receiver answered, and Begun that data flows.
-	Reached, Begun bool             `json:",omitempty"`
-	Interval       *event.Interval  `json:",omitempty"`
-	Fault          *evidence.Packed `json:",omitempty"`
-	Summary        *event.Summary   `json:",omitempty"`
-	Failure        string           `json:",omitempty"`
+	Reached, Begun bool              `json:",omitempty"`
+	Interval       *event.Interval   `json:",omitempty"`
+	Fault          *evidence.Packed  `json:",omitempty"`
+	Traced         *event.TracedFlow `json:",omitempty"`
+	Summary        *event.Summary    `json:",omitempty"`
+	Failure        string            `json:",omitempty"`
 }

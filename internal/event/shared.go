@@ -9,7 +9,9 @@ const (
 // Shared is what the corrupt pairs of a hop or label suspect have in common.
 type Shared struct {
 	// Hops are the addresses that their damaged flows cross, and no clean flow does.
-	Hops  []string    `json:"hops,omitempty"`
+	Hops []string `json:"hops,omitempty"`
+	// Gaps says that some hop on their routes gave no answer.
+	Gaps  bool        `json:"silent_hops,omitempty"`
 	Label *LabelScope `json:"label,omitempty"`
 	// Corrupt counts the pairs that it explains. Intact counts those that share the
 	// label and were not damaged, and Traced the corrupt ones that were traced.

@@ -19,6 +19,7 @@ type agent struct {
 	channel *control.Channel
 	enrol   control.Open
 	file    []byte
+	tested  tested
 
 	// mu keeps a task from starting once the agent waits for the last ones.
 	mu      sync.Mutex
@@ -63,6 +64,10 @@ func (a *agent) start(ctx context.Context, task control.Task) {
 	}
 	job := run.Job{Address: task.Address, Instance: task.Instance, Test: a.enrol.Test, Parent: a.enrol.Run, File: a.file}
 	t := &taskRun{agent: a, Task: task}
+	if task.Trace != "" {
+		a.running.Go(func() { t.trace(ctx, job) })
+		return
+	}
 	a.running.Go(func() {
 		summary, err := t.test(ctx, job)
 		if err != nil {
@@ -70,6 +75,7 @@ func (a *agent) start(ctx context.Context, task control.Task) {
 			t.tell(&control.Update{Failure: err.Error()})
 			return
 		}
+		a.tested.remember(job.Address, summary.Flows...)
 		a.server.Events.Emit(summary)
 		t.tell(&control.Update{Summary: summary})
 	})
@@ -90,9 +96,19 @@ func (t *taskRun) test(ctx context.Context, job run.Job) (*event.Summary, error)
 	end := t.server.End
 	end.Events, end.Dumps = t, t
 	job.OnReached = func() { t.tell(&control.Update{Reached: true}) }
+	job.OnOpened = func(flow event.Flow) { t.tested.remember(job.Address, flow) }
 	summary, err := run.Dial(ctx, end, job)
 	release(summary)
 	return summary, err
+}
+
+func (t *taskRun) trace(ctx context.Context, job run.Job) {
+	traced, err := t.tested.trace(ctx, t.server.End, job, t.Trace)
+	if err != nil {
+		t.tell(&control.Update{Failure: err.Error()})
+		return
+	}
+	t.tell(&control.Update{Traced: traced})
 }
 
 // Keep implements evidence.Store.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"wireproof/internal/blame"
 	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/run"
@@ -76,9 +77,11 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 	c.intervals = &intervals{began: time.Now(), every: config.Test.Interval.Std(), lag: c.progressEvery() + tick}
 	c.testAll(ctx, schedule.queue(c.Repeat))
 	seconds := time.Since(c.intervals.began).Seconds()
+	routes := c.traceSome(ctx)
 	c.closeAll()
 	summary := c.summary(plan, ctx.Err() != nil)
-	summary.Seconds = seconds
+	summary.Seconds, summary.Routes = seconds, routes
+	summary.Suspects = blame.WithShared(summary)
 	return summary, nil
 }
 

@@ -66,7 +66,7 @@ func (r *remote) listen() {
 }
 
 func (r *remote) deliver(update *control.Update) {
-	last := update.Summary != nil || update.Failure != ""
+	last := update.Summary != nil || update.Traced != nil || update.Failure != ""
 	r.mu.Lock()
 	updates := r.pending[update.Task]
 	if last {

@@ -70,6 +70,11 @@ func (c *client) test(ctx context.Context) (*event.Summary, error) {
 		}
 		c.beginBothEnds()
 	}
+	for _, slot := range slots {
+		if slot.stream != nil && c.job.OnOpened != nil {
+			c.job.OnOpened(slot.stream.flow())
+		}
+	}
 	c.drive(slots)
 	c.state.await(c.state.peerFinal)
 	c.finalise()

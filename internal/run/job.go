@@ -38,6 +38,8 @@ type Job struct {
 	OnReached func()
 	// Ports, if set, has the source port of each connection, in place of --cport.
 	Ports []int
+	// OnOpened, if set, is called for each of the first data connections.
+	OnOpened func(event.Flow)
 	// OnStream, if set, is called for each data connection when the run has ended.
 	OnStream func(control.StreamResult)
 	// InProcess says that the receiver is in this process, so the path cannot be slow.

@@ -30,27 +30,35 @@ func AddRoutes(ctx context.Context, token session.Token, job Job, s *event.Summa
 	if len(flows) == 0 || s.Loopback || ctx.Err() != nil {
 		return
 	}
+	routes, err := TraceFlows(ctx, token, job, flows...)
+	if err != nil {
+		s.Notes = append(s.Notes, say.NotTraced(err))
+	}
+	for _, pair := range s.Pairs {
+		for i := 0; i < len(routes) && pair.Direction == flows[0].Direction; i++ {
+			routes[i].Sender, routes[i].Receiver = pair.Sender, pair.Receiver
+		}
+	}
+	s.Routes = routes
+}
+
+// TraceFlows traces closed connections of one job and one direction. It leaves their nodes to the caller.
+func TraceFlows(ctx context.Context, token session.Token, job Job, flows ...event.Flow) ([]event.TracedFlow, error) {
 	ctx, cancel := context.WithTimeout(ctx, routesTime)
 	defer cancel()
 	ports := make([]int, len(flows))
 	for i, flow := range flows {
 		ports[i] = flow.SourcePort
 	}
-	routes, err := traceFlows(ctx, token, job, flows[0], ports)
-	if err != nil {
-		s.Notes = append(s.Notes, say.NotTraced(err))
-		return
+	routes, err := follow(ctx, token, job, flows[0], ports)
+	var traced []event.TracedFlow
+	for i, route := range routes {
+		traced = append(traced, event.TracedFlow{SourcePort: ports[i], Damaged: flows[i].Mismatches > 0, Route: route.Event()})
 	}
-	for _, pair := range s.Pairs {
-		for i := 0; i < len(routes) && pair.Direction == flows[0].Direction; i++ {
-			s.Routes = append(s.Routes, event.TracedFlow{
-				Sender: pair.Sender, Receiver: pair.Receiver, SourcePort: ports[i], Damaged: true, Route: routes[i].Event(),
-			})
-		}
-	}
+	return traced, err
 }
 
-func traceFlows(ctx context.Context, token session.Token, job Job, flow event.Flow, ports []int) ([]trace.Route, error) {
+func follow(ctx context.Context, token session.Token, job Job, flow event.Flow, ports []int) ([]trace.Route, error) {
 	if err := Traceable(job, flow); err != nil {
 		return nil, err
 	}
@@ -85,4 +93,14 @@ func Traceable(job Job, flow event.Flow) error {
 		return errors.New("the receiver's IPv6 flow label was random; --cport fixes it")
 	}
 	return nil
+}
+
+// flow describes a stream of the dialler's.
+func (s *stream) flow() event.Flow {
+	flow := event.Flow{Direction: s.Direction, Connection: s.ID.Connection, Sender: s.view(), Receiver: s.peerView}
+	if s.Direction == event.Reverse {
+		flow.Sender, flow.Receiver = flow.Receiver, flow.Sender
+	}
+	flow.SourcePort = sourcePort(s.Direction, flow.Sender, flow.Receiver)
+	return flow
 }

@@ -124,6 +124,9 @@ func spreadSentence(l *event.Locate) string {
 	case event.SpreadAll:
 		return "All " + phrase.Counted(all, "flow") + " are bad, which points at a host or at a hop that every route shares."
 	case event.SpreadPorts:
+		if len(l.Places) > 0 {
+			return fmt.Sprintf("In all, %d of %s are bad.", bad, phrase.Counted(all, "flow"))
+		}
 		return badShare(l, "flow") + "."
 	case event.SpreadConnections:
 		return "Damage follows connections and not ports: the same source port was bad on one connection and clean on " +
@@ -150,9 +153,6 @@ func badShare(l *event.Locate, noun string) string {
 		return fmt.Sprintf("%s, so about %.0f%% of the routes", text, 100*share)
 	}
 	text += fmt.Sprintf(", so about 1 route in %.0f", 1/share)
-	if len(l.Places) > 0 {
-		return text
-	}
 	low, high := wilson(share, float64(all))
 	return text + fmt.Sprintf(" (%.0f%% to %.0f%% of them, with 95%% confidence)", math.Floor(100*low), math.Ceil(100*high))
 }
