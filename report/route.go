@@ -94,12 +94,18 @@ func (l sendLine) meeting(flow event.Flow, connections int) string {
 	if l.bidir && flow.Direction == event.Reverse {
 		l.rest += " -R"
 	}
+	if !blame.PortMayPin(flow) {
+		return fmt.Sprintf("%s -P %d", l.rest, connections)
+	}
 	return fmt.Sprintf("%s -P %d --cport %d", l.rest, connections, min(flow.SourcePort, ports-connections))
 }
 
 // pinAdvice claims no pin, as one run cannot show that a port takes the same route twice.
 func pinAdvice(flow event.Flow) string {
 	const line = "The line to try again has a damaged port, and enough other connections to meet the route by chance"
+	if !blame.PortMayPin(flow) {
+		return "The line to try again has enough connections to meet the route by chance."
+	}
 	dialler, listener := flow.Sender, flow.Receiver
 	if flow.Direction == event.Reverse {
 		dialler, listener = listener, dialler

@@ -65,6 +65,11 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 				f.Sender.Local, f.Receiver.Remote = "10.0.0.1:40003", "192.0.2.1:1234"
 			}), "NAT or a proxy changes the source ports", "-P 32 --cport 40003",
 		},
+		"IPv6 from the listener": {
+			"-R", 16, changed(damagedFlows(0, 4, 10, second), func(f *event.Flow) {
+				f.Direction, f.Sender.Local = event.Reverse, "[2001:db8::2]:20165"
+			}), "has enough connections", "-R -P 32",
+		},
 		"a whole direction": {"--bidir", 32, damagedFlows(0, 16, 10, second), "", ""},
 		"a reverse route": {
 			"--bidir", 32, changed(damagedFlows(0, 4, 10, second), func(f *event.Flow) { f.Direction = event.Reverse }),

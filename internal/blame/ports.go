@@ -3,6 +3,7 @@ package blame
 import (
 	"maps"
 	"math"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -85,6 +86,14 @@ func logChoose(n, k int64) float64 { return logFactorial(n) - logFactorial(k) - 
 func logFactorial(n int64) float64 {
 	value, _ := math.Lgamma(float64(n + 1))
 	return value
+}
+
+// PortMayPin says whether a flow's source port can decide its route. Over IPv6
+// it cannot for data from the listener, which has no say in its flow label: that
+// is random, or under --cport the same for every connection.
+func PortMayPin(flow event.Flow) bool {
+	from, _ := netip.ParseAddrPort(flow.Sender.Local)
+	return flow.Direction != event.Reverse || !from.Addr().Unmap().Is6()
 }
 
 // WorstPort is the lowest of the ports with the most hits, or 0.

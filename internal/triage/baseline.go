@@ -52,7 +52,7 @@ func (b *baseline) add(r *runResult) {
 		return
 	}
 	b.total.AddRun(r.summary)
-	if !r.damaged() {
+	if !r.damaged {
 		b.clean = b.clean.plus(r.exposure)
 		b.paused = b.clean.seconds > max(leastPause, gapsInPause*b.firsts.mean().seconds)
 		return

@@ -145,3 +145,13 @@ func TestAnotherHashIsNotTakenForADirection(t *testing.T) {
 		}
 	}
 }
+
+func TestControlDamageIsNoEvidenceAboutAnOverlay(t *testing.T) {
+	p := when(func(t traffic) bool { return !t.Reverse })
+	p.control = 0.5
+	for seed := range uint64(10) {
+		if o := simulate(t, p, seed).overlay(reverse); o.Outcome != event.Clears || o.Mismatches > 0 {
+			t.Errorf("seed %d: %+v", seed, o)
+		}
+	}
+}

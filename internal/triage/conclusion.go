@@ -55,6 +55,9 @@ func (f *findings) rows(trials []*trial) []event.Overlay {
 		if t.unchanged {
 			total = f.base.total.Summary()
 		}
+		if t.outcome != event.Reproduces {
+			total.Mismatches = 0 // any were on the control connection
+		}
 		rows = append(rows, event.Overlay{
 			Name: t.name, Plugin: t.group, Flags: t.flags, Outcome: t.outcome, Reason: t.reason,
 			BytesVerified: total.BytesVerified, Mismatches: total.Mismatches,

@@ -62,7 +62,7 @@ const inFlight = 16 << 20
 // untilDamage estimates the exposure before the first damage. It leaves out
 // what the run verified afterwards, while its buffers drained.
 func (r *runResult) untilDamage() exposure {
-	if !r.damaged() || r.bytes == 0 {
+	if !r.damaged || r.bytes == 0 {
 		return r.exposure
 	}
 	lanes := float64(r.test.Lanes())

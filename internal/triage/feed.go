@@ -23,9 +23,15 @@ type damage struct {
 	// earliest is the least stream offset with damage.
 	earliest int64
 	kept     []*event.Mismatch
+	// onControl counts the mismatches that were not on a data connection.
+	onControl int64
 }
 
 func (d *damage) add(m *event.Mismatch) {
+	if m.Connection == 0 {
+		d.onControl += max(1, m.Frames)
+		return
+	}
 	d.hits++
 	if d.hits == 1 || m.StreamOffset < d.earliest {
 		d.earliest = m.StreamOffset

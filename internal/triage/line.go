@@ -75,7 +75,7 @@ func (s *search) reproduces(test settings.Test) bool {
 	allowed := s.base.runTime() + s.base.longestWait
 	for range 2 {
 		need := s.base.need().atLeast(exposure{seconds: allowed.Seconds()})
-		if !s.expose(test, need, exposure{}, allowed, 0).last.damaged() {
+		if !s.expose(test, need, exposure{}, allowed, 0).last.damaged {
 			return false
 		}
 	}

@@ -72,6 +72,7 @@ func builtIn() []overlay {
 		change:  func(b *baseline, t *settings.Test) { setPattern(t, b.onlyDamagedPattern()) },
 	}, {
 		name: "other-ports", group: "route", factor: say.FactorPorts,
+		applies: (*baseline).portsMayPin,
 		change:  func(_ *baseline, t *settings.Test) { *t = onUnusedPorts(*t) },
 		cleared: onlySomePorts,
 	}, {

@@ -2,8 +2,10 @@ package triage
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"wireproof/internal/blame"
+	"wireproof/internal/event"
 	"wireproof/internal/settings"
 )
 
@@ -36,7 +38,7 @@ func pinnedPorts(b *baseline) []settings.Test {
 		// Churn may have done no more than meet a bad port.
 		test.Shape = settings.Saturate
 	}
-	if pinned(b.test) || !pinned(test) {
+	if pinned(b.test) || !pinned(test) || !b.portsMayPin() {
 		return nil
 	}
 	tests := []settings.Test{test}
@@ -50,6 +52,12 @@ func pinnedPorts(b *baseline) []settings.Test {
 		tests = append(tests, test)
 	}
 	return tests
+}
+
+func (b *baseline) portsMayPin() bool {
+	return !slices.ContainsFunc(b.total.Summary().Flows, func(f event.Flow) bool {
+		return f.Connection != 0 && !blame.PortMayPin(f)
+	})
 }
 
 // withConnections changes -P and keeps the worst port in use, in its direction,

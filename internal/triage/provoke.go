@@ -51,7 +51,7 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 		test.Time = settings.Duration(each)
 		r := s.run(test, s.firstDumps())
 		switch {
-		case r.damaged():
+		case r.damaged:
 			s.provocation, r.test = t, t.test
 			s.notes = append(s.notes, say.Provoked(t.flags))
 			return r, tried

@@ -93,7 +93,7 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 	test = atMost(test, s.base.censusBytes(test.Lanes()))
 	odds, blank, end := 1.0, 0, time.Now().Add(s.timeLeft()/3)
 	for runs := 0; runs < maxRuns && blank < maxBlankRuns && time.Now().Before(end); runs++ {
-		if s.latest.Mismatches == 0 {
+		if !s.justDamaged {
 			_, _ = s.awaitDamage() // an error ends the next run too
 		}
 		r := s.run(test, 0)

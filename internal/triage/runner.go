@@ -35,8 +35,10 @@ type runner struct {
 	limit time.Duration
 
 	total result.Totals
-	// latest is the summary of the latest run that counted.
-	latest *event.Summary
+	// started says that some run has had a result, and justDamaged that the latest had damage.
+	started, justDamaged bool
+	// dataDamaged says that some run had damage on a data connection.
+	dataDamaged bool
 }
 
 func newRunner(ctx context.Context, end run.End, config Config) *runner {
@@ -53,12 +55,11 @@ type runResult struct {
 	// summary is nil if the run did not begin.
 	summary *event.Summary
 	// err says why the run did not begin, or did not end well.
-	err error
+	err     error
+	damaged bool
 	exposure
 	damage
 }
-
-func (r *runResult) damaged() bool { return r.summary != nil && r.summary.Mismatches > 0 }
 
 // run runs one test, which may keep the given number of dumps.
 func (r *runner) run(test settings.Test, dumps int) *runResult {
@@ -102,7 +103,7 @@ func (r *runner) dial(job run.Job, seen *damage) (*event.Summary, error) {
 	const maxTries = 3
 	for tries := 1; ; tries++ {
 		summary, err := r.Dial(r.ctx, r.feed.listen(seen), job)
-		if err == nil || tries == maxTries || r.latest == nil || r.stopped() != nil {
+		if err == nil || tries == maxTries || !r.started || r.stopped() != nil {
 			return summary, err
 		}
 	}
@@ -115,12 +116,16 @@ func (r *runner) count(got *runResult) {
 		got.err = fmt.Errorf("the run was incomplete: %s", strings.Join(s.Reasons, "; "))
 		// A run that ended before it could send anything has lost nothing.
 		brief := r.stopped() != nil || got.test.Limit() > 0 && got.test.Limit() < time.Second
-		if brief && s.BytesSent == 0 && r.latest != nil {
+		if brief && s.BytesSent == 0 && r.started {
 			got.err = r.stopped()
 			return
 		}
 	}
-	r.latest = s
+	// Overlays do not change the control connection, so its damage says nothing
+	// about them. It counts only while there has been no other.
+	r.dataDamaged = r.dataDamaged || s.Mismatches > got.onControl
+	got.damaged = s.Mismatches > got.onControl || s.Mismatches > 0 && !r.dataDamaged
+	r.started, r.justDamaged = true, got.damaged
 	r.total.AddRun(s)
 }
 
@@ -149,7 +154,7 @@ func (r *runner) expose(test settings.Test, need, had exposure, allowed time.Dur
 		next.Time = settings.Duration(min(max(length, leastTime), r.limitOf(test)))
 		s.last = r.run(next, dumps)
 		s.runs, s.seen = append(s.runs, s.last), s.seen.plus(s.last.exposure)
-		if s.last.damaged() || s.last.err != nil || had.plus(s.seen).covers(need) || !time.Now().Before(end) {
+		if s.last.damaged || s.last.err != nil || had.plus(s.seen).covers(need) || !time.Now().Before(end) {
 			return s
 		}
 	}

@@ -5,13 +5,20 @@ import (
 
 	"wireproof/internal/settings"
 	"wireproof/report/say"
+	"wireproof/sender"
 )
 
 // settle turns the first damaged run into a baseline, and measures it. It fixes
 // the settings that would otherwise change along with an overlay.
 func (s *search) settle(first *runResult) {
 	s.base = newBaseline(first.test, s.limit, first)
-	s.base.test.Length = settings.Size(first.test.FrameLength())
+	s.base.test.Length = frameLength(first)
+	if first.test.Length == 0 && first.seconds < 1 {
+		// The damage came while the run's frames were still short, and may need that.
+		short := s.base.test
+		short.Length = min(short.Length, sender.ShortFrame)
+		s.adoptFirst([]settings.Test{s.base.test, short})
+	}
 	for _, candidates := range []func(*baseline) []settings.Test{oneWay, anySeed, shortRuns, pinnedPorts} {
 		s.adoptFirst(candidates(s.base))
 	}
@@ -22,18 +29,30 @@ func (s *search) settle(first *runResult) {
 	}
 }
 
+// frameLength is the length that a run's frames had, or were growing to. On a
+// slow path it is what -b would choose, or a few frames would take seconds.
+func frameLength(r *runResult) settings.Size {
+	// A shorter run says little about the path's rate.
+	const leastSeconds, slow = 0.2, 50e6
+	test := r.test
+	if rate := rateOf(r.summary); r.seconds >= leastSeconds && rate < slow {
+		test.Bitrate = max(1, rate)
+	}
+	return settings.Size(test.FrameLength())
+}
+
 // adoptFirst makes the first test that shows the fault the new baseline.
 func (s *search) adoptFirst(tests []settings.Test) {
 	const maxClean = 2
 	clean := 0
 	for _, test := range tests {
 		tried := s.expose(test, s.base.need(), exposure{}, s.base.runTime(), 0)
-		if !tried.last.damaged() && tried.last.err == nil {
+		if !tried.last.damaged && tried.last.err == nil {
 			// The fault may have paused, so try again when it has just shown.
 			_, _ = s.awaitDamage() // an error ends the next run too
 			tried = s.expose(test, s.base.need(), exposure{}, s.base.runTime(), 0)
 		}
-		if tried.last.damaged() {
+		if tried.last.damaged {
 			s.base = newBaseline(test, s.limit, tried.runs...)
 			return
 		}
@@ -101,7 +120,7 @@ func (s *search) awaitDamage() (waited exposure, err error) {
 		b.add(r)
 		waited = waited.plus(r.untilDamage())
 		switch {
-		case r.damaged():
+		case r.damaged:
 			b.longestWait = max(b.longestWait, seconds(waited.seconds))
 			return waited, nil
 		case r.summary == nil:

@@ -42,6 +42,8 @@ type path struct {
 	bursts bool
 	// closes is the chance that a connection loses its tail.
 	closes float64
+	// control is the chance that a run has damage on its control connection too.
+	control float64
 	// setup is how long a run takes before it sends.
 	setup  time.Duration
 	refuse func(settings.Test) error
@@ -149,6 +151,10 @@ func (p *path) dial(ctx context.Context, end run.End, job run.Job) (*event.Summa
 		}
 		s.Verdict, s.Flows[i].Last = event.Corrupt, at
 		s.Flows[i].Mismatches++
+	}
+	if p.control > 0 && p.random.Float64() < p.control {
+		end.Events.Emit(&event.Mismatch{})
+		s.Verdict, s.Mismatches = event.Corrupt, s.Mismatches+1
 	}
 	s.Pairs = []event.Pair{{Verdict: s.Verdict, BytesVerified: bytes, Mismatches: s.Mismatches}}
 	p.total += s.Mismatches

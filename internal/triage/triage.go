@@ -50,7 +50,7 @@ type search struct {
 }
 
 func (s *search) investigate(first *runResult) *event.Triage {
-	if !first.damaged() {
+	if !first.damaged {
 		var tried int
 		first, tried = s.provoke()
 		if first == nil {

@@ -96,7 +96,7 @@ func (s *search) takeTurn(t *trial) {
 // goes by the clock cannot clear an overlay by being away.
 func (s *search) runSlice(t *trial) error {
 	const leastTime, gaps = 500 * time.Millisecond, 3
-	if s.latest.Mismatches == 0 {
+	if !s.justDamaged {
 		if _, err := s.awaitDamage(); err != nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func (s *search) runSlice(t *trial) error {
 			t.total.AddRun(r.summary)
 		}
 	}
-	if slice.last.damaged() {
+	if slice.last.damaged {
 		t.outcome = event.Reproduces
 		return nil
 	}
@@ -148,8 +148,8 @@ func (s *search) faultPresent(t *trial) (bool, error) {
 	control := s.base.test
 	t.control(s.base, &control)
 	last := s.expose(control, window, exposure{}, 2*s.limit, 0).last
-	if last.damaged() || last.err != nil {
-		return last.damaged(), last.err
+	if last.damaged || last.err != nil {
+		return last.damaged, last.err
 	}
 	t.controlMisses++
 	if t.controlMisses == maxControlMisses {
