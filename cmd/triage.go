@@ -38,12 +38,13 @@ func newTriageCommand(out *output) *cobra.Command {
 	flags := command.Flags()
 	flags.Var(&o.budget, "budget", "end the whole triage after `DUR` (default 60 times -t, and at least 10m)")
 	flags.StringArrayVar(&o.overlays, "overlay", nil,
-		"also try `NAME:KEY=VALUE,...`, with long flag names as keys, and when=KIND for one kind of finding; repeatable")
+		"also try `NAME:KEY=VALUE,...`, with long flag names as keys, "+
+			"and when=KIND for one kind of finding; repeatable")
 	flags.StringSliceVar(&o.only, "only", nil, "try only the overlays in this `LIST`")
 	o.test.bind(flags, triage.UsualTime)
 	o.bindReach(command)
 	o.bindEnd(flags)
-	for _, name := range triage.ManagedFlags() {
+	for _, name := range settings.TriageFlags() {
 		// They are taken, so that a send line needs no editing.
 		flags.Lookup(name).Hidden = true
 	}
@@ -87,7 +88,7 @@ func (o *triageOptions) config(address string) (config triage.Config, err error)
 }
 
 func addOverlay(config *triage.Config, text string) error {
-	custom, err := triage.ParseCustom(text)
+	custom, err := settings.ParseOverlay(text)
 	if err != nil {
 		return err
 	}

@@ -28,10 +28,10 @@ func startTriage(t *testing.T, address, flags string) *process {
 	return start(t, append([]string{"triage", address}, strings.Fields(flags)...)...)
 }
 
-func (p *process) awaitsNotice(text string) {
+// awaitMatch waits until p has printed an event that matches.
+func awaitMatch[E event.Event](p *process, matches func(E) bool) {
 	p.t.Helper()
-	matches := func(n *event.Notice) bool { return strings.Contains(n.Message, text) }
-	for began := time.Now(); !slices.ContainsFunc(events[*event.Notice](p), matches); time.Sleep(20 * time.Millisecond) {
+	for began := time.Now(); !slices.ContainsFunc(events[E](p), matches); time.Sleep(10 * time.Millisecond) {
 		if time.Since(began) > patience {
 			p.t.Fatal(p)
 		}
@@ -52,14 +52,17 @@ func TestTriageFindsEachTrigger(t *testing.T) {
 	t.Parallel()
 	const few = "--only single-connection,reverse,random-payload,other-ports"
 	for _, c := range []struct{ name, trigger, flags, clears, says string }{
-		{"rate", "--min-rate 4M --every 16K", "-P 2 -l 4K -b 40M -t 10 --only single-connection,low-rate,reverse", "low-rate", "needs a rate above"},
+		{"rate", "--min-rate 4M --every 16K", "-P 2 -l 4K -b 40M -t 10 --only single-connection,low-rate,reverse",
+			"low-rate", "needs a rate above"},
 		{"always", "", "", "", "does not depend on the number of connections, rate"},
 		{"connections", "--min-busy 4", few, "single-connection", "needs 4 or more connections"},
 		{"payload", "--zero-heavy", few, "random-payload", "depends on payload"},
 		{"forward", "--direction forward", few, "reverse", "only in the forward direction"},
 		{"reverse", "--direction reverse", "-n 4M " + few, "reverse", "only in the reverse direction"},
-		{"every fourth port", "--source-ports 0-/4", "-P 16 --only single-connection,spared-port", "spared-port", "only on some source ports"},
-		{"two ports", "--source-ports 19403-19404", "--cport 19400 " + few, "other-ports", "source ports, such as 1940"},
+		{"every fourth port", "--source-ports 0-/4", "-P 16 --only single-connection,spared-port", "spared-port",
+			"only on some source ports"},
+		{"two ports", "--source-ports 19403-19404", "--cport 19400 " + few, "other-ports",
+			"source ports, such as 1940"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -68,7 +71,8 @@ func TestTriageFindsEachTrigger(t *testing.T) {
 			}
 			p := startTriage(t, triagePath(t, c.trigger), smallTriage+"--json "+c.flags).exits(1)
 			result := await[*event.Triage](p)
-			if overlaysThat(result, event.Clears) != c.clears || !strings.Contains(result.Conclusion, c.says) || (len(result.Avoid) == 0) != (c.clears == "") {
+			if overlaysThat(result, event.Clears) != c.clears || !strings.Contains(result.Conclusion, c.says) ||
+				(len(result.Avoid) == 0) != (c.clears == "") {
 				t.Fatalf("want %q to clear and %q, got %+v", c.clears, c.says, result)
 			}
 			start(t, strings.Fields(result.Reproduce)[1:]...).exits(1)
@@ -94,7 +98,8 @@ func TestTriageOfARouteThatPortsDoNotChoose(t *testing.T) {
 func TestTriageOfACleanPath(t *testing.T) {
 	t.Parallel()
 	p := startTriage(t, triagePath(t, "--kind none"), "-P 2 -n 256K --json").exits(0)
-	if result := await[*event.Triage](p); len(result.Overlays) > 0 || result.Reproduce != "" || await[*event.Summary](p).BytesVerified <= 256<<10 {
+	if result := await[*event.Triage](p); len(result.Overlays) > 0 || result.Reproduce != "" ||
+		await[*event.Summary](p).BytesVerified <= 256<<10 {
 		t.Error(p)
 	}
 	p.says("nothing reproduced in", "--shape churn", "--pattern zeros")
@@ -106,13 +111,14 @@ func TestTriageOfAFaultThatStops(t *testing.T) {
 	address := triagePath(t, "--every 1T --count 21")
 	p := startTriage(t, address, smallTriage+"-t 5m -n 1M --json --only single-connection,reverse,other-ports")
 	// It would wait for the fault until the budget ends.
-	p.awaitsNotice("the fault has stopped showing")
+	awaitMatch(p, func(n *event.Notice) bool { return strings.Contains(n.Message, "the fault has stopped showing") })
 	if err := p.Process.Signal(os.Interrupt); err != nil {
 		t.Skip(err)
 	}
 	p.exits(1)
 	result := await[*event.Triage](p)
-	if overlaysThat(result, event.Clears) != "" || !strings.HasSuffix(overlaysThat(result, event.Inconclusive), "reverse other-ports") {
+	if overlaysThat(result, event.Clears) != "" ||
+		!strings.HasSuffix(overlaysThat(result, event.Inconclusive), "reverse other-ports") {
 		t.Errorf("%+v", result)
 	}
 	p.says("the baseline no longer reproduced")
@@ -130,7 +136,8 @@ func TestTriageIsOneRunInEveryOutput(t *testing.T) {
 
 	log := filepath.Join(p.Dir, "log.jsonl")
 	start(t, "report", log).exits(1).says("back user clears")
-	if page, err := os.ReadFile(filepath.Join(p.Dir, "report.html")); err != nil || !strings.Contains(string(page), "goes away with -R") {
+	if page, err := os.ReadFile(filepath.Join(p.Dir, "report.html")); err != nil ||
+		!strings.Contains(string(page), "goes away with -R") {
 		t.Errorf("no conclusion in the page: %v", err)
 	}
 	text, err := os.ReadFile(log)
@@ -141,7 +148,8 @@ func TestTriageIsOneRunInEveryOutput(t *testing.T) {
 	_, _ = logged.stdout.Write(text)
 	starts, summaries := events[*event.Start](logged), events[*event.Summary](logged)
 	if len(starts) != 1 || len(summaries) != 1 || summaries[0].Role != event.Coordinator || summaries[0].Dumps != 2 ||
-		slices.ContainsFunc(events[*event.Mismatch](logged), func(m *event.Mismatch) bool { return m.Parent != starts[0].Run }) {
+		slices.ContainsFunc(events[*event.Mismatch](logged),
+			func(m *event.Mismatch) bool { return m.Parent != starts[0].Run }) {
 		t.Error(logged)
 	}
 }
@@ -151,12 +159,7 @@ func TestTriageCutShort(t *testing.T) {
 	begin := func(t *testing.T) (receiver, triage *process) {
 		receiver, address := listen(t, "receive")
 		triage = startTriage(t, address, "-P 1 -b 1M -t 1m -i 0.02 --connect-timeout 1 --json")
-		verified := func(i *event.Interval) bool { return i.BytesVerified > 0 }
-		for began := time.Now(); !slices.ContainsFunc(events[*event.Interval](triage), verified); time.Sleep(5 * time.Millisecond) {
-			if time.Since(began) > patience {
-				t.Fatal(triage)
-			}
-		}
+		awaitMatch(triage, func(i *event.Interval) bool { return i.BytesVerified > 0 })
 		return receiver, triage
 	}
 	t.Run("by a lost peer", func(t *testing.T) {

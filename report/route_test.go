@@ -46,12 +46,14 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 		// says is empty where there must be no hint.
 		says, line string
 	}{
-		"two of 16":      {"-P 16 -t 10s", 16, damagedFlows(0, 2, 10, second), strong, "-t 10s -P 64 --cport 40003"},
-		"pinned already": {"--cport 40000", 16, damagedFlows(0, 4, 10, second), "-P 1 --cport 40003", "-P 32 --cport 40003"},
-		"many already":   {"-P 400", 400, damagedFlows(0, 100, 10, second), strong, "-P 400 --cport 40003"},
-		"one mismatch":   {"", 16, damagedFlows(0, 1, 1, 0), "", ""},
-		"one burst":      {"", 16, damagedFlows(0, 1, 50, 0), "", ""},
-		"by chance":      {"", 16, damagedFlows(0, 3, 2, second), "", ""},
+		"two of 16": {"-P 16 -t 10s", 16, damagedFlows(0, 2, 10, second), strong, "-t 10s -P 64 --cport 40003"},
+		"pinned already": {
+			"--cport 40000", 16, damagedFlows(0, 4, 10, second), "-P 1 --cport 40003", "-P 32 --cport 40003",
+		},
+		"many already": {"-P 400", 400, damagedFlows(0, 100, 10, second), strong, "-P 400 --cport 40003"},
+		"one mismatch": {"", 16, damagedFlows(0, 1, 1, 0), "", ""},
+		"one burst":    {"", 16, damagedFlows(0, 1, 50, 0), "", ""},
+		"by chance":    {"", 16, damagedFlows(0, 3, 2, second), "", ""},
 		"a quoted flag": {
 			"--payload-file 'a -P 3 b'", 16, damagedFlows(0, 4, 10, second), strong,
 			"--payload-file 'a -P 3 b' -P 32 --cport 40003",
@@ -78,11 +80,14 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 		"all shapes, one route of four": {"--shape all", 161, phases(10, 4, 10), strong, "-P 32 --cport 40003"},
 		"all shapes, a rare route":      {"--shape all", 161, damagedFlows(0, 1, 1, 0), weak, "-P 256 --cport 40003"},
 		"all shapes, every long one":    {"--shape all", 161, phases(3, 16, 10), "", ""},
-		"all shapes, scattered":         {"--shape all", 2000, append(phases(100, 1, 1), phases(20, 1, 2)...), weak, ""},
+		"all shapes, scattered": {
+			"--shape all", 2000, append(phases(100, 1, 1), phases(20, 1, 2)...), weak, "",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := summaryOf(event.Corrupt, 0)
-			s.Command, s.Connections, s.Flows = strings.TrimSpace("wireproof send beta "+c.flags), c.connections, c.flows
+			s.Command, s.Connections, s.Flows = strings.TrimSpace("wireproof send beta "+c.flags), c.connections,
+				c.flows
 			for _, flow := range c.flows {
 				s.Mismatches += flow.Mismatches
 			}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
 )
@@ -21,7 +23,9 @@ func badRoute(port int, routes uint64) bool {
 func lineOf(t *testing.T, v verdict) settings.Test {
 	t.Helper()
 	test := settings.Default()
-	if err := flagsOf(&test).Parse(strings.Fields(v.Reproduce)[3:]); err != nil {
+	flags := pflag.NewFlagSet("send", pflag.ContinueOnError)
+	test.AddFlags(flags)
+	if err := flags.Parse(strings.Fields(v.Reproduce)[3:]); err != nil {
 		t.Fatal(err)
 	}
 	return test
@@ -126,7 +130,8 @@ func TestABadRouteIsNamed(t *testing.T) {
 
 func TestOffloadsAreSuspectWhereEveryConnectionIsHit(t *testing.T) {
 	v := simulate(t, path{gap: frequent}, 1)
-	if !strings.Contains(fmt.Sprint(v.Notes), "ethtool -K eth0 tso off") || !strings.Contains(v.Conclusion, "source ports or") {
+	if !strings.Contains(fmt.Sprint(v.Notes), "ethtool -K eth0 tso off") ||
+		!strings.Contains(v.Conclusion, "source ports or") {
 		t.Errorf("%s: %v", v.Conclusion, v.Notes)
 	}
 }
@@ -153,5 +158,18 @@ func TestControlDamageIsNoEvidenceAboutAnOverlay(t *testing.T) {
 		if o := simulate(t, p, seed).overlay(reverse); o.Outcome != event.Clears || o.Mismatches > 0 {
 			t.Errorf("seed %d: %+v", seed, o)
 		}
+	}
+}
+
+func TestControlDamageAloneIsNoBaseline(t *testing.T) {
+	p := when(func(t traffic) bool { return t.Reverse })
+	p.control = 1
+	if v := simulate(t, p, 1); !strings.Contains(v.Conclusion, "only in the reverse direction") {
+		t.Error(v.Conclusion)
+	}
+	p.trigger = func(traffic) bool { return false }
+	v := simulate(t, p, 1)
+	if v.summary.Verdict != event.Corrupt || !strings.Contains(v.Conclusion, "only the control connection") {
+		t.Errorf("%s: %s", v.summary.Verdict, v.Conclusion)
 	}
 }

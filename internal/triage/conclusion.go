@@ -26,7 +26,7 @@ func (f *findings) conclude(line string, stopped error) *event.Triage {
 	e := &event.Triage{
 		Overlays: f.rows(f.trials), Steps: f.rows(f.steps), Reproduce: line,
 		Baseline: &event.Baseline{
-			Flags: flagsSince(b.test, settings.Default()), BytesVerified: total.BytesVerified, Seconds: total.Seconds,
+			Flags: b.test.FlagsSince(settings.Default()), BytesVerified: total.BytesVerified, Seconds: total.Seconds,
 			Mismatches: total.Mismatches, BytesToClear: int64(min(b.need().bytes, 1<<62)),
 		},
 	}
@@ -97,7 +97,7 @@ func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
 		if t.anyPorts || t.factor != say.FactorPorts && test.Parallel != f.base.test.Parallel {
 			test.ClientPort = f.base.test.ClientPort
 		}
-		flags := flagsSince(test, f.base.test)
+		flags := test.FlagsSince(f.base.test)
 		if t.cleared != nil {
 			need(t.factor, t.cleared(f.base), flags)
 		} else {

@@ -24,7 +24,7 @@ type Config struct {
 	Job run.Job
 	// Budget bounds the whole triage. If it is settings.Unset, it follows from -t.
 	Budget settings.Duration
-	Custom []Custom
+	Custom []settings.Overlay
 	// Files holds the payload files that Custom names, by path.
 	Files map[string][]byte
 	// Only picks among the overlays; empty is all.
@@ -51,7 +51,7 @@ func (c Config) command() string {
 		words = append(words, "--budget", c.Budget.String())
 	}
 	for _, custom := range c.Custom {
-		words = append(words, "--overlay", custom.text)
+		words = append(words, "--overlay", custom.Text)
 	}
 	if len(c.Only) > 0 {
 		words = append(words, "--only", strings.Join(c.Only, ","))
@@ -65,14 +65,15 @@ func (c Config) check() error {
 	}
 	names := Names()
 	for _, custom := range c.Custom {
-		if slices.Contains(names, custom.name) {
-			return fmt.Errorf("--overlay: there is an overlay called %s already", custom.name)
+		if slices.Contains(names, custom.Name) {
+			return fmt.Errorf("--overlay: there is an overlay called %s already", custom.Name)
 		}
-		names = append(names, custom.name)
+		names = append(names, custom.Name)
 	}
 	for _, name := range c.Only {
 		if !slices.Contains(names, name) {
-			return hint.With(fmt.Errorf("--only: no overlay is called %q", name), "choose from "+strings.Join(names, ", "))
+			err := fmt.Errorf("--only: no overlay is called %q", name)
+			return hint.With(err, "choose from "+strings.Join(names, ", "))
 		}
 	}
 	return nil

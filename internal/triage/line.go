@@ -12,10 +12,10 @@ import (
 // shortestLine takes every flag off the baseline that the fault can do without.
 func (s *search) shortestLine() string {
 	test, keep := s.smallestTest()
-	spare := slices.DeleteFunc(changedFlags(test, settings.Default()), func(name string) bool {
+	spare := slices.DeleteFunc(test.Changed(settings.Default()), func(name string) bool {
 		return slices.Contains(keep, name)
 	})
-	bare := withFlagsOf(test, settings.Default(), spare...)
+	bare := test.With(settings.Default(), spare...)
 	switch {
 	case s.stopped() != nil:
 		// No line can be tried, but the fault first showed without these two.
@@ -27,7 +27,7 @@ func (s *search) shortestLine() string {
 		test = bare
 	case len(spare) > 1:
 		for _, name := range spare {
-			if shorter := withFlagsOf(test, settings.Default(), name); s.reproduces(shorter) {
+			if shorter := test.With(settings.Default(), name); s.reproduces(shorter) {
 				test = shorter
 			}
 		}
@@ -41,7 +41,7 @@ func (s *search) shortestLine() string {
 // that must stay in it: those it needs, and those that reach or spare the peer.
 func (s *search) smallestTest() (test settings.Test, keep []string) {
 	b := s.base
-	test = withFlagsOf(b.test, settings.Default(), "interval", "max-dumps")
+	test = b.test.With(settings.Default(), "interval", "max-dumps")
 	keep = []string{"time", "bytes", "bitrate", "bind", "version4", "version6", "connect-timeout", "stall-timeout"}
 	if s.needsConnections() {
 		test, keep = b.withConnections(test, s.connections.reproduces), append(keep, "parallel")

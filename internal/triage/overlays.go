@@ -100,6 +100,18 @@ func builtIn() []overlay {
 	return table
 }
 
+// customOverlays are the user's. They are partial, as one value of a flag says little about its others.
+func (c Config) customOverlays() (overlays []overlay) {
+	for _, custom := range c.Custom {
+		overlays = append(overlays, overlay{
+			name: custom.Name, group: "user", factor: say.Factor(custom.Name), partial: true,
+			applies: func(b *baseline) bool { return len(custom.When) == 0 || slices.ContainsFunc(custom.When, b.has) },
+			change:  func(_ *baseline, t *settings.Test) { *t = custom.Apply(*t) },
+		})
+	}
+	return overlays
+}
+
 // Names lists the built-in overlays.
 func Names() []string { return append(namesOf(builtIn()), unprovoked) }
 

@@ -3,7 +3,6 @@ package triage
 import (
 	"math"
 	"slices"
-	"strings"
 	"testing"
 
 	"wireproof/internal/event"
@@ -42,28 +41,6 @@ func TestOverlaysApplyWhereTheFailureCallsForThem(t *testing.T) {
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s proposes %q, want %q", c.group, got, c.want)
-		}
-	}
-}
-
-func TestParseCustom(t *testing.T) {
-	custom, err := ParseCustom(" slow : Parallel = 4, --bitrate=1G, reverse, time=3, when=Dropped,")
-	if got := flagsSince(custom.Apply(settings.Default()), settings.Default()); err != nil || custom.name != "slow" || got != "-P 4 -t 3s -b 1G -R" {
-		t.Errorf("%q: %s, %v", custom.name, got, err)
-	}
-	for text, want := range map[string]string{
-		"parallel=4":          "want a name",
-		"x":                   "changes nothing",
-		"x:when=dropped":      "changes nothing",
-		"x:P=4":               "not the long name",
-		"x:parallel":          "needs a value",
-		"x:parallel=0":        "out of range",
-		"x:bitrate=fast":      "bits per second",
-		"x:mirror,when=lost":  "not a kind of finding",
-		"x:on-mismatch=retry": "cannot change",
-	} {
-		if _, err := ParseCustom(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v, want %q", text, err, want)
 		}
 	}
 }

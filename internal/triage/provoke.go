@@ -74,7 +74,7 @@ func (s *search) unprovoked() overlay {
 	}
 	return overlay{
 		name: unprovoked, group: "provocation", factor: p.factor,
-		change:  func(_ *baseline, t *settings.Test) { *t = withFlagsOf(*t, given, changedFlags(p.test, given)...) },
+		change:  func(_ *baseline, t *settings.Test) { *t = t.With(given, p.test.Changed(given)...) },
 		cleared: always(say.NeedsProvocation(p.flags)),
 	}
 }

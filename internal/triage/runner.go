@@ -37,13 +37,11 @@ type runner struct {
 	total result.Totals
 	// started says that some run has had a result, and justDamaged that the latest had damage.
 	started, justDamaged bool
-	// dataDamaged says that some run had damage on a data connection.
-	dataDamaged bool
 }
 
 func newRunner(ctx context.Context, end run.End, config Config) *runner {
 	r := &runner{Config: config, feed: newFeed(end, config), limit: config.Job.Test.Limit()}
-	r.Job.Test = withFlagsOf(r.Job.Test, settings.Default(), ManagedFlags()...)
+	r.Job.Test = r.Job.Test.With(settings.Default(), settings.TriageFlags()...)
 	ctx, r.close = context.WithTimeoutCause(ctx, config.budget(), errBudget)
 	r.ctx, r.giveUp = context.WithCancelCause(ctx)
 	return r
@@ -121,10 +119,8 @@ func (r *runner) count(got *runResult) {
 			return
 		}
 	}
-	// Overlays do not change the control connection, so its damage says nothing
-	// about them. It counts only while there has been no other.
-	r.dataDamaged = r.dataDamaged || s.Mismatches > got.onControl
-	got.damaged = s.Mismatches > got.onControl || s.Mismatches > 0 && !r.dataDamaged
+	// Overlays do not change the control connection, so its damage says nothing about them.
+	got.damaged = s.Mismatches > got.onControl
 	r.started, r.justDamaged = true, got.damaged
 	r.total.AddRun(s)
 }

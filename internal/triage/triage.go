@@ -54,7 +54,7 @@ func (s *search) investigate(first *runResult) *event.Triage {
 		var tried int
 		first, tried = s.provoke()
 		if first == nil {
-			conclusion := say.NothingReproduced(s.total.Summary().BytesVerified, tried, s.stopped())
+			conclusion := say.NothingReproduced(s.total.Summary(), tried, s.stopped())
 			return &event.Triage{Overlays: []event.Overlay{}, Conclusion: conclusion, Notes: s.notes}
 		}
 	}

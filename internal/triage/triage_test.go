@@ -31,7 +31,7 @@ func only(names ...string) func(*Config) { return func(c *Config) { c.Only = nam
 func overlays(t *testing.T, texts ...string) func(*Config) {
 	return func(c *Config) {
 		for _, text := range texts {
-			custom, err := ParseCustom(text)
+			custom, err := settings.ParseOverlay(text)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -46,27 +46,61 @@ func TestTriggersAreDiagnosed(t *testing.T) {
 		needs      []say.Factor
 		says, line string
 	}{
-		"always":      {path{gap: frequent}, nil, "reproduces under every overlay", "vm2"},
-		"bursts":      {path{gap: 20 * frequent, bursts: true}, nil, "does not depend on", "vm2"},
-		"closes":      {path{closes: 0.3}, nil, "reproduces under every overlay", "--shape churn"},
-		"connections": {when(func(t traffic) bool { return t.Parallel >= 4 }), []say.Factor{say.FactorConnections}, "needs 4 or more connections", "vm2 -P 4"},
-		"rate":        {when(func(t traffic) bool { return t.rate > gigabit/2 }), []say.Factor{say.FactorRate}, "needs a rate above", "vm2"},
+		"always": {path{gap: frequent}, nil, "reproduces under every overlay", "vm2"},
+		"bursts": {path{gap: 20 * frequent, bursts: true}, nil, "does not depend on", "vm2"},
+		"closes": {path{closes: 0.3}, nil, "reproduces under every overlay", "--shape churn"},
+		"connections": {
+			when(func(t traffic) bool { return t.Parallel >= 4 }),
+			[]say.Factor{say.FactorConnections}, "needs 4 or more connections", "vm2 -P 4",
+		},
+		"rate": {
+			when(func(t traffic) bool { return t.rate > gigabit/2 }),
+			[]say.Factor{say.FactorRate}, "needs a rate above", "vm2",
+		},
 		"rate that slow overlays miss": {
 			when(func(t traffic) bool { return t.rate > 5*gigabit }), []say.Factor{say.FactorRate},
 			"the lower rate may be all that cleared single-connection and small-writes", "vm2",
 		},
 		"rate and connections": {
-			when(func(t traffic) bool { return t.rate > gigabit/2 && t.Parallel >= 7 }), []say.Factor{say.FactorConnections, say.FactorRate}, "needs 7 or more", "-P 7",
+			when(func(t traffic) bool { return t.rate > gigabit/2 && t.Parallel >= 7 }),
+			[]say.Factor{say.FactorConnections, say.FactorRate}, "needs 7 or more", "-P 7",
 		},
-		"large writes": {when(func(t traffic) bool { return t.WriteSize == 0 }), []say.Factor{say.FactorWriteSize}, "needs large writes", "vm2"},
-		"large frames": {when(func(t traffic) bool { return t.FrameLength() >= settings.Default().FrameLength() }), nil, "every overlay", "vm2"},
-		"payload":      {when(func(t traffic) bool { return t.Pattern != "random" }), []say.Factor{say.FactorPayload}, "depends on payload", "vm2"},
-		"forward":      {when(func(t traffic) bool { return !t.Reverse }), []say.Factor{say.FactorDirection}, "only in the forward direction", "vm2"},
-		"reverse":      {when(func(t traffic) bool { return t.Reverse }), []say.Factor{say.FactorDirection}, "only in the reverse direction", "vm2 -R"},
-		"shape":        {when(func(t traffic) bool { return t.Shape == settings.Burst }), []say.Factor{say.FactorShape}, "--shape burst does", "vm2 --shape burst"},
-		"write mode":   {when(func(t traffic) bool { return t.Write != settings.Splice }), []say.Factor{"write mode"}, "goes away with --write splice", "vm2"},
-		"some ports":   {path{gap: frequent / 4, trigger: func(t traffic) bool { return t.port%8 == 0 }}, []say.Factor{say.FactorPorts}, "only on some source ports", ""},
-		"a port range": {when(func(t traffic) bool { return t.port >= 40000 }), []say.Factor{say.FactorPorts}, "only on some source ports", ""},
+		"large writes": {
+			when(func(t traffic) bool { return t.WriteSize == 0 }),
+			[]say.Factor{say.FactorWriteSize}, "needs large writes", "vm2",
+		},
+		"large frames": {
+			when(func(t traffic) bool { return t.FrameLength() >= settings.Default().FrameLength() }), nil,
+			"every overlay", "vm2",
+		},
+		"payload": {
+			when(func(t traffic) bool { return t.Pattern != "random" }),
+			[]say.Factor{say.FactorPayload}, "depends on payload", "vm2",
+		},
+		"forward": {
+			when(func(t traffic) bool { return !t.Reverse }),
+			[]say.Factor{say.FactorDirection}, "only in the forward direction", "vm2",
+		},
+		"reverse": {
+			when(func(t traffic) bool { return t.Reverse }),
+			[]say.Factor{say.FactorDirection}, "only in the reverse direction", "vm2 -R",
+		},
+		"shape": {
+			when(func(t traffic) bool { return t.Shape == settings.Burst }),
+			[]say.Factor{say.FactorShape}, "--shape burst does", "vm2 --shape burst",
+		},
+		"write mode": {
+			when(func(t traffic) bool { return t.Write != settings.Splice }),
+			[]say.Factor{"write mode"}, "goes away with --write splice", "vm2",
+		},
+		"some ports": {
+			path{gap: frequent / 4, trigger: func(t traffic) bool { return t.port%8 == 0 }},
+			[]say.Factor{say.FactorPorts}, "only on some source ports", "",
+		},
+		"a port range": {
+			when(func(t traffic) bool { return t.port >= 40000 }),
+			[]say.Factor{say.FactorPorts}, "only on some source ports", "",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -78,7 +112,8 @@ func TestTriggersAreDiagnosed(t *testing.T) {
 				if v.took > 30*time.Second {
 					wrong = append(wrong, fmt.Sprint(v.Conclusion, ": after ", v.took))
 				}
-				if fmt.Sprint(v.Needs) != fmt.Sprint(c.needs) || !strings.Contains(v.Conclusion, c.says) || !strings.HasSuffix(v.Reproduce, c.line) {
+				if fmt.Sprint(v.Needs) != fmt.Sprint(c.needs) || !strings.Contains(v.Conclusion, c.says) ||
+					!strings.HasSuffix(v.Reproduce, c.line) {
 					wrong = append(wrong, v.Conclusion+": "+v.Reproduce)
 				}
 			}
@@ -93,17 +128,21 @@ func TestBisectionBracketsTheRate(t *testing.T) {
 	const threshold = 700e6
 	v := simulate(t, when(func(t traffic) bool { return t.rate >= threshold }), 1)
 	var avoid settings.Rate
-	if err := avoid.Set(strings.TrimPrefix(v.Avoid[0], "-b ")); err != nil || avoid >= threshold || v.MinBitrate < threshold || v.MinBitrate > int64(avoid)*13/10 {
+	if err := avoid.Set(strings.TrimPrefix(v.Avoid[0], "-b ")); err != nil || avoid >= threshold ||
+		v.MinBitrate < threshold || v.MinBitrate > int64(avoid)*13/10 {
 		t.Errorf("avoid %v, least %d: %v", v.Avoid, v.MinBitrate, err)
 	}
 }
 
 func TestHarmlessOverlaysSeldomClear(t *testing.T) {
 	for name, p := range map[string]path{
-		"steady":   {gap: frequent},
-		"rare":     {gap: 1 << 30},
-		"bursts":   {gap: 20 * frequent, bursts: true},
-		"flapping": {gap: frequent, active: func(age time.Duration) bool { return age%(600*time.Millisecond) < 300*time.Millisecond }},
+		"steady": {gap: frequent},
+		"rare":   {gap: 1 << 30},
+		"bursts": {gap: 20 * frequent, bursts: true},
+		"flapping": {
+			gap:    frequent,
+			active: func(age time.Duration) bool { return age%(600*time.Millisecond) < 300*time.Millisecond },
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -123,8 +162,10 @@ func TestAFaultThatStopsClearsNothing(t *testing.T) {
 	whole := simulate(t, path{gap: frequent}, 1)
 	for tenths := 1; tenths <= 8; tenths++ {
 		end := whole.took * time.Duration(tenths) / 10
-		v := simulate(t, path{gap: frequent, active: func(age time.Duration) bool { return age < end }}, 1, budget(time.Minute))
-		if v.cleared() != nil || v.overlay("zerocopy").Outcome != event.Inconclusive || !strings.Contains(v.Conclusion, "stopped showing") {
+		v := simulate(t, path{gap: frequent, active: func(age time.Duration) bool { return age < end }}, 1,
+			budget(time.Minute))
+		if v.cleared() != nil || v.overlay("zerocopy").Outcome != event.Inconclusive ||
+			!strings.Contains(v.Conclusion, "stopped showing") {
 			t.Errorf("after %v: %v cleared: %s", end, v.cleared(), v.Conclusion)
 		}
 	}
@@ -133,7 +174,8 @@ func TestAFaultThatStopsClearsNothing(t *testing.T) {
 func TestAnOverlayInAPauseIsTriedAgain(t *testing.T) {
 	p := when(func(t traffic) bool { return !t.Reverse })
 	p.active = func(age time.Duration) bool { return age < 600*time.Millisecond || age > 2500*time.Millisecond }
-	if v := simulate(t, p, 1); !slices.Equal(v.cleared(), []string{"reverse"}) || strings.Contains(v.Conclusion, "inconclusive") {
+	if v := simulate(t, p, 1); !slices.Equal(v.cleared(), []string{"reverse"}) ||
+		strings.Contains(v.Conclusion, "inconclusive") {
 		t.Error(v.Conclusion)
 	}
 }
@@ -150,14 +192,16 @@ func TestARareFaultGetsTheBudget(t *testing.T) {
 }
 
 func TestLimitsHold(t *testing.T) {
-	v := simulate(t, path{gap: 1 << 20, bursts: true}, 1, given("bitrate", "300M"), given("time", "2"), given("max-dumps", "20"),
+	v := simulate(t, path{gap: 1 << 20, bursts: true}, 1, given("bitrate", "300M"), given("time", "2"),
+		given("max-dumps", "20"),
 		overlays(t, "fast:bitrate=1G", "free:bitrate=0"))
 	for _, test := range v.path.ran {
 		if test.Bitrate == 0 || test.Bitrate > 300e6 || test.Limit() == 0 || test.Limit() > 2*time.Second {
 			t.Errorf("ran %v", test.Args())
 		}
 	}
-	if fast := v.overlay("fast"); !strings.Contains(fast.Reason, "exceed -b 300M") || !strings.Contains(v.Reproduce, "-b 300M") {
+	if fast := v.overlay("fast"); !strings.Contains(fast.Reason, "exceed -b 300M") ||
+		!strings.Contains(v.Reproduce, "-b 300M") {
 		t.Errorf("%+v, %s", fast, v.Reproduce)
 	}
 	if s := v.summary; s.Dumps != 20 || v.listed != maxListed || s.Mismatches != v.path.total {
@@ -190,7 +234,8 @@ func TestACleanPath(t *testing.T) {
 		}
 		return nil
 	}
-	if v = simulate(t, clean, 1); v.summary.Verdict != event.Incomplete || !strings.Contains(v.Conclusion, "receiver was lost") {
+	if v = simulate(t, clean, 1); v.summary.Verdict != event.Incomplete ||
+		!strings.Contains(v.Conclusion, "receiver was lost") {
 		t.Errorf("%s: %s", v.summary.Verdict, v.Conclusion)
 	}
 }
@@ -240,21 +285,25 @@ func TestUnpinnedPortsAreNotTakenForConnections(t *testing.T) {
 }
 
 func TestChurnIsNotBlamedForARarePort(t *testing.T) {
-	v := simulate(t, when(func(t traffic) bool { return t.port >= 32768 && t.port%20 == 0 }), 1, given("shape", "churn"), given("parallel", "64"))
-	if !slices.Equal(v.Needs, []string{string(say.FactorPorts)}) || strings.Contains(v.Reproduce, "churn") || !strings.Contains(v.Reproduce, "--cport") {
+	p := when(func(t traffic) bool { return t.port >= 32768 && t.port%20 == 0 })
+	v := simulate(t, p, 1, given("shape", "churn"), given("parallel", "64"))
+	if !slices.Equal(v.Needs, []string{string(say.FactorPorts)}) || strings.Contains(v.Reproduce, "churn") ||
+		!strings.Contains(v.Reproduce, "--cport") {
 		t.Errorf("%s: %s", v.Conclusion, v.Reproduce)
 	}
 }
 
 func TestUsersOverlays(t *testing.T) {
 	v := simulate(t, when(func(t traffic) bool { return !t.Mirror }), 1,
-		overlays(t, "twice:mirror,when=bitflip", "few:parallel=4,bitrate=1G", "tail:shape=churn,when=truncated", "left:parallel=2"),
+		overlays(t, "twice:mirror,when=bitflip", "few:parallel=4,bitrate=1G", "tail:shape=churn,when=truncated",
+			"left:parallel=2"),
 		only("twice", "few", "tail", "reverse"))
 	var got []string
 	for _, o := range v.Overlays {
 		got = append(got, fmt.Sprint(o.Name, " ", o.Plugin, " ", o.Outcome))
 	}
-	if want := []string{"reverse direction reproduces", "twice user clears", "few user reproduces"}; !slices.Equal(got, want) ||
+	want := []string{"reverse direction reproduces", "twice user clears", "few user reproduces"}
+	if !slices.Equal(got, want) ||
 		!slices.Equal(v.Avoid, []string{"--mirror"}) || !strings.Contains(fmt.Sprint(v.Notes), "tail did not run") {
 		t.Errorf("%v: %+v", got, v.Triage)
 	}

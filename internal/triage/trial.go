@@ -43,7 +43,7 @@ func newTrial(o overlay, b *baseline) *trial {
 	if t.test.Parallel != b.test.Parallel && t.test.ClientPort == b.test.ClientPort {
 		t.test = b.withConnections(t.test, t.test.Parallel)
 	}
-	t.flags, t.unchanged = flagsSince(t.test, b.test), t.test == b.test
+	t.flags, t.unchanged = t.test.FlagsSince(b.test), t.test == b.test
 	if t.unchanged {
 		t.outcome, t.reason = event.Reproduces, say.BaselineHasSetting
 	}
@@ -153,7 +153,7 @@ func (s *search) faultPresent(t *trial) (bool, error) {
 	}
 	t.controlMisses++
 	if t.controlMisses == maxControlMisses {
-		t.giveUp(say.ControlWasClean(flagsSince(control, s.base.test)))
+		t.giveUp(say.ControlWasClean(control.FlagsSince(s.base.test)))
 	}
 	return false, nil
 }

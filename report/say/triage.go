@@ -34,8 +34,8 @@ func RouteFound(damaged, connections int64) string {
 
 // AwaitingFault says that triage waits for a fault that has paused.
 func AwaitingFault(left time.Duration) string {
-	return fmt.Sprintf("the fault has stopped showing; waiting for it until --budget ends in %v (Ctrl-C prints what is known)",
-		left.Round(time.Second))
+	return fmt.Sprintf("the fault has stopped showing; waiting for it until --budget ends in %v "+
+		"(Ctrl-C prints what is known)", left.Round(time.Second))
 }
 
 // OverlayOutcome announces one overlay's result.

@@ -77,10 +77,13 @@ func (c Conclusion) String() string {
 	return strings.Join(clauses, "; ")
 }
 
-// NothingReproduced is the conclusion of a triage that saw no damage.
-func NothingReproduced(bytes int64, variations int, stopped error) string {
-	text := "nothing reproduced in " + phrase.Size(bytes) + " verified, with the given flags and " +
+// NothingReproduced is the conclusion of a triage that saw no damage to its data.
+func NothingReproduced(total *event.Summary, variations int, stopped error) string {
+	text := "nothing reproduced in " + phrase.Size(total.BytesVerified) + " verified, with the given flags and " +
 		phrase.Counted(variations, "provoking variation")
+	if total.Mismatches > 0 {
+		text = "only the control connection had damage, and no overlay changes it; on the data, " + text
+	}
 	if stopped != nil {
 		text += "; " + stopped.Error()
 	}
