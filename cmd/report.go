@@ -38,7 +38,8 @@ as is a log that ends before its summary.`,
 	}
 	flags := command.Flags()
 	flags.VarP(&options.Format, "format", "f", "write `FORMAT`: text, json, junit or html")
-	flags.BoolVar(&options.ShowForeign, "show-foreign", false, "in html and junit, show bytes that are not\nwireproof's own")
+	flags.BoolVar(&options.ShowForeign, "show-foreign", false,
+		"in html and junit, show bytes that are not\nwireproof's own")
 	return command
 }
 

@@ -133,7 +133,8 @@ func (c *Console) mismatch(p *printer, m *event.Mismatch) bool {
 	case r.printed <= briefMismatches:
 		p.briefMismatch(m)
 	case r.printed == briefMismatches+1:
-		p.wrap("", plain, "Further mismatches are counted, not printed; "+cmp.Or(c.Log, "--log FILE")+" records each one.")
+		log := cmp.Or(c.Log, "--log FILE")
+		p.wrap("", plain, "Further mismatches are counted, not printed; "+log+" records each one.")
 	default:
 		return false
 	}

@@ -143,7 +143,9 @@ func (p *page) addEvidence(r *ledger.Report, options Options) error {
 			return err
 		}
 		p.Evidence = append(p.Evidence, pageMismatch{m, i < openEvidence, mismatchFacts(m), diagnosis})
-		same := func(f event.Flow) bool { return f.Sender.Local == m.Flow.Sender.Local && f.Opened.Equal(m.Flow.Opened) }
+		same := func(f event.Flow) bool {
+			return f.Sender.Local == m.Flow.Sender.Local && f.Opened.Equal(m.Flow.Opened)
+		}
 		if len(r.Flows) == 0 && m.Flow != nil && !slices.ContainsFunc(p.Flows, same) {
 			p.Flows = append(p.Flows, *m.Flow)
 		}

@@ -49,8 +49,10 @@ func load(plan *event.Plan) string {
 		return text + "at full speed, which can fill every NIC involved (-b and --concurrency limit it)"
 	}
 	each := float64(plan.PairBitrate)
-	text += fmt.Sprintf("at %s each and %s in all", phrase.Bitrate(each), phrase.Bitrate(each*float64(plan.Concurrency)))
-	if most := each / 8 * plan.PairSeconds * float64(plan.Pairs*max(1, plan.Repeat)); most > 0 && most < 1<<62 {
+	text += fmt.Sprintf("at %s each and %s in all",
+		phrase.Bitrate(each), phrase.Bitrate(each*float64(plan.Concurrency)))
+	most := each / 8 * plan.PairSeconds * float64(plan.Pairs*max(1, plan.Repeat))
+	if most > 0 && most < 1<<62 {
 		text += "; about " + phrase.Size(int64(most)) + " at most"
 	}
 	return text

@@ -22,7 +22,8 @@ add_nodes() {
 		add_namespace "node$i"
 		local variable=node$i
 		nodes[i]=${!variable}
-		ip -n "$hub" link add "port$i" up master br0 type veth peer name eth0 address "$(mac_of "$i")" netns "${nodes[i]}"
+		ip -n "$hub" link add "port$i" up master br0 type veth \
+			peer name eth0 address "$(mac_of "$i")" netns "${nodes[i]}"
 		add_address "${nodes[i]}" eth0 "192.0.2.$i/24"
 		ip -n "${nodes[i]}" -batch "$scratch/neighbours"
 		echo "192.0.2.$i"
@@ -67,6 +68,8 @@ add_rule() {
 
 # damage N HOOK MATCH overwrites four bytes in a third of a node's large packets.
 # Veth skips TCP's checksum, so they arrive.
-damage() { add_rule "$1" "$2" "$3 meta l4proto tcp meta length > 6000 numgen inc mod 3 == 0 @th,1600,32 set 0xdeadbeef"; }
+damage() {
+	add_rule "$1" "$2" "$3 meta l4proto tcp meta length > 6000 numgen inc mod 3 == 0 @th,1600,32 set 0xdeadbeef"
+}
 
 mend() { ip netns exec "${nodes[$1]}" nft delete table ip fault; }

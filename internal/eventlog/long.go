@@ -127,7 +127,8 @@ func decodePairs(decoder *jsontext.Decoder, pairs *[]event.Pair) error {
 	for ; err == nil && decoder.PeekKind() != ']'; count++ {
 		pair = event.Pair{}
 		err = json.UnmarshalDecode(decoder, &pair)
-		p := packed{sender: nodes.number(pair.Sender), receiver: nodes.number(pair.Receiver), verified: pair.BytesVerified}
+		p := packed{sender: nodes.number(pair.Sender), receiver: nodes.number(pair.Receiver)}
+		p.verified = pair.BytesVerified
 		pair.Sender, pair.Receiver, pair.BytesVerified = event.Node{}, event.Node{}, 0
 		p.others = others.number(pair)
 		if count%chunkSize == 0 {

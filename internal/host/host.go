@@ -34,8 +34,9 @@ func Watch(local, remote netip.Addr) *Watcher {
 		facts.Interface, facts.MTU = routed.Name, routed.MTU
 		facts.Driver, facts.Offloads = describeNIC(routed.Name)
 		for _, l := range listLinks().lower(routed.Index) {
-			driver, offloads := describeNIC(l.name)
-			facts.Lower = append(facts.Lower, event.Interface{Name: l.name, Driver: driver, MTU: l.mtu, Offloads: offloads})
+			lower := event.Interface{Name: l.name, MTU: l.mtu}
+			lower.Driver, lower.Offloads = describeNIC(l.name)
+			facts.Lower = append(facts.Lower, lower)
 		}
 	}
 	return &Watcher{fixed: facts, start: readCounters(facts)}

@@ -55,7 +55,8 @@ func (t *pairTable) find(pair event.Pair) (place int, known bool) {
 	// One run has two pairs at most. Where its ends are written alike, only the direction tells those apart.
 	if len(t.list) <= 2 {
 		place = slices.IndexFunc(t.list, func(have event.Pair) bool {
-			opposite := pair.Sender == pair.Receiver && have.Direction != "" && pair.Direction == have.Direction.Opposite()
+			opposite := pair.Sender == pair.Receiver && have.Direction != "" &&
+				pair.Direction == have.Direction.Opposite()
 			return have.Sender == pair.Sender && have.Receiver == pair.Receiver && !opposite
 		})
 		return place, place >= 0

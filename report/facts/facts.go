@@ -15,7 +15,8 @@ func Host(h event.Host, withOffloads bool) iter.Seq2[string, string] {
 	var rows [][2]string
 	add := func(label string, parts ...string) { rows = append(rows, [2]string{label, phrase.Joined(parts...)}) }
 	addInterface := func(label string, i event.Interface, mss int) {
-		add(label, i.Name, phrase.Known("driver %s", i.Driver), phrase.Known("MTU %d", i.MTU), phrase.Known("MSS %d", mss))
+		add(label, i.Name, phrase.Known("driver %s", i.Driver),
+			phrase.Known("MTU %d", i.MTU), phrase.Known("MSS %d", mss))
 		if withOffloads {
 			add("offloads on", offloads(i.Offloads, true)...)
 			add("offloads off", offloads(i.Offloads, false)...)
@@ -23,7 +24,8 @@ func Host(h event.Host, withOffloads bool) iter.Seq2[string, string] {
 	}
 	add("labels", labels(h.Labels)...)
 	add("system", h.Kernel, phrase.Known("wireproof %s", h.Version))
-	addInterface("interface", event.Interface{Name: h.Interface, Driver: h.Driver, MTU: h.MTU, Offloads: h.Offloads}, h.MSS)
+	routed := event.Interface{Name: h.Interface, Driver: h.Driver, MTU: h.MTU, Offloads: h.Offloads}
+	addInterface("interface", routed, h.MSS)
 	for _, lower := range h.Lower {
 		addInterface("below it", lower, 0)
 	}

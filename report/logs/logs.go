@@ -65,7 +65,8 @@ func Read(ctx context.Context, paths []string, stdin *os.File) (*ledger.Report, 
 	case r.failures > 0:
 		return nil, errors.New("the input holds no run, only an error: " + r.lastFailure)
 	default:
-		return nil, hint.With(fmt.Errorf("no wireproof event and no Trino checksum failure in %s", strings.Join(empty, ", ")),
+		err = fmt.Errorf("no wireproof event and no Trino checksum failure in %s", strings.Join(empty, ", "))
+		return nil, hint.With(err,
 			"wireproof writes events with --json, --log FILE or --dump -; unpack a compressed log first")
 	}
 }

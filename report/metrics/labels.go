@@ -38,7 +38,8 @@ type run struct {
 }
 
 func runOf(start *event.Start) *run {
-	r := &run{self: start.Listener, peer: start.Dialer, dialled: start.Role == event.Dialer, counted: map[string]int64{}}
+	r := &run{self: start.Listener, peer: start.Dialer, counted: map[string]int64{}}
+	r.dialled = start.Role == event.Dialer
 	if r.dialled {
 		r.self, r.peer = r.peer, r.self
 	}

@@ -144,8 +144,9 @@ func (l *Log) Result() (*event.Summary, []ledger.Retest) {
 	var retests []ledger.Retest
 	for _, h := range ranked(l.failures) {
 		pair := event.Pair{
-			Sender: event.Node{Name: h.sender, Address: h.sender}, Receiver: event.Node{Name: h.receiver, Address: h.receiver},
-			Verdict: event.Corrupt, Mismatches: l.failures[h],
+			Sender:   event.Node{Name: h.sender, Address: h.sender},
+			Receiver: event.Node{Name: h.receiver, Address: h.receiver},
+			Verdict:  event.Corrupt, Mismatches: l.failures[h],
 		}
 		s.Verdict, s.Mismatches, s.Pairs = event.Corrupt, s.Mismatches+pair.Mismatches, append(s.Pairs, pair)
 		retest := ledger.Retest{Sender: pair.Sender, Receiver: pair.Receiver, Reverse: h.receiver == ""}
@@ -166,8 +167,8 @@ func (l *Log) Result() (*event.Summary, []ledger.Retest) {
 			"The receiver is the node that logged it first; if one node names many senders, suspect that node.")
 	}
 	if pairs := ranked(l.misconfigured); len(pairs) > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("Failures that name NO_CHECKSUM, such as from %s to %s, are not counted: "+
-			"they mean mixed configuration, with checksums turned off on only some nodes.",
+		s.Notes = append(s.Notes, fmt.Sprintf("Failures that name NO_CHECKSUM, such as from %s to %s, "+
+			"are not counted: they mean mixed configuration, with checksums turned off on only some nodes.",
 			pairs[0].sender, pairs[0].receiver))
 	}
 	if l.unread > 0 {
