@@ -66,7 +66,8 @@ func TestReportFilesHoldNothingOfThePayloadFile(t *testing.T) {
 		}
 		p := start(t, "smoke", "--json", "--payload-file", secret, "--inject", "bitflip", "--report", path).exits(1)
 		text, err := os.ReadFile(path)
-		if err != nil || leak.Match(text) || !bytes.Contains(text, []byte("bitflip")) || !leak.MatchString(p.stdout.String()) {
+		if err != nil || leak.Match(text) || !bytes.Contains(text, []byte("bitflip")) ||
+			!leak.MatchString(p.stdout.String()) {
 			t.Errorf("%s (%v), beside the events that do hold those bytes:\n%s", name, err, text)
 		}
 		private := runtime.GOOS != "windows" && (name == "r.txt" || name == "r.json")

@@ -37,7 +37,16 @@ func agree(sender, receiver *process, code int) *event.Summary {
 	sender.t.Helper()
 	ours, theirs := await[*event.Summary](sender.exits(code)), await[*event.Summary](receiver.exits(code))
 	counts := func(s *event.Summary) string {
-		return fmt.Sprint(s.Run, s.Verdict, s.BytesSent, s.BytesVerified, s.WireBytes, s.Mismatches, s.Seconds, len(s.Pairs))
+		return fmt.Sprint(
+			s.Run,
+			s.Verdict,
+			s.BytesSent,
+			s.BytesVerified,
+			s.WireBytes,
+			s.Mismatches,
+			s.Seconds,
+			len(s.Pairs),
+		)
 	}
 	if counts(ours) != counts(theirs) {
 		sender.t.Errorf("the ends disagree: %s and %s", counts(ours), counts(theirs))
@@ -162,7 +171,12 @@ func TestSendToNoReceiver(t *testing.T) {
 	// A listener that never accepts still completes connections.
 	sendTo(t, closed.Addr().String(), "--connect-timeout 0.2").exits(2).says("no answer")
 	_ = closed.Close()
-	sendTo(t, closed.Addr().String(), "--connect-timeout 0.3").exits(2).says("refused the connection", "wireproof receive")
+	sendTo(
+		t,
+		closed.Addr().String(),
+		"--connect-timeout 0.3",
+	).exits(2).
+		says("refused the connection", "wireproof receive")
 }
 
 func TestATokenFileAsUsersSaveIt(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 )
 
 func TestSummaryWording(t *testing.T) {
+	gaps := []event.Gap{{From: noon, To: noon.Add(time.Minute), Reason: "reset"}}
+	patterns := []event.PatternCount{{Pattern: "random", BytesVerified: 1}, {Pattern: "sparse", Mismatches: 3}}
 	rising := []event.Host{{Node: beta, Kernel: "Linux 6.1", TCPChecksumErrors: new(int64(7))}}
 	for name, c := range map[string]struct {
 		verdict    event.Verdict
@@ -19,21 +21,41 @@ func TestSummaryWording(t *testing.T) {
 		want       []string
 	}{
 		"clean": {event.Intact, 0, event.Summary{}, []string{
-			"alpha (192.0.2.1) -> beta (192.0.2.2:20165)", "3.0 GiB (3,221,225,472 bytes) in 10 s", "on the wire 4.0 GiB", "2.6 Gbit/s",
+			"alpha (192.0.2.1) -> beta (192.0.2.2:20165)", "3.0 GiB (3,221,225,472 bytes) in 10 s",
+			"on the wire 4.0 GiB", "2.6 Gbit/s",
 			"95% confidence", "once in every 1.0 GiB", "does not rule out", "!corrupt", "!loopback", "!TCP",
 		}},
-		"loopback":      {event.Intact, 0, event.Summary{Loopback: true, PayloadRepeats: true, Notes: []string{"A note."}}, []string{"loopback only", "payload repeats", "A note."}},
-		"caught by TCP": {event.Intact, 0, event.Summary{Hosts: rising}, []string{"rose by 7 on beta", "TCP caught them", "!Linux", "!95%"}},
-		"not caught":    {event.Corrupt, 1, event.Summary{Hosts: rising}, []string{"7 checksum errors", "Linux 6.1", "!TCP caught", "!95%", "!intact"}},
-		"lost":          {event.Incomplete, 0, event.Summary{Reasons: []string{"beta stalled"}, Gaps: []event.Gap{{From: noon, To: noon.Add(time.Minute), Reason: "reset"}}}, []string{"beta stalled", "60 s from 2027-01-02 12:00:00.000 UTC: reset", "!corrupt", "!95%"}},
-		"injected":      {event.Corrupt, 1, event.Summary{Injected: "bitflip"}, []string{"injected this damage (bitflip)"}},
-		"patterns":      {event.Corrupt, 3, event.Summary{Patterns: []event.PatternCount{{Pattern: "random", BytesVerified: 1}, {Pattern: "sparse", Mismatches: 3}}}, []string{"3 in sparse; none in random"}},
-		"retries":       {event.Corrupt, 6, event.Summary{Retries: &event.Retries{Recovered: 2, Failed: 1, ContentDependent: 1}}, []string{"2 frames recovered, 1 failed every time", "depends on content"}},
+		"loopback": {
+			event.Intact, 0, event.Summary{Loopback: true, PayloadRepeats: true, Notes: []string{"A note."}},
+			[]string{"loopback only", "payload repeats", "A note."},
+		},
+		"caught by TCP": {
+			event.Intact, 0, event.Summary{Hosts: rising},
+			[]string{"rose by 7 on beta", "TCP caught them", "!Linux", "!95%"},
+		},
+		"not caught": {
+			event.Corrupt, 1, event.Summary{Hosts: rising},
+			[]string{"7 checksum errors", "Linux 6.1", "!TCP caught", "!95%", "!intact"},
+		},
+		"lost": {
+			event.Incomplete, 0, event.Summary{Reasons: []string{"beta stalled"}, Gaps: gaps},
+			[]string{"beta stalled", "60 s from 2027-01-02 12:00:00.000 UTC: reset", "!corrupt", "!95%"},
+		},
+		"injected": {
+			event.Corrupt, 1, event.Summary{Injected: "bitflip"}, []string{"injected this damage (bitflip)"},
+		},
+		"patterns": {event.Corrupt, 3, event.Summary{Patterns: patterns}, []string{"3 in sparse; none in random"}},
+		"retries": {
+			event.Corrupt, 6, event.Summary{Retries: &event.Retries{Recovered: 2, Failed: 1, ContentDependent: 1}},
+			[]string{"2 frames recovered, 1 failed every time", "depends on content"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := summaryOf(c.verdict, c.mismatches)
-			s.AddTotals(&c.more)
-			s.Loopback, s.Injected, s.Reasons, s.Gaps, s.Hosts = c.more.Loopback, c.more.Injected, c.more.Reasons, c.more.Gaps, c.more.Hosts
+			s.PayloadRepeats, s.Notes = c.more.PayloadRepeats, c.more.Notes
+			s.Patterns, s.Retries = c.more.Patterns, c.more.Retries
+			s.Loopback, s.Injected = c.more.Loopback, c.more.Injected
+			s.Reasons, s.Gaps, s.Hosts = c.more.Reasons, c.more.Gaps, c.more.Hosts
 			text, _ := live(Style{Width: 80}, s)
 			if !strings.HasPrefix(text, string(c.verdict)+": ") {
 				t.Errorf("the verdict is not first:\n%s", text)
@@ -59,7 +81,15 @@ func TestAFloodOfMismatchesStaysShort(t *testing.T) {
 func TestProgress(t *testing.T) {
 	other := event.Header{Run: "other"}
 	events := []event.Event{
-		&event.Start{Header: head, Role: event.Listener, Dialer: alpha, Listener: beta, Connections: 16, Seconds: 4, Directions: []event.Direction{event.Reverse}},
+		&event.Start{
+			Header:      head,
+			Role:        event.Listener,
+			Dialer:      alpha,
+			Listener:    beta,
+			Connections: 16,
+			Seconds:     4,
+			Directions:  []event.Direction{event.Reverse},
+		},
 		&event.Interval{Header: head, BytesVerified: 1 << 30, Seconds: 1, Elapsed: 1},
 		&event.Start{Header: other, Role: event.Listener, Dialer: event.Node{Name: "gamma"}},
 		&event.Interval{Header: other, BytesVerified: 1 << 30, Seconds: 1, Elapsed: 1},
@@ -68,7 +98,15 @@ func TestProgress(t *testing.T) {
 		summaryOf(event.Intact, 0),
 	}
 	_, lines := live(Style{Width: 80}, events...)
-	says(t, lines, "beta (192.0.2.2:20165) -> alpha", "1.0 s 8.6 Gbit/s 1.0 GiB verified 0 mismatches", "mismatches gamma", "2.0 GiB verified", "!\x1b")
+	says(
+		t,
+		lines,
+		"beta (192.0.2.2:20165) -> alpha",
+		"1.0 s 8.6 Gbit/s 1.0 GiB verified 0 mismatches",
+		"mismatches gamma",
+		"2.0 GiB verified",
+		"!\x1b",
+	)
 	if strings.Contains(lines, "\r") {
 		t.Errorf("a log got a bar: %q", lines)
 	}
@@ -93,7 +131,10 @@ func TestEquallyGoodAccountsAreNamed(t *testing.T) {
 	sure, _ := live(Style{}, s)
 	says(t, sure, "sender node-2", "!equally")
 
-	s.Pairs = slices.DeleteFunc(s.Pairs, func(p event.Pair) bool { return p.Sender.Name == "node-2" && p.Receiver.Name != "node-3" })
+	s.Pairs = slices.DeleteFunc(
+		s.Pairs,
+		func(p event.Pair) bool { return p.Sender.Name == "node-2" && p.Receiver.Name != "node-3" },
+	)
 	s.Suspects = blame.Suspects(s.Pairs)
 	tied, _ := live(Style{}, s)
 	says(t, tied, "pair node-2", "an equally good account names in its place: sender node-2", "tell them apart")
@@ -101,17 +142,42 @@ func TestEquallyGoodAccountsAreNamed(t *testing.T) {
 
 func TestMeshText(t *testing.T) {
 	small, _ := live(Style{Width: 80}, meshOf(10, "node-"))
-	says(t, small, "2 node-2 X X X X X X X X ? 3 node-3", "5 node-5 . . . . . . X . ? 6", "10 node-10 ? ? ? ? ? ? ? ? ?", "least tested 0 bytes")
+	says(
+		t,
+		small,
+		"2 node-2 X X X X X X X X ? 3 node-3",
+		"5 node-5 . . . . . . X . ? 6",
+		"10 node-10 ? ? ? ? ? ? ? ? ?",
+		"least tested 0 bytes",
+	)
 
 	large, _ := live(Style{Width: 80}, meshOf(100, "ip-10-0-0.eu-west-1.node-"))
-	says(t, large, "99 mismatches on 99 of 9,900 pairs", "sender ip-10-0-0.eu-west-1.node-2 ", "98 of 98", "pair ip-10-0-0.eu-west-1.node-5 ",
-		"93 others", "198 of the 198 pairs of ip-10-0-0.eu-west-1.node-100")
+	says(
+		t,
+		large,
+		"99 mismatches on 99 of 9,900 pairs",
+		"sender ip-10-0-0.eu-west-1.node-2 ",
+		"98 of 98",
+		"pair ip-10-0-0.eu-west-1.node-5 ",
+		"93 others",
+		"198 of the 198 pairs of ip-10-0-0.eu-west-1.node-100",
+	)
 	fits(t, large, 60)
 
 	plan, _ := live(Style{Width: 80}, &event.Plan{
 		Nodes: make([]event.Node, 100), Pairs: 300, LeftOut: 9600, Rounds: 3, Repeat: 2, Seconds: 30,
 		Concurrency: 100, Connections: 16, PairSeconds: 5, PairBitrate: 1e8, DryRun: true,
 	})
-	says(t, plan, "100 nodes", "300 directed pairs in 3 rounds, 2 times over", "9,600 of 9,900", "about 30 s", "100 Mbit/s each and 10 Gbit/s in all", "34.9 GiB", "dry run")
+	says(
+		t,
+		plan,
+		"100 nodes",
+		"300 directed pairs in 3 rounds, 2 times over",
+		"9,600 of 9,900",
+		"about 30 s",
+		"100 Mbit/s each and 10 Gbit/s in all",
+		"34.9 GiB",
+		"dry run",
+	)
 	fits(t, plan, 12)
 }

@@ -20,9 +20,19 @@ var (
 
 func summaryOf(verdict event.Verdict, mismatches int64) *event.Summary {
 	return &event.Summary{
-		Header: head, Role: event.Dialer, Verdict: verdict, BytesSent: 3 << 30, BytesVerified: 3 << 30, WireBytes: 4 << 30, Seconds: 10,
-		Mismatches: mismatches, Connections: 16, Command: "wireproof send beta -P 16 -t 10s",
-		Pairs: []event.Pair{{Sender: alpha, Receiver: beta, Verdict: verdict, BytesVerified: 3 << 30, Mismatches: mismatches}},
+		Header:        head,
+		Role:          event.Dialer,
+		Verdict:       verdict,
+		BytesSent:     3 << 30,
+		BytesVerified: 3 << 30,
+		WireBytes:     4 << 30,
+		Seconds:       10,
+		Mismatches:    mismatches,
+		Connections:   16,
+		Command:       "wireproof send beta -P 16 -t 10s",
+		Pairs: []event.Pair{
+			{Sender: alpha, Receiver: beta, Verdict: verdict, BytesVerified: 3 << 30, Mismatches: mismatches},
+		},
 	}
 }
 
@@ -30,13 +40,32 @@ func summaryOf(verdict event.Verdict, mismatches int64) *event.Summary {
 func mismatchOf(frame uint64, foreign string) *event.Mismatch {
 	n := int64(len(foreign))
 	return &event.Mismatch{
-		Header: head, Sender: event.Node{Name: "alpha", Address: "192.0.2.1:40001"}, Receiver: beta, Direction: event.Forward,
-		Connection: 3, Frame: frame, StreamOffset: 4096, Checksum: "xxh64", ChecksumRead: 0xaa, ChecksumCalculated: 0xbb,
+		Header:             head,
+		Sender:             event.Node{Name: "alpha", Address: "192.0.2.1:40001"},
+		Receiver:           beta,
+		Direction:          event.Forward,
+		Connection:         3,
+		Frame:              frame,
+		StreamOffset:       4096,
+		Checksum:           "xxh64",
+		ChecksumRead:       0xaa,
+		ChecksumCalculated: 0xbb,
 		Diagnosis: event.Diagnosis{
-			OriginalBytes: n, ChangedBytes: n,
-			Findings: []event.Finding{{Kind: event.Overwritten, Length: n, ChangedLength: n, Bytes: []byte(foreign), Text: "some bytes were overwritten"}},
-			Clues:    []event.Clue{{Kind: event.ClueText, Text: "They are text.", Quote: foreign}},
-			Excerpt:  []event.Span{{Length: n, ChangedLength: n, Finding: 1, Original: make([]byte, n), Changed: []byte(foreign)}},
+			OriginalBytes: n,
+			ChangedBytes:  n,
+			Findings: []event.Finding{
+				{
+					Kind:          event.Overwritten,
+					Length:        n,
+					ChangedLength: n,
+					Bytes:         []byte(foreign),
+					Text:          "some bytes were overwritten",
+				},
+			},
+			Clues: []event.Clue{{Kind: event.ClueText, Text: "They are text.", Quote: foreign}},
+			Excerpt: []event.Span{
+				{Length: n, ChangedLength: n, Finding: 1, Original: make([]byte, n), Changed: []byte(foreign)},
+			},
 		},
 	}
 }
@@ -58,7 +87,10 @@ func meshOf(nodes int, prefix string) *event.Summary {
 			case from == 2 || from == 5 && to == 8:
 				pair.Verdict, pair.Mismatches = event.Corrupt, 1
 			}
-			s.Pairs, s.Mismatches, s.BytesVerified = append(s.Pairs, pair), s.Mismatches+pair.Mismatches, s.BytesVerified+pair.BytesVerified
+			s.Pairs, s.Mismatches, s.BytesVerified = append(
+				s.Pairs,
+				pair,
+			), s.Mismatches+pair.Mismatches, s.BytesVerified+pair.BytesVerified
 		}
 	}
 	s.Suspects = blame.Suspects(s.Pairs)

@@ -23,8 +23,15 @@ var formats = []Format{FormatText, FormatJSON, FormatJUnit, FormatHTML}
 
 func TestTriageIsInEveryFormat(t *testing.T) {
 	triage := &event.Triage{
-		Header: head, Conclusion: "needs 4 or more connections", Reproduce: "wireproof send beta -P 4", Avoid: []string{"-P 3"},
-		Baseline: &event.Baseline{BytesVerified: 1 << 20, Mismatches: 4}, Steps: []event.Overlay{{Name: "bisect-4", Outcome: event.Reproduces}},
+		Header:     head,
+		Conclusion: "needs 4 or more connections",
+		Reproduce:  "wireproof send beta -P 4",
+		Avoid:      []string{"-P 3"},
+		Baseline: &event.Baseline{
+			BytesVerified: 1 << 20,
+			Mismatches:    4,
+		},
+		Steps: []event.Overlay{{Name: "bisect-4", Outcome: event.Reproduces}},
 		Notes: []string{"Try without offloads:\nethtool -K eth0 tso off"},
 		Overlays: []event.Overlay{
 			{Name: "single-connection", Plugin: "concurrency", Outcome: event.Clears, BytesVerified: 1 << 30},
@@ -38,7 +45,21 @@ func TestTriageIsInEveryFormat(t *testing.T) {
 		outputs = append(outputs, render(t, Options{Format: format}, triage, summaryOf(event.Corrupt, 1)))
 	}
 	for _, text := range outputs {
-		says(t, text, "baseline", "bisect-4", "single-connection", "concurrency", "clears", "inconclusive", "the budget ran out", "needs 4 or more", "send beta -P 4", "-P 3", "ethtool -K eth0")
+		says(
+			t,
+			text,
+			"baseline",
+			"bisect-4",
+			"single-connection",
+			"concurrency",
+			"clears",
+			"inconclusive",
+			"the budget ran out",
+			"needs 4 or more",
+			"send beta -P 4",
+			"-P 3",
+			"ethtool -K eth0",
+		)
 	}
 }
 
@@ -58,8 +79,20 @@ func TestNamesStayText(t *testing.T) {
 	s.Reasons, s.Notes, s.Command, s.Injected = []string{name}, []string{name}, name, name
 	s.Hosts = []event.Host{{Node: m.Sender, Kernel: name, Labels: event.Labels{name: name}}}
 	events := []event.Event{
-		&event.Plan{Header: head, Nodes: []event.Node{m.Sender}}, &event.Start{Header: head, Dialer: m.Sender}, &event.Notice{Message: name}, m,
-		&event.Triage{Header: head, Conclusion: name, Reproduce: name, Overlays: []event.Overlay{{Name: name, Flags: name, Reason: name}}}, s,
+		&event.Plan{
+			Header: head,
+			Nodes:  []event.Node{m.Sender},
+		},
+		&event.Start{Header: head, Dialer: m.Sender},
+		&event.Notice{Message: name},
+		m,
+		&event.Triage{
+			Header:     head,
+			Conclusion: name,
+			Reproduce:  name,
+			Overlays:   []event.Overlay{{Name: name, Flags: name, Reason: name}},
+		},
+		s,
 	}
 	results, progress := live(Style{}, events...)
 	page, junit := render(t, Options{Format: FormatHTML}, events...), render(t, Options{Format: FormatJUnit}, events...)
@@ -67,7 +100,8 @@ func TestNamesStayText(t *testing.T) {
 		says(t, text, `\x1b[2J`, "!\x1b", "!\u202e", "!\xff")
 	}
 	says(t, page, "!<script")
-	if !json.Valid([]byte(render(t, Options{Format: FormatJSON}, events...))) || xml.Unmarshal([]byte(junit), &junitSuites{}) != nil {
+	if !json.Valid([]byte(render(t, Options{Format: FormatJSON}, events...))) ||
+		xml.Unmarshal([]byte(junit), &junitSuites{}) != nil {
 		t.Error("the JSON or the XML is malformed")
 	}
 }
@@ -90,12 +124,19 @@ func TestJUnitHasACaseForEachPair(t *testing.T) {
 		if err := xml.Unmarshal([]byte(text), &got); err != nil {
 			t.Fatal(err)
 		}
-		if got.Tests != c.tests || got.Failures != c.failures || got.Errors != c.errors || len(got.Suite.Cases) != c.tests ||
-			strings.Count(text, "<failure") != c.failures || strings.Count(text, "<error") != c.errors {
+		if got.Tests != c.tests || got.Failures != c.failures || got.Errors != c.errors ||
+			len(got.Suite.Cases) != c.tests ||
+			strings.Count(text, "<failure") != c.failures ||
+			strings.Count(text, "<error") != c.errors {
 			t.Errorf("%s: got\n%s", name, text)
 		}
 		if name == "corrupt" {
-			says(t, got.Suite.Cases[0].Name+got.Suite.Cases[0].Failure.Text, "alpha (192.0.2.1) -> beta", "some bytes were overwritten")
+			says(
+				t,
+				got.Suite.Cases[0].Name+got.Suite.Cases[0].Failure.Text,
+				"alpha (192.0.2.1) -> beta",
+				"some bytes were overwritten",
+			)
 		}
 	}
 }

@@ -14,11 +14,21 @@ var styleSheet = regexp.MustCompile(`(?s)<style>.*?</style>`)
 
 func hostOf(node event.Node, checksumErrors int64) event.Host {
 	return event.Host{
-		Node: node, Labels: event.Labels{"zone": "b"}, Version: "1.0.0", Kernel: "Linux 6.1.0 x86_64",
-		Interface: "br0", Driver: "bridge", MTU: 1500, MSS: 1448, Offloads: []event.Offload{{Name: "tso", On: true}},
-		Lower:           []event.Interface{{Name: "eth0", Driver: "ixgbe", MTU: 1500, Offloads: []event.Offload{{Name: "gro"}}}},
-		Retransmissions: new(int64(12)), TCPChecksumErrors: &checksumErrors,
-		NICErrors: []event.Counter{{Name: "rx_crc_errors", Added: 3, Interface: "eth0"}},
+		Node:      node,
+		Labels:    event.Labels{"zone": "b"},
+		Version:   "1.0.0",
+		Kernel:    "Linux 6.1.0 x86_64",
+		Interface: "br0",
+		Driver:    "bridge",
+		MTU:       1500,
+		MSS:       1448,
+		Offloads:  []event.Offload{{Name: "tso", On: true}},
+		Lower: []event.Interface{
+			{Name: "eth0", Driver: "ixgbe", MTU: 1500, Offloads: []event.Offload{{Name: "gro"}}},
+		},
+		Retransmissions:   new(int64(12)),
+		TCPChecksumErrors: &checksumErrors,
+		NICErrors:         []event.Counter{{Name: "rx_crc_errors", Added: 3, Interface: "eth0"}},
 	}
 }
 
@@ -57,7 +67,9 @@ func TestTheTicketSaysOnlyWhatWasShown(t *testing.T) {
 }
 
 func TestTheConsoleAdvisesALogOnlyIfThereIsNone(t *testing.T) {
-	for log, want := range map[string][]string{"": {"--log FILE records"}, "night.jsonl": {"night.jsonl records", "!--log"}} {
+	for log, want := range map[string][]string{
+		"": {"--log FILE records"}, "night.jsonl": {"night.jsonl records", "!--log"},
+	} {
 		var screen strings.Builder
 		console := NewConsole(&screen, Style{}, &screen, Style{})
 		console.Log = log

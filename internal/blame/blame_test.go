@@ -53,15 +53,17 @@ func TestSuspects(t *testing.T) {
 		pairs []event.Pair
 		want  string
 	}{
-		"clean":                {mesh(10), ""},
-		"one pair":             {mesh(10, bad(2, 7)), "pair 2>7;"},
-		"two nodes":            {mesh(2, bad(anyone, anyone)), "pair 0>1;pair 1>0;"},
-		"sender":               {mesh(10, bad(3, anyone)), "sender 3>;"},
-		"receiver":             {mesh(10, bad(anyone, 3)), "receiver >3;"},
-		"node":                 {mesh(10, bad(3, anyone), bad(anyone, 3)), "node 3>3;"},
-		"sender and a pair":    {mesh(10, bad(3, anyone), bad(1, 2)), "sender 3>;pair 1>2;"},
-		"two bad senders":      {mesh(4, bad(0, anyone), bad(1, anyone)), "sender 0>;sender 1>;"},
-		"three bad senders":    {mesh(4, when(event.Intact, 3, anyone), bad(anyone, anyone)), "sender 0>;sender 1>;sender 2>;"},
+		"clean":             {mesh(10), ""},
+		"one pair":          {mesh(10, bad(2, 7)), "pair 2>7;"},
+		"two nodes":         {mesh(2, bad(anyone, anyone)), "pair 0>1;pair 1>0;"},
+		"sender":            {mesh(10, bad(3, anyone)), "sender 3>;"},
+		"receiver":          {mesh(10, bad(anyone, 3)), "receiver >3;"},
+		"node":              {mesh(10, bad(3, anyone), bad(anyone, 3)), "node 3>3;"},
+		"sender and a pair": {mesh(10, bad(3, anyone), bad(1, 2)), "sender 3>;pair 1>2;"},
+		"two bad senders":   {mesh(4, bad(0, anyone), bad(1, anyone)), "sender 0>;sender 1>;"},
+		"three bad senders": {
+			mesh(4, when(event.Intact, 3, anyone), bad(anyone, anyone)), "sender 0>;sender 1>;sender 2>;",
+		},
 		"a pair beside one":    {mesh(4, bad(0, anyone), bad(1, 2)), "sender 0>;pair 1>2;"},
 		"most of what is left": {mesh(6, bad(0, anyone), bad(1, 5), bad(2, 5)), "sender 0>;pair 1>5;pair 2>5;"},
 		"two equal accounts": {

@@ -29,34 +29,53 @@ func (r *recorder) Text([]byte)        {}
 func (r *recorder) Damaged(line int)   { fmt.Fprintf(r, "damaged:%d ", line) }
 
 func TestEventsAreFoundAsUsersSaveThem(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(start + "\r\n" + summary + "\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).
+		NewEncoder().
+		String(start + "\r\n" + summary + "\r\n")
 	if err != nil {
 		t.Fatal(err)
 	}
 	const both = "start summary "
 	for name, c := range map[string]struct{ text, want, failure string }{
-		"plain":         {text: start + "\n" + summary, want: both},
-		"BOM and CRLF":  {text: "\ufeff" + start + "\r\n\r\n" + summary + "\r\n", want: both},
-		"UTF-16":        {text: utf16, want: both},
-		"among text":    {text: "$ kubectl logs {pod}\n[pod/a] 2027-01-02T03:04:05Z " + start + "\n  1.0 s\n" + summary + "testing a\n", want: both},
-		"on one line":   {text: start + "\r" + summary, want: both},
-		"respaced":      {text: start + "\n" + `{"run": "r", "schema": 1, "event": "summary"}`, want: both},
-		"other events":  {text: `{"event":"start","user":1}` + "\n" + `{"event":"error","message":{}}` + "\n" + `{"event":"future","schema":1}`},
+		"plain":        {text: start + "\n" + summary, want: both},
+		"BOM and CRLF": {text: "\ufeff" + start + "\r\n\r\n" + summary + "\r\n", want: both},
+		"UTF-16":       {text: utf16, want: both},
+		"among text": {
+			text: "$ kubectl logs {pod}\n[pod/a] 2027-01-02T03:04:05Z " + start + "\n  1.0 s\n" + summary + "testing a\n",
+			want: both,
+		},
+		"on one line": {text: start + "\r" + summary, want: both},
+		"respaced":    {text: start + "\n" + `{"run": "r", "schema": 1, "event": "summary"}`, want: both},
+		"other events": {
+			text: `{"event":"start","user":1}` + "\n" + `{"event":"error","message":{}}` + "\n" + `{"event":"future","schema":1}`,
+		},
 		"cut off":       {text: start + "\n" + summary[:40], want: "start damaged:2 "},
 		"torn":          {text: start[:30] + summary + "\n", want: "damaged:1 summary "},
 		"wrong type":    {text: `{"event":"mismatch","schema":1,"frame":"x"}`, want: "damaged:1 "},
 		"quoted schema": {text: `{"event":"mismatch","schema":"1"}`, want: "damaged:1 "},
-		"long line":     {text: start + strings.Repeat(" ", 3*blockSize) + "\n" + summary[:40], want: "start damaged:2 "},
-		"very long":     {text: start + "\n" + strings.Repeat("\x00", 3*longLine) + summary + "\n" + start, want: both + "start "},
-		"too long":      {text: start + "\n" + strings.Repeat("\x00", maxLine+blockSize), want: "start ", failure: "line 2: the line is longer"},
-		"many blocks":   {text: strings.Repeat("text\n", blockSize) + summary[:40], want: fmt.Sprintf("damaged:%d ", blockSize+1)},
-		"a JSON report": {text: `{"event":"summary","schema":1,"evidence":[{}],"triages":[{}]}`, want: "mismatch triage summary "},
-		"newer schema":  {text: `{"event":"start","schema":2,"run":7}`, failure: "line 1: the event has schema 2"},
-		"indented":      {text: "{\n  \"event\": \"start\",\n}", failure: "line 2: an event is spread"},
+		"long line": {
+			text: start + strings.Repeat(" ", 3*blockSize) + "\n" + summary[:40], want: "start damaged:2 ",
+		},
+		"very long": {
+			text: start + "\n" + strings.Repeat("\x00", 3*longLine) + summary + "\n" + start, want: both + "start ",
+		},
+		"too long": {
+			text: start + "\n" + strings.Repeat("\x00", maxLine+blockSize), want: "start ",
+			failure: "line 2: the line is longer",
+		},
+		"many blocks": {
+			text: strings.Repeat("text\n", blockSize) + summary[:40], want: fmt.Sprintf("damaged:%d ", blockSize+1),
+		},
+		"a JSON report": {
+			text: `{"event":"summary","schema":1,"evidence":[{}],"triages":[{}]}`, want: "mismatch triage summary ",
+		},
+		"newer schema": {text: `{"event":"start","schema":2,"run":7}`, failure: "line 1: the event has schema 2"},
+		"indented":     {text: "{\n  \"event\": \"start\",\n}", failure: "line 2: an event is spread"},
 	} {
 		var got recorder
 		err := Read(iotest.HalfReader(strings.NewReader(c.text)), &got)
-		if got.String() != c.want || (err == nil) != (c.failure == "") || err != nil && !strings.Contains(err.Error(), c.failure) {
+		if got.String() != c.want || (err == nil) != (c.failure == "") ||
+			err != nil && !strings.Contains(err.Error(), c.failure) {
 			t.Errorf("%s: got %q and %v, want %q and %q", name, got.String(), err, c.want, c.failure)
 		}
 	}
@@ -130,8 +149,12 @@ func TestAStoredLogStillReads(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := b.Close()
-	if r.Verdict != event.Corrupt || r.Mismatches != 1 || len(r.Reasons) > 0 || len(r.Pairs) != 1 || len(r.Hosts) != 2 || len(r.Throughput) == 0 ||
-		len(r.EvidenceFor(&r.Pairs[0])) != 1 || r.Evidence[0].Findings[0].Kind != event.Displaced || len(r.Evidence[0].Excerpt) == 0 {
+	if r.Verdict != event.Corrupt || r.Mismatches != 1 || len(r.Reasons) > 0 || len(r.Pairs) != 1 ||
+		len(r.Hosts) != 2 ||
+		len(r.Throughput) == 0 ||
+		len(r.EvidenceFor(&r.Pairs[0])) != 1 ||
+		r.Evidence[0].Findings[0].Kind != event.Displaced ||
+		len(r.Evidence[0].Excerpt) == 0 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -143,7 +166,10 @@ func FuzzRead(f *testing.F) {
 		f.Add(line)
 	}
 	f.Add(`{"event":"plan","schema":1,"run":"m","left_out":1}{"event":"triage","schema":1,"overlays":[{"name":"a"}]}`)
-	f.Add(`{"event":"summary","schema":1,"pairs":[{"verdict":"corrupt"},{"sender":{"name":"a"}},{"receiver":{"name":"b"},"verdict":"intact"}]}`)
+	f.Add(
+		`{"event":"summary","schema":1,"pairs":[{"verdict":"corrupt"},` +
+			`{"sender":{"name":"a"}},{"receiver":{"name":"b"},"verdict":"intact"}]}`,
+	)
 	f.Add("Checksum verification failure on b when reading from http://a:8080/v1\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		b := &logReport{Ledger: ledger.New()}
@@ -155,9 +181,14 @@ func FuzzRead(f *testing.F) {
 		if b.damage && r.Verdict != event.Corrupt || r.Verdict == "" {
 			t.Errorf("the verdict is %q, and damage was seen: %v", r.Verdict, b.damage)
 		}
-		for _, format := range []report.Format{report.FormatText, report.FormatJSON, report.FormatJUnit, report.FormatHTML} {
+		for _, format := range []report.Format{"text", "json", "junit", "html"} {
 			// JSON has no way to write a sum that overflowed.
-			if err := report.Write(io.Discard, r, report.Options{Format: format}); err != nil && format != report.FormatJSON {
+			if err := report.Write(
+				io.Discard,
+				r,
+				report.Options{Format: format},
+			); err != nil &&
+				format != report.FormatJSON {
 				t.Errorf("%s: %v", format, err)
 			}
 		}

@@ -13,13 +13,18 @@ func TestLoopbackFacts(t *testing.T) {
 	loopback := netip.MustParseAddr("::ffff:127.0.0.1")
 	facts := Watch(loopback, loopback).Facts()
 	link, err := net.InterfaceByName(facts.Interface)
-	if err != nil || link.Flags&net.FlagLoopback == 0 || facts.MTU != link.MTU || facts.Kernel == "" || facts.Version == "" {
+	if err != nil || link.Flags&net.FlagLoopback == 0 || facts.MTU != link.MTU || facts.Kernel == "" ||
+		facts.Version == "" {
 		t.Errorf("%+v, %v", facts, err)
 	}
 }
 
 func TestAnUnknownInterfaceIsLeftOut(t *testing.T) {
-	if facts := Watch(netip.Addr{}, netip.Addr{}).Facts(); facts.Interface != "" || facts.MTU != 0 || facts.Offloads != nil {
+	if facts := Watch(
+		netip.Addr{},
+		netip.Addr{},
+	).Facts(); facts.Interface != "" || facts.MTU != 0 ||
+		facts.Offloads != nil {
 		t.Errorf("%+v", facts)
 	}
 }

@@ -19,11 +19,14 @@ func TestLowerInterfacesLeadToTheNICs(t *testing.T) {
 	}{
 		"a plain NIC": {link{}, links{{index: 2, name: "eth1"}}, ""},
 		"Azure":       {link{}, links{{index: 2, name: "enP1s1", master: 1}}, "enP1s1"},
-		"a VLAN":      {link{kind: "vlan", parent: 3}, links{{index: 2, name: "eth0"}, {index: 3, name: "eth1"}}, "eth1"},
-		"a veth":      {link{kind: "veth", parent: 2}, links{{index: 2, name: "peer", kind: "veth", parent: 1}}, ""},
+		"a VLAN": {
+			link{kind: "vlan", parent: 3}, links{{index: 2, name: "eth0"}, {index: 3, name: "eth1"}}, "eth1",
+		},
+		"a veth": {link{kind: "veth", parent: 2}, links{{index: 2, name: "peer", kind: "veth", parent: 1}}, ""},
 		"a hypervisor": {link{kind: "bridge"}, append(guests(2),
 			link{index: 2, name: "eth0", master: 4}, link{index: 3, name: "eth1", master: 4},
-			link{index: 4, name: "bond0", kind: "bond"}, link{index: 5, name: "bond0.7", kind: "vlan", parent: 4, master: 1},
+			link{index: 4, name: "bond0", kind: "bond"},
+			link{index: 5, name: "bond0.7", kind: "vlan", parent: 4, master: 1},
 		), "bond0.7 bond0 eth0 eth1"},
 		"few guests":  {link{kind: "bridge"}, guests(2), "tap tap"},
 		"many guests": {link{kind: "bridge"}, guests(50), ""},

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"slices"
 
 	"wireproof/internal/event"
@@ -33,9 +34,21 @@ func (t *pairTable) addAll(pairs []event.Pair) {
 
 func (t *pairTable) add(pair event.Pair) {
 	sum := t.entry(pair)
-	sum.Add(pair)
+	addTest(sum, pair)
 	if sum.Direction != pair.Direction {
 		sum.Direction = ""
+	}
+}
+
+// addTest counts another test of the same pair. An incomplete pair keeps its first reason.
+func addTest(sum *event.Pair, test event.Pair) {
+	sum.Verdict = sum.Verdict.Worse(test.Verdict)
+	sum.BytesVerified += test.BytesVerified
+	sum.Mismatches += test.Mismatches
+	sum.Discarded += test.Discarded
+	sum.Reason = cmp.Or(sum.Reason, test.Reason)
+	if sum.Verdict != event.Incomplete {
+		sum.Reason = ""
 	}
 }
 

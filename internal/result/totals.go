@@ -50,7 +50,7 @@ func (t *Totals) AddRun(run *event.Summary) {
 	t.addPath(run)
 	t.AddDetails(run)
 	t.sum.Seconds += run.Seconds
-	t.sum.Gaps = capped(append(t.sum.Gaps, capped(run.Gaps)...))
+	t.sum.Gaps = appendUpTo(maxListed, t.sum.Gaps, run.Gaps...)
 	t.pairs.addAll(run.Pairs)
 	for _, host := range run.Hosts {
 		t.AddHost(host)
@@ -86,8 +86,39 @@ func (t *Totals) addPath(run *event.Summary) {
 
 // AddDetails counts all of a run but its time, pairs, hosts and reasons.
 func (t *Totals) AddDetails(run *event.Summary) {
-	t.sum.AddTotals(run)
-	t.sum.Notes, t.sum.Patterns = capped(t.sum.Notes), capped(t.sum.Patterns)
+	s := &t.sum
+	s.Verdict = s.Verdict.Worse(run.Verdict)
+	s.BytesSent += run.BytesSent
+	s.BytesVerified += run.BytesVerified
+	s.WireBytes += run.WireBytes
+	s.Mismatches += run.Mismatches
+	s.Discarded += run.Discarded
+	s.Datagrams = s.Datagrams.Plus(run.Datagrams)
+	s.Connections += run.Connections
+	s.Dumps += run.Dumps
+	s.PayloadRepeats = s.PayloadRepeats || run.PayloadRepeats
+	s.Flows = appendUpTo(event.MaxFlows, s.Flows, run.Flows...)
+	s.Routes = appendUpTo(event.MaxFlows, s.Routes, run.Routes...)
+	for _, note := range run.Notes {
+		s.Notes = appendNew(s.Notes, note)
+	}
+	for _, count := range run.Patterns {
+		t.addPattern(count)
+	}
+	if run.Retries != nil {
+		s.Retries = new(*cmp.Or(s.Retries, &event.Retries{}))
+		s.Retries.Add(*run.Retries)
+	}
+}
+
+func (t *Totals) addPattern(count event.PatternCount) {
+	i := slices.IndexFunc(t.sum.Patterns, func(have event.PatternCount) bool { return have.Pattern == count.Pattern })
+	if i < 0 {
+		t.sum.Patterns = appendUpTo(maxListed, t.sum.Patterns, count)
+		return
+	}
+	t.sum.Patterns[i].BytesVerified += count.BytesVerified
+	t.sum.Patterns[i].Mismatches += count.Mismatches
 }
 
 // AddPair counts a test of one pair. Pairs keep the order in which they first came.
@@ -98,7 +129,7 @@ func (t *Totals) AddHost(host event.Host) {
 	if place, known := t.hosts[host.Node]; known {
 		sum := &t.sum.Hosts[place]
 		sum.Add(host)
-		sum.NICErrors = capped(sum.NICErrors)
+		sum.NICErrors = sum.NICErrors[:min(len(sum.NICErrors), maxListed)]
 		return
 	}
 	if t.hosts == nil {
@@ -111,11 +142,7 @@ func (t *Totals) AddHost(host event.Host) {
 }
 
 // AddReason records why the result cannot be intact.
-func (t *Totals) AddReason(reason string) {
-	if len(t.sum.Reasons) < maxListed && !slices.Contains(t.sum.Reasons, reason) {
-		t.sum.Reasons = append(t.sum.Reasons, reason)
-	}
-}
+func (t *Totals) AddReason(reason string) { t.sum.Reasons = appendNew(t.sum.Reasons, reason) }
 
 // Reconcile takes a second account of traffic that is counted already, such as
 // the other end's. It adds no bytes, only a worse verdict and further mismatches.
@@ -137,7 +164,7 @@ func (t *Totals) Reconcile(other *event.Summary) {
 	}
 	for _, theirs := range other.Pairs {
 		ours := t.pairs.entry(theirs)
-		ours.Add(event.Pair{Verdict: theirs.Verdict, Reason: theirs.Reason})
+		addTest(ours, event.Pair{Verdict: theirs.Verdict, Reason: theirs.Reason})
 		ours.Mismatches, ours.Discarded = max(ours.Mismatches, theirs.Mismatches), max(ours.Discarded, theirs.Discarded)
 	}
 }
@@ -170,4 +197,13 @@ func (t *Totals) Summary() *event.Summary {
 	return &s
 }
 
-func capped[T any](list []T) []T { return list[:min(len(list), maxListed)] }
+func appendUpTo[T any](limit int, list []T, more ...T) []T {
+	return append(list, more[:max(0, min(len(more), limit-len(list)))]...)
+}
+
+func appendNew(list []string, text string) []string {
+	if slices.Contains(list, text) {
+		return list
+	}
+	return appendUpTo(maxListed, list, text)
+}

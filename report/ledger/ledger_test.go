@@ -22,7 +22,11 @@ type test struct {
 }
 
 func between(run, from, to string) test {
-	return test{run: run, dialer: event.Node{Name: from, Address: "host-" + from}, listener: event.Node{Name: to, Address: "host-" + to + ":20165"}}
+	return test{
+		run:      run,
+		dialer:   event.Node{Name: from, Address: "host-" + from},
+		listener: event.Node{Name: to, Address: "host-" + to + ":20165"},
+	}
 }
 
 func (r test) at(second int) event.Header {
@@ -30,22 +34,48 @@ func (r test) at(second int) event.Header {
 }
 
 func (r test) start(role event.Role, second int) event.Event {
-	return &event.Start{Header: r.at(second), Role: role, Dialer: r.dialer, Listener: r.listener, Directions: []event.Direction{event.Forward}}
+	return &event.Start{
+		Header:     r.at(second),
+		Role:       role,
+		Dialer:     r.dialer,
+		Listener:   r.listener,
+		Directions: []event.Direction{event.Forward},
+	}
 }
 
 func (r test) interval(role event.Role, second int) event.Event {
-	return &event.Interval{Header: r.at(second), Role: role, BytesVerified: 100, Seconds: 1, Pairs: []event.Pair{{Sender: r.dialer, Receiver: r.listener, BytesVerified: 100}}}
+	return &event.Interval{
+		Header:        r.at(second),
+		Role:          role,
+		BytesVerified: 100,
+		Seconds:       1,
+		Pairs:         []event.Pair{{Sender: r.dialer, Receiver: r.listener, BytesVerified: 100}},
+	}
 }
 
 func (r test) mismatch(frame uint64, frames int64) event.Event {
 	flow := event.Node{Name: r.dialer.Name, Address: r.dialer.Address + ":40000"}
-	return &event.Mismatch{Header: r.at(1), Sender: flow, Receiver: r.listener, Direction: event.Forward, Connection: 1, Frame: frame, Frames: frames}
+	return &event.Mismatch{
+		Header:     r.at(1),
+		Sender:     flow,
+		Receiver:   r.listener,
+		Direction:  event.Forward,
+		Connection: 1,
+		Frame:      frame,
+		Frames:     frames,
+	}
 }
 
 func (r test) summary(role event.Role, second int, verdict event.Verdict, bytes, mismatches int64) event.Event {
 	return &event.Summary{
-		Header: r.at(second), Role: role, Verdict: verdict, BytesVerified: bytes, Mismatches: mismatches,
-		Pairs: []event.Pair{{Sender: r.dialer, Receiver: r.listener, Verdict: verdict, BytesVerified: bytes, Mismatches: mismatches}},
+		Header:        r.at(second),
+		Role:          role,
+		Verdict:       verdict,
+		BytesVerified: bytes,
+		Mismatches:    mismatches,
+		Pairs: []event.Pair{
+			{Sender: r.dialer, Receiver: r.listener, Verdict: verdict, BytesVerified: bytes, Mismatches: mismatches},
+		},
 	}
 }
 
@@ -54,7 +84,13 @@ func (r test) clean(role event.Role) log {
 }
 
 func (r test) damaged(role event.Role) log {
-	return log{r.start(role, 0), r.interval(role, 1), r.mismatch(5, 1), r.mismatch(9, 2), r.summary(role, 2, event.Corrupt, 150, 3)}
+	return log{
+		r.start(role, 0),
+		r.interval(role, 1),
+		r.mismatch(5, 1),
+		r.mismatch(9, 2),
+		r.summary(role, 2, event.Corrupt, 150, 3),
+	}
 }
 
 func add(logs ...log) *Report {
@@ -68,7 +104,18 @@ func add(logs ...log) *Report {
 func outline(r *Report) string {
 	var pairs []string
 	for i, p := range r.Pairs {
-		pairs = append(pairs, fmt.Sprintf("%s>%s %s %d/%d e%d", p.Sender.Name, p.Receiver.Name, p.Verdict, p.BytesVerified, p.Mismatches, len(r.EvidenceFor(&r.Pairs[i]))))
+		pairs = append(
+			pairs,
+			fmt.Sprintf(
+				"%s>%s %s %d/%d e%d",
+				p.Sender.Name,
+				p.Receiver.Name,
+				p.Verdict,
+				p.BytesVerified,
+				p.Mismatches,
+				len(r.EvidenceFor(&r.Pairs[i])),
+			),
+		)
 	}
 	slices.Sort(pairs)
 	return fmt.Sprintf("%s %d/%d %v", r.Verdict, r.BytesVerified, r.Mismatches, pairs)
@@ -79,39 +126,77 @@ func TestLogsAddUpInAnyOrder(t *testing.T) {
 	ab, again := between("1", "a", "b"), between("2", "a", "b")
 	child, mesh := ab, between("mesh", "a", "b")
 	child.parent = "mesh"
-	legs := log{ab.start(listener, 0), ab.summary(listener, 2, event.Incomplete, 50, 0), ab.start(listener, 5), ab.interval(listener, 6), ab.summary(listener, 7, event.Intact, 150, 0)}
+	reconnects := log{
+		ab.start(listener, 0),
+		ab.summary(listener, 2, event.Incomplete, 50, 0),
+		ab.start(listener, 5),
+		ab.interval(listener, 6),
+		ab.summary(listener, 7, event.Intact, 150, 0),
+	}
 	plan := &event.Plan{Header: mesh.at(0)}
-	forwarded := log{plan, mesh.interval(coordinator, 1), child.mismatch(5, 1), child.mismatch(9, 2), mesh.summary(coordinator, 3, event.Corrupt, 150, 3)}
+	forwarded := log{
+		plan,
+		mesh.interval(coordinator, 1),
+		child.mismatch(5, 1),
+		child.mismatch(9, 2),
+		mesh.summary(coordinator, 3, event.Corrupt, 150, 3),
+	}
+	counted := &event.Interval{Header: mesh.at(1), Role: coordinator, BytesVerified: 9, Mismatches: 3}
 	const clean, damaged = "intact 200/0 [a>b intact 200/0 e0]", "corrupt 150/3 [a>b corrupt 150/3 e2]"
 
 	for name, c := range map[string]struct {
 		logs []log
 		want string
 	}{
-		"clean":                 {[]log{ab.clean(dialer), ab.clean(listener)}, clean},
-		"both ends":             {[]log{ab.damaged(dialer), ab.damaged(listener)}, damaged},
-		"a file twice":          {[]log{ab.damaged(listener), ab.damaged(listener)}, damaged},
-		"no roles":              {[]log{ab.damaged(""), ab.damaged("")}, damaged},
-		"two runs":              {[]log{ab.clean(dialer), again.damaged(listener)}, "corrupt 350/3 [a>b corrupt 350/3 e2]"},
-		"cut off":               {[]log{ab.clean(dialer)[:3], ab.clean(listener)[:2]}, "incomplete 200/0 [a>b incomplete 200/0 e0]"},
-		"cut off after damage":  {[]log{ab.damaged(dialer)[:4], ab.damaged(listener)[:3]}, "corrupt 100/3 [a>b corrupt 100/3 e2]"},
-		"one end cut off":       {[]log{ab.clean(dialer)[:2], ab.clean(listener)}, clean},
-		"a later run cut off":   {[]log{ab.clean(dialer), again.clean(dialer)[:1]}, "incomplete 200/0 [a>b incomplete 200/0 e0]"},
-		"only one end saw it":   {[]log{{ab.summary(dialer, 2, event.Incomplete, 100, 0)}, ab.damaged(listener)}, "corrupt 100/3 [a>b corrupt 100/3 e2]"},
-		"nothing verified":      {[]log{{ab.summary(dialer, 2, event.Intact, 0, 0)}}, "incomplete 0/0 [a>b incomplete 0/0 e0]"},
-		"legs":                  {[]log{legs}, "incomplete 200/0 [a>b incomplete 200/0 e0]"},
-		"legs and their dialer": {[]log{legs, {ab.summary(dialer, 7, event.Incomplete, 210, 0)}}, "incomplete 210/0 [a>b incomplete 210/0 e0]"},
-		"last leg cut off":      {[]log{ab.clean(listener), legs[2:4]}, "incomplete 300/0 [a>b incomplete 300/0 e0]"},
+		"clean":        {[]log{ab.clean(dialer), ab.clean(listener)}, clean},
+		"both ends":    {[]log{ab.damaged(dialer), ab.damaged(listener)}, damaged},
+		"a file twice": {[]log{ab.damaged(listener), ab.damaged(listener)}, damaged},
+		"no roles":     {[]log{ab.damaged(""), ab.damaged("")}, damaged},
+		"two runs": {
+			[]log{ab.clean(dialer), again.damaged(listener)}, "corrupt 350/3 [a>b corrupt 350/3 e2]",
+		},
+		"cut off": {
+			[]log{ab.clean(dialer)[:3], ab.clean(listener)[:2]}, "incomplete 200/0 [a>b incomplete 200/0 e0]",
+		},
+		"cut off after damage": {
+			[]log{ab.damaged(dialer)[:4], ab.damaged(listener)[:3]}, "corrupt 100/3 [a>b corrupt 100/3 e2]",
+		},
+		"one end cut off": {[]log{ab.clean(dialer)[:2], ab.clean(listener)}, clean},
+		"a later run cut off": {
+			[]log{ab.clean(dialer), again.clean(dialer)[:1]}, "incomplete 200/0 [a>b incomplete 200/0 e0]",
+		},
+		"only one end saw it": {
+			[]log{{ab.summary(dialer, 2, event.Incomplete, 100, 0)}, ab.damaged(listener)},
+			"corrupt 100/3 [a>b corrupt 100/3 e2]",
+		},
+		"nothing verified": {
+			[]log{{ab.summary(dialer, 2, event.Intact, 0, 0)}}, "incomplete 0/0 [a>b incomplete 0/0 e0]",
+		},
+		"reconnects": {[]log{reconnects}, "incomplete 200/0 [a>b incomplete 200/0 e0]"},
+		"reconnects, and dialer": {
+			[]log{reconnects, {ab.summary(dialer, 7, event.Incomplete, 210, 0)}},
+			"incomplete 210/0 [a>b incomplete 210/0 e0]",
+		},
+		"reconnect cut off": {
+			[]log{ab.clean(listener), reconnects[2:4]}, "incomplete 300/0 [a>b incomplete 300/0 e0]",
+		},
 		"mesh":                  {[]log{forwarded}, damaged},
 		"mesh and nodes":        {[]log{forwarded, child.damaged(dialer), child.damaged(listener)}, damaged},
 		"nodes alone":           {[]log{child.damaged(dialer), child.damaged(listener)}, damaged},
 		"mesh cut off":          {[]log{forwarded[:4]}, "corrupt 100/3 [a>b corrupt 100/3 e2]"},
-		"mesh counted, cut off": {[]log{{plan, child.mismatch(5, 3), &event.Interval{Header: mesh.at(1), Role: coordinator, BytesVerified: 9, Mismatches: 3}}}, "corrupt 9/3 [a>b corrupt 0/3 e1]"},
-		"mesh cut off, nodes":   {[]log{forwarded[:2], child.clean(listener)}, "incomplete 200/0 [a>b intact 200/0 e0]"},
-		"mesh missed damage":    {[]log{{mesh.summary(coordinator, 3, event.Incomplete, 10, 0)}, child.damaged(listener)}, "corrupt 10/3 [a>b corrupt 10/3 e2]"},
-		"dry run":               {[]log{{&event.Plan{Header: mesh.at(0), DryRun: true}}, ab.clean(dialer)}, clean},
-		"no run":                {[]log{{&event.Listening{}}}, "incomplete 0/0 []"},
-		"a failed command":      {[]log{ab.clean(dialer), {&event.Error{Message: "refused"}}}, "incomplete 200/0 [a>b intact 200/0 e0]"},
+		"mesh counted, cut off": {[]log{{plan, child.mismatch(5, 3), counted}}, "corrupt 9/3 [a>b corrupt 0/3 e1]"},
+		"mesh cut off, nodes": {
+			[]log{forwarded[:2], child.clean(listener)}, "incomplete 200/0 [a>b intact 200/0 e0]",
+		},
+		"mesh missed damage": {
+			[]log{{mesh.summary(coordinator, 3, event.Incomplete, 10, 0)}, child.damaged(listener)},
+			"corrupt 10/3 [a>b corrupt 10/3 e2]",
+		},
+		"dry run": {[]log{{&event.Plan{Header: mesh.at(0), DryRun: true}}, ab.clean(dialer)}, clean},
+		"no run":  {[]log{{&event.Listening{}}}, "incomplete 0/0 []"},
+		"a failed command": {
+			[]log{ab.clean(dialer), {&event.Error{Message: "refused"}}}, "incomplete 200/0 [a>b intact 200/0 e0]",
+		},
 	} {
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 8 {
@@ -127,7 +212,8 @@ func TestLogsAddUpInAnyOrder(t *testing.T) {
 func TestANodeIsItsNameAndHost(t *testing.T) {
 	r := add(between("1", "a", "b").damaged(event.Dialer), between("2", "a", "c").damaged(event.Dialer),
 		between("3", "b", "a").damaged(event.Dialer), between("4", "c", "a").damaged(event.Dialer))
-	if len(r.Suspects) != 1 || r.Suspects[0].Kind != event.SuspectNode || r.Suspects[0].Sender.Address != "host-a:20165" {
+	if len(r.Suspects) != 1 || r.Suspects[0].Kind != event.SuspectNode ||
+		r.Suspects[0].Sender.Address != "host-a:20165" {
 		t.Errorf("suspects %+v in %s", r.Suspects, outline(r))
 	}
 
@@ -139,7 +225,7 @@ func TestANodeIsItsNameAndHost(t *testing.T) {
 	}
 }
 
-func TestSettledRunsCountOnceAndStillTakeBadNews(t *testing.T) {
+func TestRetiredRunsCountOnceAndStillTakeDamage(t *testing.T) {
 	const runs = 8 * maxHeldRuns
 	l := New()
 	for _, role := range []event.Role{event.Dialer, event.Listener} {

@@ -42,7 +42,8 @@ func TestLabelSetsAreBounded(t *testing.T) {
 		m.Emit(&event.Summary{Verdict: event.Verdict(name)})
 	}
 	text := scrape(t, m)
-	if strings.Count(text, "\nwireproof_mismatches_total") != maxPeers+1 || strings.Count(text, "\nwireproof_runs_total") != 3 ||
+	if strings.Count(text, "\nwireproof_mismatches_total") != maxPeers+1 ||
+		strings.Count(text, "\nwireproof_runs_total") != 3 ||
 		!strings.Contains(text, `kind="other",peer="other"} `+strconv.Itoa(maxPeers)) {
 		t.Errorf("got\n%s", text[len(text)-2000:])
 	}
