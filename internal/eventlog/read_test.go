@@ -41,13 +41,15 @@ func TestEventsAreFoundAsUsersSaveThem(t *testing.T) {
 		"BOM and CRLF": {text: "\ufeff" + start + "\r\n\r\n" + summary + "\r\n", want: both},
 		"UTF-16":       {text: utf16, want: both},
 		"among text": {
-			text: "$ kubectl logs {pod}\n[pod/a] 2027-01-02T03:04:05Z " + start + "\n  1.0 s\n" + summary + "testing a\n",
+			text: "$ kubectl logs {pod}\n[pod/a] 2027-01-02T03:04:05Z " +
+				start + "\n  1.0 s\n" + summary + "testing a\n",
 			want: both,
 		},
 		"on one line": {text: start + "\r" + summary, want: both},
 		"respaced":    {text: start + "\n" + `{"run": "r", "schema": 1, "event": "summary"}`, want: both},
 		"other events": {
-			text: `{"event":"start","user":1}` + "\n" + `{"event":"error","message":{}}` + "\n" + `{"event":"future","schema":1}`,
+			text: `{"event":"start","user":1}` + "\n" + `{"event":"error","message":{}}` + "\n" +
+				`{"event":"future","schema":1}`,
 		},
 		"cut off":       {text: start + "\n" + summary[:40], want: "start damaged:2 "},
 		"torn":          {text: start[:30] + summary + "\n", want: "damaged:1 summary "},
