@@ -22,11 +22,13 @@ func (d differ) explain(hunks []hunk) []Change {
 	e.slideLate()
 	if !hunks[0].oneSided() || len(hunks) > 1 {
 		e.weigh()
-		if last := len(hunks) - 1; !e.tryMove(0, last) && !e.tryCopy(0, last) {
+		last := len(hunks) - 1
+		explained := e.tryMove(0, last) || e.tryCopy(0, last)
+		if !explained {
 			e.findMoves()
 			e.findPairs()
 			e.findCopies()
-			e.findRubble()
+			e.findBrokenBlocks()
 		}
 	}
 	for i, h := range hunks {

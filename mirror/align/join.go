@@ -22,12 +22,22 @@ func (e *explainer) weigh() {
 
 // weight is a hash of p that ignores the order of its bytes.
 func weight(p []byte) (sum uint64) {
+	for ; len(p) >= 4; p = p[4:] {
+		sum += weights[p[0]] + weights[p[1]] + weights[p[2]] + weights[p[3]]
+	}
 	for _, c := range p {
-		x := (uint64(c) + 1) * 0x9e3779b97f4a7c15
-		sum += (x ^ x>>29) * x
+		sum += weights[c]
 	}
 	return sum
 }
+
+var weights = func() (table [256]uint64) {
+	for c := range table {
+		x := (uint64(c) + 1) * 0x9e3779b97f4a7c15
+		table[c] = (x ^ x>>29) * x
+	}
+	return table
+}()
 
 // findMoves looks for the shortest runs of hunks that are one move each.
 func (e *explainer) findMoves() {
@@ -120,9 +130,9 @@ func (e *explainer) tryCopy(i, j int) bool {
 	return true
 }
 
-// findRubble looks for one overwritten block that chance matches broke up, as
+// findBrokenBlocks looks for one overwritten block that chance matches broke up, as
 // happens when text overwrites text. Most of it must be new bytes.
-func (e *explainer) findRubble() {
+func (e *explainer) findBrokenBlocks() {
 	var j int
 	for i := 0; i < len(e.hunks); i = j + 1 {
 		fresh := e.hunks[i].cost() - findingCost

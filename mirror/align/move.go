@@ -18,14 +18,16 @@ func (d differ) move(box, room Edit) (Change, bool) {
 	}
 	x, y := d.a[box.A0:box.A1], d.b[box.B0:box.B1]
 	later, earlier := shift{from: x, to: y}, shift{from: y, to: x}
-	for n := 1; n <= longest && !d.spent(); n++ {
+	for n := 1; n <= longest && !d.spent(); n = max(n+1, min(later.next, earlier.next)) {
 		if later.fits(n, d) {
-			if c, ok := d.link(Edit{box.A0, box.A0 + n, box.B0, box.B0}, Edit{box.A1, box.A1, box.B1 - n, box.B1}, room); ok {
+			loss, gain := Edit{box.A0, box.A0 + n, box.B0, box.B0}, Edit{box.A1, box.A1, box.B1 - n, box.B1}
+			if c, ok := d.link(loss, gain, room); ok {
 				return c, true
 			}
 		}
 		if earlier.fits(n, d) {
-			if c, ok := d.link(Edit{box.A0, box.A0, box.B0, box.B0 + n}, Edit{box.A1 - n, box.A1, box.B1, box.B1}, room); ok {
+			gain, loss := Edit{box.A0, box.A0, box.B0, box.B0 + n}, Edit{box.A1 - n, box.A1, box.B1, box.B1}
+			if c, ok := d.link(gain, loss, room); ok {
 				return c, true
 			}
 		}
@@ -38,9 +40,35 @@ type shift struct {
 	from, to []byte
 	// Where the last test failed. In repetitive data the next fails there too.
 	inFrom, inTo int
+	// No n below next can fit. The search for the one after that is due at searchAt.
+	next, searchAt int
+}
+
+// skip searches for the next n at which some bytes of to stand where they must. In
+// repetitive data that gains little, so searches lie some way apart.
+func (s *shift) skip(n int, d differ) {
+	const probeSize, pause = 32, 4096
+	s.searchAt = n + pause
+	at := landmark(s.to, s.inTo, probeSize)
+	end := min(len(s.from), 2*n+at+probeSize)
+	if n < pause || n+at+probeSize > end {
+		return
+	}
+	skipped := Index(s.from[n+at:end], s.to[at:at+probeSize])
+	if skipped < 0 {
+		skipped = end - (n + at + probeSize) + 1
+	}
+	d.spend(skipped / 2)
+	s.next, s.searchAt = n+skipped, n+max(skipped, pause)
 }
 
 func (s *shift) fits(n int, d differ) bool {
+	if n >= s.searchAt {
+		s.skip(n, d)
+	}
+	if n < s.next {
+		return false
+	}
 	d.spend(1)
 	if s.inTo+n < len(s.from) && s.from[s.inTo+n] != s.to[s.inTo] ||
 		s.inFrom >= n && s.from[s.inFrom] != s.to[s.inFrom-n] {
@@ -63,12 +91,16 @@ func (d differ) link(first, second, room Edit) (Change, bool) {
 	early, late := d.content(first), d.content(second)
 	// Each step outwards rotates one of the two by a byte, until they are equal.
 	d.spend(2 * n)
-	steps := Index(slices.Concat(late, late[:min(n-1, back+ahead)]), early)
+	steps := rotation(late, early, 0, back+ahead)
 	if steps < 0 {
 		return Change{}, false
 	}
-	period := 1 + Index(slices.Concat(early[1:], early), early)
-	spare := (back + ahead - steps) / period * period
+	spare := 0
+	if period := rotation(early, early, 1, back+ahead-steps); period > 0 {
+		spare = (back + ahead - steps) / period * period
+	} else if back+ahead-steps >= n {
+		spare = (back + ahead - steps) / n * n
+	}
 	stepsBack := max(0, steps-ahead)
 	first, second = first.shifted(-stepsBack), second.shifted(steps-stepsBack)
 
@@ -86,6 +118,25 @@ func (d differ) link(first, second, room Edit) (Change, bool) {
 		c.OffsetMax = second.A0 - steps + stepsBack + min(ahead, steps+spare)
 	}
 	return c, true
+}
+
+// rotation returns the fewest steps, from least to most, by which p must be rotated to give q, or -1.
+func rotation(p, q []byte, least, most int) int {
+	n := len(p)
+	most = min(most, n-1)
+	// A few steps are tried one by one, which spares copying a large piece.
+	if most < 64 {
+		for steps := least; steps <= most; steps++ {
+			if bytes.Equal(p[steps:], q[:n-steps]) && bytes.Equal(p[:steps], q[n-steps:]) {
+				return steps
+			}
+		}
+		return -1
+	}
+	if at := Index(slices.Concat(p[least:], p[:most]), q); at >= 0 {
+		return least + at
+	}
+	return -1
 }
 
 // adjacent says that nothing else changed between two edits.

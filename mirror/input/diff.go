@@ -77,6 +77,18 @@ func decodeSides(texts [2][]byte, named Format, withOffsets bool) (halves [2]hal
 	return halves, true, err
 }
 
+// joined returns the lines of each side, with a mark after each hunk.
+func (r *hunkReader) joined(mark string) (texts [2][]byte) {
+	texts = [2][]byte{r.hunks[0].sides[0].text, r.hunks[0].sides[1].text}
+	for i := range texts {
+		for _, h := range r.hunks[1:] {
+			texts[i] = append(append(texts[i], mark...), h.sides[i].text...)
+		}
+		texts[i] = append(texts[i], mark...)
+	}
+	return texts
+}
+
 // hasValues says that a line is more than a final offset or an omission.
 func hasValues(l notation.Line) bool {
 	_, rest, isRow := notation.CutOffset(l.Text)
@@ -85,12 +97,7 @@ func hasValues(l notation.Line) bool {
 
 // byOffsets reads hunks whose rows say where they lie, as two dumps that leave rows out.
 func (r *hunkReader) byOffsets(named Format) (*Pair, error) {
-	var texts [2][]byte
-	for _, h := range r.hunks {
-		for i, s := range h.sides {
-			texts[i] = append(append(texts[i], s.text...), "...\n"...)
-		}
-	}
+	texts := r.joined("...\n")
 	if !slices.ContainsFunc(texts[:], notation.HasOffsets) {
 		return nil, nil
 	}
@@ -130,11 +137,7 @@ func withEnd(pieces, others []notation.Piece) []notation.Piece {
 
 // byLineNumbers reads hunks without offsets, whose places follow from their headers and the width of a line.
 func (r *hunkReader) byLineNumbers(named Format) (*Pair, error) {
-	var texts [2][]byte
-	for _, h := range r.hunks {
-		texts = [2][]byte{append(texts[0], h.sides[0].text...), append(texts[1], h.sides[1].text...)}
-	}
-	halves, ok, err := decodeSides(texts, named, false)
+	halves, ok, err := decodeSides(r.joined(""), named, false)
 	if !ok || err != nil {
 		return nil, err
 	}

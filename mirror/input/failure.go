@@ -24,8 +24,18 @@ const (
 	roleEither
 )
 
-// labelReach is how far into a line, or past a value, a label is looked for.
-const labelReach = 240
+const (
+	// labelReach is how far into a line, or past a value, a label is looked for.
+	labelReach = 240
+	// Every label is looked for within nearLabel lines of the start or of a value. The search is slow.
+	nearLabel = 200
+)
+
+// hasCommonLabel is the quick test for the lines further away.
+func hasCommonLabel(line []byte) bool {
+	return bytes.Contains(line, []byte("xpected")) || bytes.Contains(line, []byte(" want")) ||
+		bytes.Contains(line, []byte("left:")) || bytes.Contains(line, []byte("ssertion"))
+}
 
 var labelPattern = sync.OnceValue(func() *regexp.Regexp {
 	const noun = `(?: (?:bytes|data|value|buffer|output|payload|result|array|was))?`
@@ -62,7 +72,8 @@ func startsValue(text []byte) bool {
 // failureScanner finds the labelled values in a text.
 type failureScanner struct {
 	rest []byte
-	line int
+	// lastLabel is the line on which the latest value ended, or else the text began.
+	line, lastLabel int
 }
 
 func (s *failureScanner) advance(n int) {
@@ -79,7 +90,7 @@ func (s *failureScanner) next() (v labelled, ok bool) {
 	for len(s.rest) > 0 {
 		near := firstLine(s.rest[:min(len(s.rest), labelReach)])
 		var match []int
-		if !isRow(lines.SkipSpace(near)) {
+		if (s.line-s.lastLabel < nearLabel || hasCommonLabel(near)) && !isRow(lines.SkipSpace(near)) {
 			match = labelPattern().FindSubmatchIndex(near)
 		}
 		if match == nil {
@@ -93,6 +104,7 @@ func (s *failureScanner) next() (v labelled, ok bool) {
 		s.advance(match[1])
 		v.text, v.delimited = s.value()
 		if len(v.text) > 0 {
+			s.lastLabel = s.line
 			return v, true
 		}
 	}
@@ -181,6 +193,8 @@ var abridged = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // readFailures reads each two neighbouring values that a test expected and got.
 func readFailures(text []byte, named Format) (pairs []found, failure error) {
 	s := failureScanner{rest: text, line: 1}
+	s.advance(len(text) - len(bytes.TrimLeft(text, "\n")))
+	s.lastLabel = s.line
 	var previous labelled
 	for {
 		v, ok := s.next()

@@ -11,7 +11,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/mirror/input/notation"
 )
 
 // File is an open input.
@@ -97,7 +96,7 @@ func (in *loaded) open() error {
 	}
 	in.both = formatOfBoth(in.content)
 	// An exception may lie anywhere in a server's log.
-	if in.both == "" && !in.source.isDump() && len(notation.Head(in.content)) > 0 && quotesHalf(firstHalf[:1], in.content) {
+	if in.both == "" && !in.source.isDump() && in.source.isText() && quotesHalf(firstHalf[:1], in.content) {
 		in.both = Exception
 	}
 	return nil

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -142,6 +143,9 @@ func (r *hunkReader) add(line []byte, indented bool) {
 }
 
 func (s *hunkSide) add(line []byte) {
+	if cap(s.text)-len(s.text) <= len(line) { // append would grow a long side by only a quarter
+		s.text = slices.Grow(s.text, 3*len(s.text)+len(line)+1)
+	}
 	s.text, s.lines = append(append(s.text, line...), '\n'), s.lines+1
 }
 

@@ -21,6 +21,8 @@ type pasteBuffer struct {
 	// skipped counts the lines before it.
 	skipped  int
 	overflow bool
+	// isTable and isDiff say what began it.
+	isTable, isDiff bool
 }
 
 func (b *pasteBuffer) add(l *lines.Reader) {
@@ -47,13 +49,21 @@ func (b *pasteBuffer) add(l *lines.Reader) {
 
 func (b *pasteBuffer) begins(line []byte) bool {
 	// Only a paste's first lines get the slower tests, so that a long log is passed over quickly.
-	if b.skipped > 200 {
-		return bytes.Contains(line, []byte("@@ -")) || bytes.Contains(line, []byte("xpected")) && hasLabel(line)
+	if b.skipped > nearLabel {
+		return bytes.Contains(line, []byte("@@ -")) || hasCommonLabel(line) && hasLabel(line)
 	}
 	_, isRow := tablePrefix(line)
-	_, isHeader := hunkPrefix(line)
-	return isRow && b.skipped <= maxTableTitle || isHeader || isChangedLine(line) || hasLabel(line) || isTwoColumns(line) ||
+	_, b.isDiff = hunkPrefix(line)
+	b.isTable = isRow && b.skipped <= maxTableTitle
+	return b.isTable || b.isDiff || isChangedLine(line) || hasLabel(line) || isTwoColumns(line) ||
 		bytes.HasPrefix(line, []byte(shorterFile))
+}
+
+// isContinuedBy says that a line is more of a table or a diff, and needs no other look.
+func (b *pasteBuffer) isContinuedBy(line []byte) bool {
+	const longestRow = 32
+	return b.isTable && len(line) <= longestRow && notation.Nibble(line[0]) <= 9 ||
+		b.isDiff && (line[0] == '-' || line[0] == '+' || line[0] == '<') && bytes.IndexByte(line, '"') < 0
 }
 
 // found is a pair and the line where it begins.

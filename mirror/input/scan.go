@@ -79,6 +79,10 @@ func (s *scanner) wants(format Format) bool {
 }
 
 func (s *scanner) line() error {
+	if s.paste.isContinuedBy(s.Text) {
+		s.paste.add(s.Reader)
+		return nil
+	}
 	line := s.Number
 	if p, version, ok := dumpOpening(s.Text); ok && s.wants(Dump) {
 		pair, err := readDump(s.Reader, p, version)

@@ -136,6 +136,22 @@ func (t *table) survey(text []byte) bool {
 	return rows >= others && (rows > 1 || t.prefix == 0 || t.prefix == 1 && bytes.Contains(text, []byte("> ")))
 }
 
+// parse is parseTableRow, with a short cut for a row of three plain numbers.
+func (t *table) parse(text []byte) (row tableRow, ok bool) {
+	cut := func(text []byte) (digits, rest []byte) {
+		n := notation.HexRun(text)
+		return text[:n], lines.SkipSpace(text[n:])
+	}
+	var rest []byte
+	row.offset, rest = cut(text)
+	row.was, rest = cut(rest)
+	row.is, rest = cut(rest)
+	if len(rest) == 0 && len(row.is) > 0 && len(row.is) <= 3 && len(row.was) <= 3 {
+		return row, true
+	}
+	return parseTableRow(text)
+}
+
 func (t *table) values(row tableRow) (offset int64, was, is byte, ok bool) {
 	// cmp counts from 1, and prints the bytes in octal.
 	offsetRadix, radix, first := uint64(10), uint64(8), uint64(1)
@@ -154,7 +170,7 @@ func (t *table) read(text []byte) (*Pair, error) {
 	var stray error
 	for l := lines.Of(text); l.Next(); {
 		line := t.prefix.Strip(l.Text)
-		row, isRow := parseTableRow(line)
+		row, isRow := t.parse(line)
 		offset, was, is, ok := t.values(row)
 		switch {
 		case !isRow && (len(line) == 0 || line[0] < '0' || line[0] > '9'):

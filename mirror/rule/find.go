@@ -1,8 +1,10 @@
 package rule
 
 import (
+	"bytes"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"wireproof/internal/event"
 	"wireproof/mirror/align"
@@ -11,6 +13,8 @@ import (
 const (
 	// A rule is tried on this much at either end of the damage before it is tried on the whole.
 	window = 8 << 10
+	// A place may reach margin bytes past those that differ.
+	margin = 4
 	// fullTrials bounds the rules that are tried on the whole.
 	fullTrials = 6
 	// A rule needs sitesPerOther places for each change that it leaves unexplained, of at most maxOthers.
@@ -111,25 +115,48 @@ func (r *Rule) same(other *Rule) bool {
 
 // fitsEnds is a quick test: the rule has no place just outside the damage, and explains most of one end of it.
 func (r *Rule) fitsEnds(a, b []byte, damage align.Edit) bool {
-	// The margin lets a place reach a little past the bytes that differ.
-	const margin = 4
-	for _, intact := range [][2]int{{damage.A0 - window, damage.A0}, {damage.A1, damage.A1 + window}} {
-		around := a[max(0, intact[0]):min(len(a), intact[1])]
-		for s := range r.sites(around) {
-			if s.at >= margin && s.at+margin < len(around) {
-				return false
-			}
-		}
+	if r.hasSiteIn(a[max(0, damage.A0-window):damage.A0]) || r.hasSiteIn(a[damage.A1:min(len(a), damage.A1+window)]) {
+		return false
 	}
-	lead := min(damage.A0, margin)
+	lead, trail := min(damage.A0, margin), min(len(a)-damage.A1, margin)
+	// Cutting a character in two would make it invalid.
+	for lead < min(damage.A0, 2*margin) && !utf8.RuneStart(a[damage.A0-lead]) {
+		lead++
+	}
+	for trail < min(len(a)-damage.A1, 2*margin) && !utf8.RuneStart(a[damage.A1+trail]) {
+		trail++
+	}
+	if inside := a[damage.A0-lead : damage.A1+trail]; len(inside) <= 16*window && !r.hasSites(inside, sitesPerOther) {
+		// With so few places, the rule must explain everything.
+		return bytes.Equal(r.apply(inside), b[damage.B0-lead:damage.B1+trail])
+	}
 	x := r.apply(a[damage.A0-lead : min(len(a), damage.A0+window)])
 	if y := b[damage.B0-lead:]; mostlyEqual(x, y[:min(len(y), len(x))]) {
 		return true
 	}
-	trail := min(len(a)-damage.A1, margin)
 	x = r.apply(a[max(0, damage.A1-window) : damage.A1+trail])
 	y := b[:damage.B1+trail]
 	return mostlyEqual(x, y[max(0, len(y)-len(x)):])
+}
+
+// hasSiteIn looks for a place in intact bytes, away from their ends.
+func (r *Rule) hasSiteIn(intact []byte) bool {
+	for s := range r.sites(intact) {
+		if s.at >= margin && s.at+margin < len(intact) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Rule) hasSites(data []byte, least int) bool {
+	for range r.sites(data) {
+		least--
+		if least == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func mostlyEqual(x, y []byte) bool {

@@ -32,6 +32,9 @@ type Reader struct {
 	from    *bufio.Reader
 	content []byte
 	again   bool
+	// plain is whole lines that need no tidying, and untidy counts the bytes ahead among which some do.
+	plain  []byte
+	untidy int
 	// unsplit is what has been read and is not yet a line, and long holds it if the buffer cannot.
 	unsplit, long []byte
 	err           error
@@ -68,17 +71,53 @@ func (l *Reader) Next() bool {
 		return true
 	}
 	for skipped := 1; l.err == nil || len(l.unsplit) > 0; skipped++ {
-		if len(l.unsplit) == 0 {
-			l.unsplit = l.read()
-		}
-		raw := l.split()
-		if text := tidy(raw); len(text) > 0 {
+		raw, text := l.take()
+		if len(text) > 0 {
 			l.Text, l.raw, l.Number = text, raw, l.Number+skipped
 			l.Ended = raw[len(raw)-1] == '\n' || raw[len(raw)-1] == '\r'
 			return true
 		}
 	}
 	return false
+}
+
+// take returns the next line, as it was and tidied.
+func (l *Reader) take() (raw, text []byte) {
+	if len(l.plain) == 0 && len(l.unsplit) == 0 && l.untidy <= 0 {
+		l.findPlain()
+	}
+	if len(l.plain) > 0 {
+		end := bytes.IndexByte(l.plain, '\n') + 1
+		raw, l.plain = l.plain[:end], l.plain[end:]
+		return raw, bytes.TrimSpace(raw)
+	}
+	if len(l.unsplit) == 0 {
+		l.unsplit = l.read()
+		l.untidy -= len(l.unsplit)
+	}
+	raw = l.split()
+	return raw, tidy(raw)
+}
+
+// findPlain takes a block of whole lines at once if none needs tidying, which is much faster to see for a block.
+func (l *Reader) findPlain() {
+	block := l.content[:min(len(l.content), 32<<10)]
+	if l.from != nil {
+		block, _ = l.from.Peek(l.from.Buffered())
+	}
+	block = block[:bytes.LastIndexByte(block, '\n')+1]
+	for _, c := range []byte{'\r', '\x1b', "\u00a0"[0], "\ufeff"[0]} {
+		if bytes.IndexByte(block, c) >= 0 {
+			l.untidy = len(block)
+			return
+		}
+	}
+	l.plain = block
+	if l.from != nil {
+		_, _ = l.from.Discard(len(block)) // the block stays in the buffer until the next read
+	} else {
+		l.content = l.content[len(block):]
+	}
 }
 
 // split takes the next line off unsplit, in which a lone carriage return also ends one.

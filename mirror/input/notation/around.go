@@ -127,7 +127,8 @@ func byteRun(text []byte) (longest int) {
 var dumpLike = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(?:\b(?:0x[0-9a-f]{1,2}|[0-9a-f]{2})\b[ \t,:;|-]{1,4}){7,}|` +
 		`(?:\\x[0-9a-f]{2}[^\\\s]{0,8}){4,}|(?:\b(?:0x)?(?:[0-9a-f]{4}){1,2} ){4,}|` +
-		`[\[{<]\s*(?:(?:-?1?\d?\d|2[0-5]\d|\.\.\.)\b[\s,]+){16,}`)
+		`[\[{<]\s*(?:(?:-?1?\d?\d|2[0-5]\d|\.\.\.)\b[\s,]+){16,}|` +
+		`(?m:^\s*000[0-9a-f]{3}0(?:(?: +\S{1,3}){8,}|(?: +[0-9a-f]{4,22}){2,})$)`)
 })
 
 // LooksLikeDump says that much of a text is bytes in some notation, whether or not Detect can read it.
@@ -139,11 +140,21 @@ func LooksLikeDump(text []byte) bool {
 	covered := 0
 	for _, run := range dumpLike().FindAll(h.text, -1) {
 		// Ordinary tables have rows of two-digit numbers too.
-		if bytes.ContainsAny(run, "abcdefABCDEFx[{<") {
+		if bytes.ContainsAny(run, "abcdefABCDEFx[{<") || bytes.HasPrefix(bytes.TrimSpace(run), []byte("000")) {
 			covered += len(run)
 		}
 	}
 	return 3*covered > len(h.text)
+}
+
+// MayBeDump is the weaker test for a text beside a dump: most of its lines could hold bytes.
+func MayBeDump(text []byte) bool {
+	h, held := headOf(text), 0
+	for _, line := range h.lines {
+		word := lastWord(line.Text)
+		held += count(MayHoldBytes(line.Text) || showsBytes(line.Text) || len(word) >= 24 && looksEncoded(word))
+	}
+	return 2*held >= len(h.lines) && held > 0 || LooksLikeDump(text)
 }
 
 // MayHoldBytes says that a line could be part of a dump, a list or base64.

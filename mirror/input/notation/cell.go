@@ -3,6 +3,7 @@ package notation
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"wireproof/mirror/input/lines"
 )
@@ -56,8 +57,11 @@ func (c cell) appendCells(data, text []byte, limit, maxGap int) (more, rest []by
 	case c.radix == 16:
 		return c.appendHexCells(data, text, limit, maxGap)
 	}
-	end := 0
-	for full := len(data) + limit; len(data) < full; {
+	end, full := 0, len(data)+limit
+	if c.digits > 0 && c.digits <= 11 {
+		data, end = c.appendPadded(data, text, full)
+	}
+	for len(data) < full {
 		at := end
 		for at < len(text) && lines.IsSpace(text[at]) {
 			at++
@@ -75,6 +79,44 @@ func (c cell) appendCells(data, text []byte, limit, maxGap int) (more, rest []by
 	return data, text[end:]
 }
 
+// appendPadded is the fast way through cells of one length that stand one space apart. It returns where they end.
+func (c cell) appendPadded(data, text []byte, full int) (more []byte, end int) {
+	for ; len(data) < full && end+c.digits < len(text) && text[end] == ' '; end += 1 + c.digits {
+		var value, seen uint64
+		for _, digit := range text[end+1:][:c.digits] {
+			value, seen = value*c.radix+uint64(digit-'0'), seen|uint64(digit-'0')
+		}
+		if next := end + 1 + c.digits; seen >= c.radix || value>>(8*c.size) != 0 || next < len(text) && text[next] != ' ' {
+			break
+		}
+		for range c.size {
+			data, value = append(data, byte(value)), value>>8
+		}
+	}
+	return data, end
+}
+
+// fillSpaced is the fast way through hex of one or two bytes after single spaces. It returns their size and their end.
+func (c cell) fillSpaced(out, text []byte) (n, end int) {
+	for c.size == 1 && n < len(out) && end+3 < len(text) {
+		high, low := nibbles[text[end+1]], nibbles[text[end+2]]
+		if high|low >= notHex || text[end] != ' ' || text[end+3] != ' ' {
+			break
+		}
+		out[n], n, end = high<<4|low, n+1, end+3
+	}
+	first := count(c.reversed)
+	for c.size == 2 && n+1 < len(out) && end+5 < len(text) {
+		t := text[end:][:6]
+		a, b, x, y := nibbles[t[1]], nibbles[t[2]], nibbles[t[3]], nibbles[t[4]]
+		if a|b|x|y >= notHex || t[0] != ' ' || t[5] != ' ' {
+			break
+		}
+		out[n+first], out[n+1-first], n, end = a<<4|b, x<<4|y, n+2, end+5
+	}
+	return n, end
+}
+
 func (c cell) fits(n number) bool {
 	if c.digits > 0 {
 		return len(n.digits) == c.digits && !n.negative && !n.marked
@@ -90,8 +132,13 @@ func (c cell) appendHexCells(data, text []byte, limit, maxGap int) (more, rest [
 	data = slices.Grow(data, len(text)/2)
 	out := data[len(data):][:min(limit, len(text)/2)]
 	kept, end := 0, 0
-	for kept < len(out) {
-		at := end
+	for {
+		n, at := c.fillSpaced(out[kept:], text[end:])
+		kept, end = kept+n, end+at
+		if kept == len(out) {
+			break
+		}
+		at = end
 		for at < len(text) && endsCell[text[at]] {
 			at++
 		}
@@ -101,7 +148,7 @@ func (c cell) appendHexCells(data, text []byte, limit, maxGap int) (more, rest [
 		if c.marked && at+2 < len(text) && text[at+1]|0x20 == 'x' {
 			at += 2
 		}
-		n := kept
+		n = kept
 		for full := min(len(out), kept+c.size); n < full && at+1 < len(text); n, at = n+1, at+2 {
 			high, low := nibbles[text[at]], nibbles[text[at+1]]
 			if high|low >= notHex {
@@ -133,18 +180,18 @@ func appendChars(data, text []byte) (more, rest []byte) {
 		text = text[spare:]
 	}
 	for ; len(text) >= 4 && text[0] == ' '; text = text[4:] {
-		value, octal := ParseDigits(text[1:4], 8)
-		escaped := text[1] == ' ' && text[2] == '\\'
-		letter := bytes.IndexByte([]byte(escapeLetters), text[3])
+		high, middle, low := text[1]-'0', text[2]-'0', text[3]-'0'
 		switch {
+		case high < 4 && middle|low < 8:
+			data = append(data, high<<6|middle<<3|low)
 		case text[1] == ' ' && text[2] == ' ':
 			data = append(data, text[3])
-		case octal && value <= 0xff:
-			data = append(data, byte(value))
-		case escaped && text[3] == '0':
+		case text[1] != ' ' || text[2] != '\\':
+			return data, text
+		case text[3] == '0':
 			data = append(data, 0)
-		case escaped && letter >= 0:
-			data = append(data, byte('\a'+letter))
+		case strings.IndexByte(escapeLetters, text[3]) >= 0:
+			data = append(data, byte('\a'+strings.IndexByte(escapeLetters, text[3])))
 		default:
 			return data, text
 		}

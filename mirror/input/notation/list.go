@@ -2,6 +2,7 @@ package notation
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -181,6 +182,40 @@ func isSignExtended(digits []byte) bool {
 		nibbles[digits[high]] >= 8
 }
 
+// appendPlain is the fast way through the plain bytes that follow on the line. It leaves the last to next.
+func (s *listScanner) appendPlain(data []byte) []byte {
+	const longest = len(",    -0x123,")
+	text, at, separator := s.text, s.at, cmp.Or(s.separator, ' ')
+	for at+longest <= len(text) && text[at] == separator {
+		t, i, radix := text[at:][:longest], 1, uint(s.radix)
+		for i < 5 && t[i] == ' ' {
+			i++
+		}
+		negative := t[i] == '-'
+		i += count(negative)
+		if t[i+1] == 'x' && t[i] == '0' {
+			i, radix = i+2, 16
+		}
+		first, second, third := uint(nibbles[t[i]]), uint(nibbles[t[i+1]]), uint(nibbles[t[i+2]])
+		value, end := first, i+1
+		if second < radix {
+			value, end = value*radix+second, i+2
+			if third < radix {
+				value, end = value*radix+third, i+3
+			}
+		}
+		if first >= radix || value > 0xff || t[end] != separator || negative && value > 0x80 {
+			break
+		}
+		if negative {
+			value = -value
+		}
+		data, at = append(data, byte(value)), at+end
+	}
+	s.at = at
+	return data
+}
+
 func (l *listLayout) read(text []byte) (Half, error) {
 	s, data := l.scanner(text), make([]byte, 0, len(text)/3)
 	for n := s.next(); ; n = s.next() {
@@ -199,6 +234,8 @@ func (l *listLayout) read(text []byte) (Half, error) {
 			return Half{}, s.lines.Errorf("the list leaves out bytes in its middle")
 		case len(data) > MaxHalf:
 			return Half{}, ErrTooLarge
+		case s.count > 1 && !l.words:
+			data = s.appendPlain(data)
 		}
 	}
 	if s.err != nil {

@@ -165,7 +165,7 @@ func (d *rowReader) row(o Offset, body []byte) error {
 
 // padChars restores the spaces at the end of a row of od -c, which cannot be seen, up to an offset.
 func (d *rowReader) padChars(offset int64) {
-	if d.radix != 0 || !d.begun || d.Starred {
+	if d.radix != 0 || !d.begun || d.Starred || offset == d.End {
 		return
 	}
 	spaces := int(max(0, min(offset-d.End, int64(d.rowLayout.width-d.last))))
