@@ -6,6 +6,7 @@ import (
 
 	"wireproof/internal/endpoint"
 	"wireproof/internal/event"
+	"wireproof/internal/launch"
 	"wireproof/internal/run"
 )
 
@@ -16,6 +17,7 @@ type dialOptions struct {
 	token  tokenOptions
 	report reportFile
 	reach  endpoint.Options
+	ssh    launch.Options
 	// command is the one that has these flags.
 	command *cobra.Command
 }
@@ -24,6 +26,7 @@ type dialOptions struct {
 func (o *dialOptions) bindReach(command *cobra.Command) {
 	o.command = command
 	o.reach.AddFlags(command.Flags())
+	o.ssh.AddFlags(command.Flags())
 }
 
 // endpoint refuses the flags that make no sense on the way to address.
@@ -31,10 +34,10 @@ func (o *dialOptions) endpoint(address string) (endpoint.Endpoint, error) {
 	return endpoint.Parse(o.command.Name(), address, o.reach, o.command.Flags().Changed)
 }
 
-// jobFor is the test that the flags describe, aimed at one receiver.
+// jobFor is the test that the flags describe, aimed at one receiver unless --ssh has yet to start that.
 func (o *dialOptions) jobFor(address string) (run.Job, error) {
 	job, err := o.test.job()
-	if err != nil {
+	if err != nil || o.ssh.Wanted() {
 		return job, err
 	}
 	receiver, err := o.endpoint(address)
@@ -52,8 +55,11 @@ func (o *dialOptions) bindEnd(flags *pflag.FlagSet) {
 
 // dial gives test this node's side of its runs, and publishes its summary.
 func (o *dialOptions) dial(out *output, test func(run.End) (*event.Summary, error)) error {
+	if err := o.checkSSH(out); err != nil {
+		return err
+	}
 	token, err := o.token.read()
-	if err != nil {
+	if err != nil && !o.ssh.Wanted() {
 		return err
 	}
 	end, err := o.node.open(out, token)

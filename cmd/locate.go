@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
+	"wireproof/internal/launch"
 	"wireproof/internal/locate"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
@@ -21,10 +22,11 @@ func newLocateCommand(out *output) *cobra.Command {
 		Short: "Find the route and the hop that do the damage",
 		Long: "Test many flows to a running 'wireproof receive', each held to one route, until\n" +
 			"each is bad or clean. Then trace them, and name the hops that only bad flows\n" +
-			"cross. It takes send's flags and needs no root. -t and -n bound the whole search.\n\n" + settings.Help(),
+			"cross. It takes send's flags and needs no root. -t and -n bound the whole search.\n\n" + sshHelp + "\n\n" +
+			settings.Help(),
 		Example: "  wireproof locate vm2\n  wireproof locate vm2 -R -t 5m --report ticket.html",
-		Args:    oneReceiver,
-		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args[0]) },
+		Args:    o.receiverArgs,
+		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args) },
 	}
 	flags := command.Flags()
 	o.test.bind(flags, locate.UsualTime)
@@ -41,13 +43,15 @@ func newLocateCommand(out *output) *cobra.Command {
 	return command
 }
 
-func (o *locateOptions) run(ctx context.Context, out *output, address string) error {
+func (o *locateOptions) run(ctx context.Context, out *output, args []string) error {
 	if o.test.test.Time == settings.Unset {
 		o.test.test.Time = settings.Duration(locate.UsualTime)
 	}
-	job, err := o.jobFor(address)
+	job, err := o.jobFor(args[0])
 	if err != nil {
 		return err
+	} else if o.ssh.Wanted() {
+		return o.dialOverSSH(ctx, out, args, job, launch.Task{})
 	}
 	return o.dial(out, func(end run.End) (*event.Summary, error) { return locate.Run(ctx, end, job) })
 }

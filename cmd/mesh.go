@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,15 +10,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wireproof/internal/endpoint"
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/internal/launch"
 	"wireproof/internal/mesh"
 	"wireproof/internal/printable"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 )
 
 type meshOptions struct {
-	nodes  meshNodes
+	nodes  mesh.List
 	config mesh.Config
 	dryRun bool
 	dialOptions
@@ -31,12 +36,15 @@ func newMeshCommand(out *output) *cobra.Command {
 		Long: "Have each running 'wireproof receive' send to each other one, and name the fewest\n" +
 			"causes that explain the result. N nodes take N-1 rounds, in each of which every\n" +
 			"node sends once and receives once. The test flags describe one pair. Without -b\n" +
-			"or --concurrency, a mesh can fill every NIC involved.\n\n" + settings.Help(),
-		Example: "  wireproof mesh vm1 vm2 vm3\n  wireproof mesh --nodes cluster.txt -b 1G --repeat 10 --report mesh.html",
-		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args) },
+			"or --concurrency, a mesh can fill every NIC involved.\n\n" +
+			"With --ssh, nothing needs to run on the hosts beforehand.\n\n" + settings.Help(),
+		Example: "  wireproof mesh vm1 vm2 vm3\n  wireproof mesh --ssh vm1 vm2\n" +
+			"  wireproof mesh --nodes cluster.txt -b 1G --repeat 10 --report mesh.html",
+		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args) },
 	}
 	flags := command.Flags()
-	o.nodes.bind(flags)
+	flags.StringArrayVar(&o.nodes.Files, "nodes", nil, "read receivers from `FILE`, one a line; - is standard input")
+	flags.StringArrayVar(&o.nodes.Names, "dns", nil, "take every address of `NAME[:PORT]` as a receiver")
 	o.bindReach(command)
 	flags.IntVar(&o.config.Expect, "expect", 0, "with fewer than `N` nodes, the result is incomplete at best")
 	flags.IntVar(&o.config.Rounds, "rounds", 0, "sample the pairs: run only `K` rounds, drawn at random")
@@ -58,13 +66,17 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 		return err
 	}
 	if o.node.name != "" || len(o.node.labels) > 0 {
-		return errors.New("--name and --label describe a node, and a mesh's coordinator is none\ngive them to each 'wireproof receive'")
+		return hint.With(errors.New("--name and --label describe a node, and a mesh's coordinator is none"),
+			"give them to each 'wireproof receive'")
+	}
+	if len(args)+len(o.nodes.Files)+len(o.nodes.Names) == 0 {
+		return seeHelp(o.command, errors.New("mesh takes receivers as arguments, from --nodes FILE or from --dns NAME"))
 	}
 	config := o.config
-	o.nodes.port, o.nodes.parse = o.reach.Port, o.endpoint
+	o.nodes.Given, o.nodes.Parse = args, o.address
 	config.Test, config.File, config.DumpBytes = job.Test, job.File, int64(o.node.maxDumpBytes)
 	config.Command = printable.Command(slices.Concat([]string{"wireproof", "mesh"}, args, o.args(), job.Test.Args())...)
-	if config.Addresses, err = o.nodes.addresses(ctx, out.streams.In, args, job.Test); err != nil {
+	if config.Addresses, err = o.nodes.Addresses(ctx, out.streams.In, job.Test.Family()); err != nil {
 		return err
 	}
 	if o.dryRun {
@@ -75,17 +87,39 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 		}
 		return err
 	}
-	return o.dial(out, func(end run.End) (*event.Summary, error) { return mesh.Run(ctx, end, config) })
+	return o.dial(out, func(end run.End) (*event.Summary, error) {
+		if o.ssh.Wanted() {
+			return launch.Mesh(ctx, end, o.ssh, config)
+		}
+		return mesh.Run(ctx, end, config)
+	})
+}
+
+func (o *meshOptions) address(text string) (string, error) {
+	if o.ssh.Wanted() {
+		return text, o.destination(text)
+	}
+	receiver, err := o.endpoint(text)
+	if errors.Is(err, endpoint.ErrRefused) {
+		return "", err
+	}
+	return receiver.Address, cmp.Or(mesh.CheckAddress(text), err)
 }
 
 // args returns the flags that choose the nodes and the pairs.
 func (o *meshOptions) args() []string {
-	args := o.nodes.args()
+	args := o.ssh.Args()
+	for _, file := range o.nodes.Files {
+		args = append(args, "--nodes", file)
+	}
+	for _, name := range o.nodes.Names {
+		args = append(args, "--dns", name)
+	}
 	for _, flag := range []struct {
 		name         string
 		value, usual int
 	}{
-		{"--expect", o.config.Expect, 0}, {"--rounds", o.config.Rounds, 0},
+		{"-p", o.reach.Port, transport.DefaultPort}, {"--expect", o.config.Expect, 0}, {"--rounds", o.config.Rounds, 0},
 		{"--repeat", o.config.Repeat, 1}, {"--concurrency", o.config.Concurrency, 0},
 	} {
 		if flag.value != flag.usual {

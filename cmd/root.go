@@ -104,6 +104,7 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 		newMeshCommand(out),
 		newReportCommand(out),
 		newConnectCommand(out),
+		newNodeCommand(out),
 	)
 	return root
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"wireproof/internal/hint"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
 )
@@ -21,7 +22,8 @@ const (
 	maxTokenFile  = 64 << 10
 )
 
-var errNoToken = errors.New("no token\nset " + tokenVariable + " or give --token-file, with the same secret at both ends")
+var errNoToken = hint.With(errors.New("no token"),
+	"set "+tokenVariable+" or give --token-file, with the same secret at both ends")
 
 type tokenOptions struct {
 	file string

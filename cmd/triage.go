@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
+	"wireproof/internal/launch"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
 	"wireproof/internal/triage"
@@ -29,11 +30,12 @@ func newTriageCommand(out *output) *cobra.Command {
 		Long: "Reproduce a fault with send's flags, then run the test again under overlays that\n" +
 			"each change one thing. -t bounds each run, and --budget the whole. If the fault\n" +
 			"pauses, triage waits for it until the budget ends. No host setting is changed.\n\n" +
-			overlayHelp() + "\n\n" + settings.Help(),
+			overlayHelp() + "\n\n" + sshHelp + "\n\n" +
+			settings.Help(),
 		Example: "  wireproof triage vm2\n" +
 			"  wireproof triage vm2 -t 1m --overlay 'gentle:parallel=4,bitrate=1G' --only gentle,reverse",
-		Args: oneReceiver,
-		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args[0]) },
+		Args: o.receiverArgs,
+		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args) },
 	}
 	flags := command.Flags()
 	flags.Var(&o.budget, "budget", "end the whole triage after `DUR` (default 60 times -t, and at least 10m)")
@@ -59,10 +61,13 @@ func overlayHelp() string {
 	return text
 }
 
-func (o *triageOptions) run(ctx context.Context, out *output, address string) error {
-	config, err := o.config(address)
+func (o *triageOptions) run(ctx context.Context, out *output, args []string) error {
+	config, err := o.config(args[0])
 	if err != nil {
 		return err
+	} else if o.ssh.Wanted() {
+		task := launch.Task{Budget: config.Budget, Overlays: o.overlays, Only: config.Only, Files: config.Files}
+		return o.dialOverSSH(ctx, out, args, config.Job, task)
 	}
 	return o.dial(out, func(end run.End) (*event.Summary, error) { return triage.Run(ctx, end, config) })
 }

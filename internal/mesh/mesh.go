@@ -13,12 +13,15 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 )
 
 // Config says which pairs to test, and how.
 type Config struct {
 	// Addresses are the receivers, each as host:port.
 	Addresses []string
+	// Agents, if set, has the coordinator's own way to each of them.
+	Agents []Agent
 	// Test is that of one pair, and File holds the bytes of its payload file.
 	Test settings.Test
 	File []byte
@@ -33,6 +36,12 @@ type Config struct {
 	DumpBytes int64
 	// Command is the shell line that runs the same mesh.
 	Command string
+}
+
+// Agent is a node that was started for this mesh alone, and keeps no dumps.
+type Agent struct {
+	Name   string
+	Dialer transport.Dialer
 }
 
 // tick is how often the coordinator looks for intervals to report.

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -22,6 +23,8 @@ import (
 // nodes distinct that share a name, or a private address behind NAT.
 type node struct {
 	event.Node
+	// via reaches the agent, unless TCP to its address does.
+	via transport.Dialer
 	// agent is nil if the node never enrolled, and refusal then says why.
 	agent   *remote
 	refusal error
@@ -33,7 +36,7 @@ func nodesAt(addresses []string) []*node {
 	nodes := make([]*node, len(addresses))
 	for i, address := range addresses {
 		host, _, _ := net.SplitHostPort(address)
-		nodes[i] = &node{Node: event.Node{Name: host, Address: address}}
+		nodes[i] = &node{Node: event.Node{Name: cmp.Or(host, address), Address: address}}
 	}
 	return nodes
 }
@@ -83,8 +86,12 @@ func (c *coordinator) enrolAll(ctx context.Context) (notes []string, err error) 
 	test := c.Test
 	test.Interval = settings.Duration(c.progressEvery())
 	c.nodes = nodesAt(c.Addresses)
+	for i, agent := range c.Agents {
+		c.nodes[i].Name, c.nodes[i].via = agent.Name, agent.Dialer
+	}
 	c.each(func(n *node) {
-		n.agent, n.refusal = enrol(ctx, c.end.Token, run.Job{Address: n.Address, Test: test, File: c.File, Parent: c.id})
+		job := run.Job{Address: n.Address, Transport: n.via, Test: test, File: c.File, Parent: c.id}
+		n.agent, n.refusal = enrol(ctx, c.end.Token, job)
 		if n.agent != nil {
 			n.Name = n.agent.greeting.Host.Node.Name
 		}
@@ -139,7 +146,7 @@ func (c *coordinator) dropTwins() (notes []string) {
 func (c *coordinator) checkLoopback() error {
 	near := slices.IndexFunc(c.nodes, func(n *node) bool { return n.agent != nil && n.onLoopback() })
 	far := slices.IndexFunc(c.nodes, func(n *node) bool { return n.agent != nil && !n.agent.isLocal() })
-	if near < 0 || far < 0 {
+	if near < 0 || far < 0 || c.Agents != nil {
 		return nil
 	}
 	err := fmt.Errorf("%s is a loopback address, which %v on another host cannot dial",

@@ -15,7 +15,9 @@ func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
 	if stopped {
 		s.Notes = append(s.Notes, say.MeshStopped)
 	}
-	if c.dumps.short {
+	if c.dumps.short && c.Agents != nil {
+		s.Notes = append(s.Notes, say.DumpsLeftOut)
+	} else if c.dumps.short {
 		s.Notes = append(s.Notes, say.DumpsStayed)
 	}
 	return event.Stamp(s)

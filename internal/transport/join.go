@@ -2,9 +2,12 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
+	"sync"
 )
 
 // Join copies in to conn and conn to out, and returns when the peer has ended
@@ -14,17 +17,46 @@ func Join(ctx context.Context, conn Conn, in, out *os.File) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
 	Widen(in)
 	Widen(out)
+	writer := &watchedWriter{conn: conn}
 	go func() {
-		// A failed write shows in the read as well, after the peer's last bytes.
-		if pump(conn, in) == nil {
+		if pump(writer, in) == nil {
 			_ = conn.CloseWrite()
 		}
 	}()
-	if err := pump(out, conn); err != nil {
+	err := pump(out, conn)
+	if err == nil {
+		_ = conn.Close()
+		// Only one call hears of a reset. If the write did, the read saw a normal close.
+		err = writer.failure()
+	}
+	if err != nil {
 		_ = conn.Reset()
 		return fmt.Errorf("the connection to %s %s", conn.RemoteAddr(), Ending(err))
 	}
-	return conn.Close()
+	return nil
+}
+
+type watchedWriter struct {
+	conn Conn
+	mu   sync.Mutex
+	err  error
+}
+
+func (w *watchedWriter) Write(data []byte) (n int, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	n, w.err = w.conn.Write(data)
+	return n, w.err
+}
+
+// failure waits for a write that is under way.
+func (w *watchedWriter) failure() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if errors.Is(w.err, net.ErrClosed) {
+		return nil
+	}
+	return w.err
 }
 
 // pump hides both ends' own ways to copy, which take small steps.

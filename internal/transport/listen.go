@@ -23,18 +23,24 @@ func Reachable(listening net.Addr) string {
 	if !at.Addr().IsUnspecified() {
 		return listening.String()
 	}
-	own := append(HostAddresses(), netip.AddrFrom4([4]byte{127, 0, 0, 1}))
-	return netip.AddrPortFrom(own[0], at.Port()).String()
+	own := append(HostAddresses(), netip.MustParsePrefix("127.0.0.1/8"))
+	return netip.AddrPortFrom(own[0].Addr(), at.Port()).String()
 }
 
-// HostAddresses lists those that another host might reach, IPv4 first.
-func HostAddresses() (found []netip.Addr) {
-	addresses, _ := net.InterfaceAddrs()
-	for _, address := range addresses {
-		if prefix, _ := netip.ParsePrefix(address.String()); prefix.Addr().IsGlobalUnicast() {
-			found = append(found, prefix.Addr())
+// HostAddresses lists those that another host might reach, with their subnets, IPv4 first.
+func HostAddresses() (found []netip.Prefix) {
+	links, _ := net.Interfaces()
+	for _, link := range links {
+		if link.Flags&net.FlagUp == 0 {
+			continue
+		}
+		addresses, _ := link.Addrs()
+		for _, address := range addresses {
+			if prefix, _ := netip.ParsePrefix(address.String()); prefix.Addr().IsGlobalUnicast() {
+				found = append(found, prefix)
+			}
 		}
 	}
-	slices.SortStableFunc(found, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
+	slices.SortStableFunc(found, func(a, b netip.Prefix) int { return a.Addr().BitLen() - b.Addr().BitLen() })
 	return found
 }

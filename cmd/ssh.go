@@ -1,0 +1,80 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"wireproof/internal/endpoint"
+	"wireproof/internal/event"
+	"wireproof/internal/launch"
+	"wireproof/internal/run"
+)
+
+// sshHelp ends the help of the commands that dial one receiver.
+const sshHelp = "With --ssh, nothing needs to run on the host beforehand. Given two hosts, the\n" +
+	"first dials the second, and the results come here."
+
+// receiverArgs takes one receiver, or with --ssh also the host that dials it.
+func (o *dialOptions) receiverArgs(command *cobra.Command, args []string) error {
+	switch {
+	case !o.ssh.Wanted():
+		return oneReceiver(command, args)
+	case len(args) != 1 && len(args) != 2:
+		return seeHelp(command, errors.New(command.Name()+" --ssh takes the host to dial, or two hosts: FROM and TO"))
+	}
+	return nil
+}
+
+// checkSSH completes the options of --ssh, and refuses the flags that do not go with them.
+func (o *dialOptions) checkSSH(out *output) error {
+	if o.ssh.Wanted() && o.token.file != "" {
+		return errors.New("--token-file does not work with --ssh: it makes up a token of its own")
+	}
+	if o.command.Flags().Changed("port") {
+		o.ssh.Port = o.reach.Port
+	}
+	o.ssh.Name, o.ssh.Terminal = o.node.name, isTerminal(out.streams.Err) || isTerminal(out.streams.In)
+	return o.ssh.Check()
+}
+
+// destination refuses an ssh destination that is none, and a transport other than TCP.
+func (o *dialOptions) destination(text string) error {
+	isSet := func(flag string) bool { return flag == "ssh" || o.command.Flags().Changed(flag) }
+	if _, err := endpoint.Parse("", text, o.reach, isSet); errors.Is(err, endpoint.ErrRefused) {
+		return err
+	}
+	return launch.CheckDestination(text)
+}
+
+// dialOverSSH is dial for hosts that have no receiver yet. The task lacks its command and job.
+func (o *dialOptions) dialOverSSH(ctx context.Context, out *output, hosts []string, job run.Job, task launch.Task) error {
+	for _, host := range hosts {
+		if err := o.destination(host); err != nil {
+			return err
+		}
+	}
+	task.Command, task.Test, task.File = o.command.Name(), job.Test, job.File
+	return o.dial(out, func(end run.End) (*event.Summary, error) { return launch.Run(ctx, end, o.ssh, hosts, task) })
+}
+
+func newNodeCommand(out *output) *cobra.Command {
+	var protocol bool
+	command := &cobra.Command{
+		Use:    "node",
+		Short:  "Take orders on standard input; --ssh starts this on each host",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			if protocol {
+				_, err := fmt.Fprintln(out.stdout, launch.Protocol)
+				return err
+			}
+			return launch.Serve(c.Context(), out.streams.In, out.streams.Out)
+		},
+	}
+	command.Flags().BoolVar(&protocol, "protocol", false, "print the version of those orders, and exit")
+	return command
+}

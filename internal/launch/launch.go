@@ -1,0 +1,209 @@
+// Package launch starts wireproof on other hosts over ssh, and has it leave with
+// the command. Orders and evidence travel over ssh; the nodes dial each other
+// for the test itself.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/internal/mesh"
+	"wireproof/internal/run"
+	"wireproof/internal/session"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+	"wireproof/report/say"
+)
+
+// Mesh starts a receiver at each of the config's addresses, which are ssh destinations, and tests them.
+func Mesh(ctx context.Context, end run.End, o Options, config mesh.Config) (*event.Summary, error) {
+	if _, err := mesh.DryRun(config); err != nil {
+		return nil, err
+	}
+	f, err := newFleet(end, o, config.Test, config.Addresses)
+	if err != nil {
+		return nil, err
+	}
+	defer f.close()
+	f.start(ctx, func(*host, *setup) {})
+	f.address(ctx, f.hosts, false)
+	config.Addresses = nil
+	for _, h := range f.hosts {
+		config.Addresses = append(config.Addresses, cmp.Or(h.address, h.String()))
+		config.Agents = append(config.Agents, mesh.Agent{Name: h.name(), Dialer: h})
+	}
+	return mesh.Run(ctx, f.end, config)
+}
+
+// Run starts a receiver at the last destination. The task runs at the first if there are two, and otherwise here.
+func Run(ctx context.Context, end run.End, o Options, destinations []string, task Task) (*event.Summary, error) {
+	f, err := newFleet(end, o, task.Test, destinations)
+	if err != nil {
+		return nil, err
+	}
+	defer f.close()
+	first, receiver := f.hosts[0], f.hosts[len(f.hosts)-1]
+	f.start(ctx, func(h *host, s *setup) {
+		if h != receiver {
+			s.Listen, s.Name, s.Labels = false, cmp.Or(o.Name, s.Name), end.Labels
+		}
+	})
+	f.address(ctx, []*host{receiver}, first == receiver)
+	if err := cmp.Or(first.failure, receiver.failure); err != nil {
+		return nil, err
+	}
+	task.Address, task.Words = receiver.address, slices.Concat([]string{"wireproof", "send"}, destinations, o.Args())
+	if o.Port != 0 {
+		task.Words = append(task.Words, "-p", fmt.Sprint(o.Port))
+	}
+	if first == receiver {
+		return task.run(ctx, f.end)
+	}
+	return first.perform(ctx, f.end, task)
+}
+
+// fleet is the nodes of one command.
+type fleet struct {
+	end        run.End
+	port       int
+	hosts      []*host
+	client     *client
+	programs   *programs
+	addressing addressing
+}
+
+const (
+	// loginsAtOnce keeps a laptop's processor and its agent from timing logins out.
+	loginsAtOnce = 32
+	// descriptorsEach are one ssh's three pipes and its process.
+	descriptorsEach = 4
+	// leastConnectTime is for a jump host or a tunnel, which take longer than a receiver to answer.
+	leastConnectTime = 10 * time.Second
+	leastSilence     = 5 * time.Second
+)
+
+func newFleet(end run.End, o Options, test settings.Test, destinations []string) (f *fleet, err error) {
+	const spare = 64 + 4*loginsAtOnce
+	if need, limit := descriptorsEach*len(destinations)+spare, transport.DescriptorLimit(); need > limit {
+		err := fmt.Errorf("%d hosts need %d file descriptors, and the limit is %d", len(destinations), need, limit)
+		return nil, hint.With(err, "raise 'ulimit -n'")
+	}
+	end.Token = session.NewToken()
+	f = &fleet{end: end, port: o.Port, addressing: addressing{family: test.Family()}, client: &client{
+		line: o.line(), terminal: o.Terminal,
+		connectTime: max(leastConnectTime, test.ConnectTimeout.Std()), silence: max(leastSilence, test.StallTimeout.Std()),
+	}}
+	for _, text := range destinations {
+		if err := CheckDestination(text); err != nil {
+			return nil, err
+		}
+		f.hosts = append(f.hosts, &host{destination: destination(text)})
+	}
+	if f.addressing.networks, err = o.networks(); err != nil {
+		return nil, err
+	}
+	f.programs, err = findPrograms(o.Binaries)
+	return f, err
+}
+
+// start brings up every host, or gives it its failure.
+func (f *fleet) start(ctx context.Context, adjust func(*host, *setup)) {
+	f.notice(say.StartingOverSSH(len(f.hosts), f.hosts[0].String()))
+	var starting errgroup.Group
+	starting.SetLimit(loginsAtOnce)
+	for _, h := range f.hosts {
+		starting.Go(func() error {
+			s := setup{Token: f.end.Token, Name: h.name(), Listen: true, Port: f.port, Timeout: f.client.silence}
+			adjust(h, &s)
+			if err := f.startOne(ctx, h, s); ctx.Err() != nil {
+				h.failure = fmt.Errorf("stopped while starting on %s", h)
+			} else if err != nil {
+				h.failure = fmt.Errorf("cannot start on %s: %w", h, err)
+			}
+			return nil
+		})
+	}
+	_ = starting.Wait()
+}
+
+func (f *fleet) startOne(ctx context.Context, h *host, s setup) error {
+	answer, err := f.client.login(ctx, h)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = h.process.Reset() })()
+	if s.Temporary, err = h.install(answer, f.programs); err == nil {
+		err = h.setUp(s)
+	}
+	if err != nil {
+		_ = h.process.Close()
+	}
+	return err
+}
+
+// address chooses where each receiver is dialled: from here, or by the other nodes.
+func (f *fleet) address(ctx context.Context, receivers []*host, fromHere bool) {
+	if fromHere {
+		f.addressing.add(thisMachine())
+	}
+	for _, h := range f.hosts {
+		if h.failure == nil {
+			f.addressing.add(h.ready.Machine)
+		}
+	}
+	var choosing errgroup.Group
+	choosing.SetLimit(loginsAtOnce)
+	for _, h := range receivers {
+		if h.failure == nil {
+			choosing.Go(func() error {
+				f.addressOne(ctx, h, fromHere)
+				return nil
+			})
+		}
+	}
+	_ = choosing.Wait()
+}
+
+// addressOne prefers, from here, the address that ssh reached: a cloud VM knows only its private one.
+func (f *fleet) addressOne(ctx context.Context, h *host, fromHere bool) {
+	addresses := f.addressing.own(h.ready)
+	if fromHere {
+		addresses = append(f.client.outside(ctx, h.destination), addresses...)
+	} else if _, err := f.addressing.choose(addresses); err != nil {
+		addresses = append(addresses, f.client.outside(ctx, h.destination)...)
+	}
+	chosen, err := f.addressing.choose(unique(addresses))
+	if err != nil {
+		h.failure = fmt.Errorf("cannot test %s: %w", h, err)
+		return
+	}
+	h.address = netip.AddrPortFrom(chosen, uint16(h.ready.Port)).String()
+}
+
+func unique(addresses []netip.Addr) (once []netip.Addr) {
+	for _, address := range addresses {
+		if !slices.Contains(once, address) {
+			once = append(once, address)
+		}
+	}
+	return once
+}
+
+func (f *fleet) notice(text string) { f.end.Events.Emit(event.Stamp(&event.Notice{Message: text})) }
+
+func (f *fleet) close() {
+	var closing sync.WaitGroup
+	for _, h := range f.hosts {
+		closing.Go(h.close)
+	}
+	closing.Wait()
+}

@@ -1,0 +1,79 @@
+package launch
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/result"
+)
+
+// partial is what a node's events have shown so far. It gives the result if the link is lost.
+type partial struct {
+	// start is the latest run's, and began the time of the first.
+	start  *event.Start
+	began  time.Time
+	totals result.Totals
+	dumps  int64
+	// unannounced has the faults whose dumps have come, and their events not yet.
+	unannounced []event.Mismatch
+}
+
+func (p *partial) addFault(m *event.Mismatch, kept bool) {
+	p.unannounced = append(p.unannounced, *m)
+	if kept {
+		p.dumps++
+	}
+}
+
+func (p *partial) add(e event.Event) {
+	switch e := e.(type) {
+	case *event.Start:
+		p.start, p.began = e, cmp.Or(p.began, time.Now())
+		for _, direction := range e.Directions {
+			p.count(event.Pair{Direction: direction})
+		}
+	case *event.Interval:
+		for _, pair := range e.Pairs {
+			p.count(event.Pair{Direction: pair.Direction, BytesVerified: pair.BytesVerified})
+		}
+	case *event.Mismatch:
+		p.unannounced = slices.DeleteFunc(p.unannounced, func(m event.Mismatch) bool { return m.ID() == e.ID() })
+		if p.start == nil {
+			// Damage to a control message can come before the run begins.
+			p.add(&event.Start{Header: e.Header, Dialer: e.Sender.WithoutPort(), Listener: e.Receiver.WithoutPort()})
+			if e.Direction == event.Reverse {
+				p.start.Dialer, p.start.Listener = p.start.Listener, p.start.Dialer
+			}
+		}
+		p.count(event.Pair{Direction: e.Direction, Mismatches: max(1, e.Frames), Verdict: event.Corrupt})
+	}
+}
+
+func (p *partial) count(pair event.Pair) {
+	if p.start == nil {
+		return
+	}
+	pair.Sender, pair.Receiver, pair.Verdict = p.start.Dialer, p.start.Listener, pair.Verdict.Worse(event.Incomplete)
+	if pair.Direction == event.Reverse {
+		pair.Sender, pair.Receiver = pair.Receiver, pair.Sender
+	}
+	p.totals.AddPair(pair)
+}
+
+// summary first emits the mismatches that came only as dumps.
+func (p *partial) summary(events event.Sink, reason string) *event.Summary {
+	for _, m := range slices.Clone(p.unannounced) {
+		p.add(&m)
+		events.Emit(&m)
+	}
+	p.totals.AddReason(reason)
+	s := p.totals.Summary()
+	s.Run, s.Role, s.Command = p.start.Run, event.Dialer, p.start.Command
+	if p.start.Parent != "" {
+		s.Run, s.Role = p.start.Parent, event.Coordinator
+	}
+	s.Seconds, s.Dumps = time.Since(p.began).Seconds(), p.dumps
+	return event.Stamp(s)
+}
