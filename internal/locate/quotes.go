@@ -17,9 +17,9 @@ const (
 	quoteChance = 0.005
 	// leastDamaged is about how many damaged quotes it takes to show anything.
 	leastDamaged = 5
-	// spared is how many quotes should have been damaged, by the data's rate, before
-	// probing gives up.
-	spared     = 50
+	// spared is how many of a hop's quotes should have been damaged, at the data's
+	// rate, before probing gives up.
+	spared     = 10
 	packetSize = 1500
 )
 
@@ -70,6 +70,10 @@ func (s *search) narrow(ctx context.Context) error {
 	}
 	// The share of packets that are damaged, if the fault takes probes for data.
 	rate := min(1, packetSize*float64(mismatches)/float64(max(1, bytes)))
+	if len(s.account.places) > 0 {
+		// The answer is in hand, and a little narrower is not worth a long wait.
+		s.budget = time.Since(s.began) + min(s.left(), s.budget/2, longestRound)
+	}
 	if rate*float64(s.left()/quoteGap) < leastDamaged {
 		return nil
 	}
@@ -118,9 +122,10 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 				return err
 			}
 		}
-		reachable := float64(quotes) * float64(s.left()+time.Since(began)) / float64(max(quoteGap, time.Since(began)))
-		hopeless := rate*reachable < leastDamaged || rate*float64(quotes) > spared
-		if q.sharp() || damaged == 0 && step >= 2 && hopeless {
+		// Routers answer a few probes at once, so the pace shows only after a pause.
+		expected, spent := rate*float64(quotes)/float64(len(q.hops)), time.Since(began)
+		tooSlow := spent > trace.Refill && expected*float64(s.left()+spent)/float64(spent) < leastDamaged
+		if q.sharp() || damaged < leastDamaged && tooSlow || damaged == 0 && (expected > spared || step > 2 && quotes == 0) {
 			break
 		}
 		gap := quoteGap
