@@ -40,10 +40,15 @@ events, the output of cmp -l, a diff of two dumps, a test failure, a
 side-by-side paste or a Java exception. With no FILE, or for -, it reads
 standard input. A half may be up to 1 GiB.
 
+Given two packet captures (pcap or pcapng) from two places, it explains each
+TCP or UDP packet that changed between them; given one, each segment that
+differs from its retransmission.
+
 Exit codes: 0 no difference, 1 they differ, 2 unreadable input, 3 the run in
 the input is incomplete or has no verdict.`,
 		Example: `  wireproof diff sent.bin received.bin
   wireproof diff wireproof-dumps --html ticket.html
+  wireproof diff client.pcap server.pcapng.gz
   wireproof diff page.hex page-again.hex --as 'decimal(7,2)'
   wireproof smoke --inject displaced --dump - | wireproof diff`,
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -73,7 +78,7 @@ the input is incomplete or has no verdict.`,
 	flags.StringVar(&o.byteOrder, "byte-order", "little", "the values' `ORDER`: little or big")
 	flags.StringVar(&o.html, "html", "", "also write one self-contained page to `FILE`")
 	flags.BoolVar(&o.showForeign, "show-foreign", false,
-		"on that page, show a dump's bytes that are not\nwireproof's own")
+		"on that page, show a capture's payload, and a dump's\nbytes that are not wireproof's own")
 	flags.StringVar(&o.extract, "extract", "", "write both halves as binary files into `DIR`")
 	return command
 }

@@ -46,7 +46,7 @@ func (r *Run) Read(paths []string) error {
 	for _, path := range paths {
 		if isDir(path) {
 			failures = append(failures, r.readDir(path))
-		} else if err := r.readOne(path); errors.Is(err, input.ErrNoPair) {
+		} else if err := r.readOne(path, false); errors.Is(err, input.ErrNoPair) {
 			failures = append(failures, hint.With(err, r.noPairHint()))
 		} else {
 			failures = append(failures, err)
@@ -94,20 +94,26 @@ func (r *Run) readTwo(paths []string) error {
 		defer func() { _ = file.Close() }()
 		files[i] = file
 	}
-	return input.ReadTwo(files, r)
+	return r.readEither(files)
 }
 
-func (r *Run) readOne(path string) error {
+func (r *Run) readOne(path string, inDir bool) error {
 	file, err := r.open(path, r.options.Formats[0])
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+	if isCapture(&file) {
+		if inDir {
+			return errCaptureInDir
+		}
+		return r.readCaptures(file)
+	}
 	return input.Scan(file, file.Label, file.Format, r)
 }
 
 // readDir reads the files in and below dir that hold something. It leaves out
-// hidden ones, such as a dump that is still being written, and pages.
+// hidden ones, such as a dump that is still being written, pages and captures.
 func (r *Run) readDir(dir string) error {
 	var failures []error
 	found := false
@@ -121,7 +127,10 @@ func (r *Run) readDir(dir string) error {
 		if err != nil || !info.Mode().IsRegular() || ignored {
 			return nil
 		}
-		err = r.readOne(path)
+		err = r.readOne(path, true)
+		if errors.Is(err, errCaptureInDir) {
+			return nil
+		}
 		if errors.Is(err, input.ErrNoPair) || errors.Is(err, input.ErrEmpty) || errors.Is(err, input.ErrTrinoLog) {
 			r.streams.Warn(fmt.Errorf("skipped %s, which is no dump", path))
 		} else {

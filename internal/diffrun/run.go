@@ -72,7 +72,10 @@ func New(options Options, streams Streams) *Run {
 
 // Pair compares two halves and reports on them. It implements input.Handler.
 func (r *Run) Pair(p *input.Pair) error {
-	diff := p.Compare(mirror.View{Context: r.options.Context, Findings: findingsWithHex})
+	return r.compared(p, p.Compare(mirror.View{Context: r.options.Context, Findings: findingsWithHex}))
+}
+
+func (r *Run) compared(p *input.Pair, diff *event.Diff) error {
 	if p.Mismatch != nil {
 		r.verdict.firstSight(p.Mismatch) // a dump is always shown, and its event is then not shown again
 	}

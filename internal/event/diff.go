@@ -15,6 +15,9 @@ type Diff struct {
 	Notes []string `json:"notes,omitempty"`
 	// Mismatch is the event that the halves came with, less its diagnosis.
 	Mismatch *Mismatch `json:"mismatch,omitempty"`
+	// Flow and TCPSequence are those of a changed packet in a capture. The halves are its payload.
+	Flow        *PacketFlow `json:"flow,omitempty"`
+	TCPSequence *uint32     `json:"tcp_sequence,omitempty"`
 }
 
 // Name implements Event.
@@ -36,6 +39,8 @@ type Input struct {
 	Holds string `json:"holds,omitempty"`
 	// Line is where the halves begin in a file that can hold several.
 	Line int `json:"line,omitempty"`
+	// Packet numbers a packet of a capture, from 1.
+	Packet int64 `json:"packet,omitempty"`
 }
 
 // Values says what an application would have read from the changed half.

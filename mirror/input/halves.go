@@ -1,10 +1,12 @@
 package input
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/sync/errgroup"
@@ -20,7 +22,19 @@ type File struct {
 	Label string
 	// Format is the one that the user named, or empty.
 	Format Format
+	// Buffered, if set, is how to read a pipe whose start was looked at.
+	Buffered *bufio.Reader
 }
+
+func (f File) Read(p []byte) (int, error) {
+	if f.Buffered != nil {
+		return f.Buffered.Read(p)
+	}
+	return f.File.Read(p)
+}
+
+// WriteTo keeps io.Copy from going around Read.
+func (f File) WriteTo(w io.Writer) (int64, error) { return io.Copy(w, struct{ io.Reader }{f}) }
 
 // loaded is an input in memory.
 type loaded struct {

@@ -27,13 +27,19 @@ const (
 	Events      Format = "events"
 )
 
+// The formats of packet captures, which package pcap reads.
+const (
+	Pcap   Format = "pcap"
+	Pcapng Format = "pcapng"
+)
+
 func pairFormats() []Format {
 	return []Format{SideBySide, Exception, Diff, Cmp, TestFailure, Dump, Events}
 }
 
 // FormatNames lists the formats, for help.
 func FormatNames() (names []string) {
-	for _, format := range slices.Concat(notation.Formats(), pairFormats()) {
+	for _, format := range slices.Concat(notation.Formats(), pairFormats(), []Format{Pcap, Pcapng}) {
 		names = append(names, string(format))
 	}
 	return names

@@ -102,7 +102,10 @@ func (p *Page) section(d *event.Diff, id string) (s pageSection, err error) {
 			s.Values = withoutExamples(s.Values)
 		}
 	} else if p.Groups != nil && len(d.Inputs) > 0 {
-		s.Heading = inputName(d.Inputs[0])
+		s.Heading = packetNames(d)
+	}
+	if d.Flow != nil && !p.ShowForeign {
+		diagnosis, s.Values = redact(diagnosis, true), withoutExamples(s.Values)
 	}
 	if len(d.Findings) == 0 {
 		s.Facts = append([]mirror.Fact{{Name: "result", Value: headline(d)}}, s.Facts...)

@@ -28,7 +28,7 @@ func (t Text) Diff(w io.Writer, d *event.Diff) {
 func (t Text) Brief(w io.Writer, d *event.Diff) {
 	text := headline(d)
 	if len(d.Inputs) > 0 {
-		text = inputName(d.Inputs[0]) + ": " + text
+		text = packetNames(d) + ": " + text
 	}
 	t.paragraph(w, "* ", text, "")
 	if d.Values != nil {

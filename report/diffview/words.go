@@ -72,6 +72,9 @@ func headline(d *event.Diff) string {
 }
 
 func inputName(in event.Input) string {
+	if in.Packet > 0 {
+		return fmt.Sprintf("%s, packet %d", in.Name, in.Packet)
+	}
 	if in.Line > 1 {
 		return fmt.Sprintf("%s, line %d", in.Name, in.Line)
 	}
@@ -92,6 +95,9 @@ func evidence(d *event.Diff) (facts []mirror.Fact) {
 			fact.Value += extentText(d)
 		}
 		facts = append(facts, fact)
+	}
+	if d.Flow != nil {
+		facts = append(facts, mirror.Fact{Name: "flow", Value: flowText(d)})
 	}
 	if d.Mismatch != nil {
 		facts = append(facts, mirror.Facts(d.Mismatch)...)

@@ -1,0 +1,197 @@
+package pcap
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"wireproof/internal/hint"
+	"wireproof/internal/packet"
+)
+
+// Copy is a packet in a capture.
+type Copy struct {
+	File, Format string
+	// Number counts from 1, as Wireshark does.
+	Number int64
+	Time   time.Time
+	packet.Flow
+	// Seq is TCP's sequence number, as the header has it.
+	Seq      uint32
+	Checksum packet.Checksum
+}
+
+// Damage is a packet whose payload changed. The halves are that payload.
+type Damage struct {
+	Original, Changed []byte
+	// Sent holds the original of the first byte that changed.
+	Sent, Received Copy
+	Basis          Basis
+	// Unknown counts the bytes of which no original was captured. The halves are equal there.
+	Unknown int
+}
+
+// Result says how much was compared.
+type Result struct {
+	Files []Summary
+	// Flows counts the directions of connections that both captures hold.
+	Flows int64
+	// Compared counts the packets that had another copy, and Damaged those that differ from it.
+	Compared, Damaged int64
+	// Missed counts the packets of shared flows that the capture nearer their sender lacks.
+	Missed int64
+}
+
+// Summary is what one file holds.
+type Summary struct {
+	Name    string
+	Packets int64
+	// Cut counts the packets whose payload the snap length shortened.
+	Cut int64
+	// Alone counts the flows that the other capture lacks.
+	Alone int64
+	// Disputed counts the segments that differ from another copy in this same file.
+	Disputed int64
+	CutShort bool
+}
+
+// Compare calls report with each damaged packet of one capture or two, in the
+// order of the files. An error from report ends it.
+func Compare(inputs []Input, report func(*Damage) error) (Result, error) {
+	captures, failures := make([]*capture, len(inputs)), make([]error, len(inputs))
+	files := make([]*file, len(inputs))
+	var readers errgroup.Group
+	for i, in := range inputs {
+		defer func() { files[i].close() }()
+		readers.Go(func() (err error) {
+			files[i], err = open(in)
+			if err == nil {
+				captures[i], err = index(files[i])
+			}
+			if err == nil {
+				err = captures[i].comparable(len(inputs) == 1)
+			}
+			if err != nil {
+				failures[i] = fmt.Errorf("%s: %w", in.Name, err)
+			}
+			return failures[i]
+		})
+	}
+	if readers.Wait() != nil {
+		return Result{}, errors.Join(failures...)
+	}
+	c := comparison{captures: captures}
+	for _, f := range captures {
+		c.Files = append(c.Files, Summary{Name: f.name, Packets: f.packets, Cut: f.cut, CutShort: f.cutShort})
+	}
+	compare := c.compareTwo
+	if len(captures) == 1 {
+		compare = c.compareOne
+	}
+	err := compare()
+	if err == nil {
+		err = c.describe(report)
+	}
+	return c.Result, cmp.Or(c.readError(), err)
+}
+
+func (c *capture) comparable(alone bool) error {
+	isTCP := func(f *flow) bool { return f.Protocol == packet.TCP }
+	switch links := c.linksNotRead(); {
+	case slices.ContainsFunc(c.flows, isTCP) || len(c.flows) > 0 && !alone:
+		return nil
+	case c.withPayload > 0 && c.cut > 0:
+		return hint.With(errors.New("the snap length left no payload to compare"), "capture whole packets, as with tcpdump -s 0")
+	case len(c.flows) > 0:
+		return hint.With(errors.New("it holds only UDP, which has no retransmissions to compare"),
+			"give a second capture, from another place on the path")
+	case len(links) > 0:
+		return hint.With(fmt.Errorf("its link type, %d, is not one that diff reads", links[0]),
+			"diff reads Ethernet, Linux cooked, loopback and raw IP")
+	case c.packets == 0:
+		return errors.New("it holds no packets")
+	}
+	return hint.With(errors.New("it holds no TCP or UDP payload to compare"),
+		"check the capture's filter, and that its snap length is whole packets, as with tcpdump -s 0")
+}
+
+type comparison struct {
+	Result
+	captures []*capture
+	changes  []*change
+}
+
+func (c *comparison) readError() error {
+	return cmp.Or(c.captures[0].err, c.captures[len(c.captures)-1].err)
+}
+
+func (c *comparison) compareOne() error {
+	only := c.captures[0]
+	d := only.disputes()
+	var disputed []segment
+	for _, s := range d.list {
+		disputed = append(disputed, s.segment)
+	}
+	records, err := only.records(disputed)
+	if err != nil {
+		return err
+	}
+	c.Compared = d.repeated
+	c.changes = d.settle(only, func(s segment) packet.Checksum { return records.of(s).checksum })
+	return nil
+}
+
+func (c *comparison) compareTwo() error {
+	pairs := match([2]*capture(c.captures))
+	if len(pairs) == 0 {
+		return hint.With(fmt.Errorf("%s and %s have no flow in common", c.Files[0].Name, c.Files[1].Name),
+			"capture the same traffic at both places at once, with no proxy between them; or give one file at a time")
+	}
+	c.Flows = int64(len(pairs))
+	for i, d := range directions(pairs) {
+		for _, found := range c.comparePair(pairs[i], d.upstream) {
+			found.side, found.basis = 1-d.upstream, d.basis
+			c.changes = append(c.changes, found)
+		}
+	}
+	for i, f := range c.captures {
+		c.Files[i].Alone = int64(len(f.flows) - len(pairs))
+		if len(c.changes) == 0 {
+			c.Files[i].Disputed = int64(len(f.disputes().list))
+		}
+	}
+	return nil
+}
+
+func (c *comparison) comparePair(p *pair, upstream int) (changes []*change) {
+	up, down := c.captures[upstream], c.captures[1-upstream]
+	sent, received := p.flows[upstream], p.flows[1-upstream]
+	if sent.Protocol == packet.UDP {
+		d := newDatagrams(up, down, sent, received)
+		changes = d.changes(math.MaxInt)
+		c.Compared += int64(d.equal + len(changes))
+		c.Missed += int64(len(d.received) - d.equal - len(changes))
+		return changes
+	}
+	both := streams{up: up, down: down, shift: p.shift}
+	if upstream == 1 {
+		both.shift = -p.shift
+	}
+	for _, s := range received.segments {
+		compared, found := both.compare(s, sent)
+		if compared {
+			c.Compared++
+		} else {
+			c.Missed++
+		}
+		if found != nil {
+			changes = append(changes, found)
+		}
+	}
+	return changes
+}

@@ -1,0 +1,241 @@
+package pcap
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"time"
+
+	"wireproof/internal/packet"
+)
+
+// pair is a flow of each capture that may be the same traffic.
+type pair struct {
+	flows [2]*flow
+	// shift is what the second capture adds to the first one's sequence numbers.
+	shift int64
+	likeness
+}
+
+// sameNumbers says that TCP's random numbers vouch for the pair.
+func (p *pair) sameNumbers() bool {
+	a, b := p.flows[0], p.flows[1]
+	if a.Protocol != packet.TCP || uint32(p.shift) != 0 {
+		return false
+	}
+	// A firewall may shift one direction only, so the acknowledgements need the content to agree.
+	sameAcks := a.firstAck != 0 && (a.firstAck == b.firstAck || a.lastAck == b.lastAck)
+	return a.hasSYN && b.hasSYN && a.isn == b.isn || a.Flow == b.Flow && p.mostlyEqual() || sameAcks && p.similar()
+}
+
+func (p *pair) sameEnds() bool { return p.flows[0].Flow == p.flows[1].Flow }
+
+// certain says that the headers alone show one flow.
+func (p *pair) certain() bool {
+	return p.sameEnds() && (p.sameNumbers() || p.flows[0].Protocol == packet.UDP)
+}
+
+// crossed says that the other direction of either flow has a partner in a third connection.
+func (p *pair) crossed() bool {
+	for side, f := range p.flows {
+		if r := f.reverse; r != nil && r.partner != nil && r.partner.flows[1-side] != p.flows[1-side].reverse {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *flow) isUnmatched() bool { return f != nil && f.partner == nil && len(f.segments) > 0 }
+
+// rank orders the pairs that compete for a flow.
+func (p *pair) rank() float64 {
+	a, b := p.flows[0], p.flows[1]
+	rank := p.share()
+	for _, holds := range []bool{
+		p.sameNumbers(), p.sameEnds(), a.timestamped && b.timestamped && a.firstTimestamp == b.firstTimestamp,
+	} {
+		if holds {
+			rank += 2
+		}
+	}
+	// Between equals: the kept port, the kept numbers, the kept distance from the SYN.
+	for _, holds := range []bool{
+		a.Source.Port() == b.Source.Port() && a.Destination.Port() == b.Destination.Port(),
+		uint32(p.shift) == 0, a.hasSYN && b.hasSYN && uint32(p.shift) == b.isn-a.isn,
+	} {
+		if holds {
+			rank += 1e-9
+		}
+	}
+	return rank
+}
+
+// matcher pairs the flows of two captures. Headers and content each suggest
+// pairs, and every pair is then tried on samples of its payload.
+type matcher struct {
+	captures   [2]*capture
+	candidates []*pair
+	pairs      []*pair
+}
+
+func match(captures [2]*capture) []*pair {
+	m := matcher{captures: captures}
+	for _, trait := range traits {
+		m.suggestBy(trait)
+		m.accept(func(p *pair) bool { return p.certain() && p.mostlyEqual() })
+	}
+	m.accept(func(p *pair) bool { return p.identical() && (p.sameNumbers() || p.sameEnds()) })
+	m.search(0)
+	m.search(1)
+	m.accept(func(p *pair) bool { return p.certain() || p.sameNumbers() && p.similar() })
+	m.accept((*pair).identical)
+	for _, p := range m.pairs {
+		a, b := p.flows[0].reverse, p.flows[1].reverse
+		if a.isUnmatched() && b.isUnmatched() {
+			m.suggest([2]*flow{a, b})
+		}
+	}
+	path := pathOf(m.pairs)
+	m.accept(func(p *pair) bool { return p.similar() && path.allows(p) && !p.crossed() })
+	return m.pairs
+}
+
+// accept takes the best of the candidates that meet a condition.
+func (m *matcher) accept(condition func(*pair) bool) {
+	taken := func(p *pair) bool { return p.flows[0].partner != nil || p.flows[1].partner != nil }
+	slices.SortStableFunc(m.candidates, func(p, q *pair) int { return cmp.Compare(q.rank(), p.rank()) })
+	for _, p := range m.candidates {
+		if !taken(p) && condition(p) {
+			p.flows[0].partner, p.flows[1].partner, m.pairs = p, p, append(m.pairs, p)
+		}
+	}
+	m.candidates = slices.DeleteFunc(m.candidates, taken)
+}
+
+// unmatched lists the flows of one capture that have no partner yet.
+func (m *matcher) unmatched(side int) []*flow {
+	return slices.DeleteFunc(slices.Clone(m.captures[side].flows), func(f *flow) bool { return f.partner != nil })
+}
+
+// trait is something that a flow may keep along a path. The zero value is none.
+type trait struct {
+	source, destination netip.AddrPort
+	number              uint32
+}
+
+var traits = []func(*flow) trait{
+	func(f *flow) trait { return trait{f.Source, f.Destination, f.isn} },
+	func(f *flow) trait { return trait{source: f.Source, destination: f.Destination} },
+	func(f *flow) trait { return trait{number: f.isn} },
+	func(f *flow) trait { return trait{number: f.firstAck} },
+	func(f *flow) trait { return trait{number: f.lastAck} },
+	func(f *flow) trait { return trait{number: f.firstTimestamp} },
+	func(f *flow) trait { return trait{number: f.opening} },
+	func(f *flow) trait { return trait{number: uint32(f.Source.Port())<<16 | uint32(f.Destination.Port())} },
+	func(f *flow) trait { return trait{source: f.Source} },
+	func(f *flow) trait { return trait{destination: f.Destination} },
+}
+
+// maxGroup bounds the pairs tried among flows that share a trait. A trait that common says little.
+const maxGroup = 64
+
+func (m *matcher) suggestBy(traitOf func(*flow) trait) {
+	groups := map[trait][]*flow{}
+	for _, f := range m.unmatched(0) {
+		groups[traitOf(f)] = append(groups[traitOf(f)], f)
+	}
+	delete(groups, trait{})
+	others, rivals := m.unmatched(1), map[trait]int{}
+	for _, f := range others {
+		rivals[traitOf(f)]++
+	}
+	for _, b := range others {
+		if group := groups[traitOf(b)]; len(group)*rivals[traitOf(b)] <= maxGroup {
+			for _, a := range group {
+				m.suggest([2]*flow{a, b})
+			}
+		}
+	}
+}
+
+// suggest tries two flows with the shifts that their headers suggest, and some more.
+func (m *matcher) suggest(flows [2]*flow, shifts ...int64) {
+	a, b := flows[0], flows[1]
+	if a.Protocol != b.Protocol || a.tail != b.tail || a.hasSYN && b.hasSYN && a.dialled != b.dialled {
+		return
+	}
+	if a.Protocol == packet.UDP {
+		m.try(&pair{flows: flows})
+		return
+	}
+	shifts = append(shifts, 0)
+	if a.hasSYN && b.hasSYN {
+		shifts = []int64{int64(b.isn - a.isn)}
+	}
+	// Each capture counts the wraps of the sequence number from its own first packet.
+	const wrap = 1 << 32
+	least := b.segments[0].key - a.segments[len(a.segments)-1].key - int64(a.longest) + 1
+	most := b.segments[len(b.segments)-1].key + int64(b.longest) - a.segments[0].key
+	for _, shift := range shifts {
+		for shift = least + (shift-least)&(wrap-1); shift < most; shift += wrap {
+			m.try(&pair{flows: flows, shift: shift})
+		}
+	}
+}
+
+func (m *matcher) try(p *pair) {
+	a, b := p.flows[0], p.flows[1]
+	together := p.sameEnds() && a.overlapsInTime(b, 0, 0)
+	if uint32(p.shift) != 0 && a.clocksDiffer(&b.connection) && !together {
+		return
+	}
+	if a.Protocol == packet.TCP {
+		p.likeness = sampleStreams(m.captures, p)
+	} else {
+		p.likeness = sampleDatagrams(m.captures, p)
+	}
+	if p.overlaps && (p.similar() || p.certain()) {
+		m.candidates = append(m.candidates, p)
+	}
+}
+
+// path is what the undoubted pairs show of the way between the captures. It
+// keeps two look-alike flows, each seen by one capture only, from passing for
+// one flow that was damaged.
+type path struct {
+	// plain holds the hosts between which nothing is translated or shifted.
+	plain map[[2]netip.Addr]bool
+	// ahead is the second capture's clock less the first one's, give or take slack.
+	ahead int64
+	slack time.Duration
+}
+
+func (f *flow) hosts() [2]netip.Addr { return [2]netip.Addr{f.Source.Addr(), f.Destination.Addr()} }
+
+func pathOf(pairs []*pair) path {
+	known := path{plain: map[[2]netip.Addr]bool{}}
+	var offsets []int64
+	for _, p := range pairs {
+		a, b := p.flows[0], p.flows[1]
+		if p.sameEnds() && p.sameNumbers() {
+			known.plain[a.hosts()] = true
+		}
+		if a.hasSYN && b.hasSYN {
+			offsets = append(offsets, b.first-a.first)
+		}
+	}
+	if n := len(offsets); n > 0 {
+		slices.Sort(offsets)
+		known.ahead = offsets[n/2]
+		known.slack = 250*time.Millisecond + time.Duration(offsets[n-1-n/10]-offsets[n/10])
+	}
+	return known
+}
+
+func (known path) allows(p *pair) bool {
+	a, b := p.flows[0], p.flows[1]
+	if a.Protocol == packet.TCP && known.plain[a.hosts()] && a.hosts() == b.hosts() {
+		return false
+	}
+	return known.slack == 0 || a.overlapsInTime(b, known.ahead, known.slack)
+}

@@ -1,0 +1,94 @@
+package diffview
+
+import (
+	"fmt"
+	"strings"
+
+	"wireproof/internal/packet"
+	"wireproof/internal/phrase"
+	"wireproof/mirror/pcap"
+)
+
+// DamagedPacket returns the notes on a packet that changed in a capture.
+func DamagedPacket(d *pcap.Damage) []string {
+	notes := []string{originalBasis(d)}
+	if sent := d.Sent; sent.Flow != d.Received.Flow {
+		notes = append(notes, fmt.Sprintf("In %s the flow is %s -> %s.", sent.File, sent.Source, sent.Destination))
+	}
+	if d.Unknown > 0 {
+		notes = append(notes, fmt.Sprintf("No other copy was captured of %s, which count as unchanged.",
+			phrase.Counted(d.Unknown, "byte")))
+	}
+	return notes
+}
+
+func originalBasis(d *pcap.Damage) string {
+	switch d.Basis {
+	case pcap.ByTTL:
+		return fmt.Sprintf("%s is nearer this packet's sender: the TTL is higher there.", d.Sent.File)
+	case pcap.ByTiming:
+		return fmt.Sprintf("%s is nearer this packet's sender: answers take longer to arrive there.", d.Sent.File)
+	case pcap.ByFileOrder:
+		return "Neither TTL nor timing shows which capture is nearer the sender, " +
+			"so the first file is taken as the original."
+	case pcap.ByChecksum:
+		return "The segment differs from its retransmission. The checksums show which is the original."
+	case pcap.ByMajority:
+		return "The segment differs from its retransmission. The original is the copy that more copies agree with."
+	}
+	return "The segment differs from its retransmission. Checksums do not show which is the original, " +
+		"so the later copy is taken."
+}
+
+// PacketChecksum says what a changed packet's checksum shows.
+func PacketChecksum(d *pcap.Damage, neutral bool) string {
+	switch checksum := d.Received.Checksum; {
+	case neutral:
+		return "The damage is checksum-neutral, so the packet's checksum could not have shown it."
+	case checksum == packet.Wrong:
+		return "The packet's checksum is wrong, so a host that verifies it discards the packet."
+	case checksum == packet.Right:
+		return "The packet's checksum fits the changed bytes, so it was written after the damage, " +
+			"and the receiver cannot notice."
+	}
+	return "The damage would change the checksum, but this copy has none that can be checked."
+}
+
+// CapturesCompared sums up a comparison of captures, a sentence each.
+func CapturesCompared(r pcap.Result) []string {
+	sentences := []string{capturesOutcome(r)}
+	add := func(count int64, noun, format string, args ...any) {
+		if count > 0 {
+			sentences = append(sentences, fmt.Sprintf(format, args...)+": "+phrase.Counted(count, noun)+".")
+		}
+	}
+	add(r.Missed, "packet", "Not compared, for want of a copy nearer the sender")
+	for _, f := range r.Files {
+		add(f.Alone, "flow", "Not compared, as only %s holds them", f.Name)
+		add(f.Cut, "packet", "Cut short by the snap length of %s, and compared only that far", f.Name)
+		add(f.Disputed, "segment", "Unlike another copy within %s, which diff on that file alone explains", f.Name)
+		if f.CutShort {
+			sentences = append(sentences, fmt.Sprintf("%s is cut off after packet %d.", f.Name, f.Packets))
+		}
+	}
+	return sentences
+}
+
+func capturesOutcome(r pcap.Result) string {
+	if len(r.Files) == 2 {
+		compared := fmt.Sprintf("%s compared, in %s", phrase.Counted(r.Compared, "packet"), phrase.Counted(r.Flows, "flow"))
+		if r.Damaged == 0 {
+			return "no difference: " + compared
+		}
+		return fmt.Sprintf("%s changed, of %s", phrase.Counted(r.Damaged, "packet"), compared)
+	}
+	among := fmt.Sprintf("%s among %s",
+		phrase.Counted(r.Compared, "retransmission"), phrase.Counted(r.Files[0].Packets, "packet"))
+	switch {
+	case r.Damaged > 0:
+		return fmt.Sprintf("%s changed, as shown by %s", phrase.Counted(r.Damaged, "segment"), among)
+	case r.Compared == 0:
+		return fmt.Sprintf("no difference: with %s, one capture has nothing to compare", strings.Replace(among, "0", "no", 1))
+	}
+	return "no difference: " + among + " compared"
+}
