@@ -22,10 +22,24 @@ finish() {
 
 usage_of_ends() { awk '{ printf " %s %s", $1 + $2, $3 }' "$scratch/dialer.time" "$scratch/listener.time"; }
 
+# at_best NAME RUN... adds the number of connections that was fastest in a trial of one second each.
+declare -A best
+at_best() {
+	local count
+	if [[ -z ${best[$1]:-} ]]; then
+		for count in 1 2 4 8 16; do
+			printf '%s ' "$count"
+			seconds=1 "${@:2}" "$count"
+		done >"$scratch/trials"
+		best[$1]=$(awk '{ print $2 / $3, $1 }' "$scratch/trials" | sort -g | tail -n 1 | cut -d ' ' -f 2)
+	fi
+	"${@:2}" "${best[$1]}"
+}
+
 run_fio() {
-	local both=(--numjobs="$1" --bs="$2" --port="$fio_port") job
+	local both=(--numjobs="$2" --bs="$1" --port="$fio_port") job
 	timed listener "${fio_reader[@]}" "${both[@]}" --runtime=$((seconds + 1))
-	for ((job = 0; job < $1; job++)); do await listens "$net" $((fio_port + job)); done
+	for ((job = 0; job < $2; job++)); do await listens "$net" $((fio_port + job)); done
 	timed dialer "${fio_writer[@]}" "${both[@]}" --hostname=127.0.0.1 --runtime="$seconds"
 	finish 0
 	echo "$(fio_result "$scratch/dialer.out" '"\(.write.io_bytes) \(.write.runtime / 1000)"')$(usage_of_ends)"
@@ -50,9 +64,22 @@ prove_that_fio_verifies() {
 run_iperf3() {
 	timed listener "$1" --server --one-off --bind 127.0.0.1 --interval 0
 	await listens "$net" 5201
-	timed dialer "$1" --client 127.0.0.1 --parallel 16 --time "$seconds" --interval 0 --json
+	timed dialer "$1" --client 127.0.0.1 --parallel "$2" --time "$seconds" --interval 0 --json
 	finish 0
 	echo "$(jq -r '.end.sum_received | "\(.bytes) \(.seconds)"' "$scratch/dialer.out")$(usage_of_ends)"
+}
+
+# kperf validates by default. Its workers are not its server's to wait for, so their CPU time is unknown.
+run_kperf() {
+	local server
+	spawn kperf ip netns exec "$net" "$KPERF/server" --no-daemon --addr 127.0.0.1 --pid-file "$scratch/kperf.pid"
+	server=$spawned
+	await listens "$net" 18323
+	ip netns exec "$net" timeout $((seconds + 120)) "$KPERF/client" --src 127.0.0.1 --dst 127.0.0.1 \
+		--validate yes --time "$seconds" --num-connections "$1" &>"$scratch/dialer.out" || fail "$(cat "$scratch/dialer.out")"
+	stop "$server"
+	sed -nE 's/.* Rx.*\(([0-9]+) bytes in ([0-9]+) usec.*/\1 \2/p' "$scratch/dialer.out" |
+		awk '$1 > 0 { bytes += $1; time = $2 } END { printf "%.0f %f null null null null\n", bytes, time / 1e6 }'
 }
 
 start_receiver() {
@@ -76,6 +103,8 @@ run_counting() {
 }
 
 run_wireproof() { run_counting bytes_verified "$@"; }
+
+run_old() { WIREPROOF=$WIREPROOF_OLD run_wireproof; }
 
 run_wire() { run_counting wire_bytes "$@"; }
 

@@ -6,14 +6,14 @@ def fixed($digits):
   (. * pow(10; $digits) | round | tostring) as $n
   | (([range($digits + 1 - ($n | length)) | "0"] | join("")) + $n)
   | .[:-$digits] + "." + .[-$digits:];
-def both(f): "\(map(.dialer) | f) / \(map(.listener) | f)";
+def both(f): if .[0].dialer.rss then "\(map(.dialer) | f) / \(map(.listener) | f)" else "-" end;
 
 (reduce ($results | split("\n")[] | select(. != "") | split(" ")) as $row ({};
   ($row[2:] | map(fromjson)) as [$bytes, $seconds, $cpu1, $rss1, $cpu2, $rss2, $fair]
   | .[$row[0]] += [{
       rate: ($bytes * 8e-9 / $seconds),
-      dialer: {cpu: ($cpu1 * 1e9 / $bytes), rss: $rss1},
-      listener: {cpu: ($cpu2 * 1e9 / $bytes), rss: $rss2},
+      dialer: {cpu: (($cpu1 // 0) * 1e9 / $bytes), rss: $rss1},
+      listener: {cpu: (($cpu2 // 0) * 1e9 / $bytes), rss: $rss2},
       fair: $fair
     }]
 )) as $cases
