@@ -21,7 +21,7 @@ type Pool struct {
 // NewPool fills a pool with every payload of replay.
 func NewPool(replay payload.Replay, checksum wire.Checksum, mode settings.WriteMode) (*Pool, error) {
 	p := &Pool{replay: replay, checksum: checksum, sums: make([]uint64, replay.Slots)}
-	err := p.mapReadOnly(mode, replay.Slots*replay.Length, func() {
+	err := p.mapReadOnly(resolve(mode), replay.Slots*replay.Length, func() {
 		for slot := range p.sums {
 			replay.FillSlot(p.slot(slot), slot)
 			p.sums[slot] = checksum.Sum(p.slot(slot))

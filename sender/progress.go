@@ -30,7 +30,7 @@ type Progress struct {
 	// Only the stream's goroutine uses these.
 	batchEnded, checked time.Time
 
-	mu sync.Mutex
+	mu    sync.Mutex
 	began time.Time
 	// checkpoints are the latest, oldest first.
 	checkpoints [12]checkpoint

@@ -46,8 +46,10 @@ type sending struct {
 	progress *Progress
 	writer   writer
 	shaper   *shaper
-	header   [wire.HeaderSize]byte
-	next     wire.Mark
+	// generator is the Source, if that is one.
+	generator *payload.Generator
+	header    [wire.HeaderSize]byte
+	next      wire.Mark
 }
 
 // Send writes frames until Bytes are sent or ctx ends, then the trailer, and
@@ -79,12 +81,14 @@ func Send(ctx context.Context, conn transport.Conn, stream Stream, progress *Pro
 
 func newSending(ctx context.Context, stream Stream, w writer, progress *Progress) *sending {
 	progress.begin(time.Now())
+	generator, _ := stream.Source.(*payload.Generator)
 	return &sending{
-		Stream:   stream,
-		progress: progress,
-		writer:   w,
-		shaper:   newShaper(ctx, stream),
-		next:     stream.First,
+		generator: generator,
+		Stream:    stream,
+		progress:  progress,
+		writer:    w,
+		shaper:    newShaper(ctx, stream),
+		next:      stream.First,
 	}
 }
 
@@ -104,6 +108,8 @@ func (s *sending) sendBatch(ctx context.Context) error {
 	send := s.sendFresh
 	if s.Pool != nil {
 		send = s.sendPooled
+	} else if frames == 1 && s.generator != nil && !s.Format.Mirror && s.generator.Lends(int(bytes)) {
+		send = s.sendInPlace
 	}
 	s.progress.beginBatch(time.Now())
 	if err := send(int(bytes), length); err != nil {
@@ -129,6 +135,14 @@ func (s *sending) sendFresh(bytes, each int) error {
 		filled, bytes = filled+len(frame), bytes-length
 	}
 	return s.emit(s.writer, (*buffer)[:filled])
+}
+
+func (s *sending) sendInPlace(length, _ int) error {
+	frame := s.generator.Lend(length, payload.PlaceOf(s.Connection, s.next))
+	defer frame.Return()
+	s.Format.Seal(frame.Bytes, s.next, length)
+	s.next = s.Format.After(s.next, length)
+	return s.emit(s.writer, frame.Bytes)
 }
 
 func (s *sending) sendPooled(bytes, each int) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
@@ -23,11 +24,27 @@ func Supports(mode settings.WriteMode) error {
 	if !mode.LendsPages() {
 		return nil
 	}
-	if err := canLend(mode); err != nil {
+	if err := canLend(resolve(mode)); err != nil {
 		return fmt.Errorf("--write %s is not available on this system: %w", mode, err)
 	}
 	return nil
 }
+
+// resolve chooses a system call for settings.Fastest.
+func resolve(mode settings.WriteMode) settings.WriteMode {
+	if mode == settings.Fastest {
+		return fastest()
+	}
+	return mode
+}
+
+// fastest prefers splice, as it can lend huge pages. Containers often deny it.
+var fastest = sync.OnceValue(func() settings.WriteMode {
+	if canLend(settings.Splice) == nil {
+		return settings.Splice
+	}
+	return settings.Sendfile
+})
 
 func newWriter(mode settings.WriteMode, conn transport.Conn, pool *Pool) (writer, error) {
 	switch mode {
@@ -36,7 +53,7 @@ func newWriter(mode settings.WriteMode, conn transport.Conn, pool *Pool) (writer
 	case settings.Writev:
 		return &vectorWriter{plainWriter: plainWriter{conn}}, nil
 	default:
-		return newLender(mode, conn, pool)
+		return newLender(resolve(mode), conn, pool)
 	}
 }
 

@@ -24,7 +24,10 @@ type Design struct {
 	stroke func(painter, []byte) []byte
 }
 
-const maxStroke = 1024
+const (
+	maxStroke = 1024
+	lineSize  = 64
+)
 
 // Designs lists every pattern but Mixed.
 var Designs = [...]Design{

@@ -35,11 +35,10 @@ type Source interface {
 const NotGenerated = len(Designs)
 
 const (
-	// Each frame copies its pattern's template from another starting point, so
-	// that frames differ between their stamps too. Starting points lie within
-	// slack, on cache lines, which keeps the cells of every pattern aligned.
-	slack    = 32 << 10
-	lineSize = 64
+	// Each frame takes its pattern's template from another starting point, so that
+	// frames differ between their stamps too. Starting points lie within slack, a
+	// stamp apart, which keeps the cells of every pattern aligned.
+	slack = 32 << 10
 	// Longer frames take several pieces, so that templates stay in the cache.
 	maxPiece = 512 << 10
 )
@@ -50,6 +49,8 @@ type Generator struct {
 	rotation  []int
 	piece     int
 	templates [len(Designs)]func() []byte
+	// copies holds idle *Frames, by pattern.
+	copies [len(Designs)]sync.Pool
 }
 
 // NewGenerator prepares for frames of up to length bytes. The addresses are
@@ -76,14 +77,17 @@ func (g *Generator) PatternAt(at Place) int {
 	return g.rotation[(at.Frame+uint64(at.Connection))%uint64(len(g.rotation))]
 }
 
+// start is where in its template one piece of a frame begins.
+func (g *Generator) start(at Place, piece int) int {
+	pick := mix(mix(g.seed^at.Frame^uint64(at.Connection)<<32) + uint64(piece))
+	return int(pick%(slack/StampInterval)) * StampInterval
+}
+
 // Fill implements Source.
 func (g *Generator) Fill(payload []byte, at Place) {
 	template := g.templates[g.PatternAt(at)]()
-	pick := g.seed ^ at.Frame ^ uint64(at.Connection)<<32
-	for rest := payload; len(rest) > 0; {
-		pick = mix(pick)
-		start := int(pick%(slack/lineSize)) * lineSize
-		rest = rest[copy(rest, template[start:start+g.piece]):]
+	for rest, piece := payload, 0; len(rest) > 0; piece++ {
+		rest = rest[copy(rest, template[g.start(at, piece):][:g.piece]):]
 	}
 	Stamp(payload, g.seed, at.Origin)
 }

@@ -110,3 +110,17 @@ func BenchmarkFill(b *testing.B) {
 		generator.Fill(payload, Place{Frame: frame})
 	}
 }
+
+func TestALentFrameIsWhatFillWrites(t *testing.T) {
+	const full = 127 << 10
+	g := NewGenerator(Mixed, 7, full, addresses)
+	for frame := range uint64(400) {
+		size, at := full>>(frame%2), PlaceOf(3, wire.Format{Length: full}.MarkOf(frame))
+		want, lent := make([]byte, size), g.Lend(size, at)
+		if g.Fill(want, at); !g.Lends(size) || !bytes.Equal(lent.Bytes[wire.HeaderSize:], want) {
+			t.Fatalf("frame %d differs", frame)
+		}
+		copy(lent.Bytes, bytes.Repeat([]byte{0xee}, wire.HeaderSize))
+		lent.Return()
+	}
+}

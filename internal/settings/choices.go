@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -33,9 +34,11 @@ const (
 	Sendfile WriteMode = "sendfile"
 	Splice   WriteMode = "splice"
 	Zerocopy WriteMode = "zerocopy"
+	// Fastest is whichever mode without a copy the sending host does best, with larger frames.
+	Fastest WriteMode = "fastest"
 )
 
-// WriteModes lists every write mode.
+// WriteModes lists the modes that name one system call.
 func WriteModes() []WriteMode { return []WriteMode{Write, Writev, Sendfile, Splice, Zerocopy} }
 
 // LendsPages says whether the kernel keeps the sender's pages instead of
@@ -78,3 +81,22 @@ func (c choice[T]) list() string {
 func (c choice[T]) String() string { return string(*c.value) }
 
 func (choice[T]) Type() string { return "name" }
+
+// fastestSwitch is -Z, which stands for --write fastest and is printed as that.
+type fastestSwitch struct{ mode *WriteMode }
+
+func (s fastestSwitch) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	if on {
+		*s.mode = Fastest
+	} else if *s.mode == Fastest {
+		*s.mode = Write
+	}
+	return err
+}
+
+func (fastestSwitch) String() string { return "false" }
+
+func (fastestSwitch) Type() string { return "bool" }
+
+func (fastestSwitch) IsBoolFlag() bool { return true }

@@ -58,7 +58,7 @@ func Default() Test {
 		Interval:       Duration(time.Second),
 		ConnectTimeout: Duration(5 * time.Second),
 		StallTimeout:   Duration(30 * time.Second),
-		Checksum:       wire.XXH64,
+		Checksum:       wire.XXH3,
 		Pattern:        payload.Mixed,
 		Shape:          Saturate,
 		Write:          Write,
@@ -119,6 +119,7 @@ func (t Test) Mirrored() bool { return t.Mirror || t.PayloadFile != "" }
 
 const (
 	maxBatch        = 128 << 10
+	maxFastestBatch = 512 << 10
 	minUnpacedBatch = 64 << 10
 	trickleBatch    = 16 << 10
 	smallBatch      = 4 << 10
@@ -132,7 +133,11 @@ const (
 // Batch is how much payload a connection handles in one system call: a lot for
 // speed, less where memory or an even pace asks for it.
 func (t Test) Batch() int {
-	size := int64(min(maxBatch, max(minUnpacedBatch, allBatches/t.Lanes())))
+	most := maxBatch
+	if t.Write == Fastest {
+		most = maxFastestBatch
+	}
+	size := int64(min(most, max(minUnpacedBatch, allBatches/t.Lanes())))
 	if t.Shape == Trickle {
 		size = trickleBatch
 	}
@@ -145,7 +150,7 @@ func (t Test) Batch() int {
 	if batch >= minUnpacedBatch {
 		// The kernel builds packets of just under 64 KiB. A round size would
 		// leave a runt at the end of every write, which costs as much as a full one.
-		batch -= 1 << 10
+		batch -= max(1<<10, batch>>7)
 	}
 	return batch
 }
@@ -180,7 +185,7 @@ func (t Test) Memory() int64 { return int64(t.Lanes()) * int64(t.BufferSize()) }
 // Descriptors is about how many files one end opens for the test.
 func (t Test) Descriptors() int {
 	each := 1
-	if t.Write == Splice {
+	if t.Write == Splice || t.Write == Fastest {
 		each += 2
 	}
 	if t.OnMismatch == Retry {
