@@ -204,3 +204,13 @@ func await[E event.Event](p *process) E {
 		}
 	}
 }
+
+// until polls until done says so, and fails the test if that takes too long.
+func until(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

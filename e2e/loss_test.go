@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"wireproof/internal/event"
 )
@@ -73,12 +72,15 @@ func TestASignalDrains(t *testing.T) {
 		receiver, address := receiveOnce(t)
 		log := filepath.Join(t.TempDir(), "log")
 		ends := []*process{sendTo(t, address, "-t 0 -i 0.05 --bidir -P 2 --shape all --log "+log), receiver}
-		for verified := false; !verified; {
-			await[*event.Interval](ends[0])
-			all := events[*event.Interval](ends[0])
-			last := all[len(all)-1].Pairs
-			verified = last[0].BytesVerified > 0 && last[1].BytesVerified > 0
-		}
+		until(t, "bytes verified both ways", func() bool {
+			var both [2]bool
+			for _, interval := range events[*event.Interval](ends[0]) {
+				for i, pair := range interval.Pairs {
+					both[i] = both[i] || pair.BytesVerified > 0
+				}
+			}
+			return both[0] && both[1]
+		})
 		_ = ends[victim%2].Process.Signal(signal)
 		agree(ends[0], receiver, 0)
 		if logged, _ := os.ReadFile(log); string(logged) != ends[0].stdout.String() {
@@ -94,13 +96,9 @@ func TestARunThatVerifiedNothingIsNotIntact(t *testing.T) {
 func TestAnEarlierRunDoesNotVouchForACutOffStream(t *testing.T) {
 	receiver := start(t, "receive", "--listen", "127.0.0.1:0", "--dump", "-")
 	awaitText := func(in *transcript, pattern string) string {
-		for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-			if found := regexp.MustCompile(pattern).FindStringSubmatch(in.String()); found != nil {
-				return found[1]
-			}
-		}
-		t.Fatalf("no %s from %v", pattern, receiver)
-		return ""
+		wanted := regexp.MustCompile(pattern)
+		until(t, pattern, func() bool { return wanted.MatchString(in.String()) })
+		return wanted.FindStringSubmatch(in.String())[1]
 	}
 	address := awaitText(&receiver.stderr, `listening on (\S+)\n`)
 	sendTo(t, address, "-n 1M").exits(0)

@@ -95,24 +95,21 @@ func startSoak(t *testing.T) *soak {
 // verdictsOnceIdle waits until the receiver has ended every run.
 func (s *soak) verdictsOnceIdle(t *testing.T) map[string]event.Verdict {
 	t.Helper()
-	for deadline := time.Now().Add(patience); s.metric(t, "wireproof_active_runs") > 0; time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("a run hangs at the receiver")
-		}
-	}
+	until(t, "the receiver's runs to end", func() bool { return s.metric(t, "wireproof_active_runs") == 0 })
 	// Summaries come in order, so this run's follows all the others'.
 	last := fmt.Sprint("last-", time.Now().UnixNano())
 	sendTo(t, s.address, "-n 1K --name "+last).exits(0)
-	for ; ; time.Sleep(5 * time.Millisecond) {
+	var verdicts map[string]event.Verdict
+	until(t, "the last summary", func() bool {
 		s.mu.Lock()
-		verdicts := s.verdicts
+		defer s.mu.Unlock()
+		verdicts = s.verdicts
 		if verdicts[last] != "" {
 			s.verdicts = map[string]event.Verdict{}
-			s.mu.Unlock()
-			return verdicts
 		}
-		s.mu.Unlock()
-	}
+		return verdicts[last] != ""
+	})
+	return verdicts
 }
 
 func (s *soak) metric(t *testing.T, name string) float64 {
