@@ -16,6 +16,7 @@ import (
 	"wireproof/internal/run"
 	"wireproof/internal/session"
 	"wireproof/internal/transport"
+	"wireproof/internal/web"
 	"wireproof/report"
 	"wireproof/report/metrics"
 )
@@ -28,6 +29,7 @@ type receiveOptions struct {
 	once    bool
 	caps    run.Caps
 	metrics string
+	proxied bool
 }
 
 func newReceiveCommand(out *output) *cobra.Command {
@@ -50,6 +52,7 @@ func newReceiveCommand(out *output) *cobra.Command {
 	flags.Var(&o.caps.MaxRate, "max-rate", "refuse tests faster than `RATE` bit/s, or without -b")
 	flags.Var(&o.caps.MaxTime, "max-time", "refuse tests longer than `DUR`, or without a time limit")
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus /metrics and /healthz on `ADDR`")
+	flags.BoolVar(&o.proxied, "proxy-protocol", false, "accept a PROXY protocol header before each connection")
 	o.token.bind(flags)
 	o.node.bind(flags)
 	return command
@@ -82,6 +85,9 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		defer func() { _ = server.Close() }()
 	}
 	listener, err := listen(ctx)
+	if err == nil && o.proxied {
+		listener, err = transport.AcceptProxyHeaders(listener)
+	}
 	if err != nil {
 		return err
 	}
@@ -93,6 +99,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 			printable.Command("wireproof", "send", transport.Reachable(listener.Addr())))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
+	server.HTTP = web.NewServer(server)
 	verdict, err := server.Serve(ctx, listener)
 	out.conclude(verdict)
 	return err

@@ -88,6 +88,8 @@ type Message struct {
 	Fault    *evidence.Packed `json:",omitempty"`
 	Question *Question        `json:",omitempty"`
 	Answer   *Answer          `json:",omitempty"`
+	// BadRecord is damage that the dialler's TLS found, in either direction.
+	BadRecord *event.Mismatch `json:",omitempty"`
 
 	// Trace asks a receiver to probe for the dialler. Test is that of the flows.
 	Trace *Open `json:",omitempty"`
@@ -103,7 +105,8 @@ type Message struct {
 // lane keeps large messages, and those that must follow them, out of the way of the rest.
 func (m *Message) lane() lane {
 	last := m.Status != nil && (m.Status.Finished || m.Status.Final != nil)
-	if last || m.File != nil || m.Begin || m.Fault != nil || m.Task != nil || m.Update != nil {
+	if last || m.File != nil || m.Begin || m.Fault != nil || m.BadRecord != nil ||
+		m.Task != nil || m.Update != nil {
 		return bulk
 	}
 	return urgent
@@ -207,6 +210,14 @@ type Counts struct {
 
 // PerPattern has a count for each generated pattern, and one for a file.
 type PerPattern [payload.NotGenerated + 1]int64
+
+// Total is the sum over all patterns.
+func (p PerPattern) Total() (sum int64) {
+	for _, count := range p {
+		sum += count
+	}
+	return sum
+}
 
 // Question asks one thing of the other end.
 type Question struct {

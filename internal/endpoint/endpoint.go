@@ -22,6 +22,7 @@ var ErrRefused = errors.New("does not work")
 type Options struct {
 	Port         int
 	ProxyCommand string
+	WebOptions
 }
 
 // AddFlags lets flags change o, which starts from the defaults.
@@ -29,6 +30,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVarP(&o.Port, "port", "p", transport.DefaultPort, "the receiver's port `N`, unless the address has one")
 	flags.StringVar(&o.ProxyCommand, "proxy-command", "",
 		"connect through the standard input and output of `CMD`; %h and %p are the host and port")
+	o.addFlags(flags)
 }
 
 // args returns the flags that a repeated command needs beside the address.
@@ -36,7 +38,7 @@ func (o Options) args() (args []string) {
 	if o.ProxyCommand != "" {
 		args = append(args, "--proxy-command", o.ProxyCommand)
 	}
-	return args
+	return append(args, o.WebOptions.args()...)
 }
 
 // Endpoint is a receiver, and the way to it.
@@ -70,7 +72,7 @@ func Parse(command, address string, o Options, isSet func(flag string) bool) (En
 
 // Aim points a job at the receiver, if the transport suits its test.
 func (e Endpoint) Aim(job *run.Job) error {
-	job.Address, job.Transport = e.Address, e.Dialer
+	job.Address, job.Transport, job.Permits = e.Address, e.Dialer, e.Permits
 	job.Words = slices.Concat([]string{"wireproof", "send", e.Address}, e.options.args())
 	return e.Permits(job.Test)
 }

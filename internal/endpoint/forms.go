@@ -23,6 +23,7 @@ type refusal struct {
 
 // forms is in the order in which they are tried.
 var forms = []form{
+	httpForm, httpsForm, tlsForm,
 	{
 		name:    "over a Unix socket",
 		matches: func(address string, _ Options) bool { return transport.IsUnix(address) },
@@ -32,7 +33,7 @@ var forms = []form{
 			{[]string{"--port"}, "its path is its whole address"},
 			{[]string{"--proxy-command"}, "give the path to the command, as in 'wireproof connect unix:PATH'"},
 			{[]string{"--write zerocopy"}, "Linux has MSG_ZEROCOPY only for network sockets"},
-			noMesh, noLocate, noSSH,
+			noMesh, noLocate, noSSH, noHTTP, noTLS,
 		},
 	},
 	{
@@ -46,7 +47,7 @@ var forms = []form{
 			{ipFlags, "the command makes the connections, so wireproof has no socket to use it on"},
 			{[]string{"--window"}, "the command makes the connections, so their buffers are its own"},
 			{socketWrites, "that needs a socket, and the command's standard input is a pipe"},
-			noMesh, noLocate, noSSH,
+			noMesh, noLocate, noSSH, noHTTP, noTLS,
 		},
 	},
 	{
@@ -56,6 +57,7 @@ var forms = []form{
 			target, err := transport.Target(address, o.Port)
 			return transport.TCP(target), err
 		},
+		refusals: []refusal{noHTTP, noTLS},
 	},
 }
 

@@ -23,6 +23,10 @@ type Mismatch struct {
 	Discarded bool `json:"discarded"`
 	// Datagram says that the frame was a UDP datagram, and Connection its flow.
 	Datagram bool `json:"datagram,omitempty"`
+	// Request is the number of the HTTP request, which ends its URL.
+	Request uint64 `json:"request,omitempty"`
+	// TLSError is set for damage that TLS found. There are then no halves, and Frame only tells it from others.
+	TLSError string `json:"tls_error,omitempty"`
 
 	Checksum           string `json:"checksum"`
 	ChecksumRead       Hex64  `json:"checksum_read"`

@@ -23,7 +23,8 @@ type client struct {
 // dial opens the control channel and proposes the run. Its data connections are
 // numbered after the given one.
 func dial(ctx context.Context, end End, job Job, open control.Open, connections uint32) (*client, error) {
-	dialer := job.Dialer(end.Token)
+	dialer, records := job.Dialer(end.Token), new(badRecords)
+	dialer.Options.OnBadRecord = records.on(0)
 	channel, err := control.Dial(ctx, dialer, open.Test.StallTimeout.Std())
 	if err != nil {
 		return nil, err
@@ -39,7 +40,7 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 	hosts := newHosts(end, channel.Conn.Conn, event.Dialer)
 	open.Dialer = hosts.self
 	hosts.peer, err = channel.Propose(ctx, &control.Message{Open: &open})
-	if damaged, _ := channel.Damaged(); err != nil && (damaged == 0 || !errors.Is(err, transport.ErrUnreachable)) {
+	if damaged, _ := channel.Damaged(); err != nil && (damaged == 0 && !records.any() || !errors.Is(err, transport.ErrUnreachable)) {
 		return nil, err
 	} else if err != nil {
 		// The channel is dead, and the run that follows only reports the damage that ended it.
@@ -50,6 +51,7 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 		conn: channel.Conn, channel: channel.Channel, secret: channel.Secret,
 	})}
 	c.streams.count(func(counts *control.Counts) { counts.Redials = channel.Redials })
+	records.reportTo(c.run)
 	c.connector = newConnector(c.run, dialer, channel, connections)
 	c.resend = c.carryRetry
 	return c, nil

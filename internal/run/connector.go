@@ -95,6 +95,7 @@ func (c *connector) open(ctx context.Context, plan control.Plan, port int) (*str
 	dialer, join, reply := c.dialer, &control.Join{ID: plan.ID}, new(control.Reply)
 	plan.Pinned = port != 0
 	dialer.Options.Port, dialer.Options.Pinned = port, plan.Pinned
+	dialer.Options.OnBadRecord = c.run.badRecords.on(plan.ID.Connection)
 	dialer.Options.OddPort = (int(plan.ID.Connection)+plan.ID.Attempt)%2 == 0
 	conn, err := session.Open(ctx, dialer, func(conn transport.Conn) *control.Request {
 		join.Try, join.Socket = join.Try+1, transport.Describe(conn)

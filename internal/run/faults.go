@@ -102,10 +102,7 @@ func (r *run) forward(f *evidence.Fault) {
 		r.send(&control.Message{Fault: brief})
 		return
 	}
-	// An end that lacks the payload file has only the checksum to go by.
-	rebuildable := m.Connection != 0 && r.Test.Checksum.Sum(f.Original) == uint64(m.ChecksumRead) &&
-		(r.source.payloads() == nil || bytes.Equal(r.originalOf(m, len(f.Original)), f.Original))
-	if r.channel.Send(&control.Message{Fault: f.Pack(rebuildable)}) != nil {
+	if r.channel.Send(&control.Message{Fault: r.source.pack(f)}) != nil {
 		r.state.note(say.EvidenceStayed(r.hosts.self.Host.Node))
 		r.send(&control.Message{Fault: &evidence.Packed{Event: *m}})
 	}
@@ -113,7 +110,7 @@ func (r *run) forward(f *evidence.Fault) {
 
 // adopt takes in a fault that the peer found.
 func (r *run) adopt(packed *evidence.Packed) {
-	f := packed.Unpack(r.originalOf)
+	f := packed.Unpack(r.source.originalOf)
 	f.Mismatch.Run, f.Mismatch.Direction = r.Run, r.outward()
 	r.faults.Adopt(f)
 	if f.Mismatch.Connection == 0 {
@@ -131,14 +128,22 @@ func (r *run) awaitLastFaults() {
 	r.faults.Wait()
 }
 
+// pack leaves out an original half that the other end can rebuild.
+func (s *source) pack(f *evidence.Fault) *evidence.Packed {
+	m := &f.Mismatch
+	// An end that lacks the payload file has only the checksum to go by.
+	return f.Pack(m.Connection != 0 && s.test.Checksum.Sum(f.Original) == uint64(m.ChecksumRead) &&
+		(s.payloads() == nil || bytes.Equal(s.originalOf(m, len(f.Original)), f.Original)))
+}
+
 // originalOf rebuilds an original half that is one whole payload, or returns nil.
-func (r *run) originalOf(m *event.Mismatch, length int) []byte {
+func (s *source) originalOf(m *event.Mismatch, length int) []byte {
 	at := wire.Mark{Frame: m.Frame, Offset: m.StreamOffset - wire.HeaderSize}
 	if m.Changed == event.PartSecondHalf {
 		at.Offset -= int64(length)
 	}
-	original := r.source.rebuild(control.Frame{Connection: m.Connection, Mark: at, Length: length})
-	if r.Test.Checksum.Sum(original) != uint64(m.ChecksumRead) {
+	original := s.rebuild(control.Frame{Connection: m.Connection, Mark: at, Length: length})
+	if s.test.Checksum.Sum(original) != uint64(m.ChecksumRead) {
 		return nil
 	}
 	return original

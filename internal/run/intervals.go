@@ -42,16 +42,24 @@ func (i *intervals) emit(last bool) {
 	if elapsed <= i.elapsed && !last {
 		return
 	}
-	interval := &event.Interval{Role: i.role, Seconds: max(0, elapsed-i.elapsed).Seconds(), Elapsed: elapsed.Seconds()}
-	for _, pair := range pairs {
-		if at := slices.IndexFunc(i.counted, func(p event.Pair) bool { return p.Direction == pair.Direction }); at >= 0 {
-			pair.BytesVerified -= i.counted[at].BytesVerified
-			pair.Mismatches -= i.counted[at].Mismatches
+	i.events.Emit(IntervalOf(i.role, i.counted, pairs, i.elapsed, elapsed))
+	i.elapsed, i.counted = elapsed, pairs
+}
+
+// IntervalOf is what a run's pairs have gained between two times.
+func IntervalOf(role event.Role, before, after []event.Pair, from, to time.Duration) *event.Interval {
+	interval := &event.Interval{Role: role, Seconds: max(0, to-from).Seconds(), Elapsed: to.Seconds()}
+	for _, pair := range after {
+		same := func(p event.Pair) bool {
+			return p.Direction == pair.Direction && p.Sender == pair.Sender && p.Receiver == pair.Receiver
+		}
+		if at := slices.IndexFunc(before, same); at >= 0 {
+			pair.BytesVerified = max(0, pair.BytesVerified-before[at].BytesVerified)
+			pair.Mismatches = max(0, pair.Mismatches-before[at].Mismatches)
 		}
 		interval.Pairs = append(interval.Pairs, result.Judge(pair, pair.BytesVerified, nil))
 		interval.BytesVerified += pair.BytesVerified
 		interval.Mismatches += pair.Mismatches
 	}
-	i.elapsed, i.counted = elapsed, pairs
-	i.events.Emit(interval)
+	return interval
 }

@@ -24,6 +24,8 @@ type Job struct {
 	Address string
 	// Transport reaches the receiver; by default, TCP to Address.
 	Transport transport.Dialer
+	// Permits, if set, refuses a test that makes no sense on that transport.
+	Permits func(settings.Test) error
 	// Test runs until ctx ends if it has no limit of its own.
 	Test settings.Test
 	// File holds the bytes of Test.PayloadFile.
@@ -102,8 +104,16 @@ func Dial(ctx context.Context, end End, job Job) (*event.Summary, error) {
 	if err := check(open, event.Forward); err != nil {
 		return nil, err
 	}
+	if job.Permits != nil {
+		if err := job.Permits(job.Test); err != nil {
+			return nil, err
+		}
+	}
 	if job.Ports != nil && len(job.Ports) != job.Test.Lanes() {
 		return nil, fmt.Errorf("%d source ports were given for %d connections", len(job.Ports), job.Test.Lanes())
+	}
+	if runner, ok := job.Transport.(Runner); ok {
+		return runner.Run(ctx, end, job, open)
 	}
 	c, err := dial(ctx, end, job, open, 0)
 	if err != nil {

@@ -30,14 +30,15 @@ type End struct {
 // run is one end of a test. It only joins its parts, each of which owns its state.
 type run struct {
 	control.Open
-	role    event.Role
-	events  event.Sink
-	channel *control.Channel
-	hosts   *hosts
-	state   *state
-	streams *streams
-	source  *source
-	faults  *evidence.Pipeline
+	role       event.Role
+	events     event.Sink
+	channel    *control.Channel
+	hosts      *hosts
+	state      *state
+	streams    *streams
+	source     *source
+	faults     *evidence.Pipeline
+	badRecords *badRecords
 	// resend has a retry stream opened and run to its end.
 	resend     func(control.Plan) error
 	background sync.WaitGroup
@@ -61,6 +62,7 @@ func newRun(s setup) *run {
 		e.Head().Run, e.Head().Parent = r.Run, r.Parent
 		s.Events.Emit(event.Stamp(e))
 	})
+	r.badRecords = new(badRecords)
 	dialer, listener := s.hosts.inOrder(s.role)
 	r.source = newSource(s.open, s.file, dialer.Socket, listener.Socket)
 	r.streams = newStreams(s.open, s.secret, r.outward(), s.conn.RoundTrip)
@@ -131,6 +133,8 @@ func (r *run) handle(m *control.Message) {
 	case m.Question != nil:
 		r.background.Go(func() { r.channel.Answer(m.Question, r.answer(m.Question)) })
 	case r.role == event.Dialer:
+	case m.BadRecord != nil:
+		r.adoptBadRecord(m.BadRecord)
 	case m.Streams != nil:
 		r.takeUp(m.Streams)
 	case r.state.begun.isOpen():
@@ -164,6 +168,7 @@ func (r *run) send(m *control.Message) {
 // finalise waits for this end's streams and faults, and sends its final counts.
 func (r *run) finalise() {
 	r.streams.close()
+	r.badRecords.wait()
 	r.faults.Wait()
 	counts, facts, results := r.counts(), r.facts(), r.streams.history().results
 	r.state.update(func(s *control.Status) { s.Counts, s.Final, s.Streams = counts, &facts, results })
@@ -175,6 +180,7 @@ func (r *run) conclude() (*event.Summary, error) {
 	r.awaitLastFaults()
 	r.channel.Close()
 	r.background.Wait()
+	r.badRecords.wait()
 	r.faults.Wait()
 	r.source.release()
 	summary := r.summary()

@@ -23,6 +23,8 @@ type Server struct {
 	Once bool
 	// Agent, if set, takes a mesh's tasks until the channel ends, and drains them when ctx does.
 	Agent func(ctx context.Context, s *Server, channel *control.Channel, enrol control.Open) error
+	// HTTP, if set, takes the connections that speak HTTP.
+	HTTP HTTPServer
 
 	instance string
 	listener transport.Listener
@@ -56,8 +58,14 @@ func (s *Server) Serve(ctx context.Context, listener transport.Listener) (event.
 			s.serving.Wait()
 		}
 		_ = listener.Close()
+		if s.HTTP != nil {
+			s.HTTP.Close()
+		}
 	})
 	acceptor := session.Acceptor[control.Request]{Token: s.Token, Handle: s.handle, Complain: s.Complain}
+	if s.HTTP != nil {
+		acceptor.HTTP = s.HTTP.ServeConn
+	}
 	acceptor.Serve(listener)
 	verdict := s.load.worst()
 	if s.Once && verdict == "" && s.failure == nil {

@@ -33,7 +33,7 @@ func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 			pair, sent = pairOf(self, peer, theirs, there), ours.Sent
 			pair.Mismatches = max(pair.Mismatches, r.faults.Outcome().Adopted)
 		}
-		pair.Direction = direction
+		pair.Direction, pair.Mismatches = direction, pair.Mismatches+r.badRecords.count(direction)
 		if pair.Mismatches > 0 || slices.Contains(r.Test.Directions(), direction) {
 			pairs = append(pairs, result.Judge(pair, sent, r.doubts(now)))
 		}
@@ -71,13 +71,13 @@ func (r *run) summary() *event.Summary {
 	if r.role == event.Listener {
 		dialer, listener = listener, dialer
 	}
-	totals.AddDetails(r.detailsOf(listener))
-	totals.AddDetails(r.detailsOf(dialer))
+	totals.AddDetails(DetailsOf(r.Test, listener))
+	totals.AddDetails(DetailsOf(r.Test, dialer))
 	return r.label(totals.Summary())
 }
 
-// detailsOf is what one end's counts add to a summary, besides its pair.
-func (r *run) detailsOf(counts control.Counts) *event.Summary {
+// DetailsOf is what one end's counts add to a summary, besides its pair.
+func DetailsOf(test settings.Test, counts control.Counts) *event.Summary {
 	details := &event.Summary{BytesSent: counts.Sent, WireBytes: counts.Wire}
 	for i, verified := range counts.Verified {
 		if verified+counts.Damaged[i] > 0 {
@@ -85,7 +85,7 @@ func (r *run) detailsOf(counts control.Counts) *event.Summary {
 			details.Patterns = append(details.Patterns, count)
 		}
 	}
-	if r.Test.OnMismatch == settings.Retry {
+	if test.OnMismatch == settings.Retry {
 		details.Retries = &counts.Retries
 	}
 	return details
@@ -111,6 +111,9 @@ func (r *run) notes(now snapshot) []string {
 	}
 	if here, there := r.channel.Damaged(); max(here, there) > 1 {
 		notes = append(notes, say.ControlDamaged(here+there))
+	}
+	if r.badRecords.any() {
+		notes = append(notes, say.TryPlainTCP)
 	}
 	return notes
 }

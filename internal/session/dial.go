@@ -38,7 +38,7 @@ func Open[Request, Answer any](
 	ctx context.Context, d Dialer, request func(transport.Conn) *Request, answer *Answer,
 ) (*Conn, error) {
 	for try := 1; ; try++ {
-		conn, err := d.connect(ctx)
+		conn, err := d.Connect(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -55,7 +55,8 @@ func Open[Request, Answer any](
 			return c, c.SetDeadline(time.Time{})
 		}
 		_ = conn.Reset()
-		if !errors.Is(err, ErrDamaged) || try == maxTries || ctx.Err() != nil {
+		damaged := errors.Is(err, ErrDamaged) || errors.Is(err, transport.ErrBadRecord)
+		if !damaged || try == maxTries || ctx.Err() != nil {
 			return nil, d.explain(ctx, c, err)
 		}
 		if d.OnDamage != nil {
@@ -64,12 +65,13 @@ func Open[Request, Answer any](
 	}
 }
 
-func (d Dialer) connect(ctx context.Context) (transport.Conn, error) {
+// Connect only dials.
+func (d Dialer) Connect(ctx context.Context) (transport.Conn, error) {
 	const pause = 100 * time.Millisecond
 	deadline := time.Now().Add(d.Timeout)
 	dialling, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	for {
+	for try := 1; ; try++ {
 		conn, err := d.Transport.Dial(dialling, d.Options)
 		switch {
 		case err == nil && d.Reserved != nil && d.Reserved(int(transport.AddrPort(conn.LocalAddr()).Port())):
@@ -80,6 +82,7 @@ func (d Dialer) connect(ctx context.Context) (transport.Conn, error) {
 			return nil, fmt.Errorf("stopped while dialling %s: %w", d.Transport, ctx.Err())
 		case errors.Is(err, context.DeadlineExceeded):
 			return nil, fmt.Errorf("%w in %v", err, d.Timeout)
+		case errors.Is(err, transport.ErrBadRecord) && try < maxTries:
 		case d.First && errors.Is(err, transport.ErrRefused) && time.Until(deadline) > 2*pause:
 			time.Sleep(pause)
 		default:

@@ -48,6 +48,8 @@ type Conn struct {
 	timeout time.Duration
 	// heard says that the peer has sent something.
 	heard bool
+	// ahead holds the first bytes, once they have been read to tell the protocol.
+	ahead []byte
 }
 
 func sign(key []byte, parts ...[]byte) [valueSize]byte {

@@ -25,6 +25,8 @@ type Acceptor[Request any] struct {
 	// Complain hears of failures that an operator should know of. Port scans
 	// and health checks are not among them.
 	Complain func(error)
+	// HTTP, if set, takes the connections that speak HTTP.
+	HTTP HTTPHandler
 
 	mu sync.Mutex
 	// waiting holds the connections that have yet to prove the token, oldest first.
@@ -76,22 +78,34 @@ func (a *Acceptor[Request]) evictDownTo(count int) {
 
 func (a *Acceptor[Request]) admit(conn transport.Conn, place *list.Element) {
 	c := &Conn{Conn: conn, timeout: stepTimeout}
+	leave := func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.waiting.Remove(place)
+	}
+	isHTTP, err := c.speaksHTTP()
+	if isHTTP && a.HTTP != nil {
+		defer leave()
+		a.HTTP(c, leave)
+		return
+	}
 	var request *Request
-	err := c.welcome(a.Token)
+	if err == nil {
+		err = c.welcome(a.Token)
+	}
 	if err == nil {
 		request = new(Request)
 		err = receive(c, "request", request)
 	}
-	if errors.Is(err, ErrDamaged) || errors.Is(err, ErrWrongToken) || errors.Is(err, ErrVersion) {
+	if errors.Is(err, ErrDamaged) || errors.Is(err, ErrWrongToken) || errors.Is(err, ErrVersion) ||
+		errors.Is(err, ErrProxyHeader) {
 		a.Complain(fmt.Errorf("turned away %s: %w", conn.RemoteAddr(), err))
 	}
 	if err != nil {
 		c.turnAway(err)
 		_ = conn.Close()
 	}
-	a.mu.Lock()
-	a.waiting.Remove(place)
-	a.mu.Unlock()
+	leave()
 	if err == nil {
 		a.Handle(c, request)
 	}

@@ -56,7 +56,7 @@ var (
 	ErrWrongToken  = errors.New("wrong token: the two ends do not have the same one")
 	ErrVersion     = errors.New("the peer speaks another protocol version")
 	ErrProxyHeader = hint.With(errors.New("a proxy on the way puts a PROXY protocol header before each connection"),
-		"turn that header off for this port")
+		"start the receiver with --proxy-protocol, or turn that header off for this port")
 )
 
 func (r record) encode() []byte {

@@ -15,8 +15,8 @@ import (
 
 var (
 	errUnknown = stranger("the peer is not wireproof", "check the port")
-	errHTTP    = stranger("the peer speaks HTTP", "check the port, or put the proxy in TCP mode")
-	errTLS     = stranger("the peer speaks TLS", "check the port, or have the proxy pass TCP through")
+	errHTTP    = stranger("the peer speaks HTTP", "check the port; to test through an HTTP proxy, dial http:// or https://HOST:PORT")
+	errTLS     = stranger("the peer speaks TLS", "check the port; to test through it, dial tls:// or https://HOST:PORT")
 	errSSH     = stranger("the peer speaks SSH, and is not wireproof", "check the port")
 )
 

@@ -21,6 +21,8 @@ type Options struct {
 	// OddPort asks for an odd source port. Linux gives even ones, and a router's
 	// hash may then never choose some of its routes.
 	OddPort bool
+	// OnBadRecord, if set, hears of the damage that ends a TLS connection. It must not wait.
+	OnBadRecord func(BadRecord)
 	Tuning
 }
 

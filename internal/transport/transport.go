@@ -70,7 +70,7 @@ func Raw(conn Conn) (syscall.RawConn, bool) {
 
 // control calls use with the connection's socket, if it has one that is open.
 func control(conn Conn, use func(fd uintptr)) {
-	if raw, ok := Raw(conn); ok {
+	if raw, ok := Raw(socketOf(conn)); ok {
 		_ = raw.Control(use)
 	}
 }

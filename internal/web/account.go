@@ -1,0 +1,135 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/result"
+	"wireproof/internal/run"
+	"wireproof/report/say"
+)
+
+// account is the traffic between the dialler and one receiver.
+type account struct {
+	Forward, Reverse tally `json:",omitzero"`
+	Connections      int64 `json:",omitempty"`
+}
+
+// tally is one direction's.
+type tally struct {
+	control.Counts
+	// Other counts the mismatches that have no pattern: in messages, in TLS records, and in lost answers.
+	Other int64 `json:",omitempty"`
+	// BadRecords says that some of them were in TLS records.
+	BadRecords bool `json:",omitempty"`
+}
+
+func (a *account) of(direction event.Direction) *tally {
+	if direction == forward {
+		return &a.Forward
+	}
+	return &a.Reverse
+}
+
+func (t *tally) add(v *verified) {
+	for pattern := range t.Verified {
+		t.Verified[pattern] += v.Verified[pattern]
+		t.Damaged[pattern] += v.Damaged[pattern]
+	}
+}
+
+func (t *tally) merge(other tally) {
+	t.add(&verified{Verified: other.Verified, Damaged: other.Damaged})
+	t.Sent, t.Wire, t.Other = t.Sent+other.Sent, t.Wire+other.Wire, t.Other+other.Other
+	t.BadRecords = t.BadRecords || other.BadRecords
+	t.Retries.Add(other.Retries)
+}
+
+func (t *tally) mismatches() int64 { return t.Damaged.Total() + t.Other }
+
+// atLeast takes another end's count of the same damage, and says whether that is higher.
+func (t *tally) atLeast(mismatches int64) bool {
+	more := max(0, mismatches-t.mismatches())
+	t.Other += more
+	return more > 0
+}
+
+// party is a receiver, and its account.
+type party struct {
+	control.Greeting
+	account
+}
+
+// pairs lists the directions that carried data or had damage.
+func (e *end) pairs(parties []party, reasons []string) (pairs []event.Pair) {
+	for _, direction := range []event.Direction{forward, reverse} {
+		carried := slices.ContainsFunc(parties, func(p party) bool { return p.of(direction).Sent > 0 })
+		for i, p := range parties {
+			t, due := p.of(direction), i == 0 && !carried && slices.Contains(e.Test.Directions(), direction)
+			if !due && t.Sent+t.Verified.Total()+t.mismatches() == 0 {
+				continue
+			}
+			pair := event.Pair{
+				Sender: e.Dialer.Host.Node, Receiver: p.Host.Node, Direction: direction,
+				BytesVerified: t.Verified.Total(), Mismatches: t.mismatches(),
+			}
+			if direction == reverse {
+				pair.Sender, pair.Receiver = pair.Receiver, pair.Sender
+			}
+			pairs = append(pairs, result.Judge(pair, t.Sent, reasons))
+		}
+	}
+	return pairs
+}
+
+// summary takes the dialler's last status, and at least one party.
+func (e *end) summary(parties []party, last *status) *event.Summary {
+	outcome := e.faults.Outcome()
+	own := &event.Summary{
+		Seconds: last.Elapsed.Seconds(), Pairs: e.pairs(parties, last.Reasons), Reasons: last.Reasons, Notes: last.Notes,
+		Hosts: []event.Host{*last.Final}, Flows: e.faults.Flows(), Dumps: outcome.Dumps, PayloadRepeats: e.FileSize > 0,
+	}
+	if outcome.Capped {
+		own.Notes = append(slices.Clip(own.Notes), say.PastMaxDumps)
+	}
+	var totals result.Totals
+	loopback, direct := true, true
+	for _, p := range parties {
+		for _, t := range []tally{p.Forward, p.Reverse} {
+			details := run.DetailsOf(e.Test, t.Counts)
+			if t.BadRecords {
+				details.Notes = []string{say.TryPlainTCP}
+			}
+			totals.AddDetails(details)
+		}
+		own.Hosts, own.Connections = append(own.Hosts, p.Host), own.Connections+p.Connections
+		onOneHost, reached := run.Path(e.Dialer, p.Greeting)
+		loopback, direct = loopback && onOneHost, direct && reached
+	}
+	totals.AddRun(own)
+	s := totals.Summary()
+	s.Run, s.Parent, s.Role, s.Command = e.Run, e.Parent, e.role, e.Command
+	if s.Seed, s.Loopback = event.Hex64(e.Test.Seed), loopback; !direct {
+		s.Via = e.Address
+	}
+	return event.Stamp(s)
+}
+
+// intervals reports progress.
+type intervals struct {
+	// These are as of the last interval.
+	elapsed time.Duration
+	counted []event.Pair
+}
+
+// emit reports an interval if one is over, or if the run is.
+func (i *intervals) emit(e *end, parties []party, elapsed time.Duration, last bool) {
+	if length := e.Test.Interval.Std(); length == 0 || !last && elapsed-i.elapsed < length-length/10 {
+		return
+	}
+	pairs := e.pairs(parties, nil)
+	e.Emit(run.IntervalOf(e.role, i.counted, pairs, i.elapsed, elapsed))
+	i.elapsed, i.counted = elapsed, pairs
+}

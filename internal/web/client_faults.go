@@ -1,0 +1,97 @@
+package web
+
+import (
+	"math"
+
+	"wireproof/internal/blame"
+	"wireproof/internal/evidence"
+	"wireproof/internal/run"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+	"wireproof/report/say"
+)
+
+func (c *client) foundDamage() {
+	if c.Test.OnMismatch == settings.Abort {
+		c.stop()
+	}
+}
+
+// report takes damaged frames that the dialler found. The caller counts them.
+func (c *client) report(b *backend, r *request, fault *evidence.Fault) {
+	c.foundDamage()
+	c.submit(fault, r, c.backends.greetingOf(b))
+}
+
+// reportReply reports the run's first damaged reply.
+func (c *client) reportReply(b *backend, r *request, fault *evidence.Fault) {
+	c.mu.Lock()
+	c.replies++
+	first := c.replies == 1
+	c.mu.Unlock()
+	if !first {
+		c.note(say.AnswersDamaged)
+		return
+	}
+	m := &fault.Mismatch
+	m.Direction, m.Frame, m.Request = reverse, r.Number, r.Number
+	c.backends.with(func() { b.Reverse.Other++ })
+	c.report(b, r, fault)
+}
+
+// reportBadRecord names no receiver, as the damage lay on this side of the proxy.
+func (c *client) reportBadRecord(bad transport.BadRecord, connection uint32) {
+	fault, site := evidence.OfBadRecord(bad, connection), &c.backends.site
+	c.mu.Lock()
+	c.badRecords++
+	fault.Mismatch.Frame = evidence.RecordFrame(c.badRecords)
+	c.mu.Unlock()
+	c.backends.with(func() {
+		t := site.of(bad.Direction)
+		t.Other, t.BadRecords = t.Other+1, true
+	})
+	run.Attribute(&fault.Mismatch, c.Open, c.Dialer.Host, c.backends.greetingOf(site).Host)
+	c.foundDamage()
+	c.faults.Report(fault)
+	c.backends.queue(fault.Pack(false))
+}
+
+// adopt takes a fault that a receiver found. Damaged frames are counted with their request.
+func (c *client) adopt(b *backend, packed *evidence.Packed) {
+	fault := c.frames.Unpack(packed)
+	m := &fault.Mismatch
+	m.Run, m.Direction, m.Receiver = c.Run, forward, c.backends.greetingOf(b).Host.Node
+	if m.Connection == 0 {
+		c.backends.with(func() { b.Forward.Other++ })
+	}
+	c.foundDamage()
+	c.faults.Adopt(fault)
+}
+
+// compareBackends says what the damage shows about several receivers, if there are several.
+func (c *client) compareBackends() string {
+	used := c.backends.where(func(b *backend) bool { return b.Connections > 0 })
+	var (
+		damaged []*backend
+		all     int64
+	)
+	for _, b := range used {
+		if all += b.Forward.Sent + b.Reverse.Sent; b.Forward.mismatches()+b.Reverse.mismatches() > 0 {
+			damaged = append(damaged, b)
+		}
+	}
+	site := &c.backends.site
+	switch {
+	case len(used) < 2 || len(damaged) == 0:
+		return ""
+	case len(damaged) > 1:
+		return say.SeveralBackends(len(damaged), len(used))
+	case site.Forward.mismatches()+site.Reverse.mismatches() > 0:
+		return ""
+	}
+	// Damage that hits all alike would keep to some one receiver with at most this chance.
+	b := damaged[0]
+	share := float64(b.Forward.Sent+b.Reverse.Sent) / float64(all)
+	chance := float64(len(used)) * math.Pow(share, float64(b.damagedRequests))
+	return say.OneBackend(b.Host.Node, chance <= blame.MaxChance)
+}

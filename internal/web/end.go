@@ -1,0 +1,145 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/evidence"
+	"wireproof/internal/run"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+	"wireproof/internal/wire"
+	"wireproof/receiver"
+	"wireproof/report/say"
+	"wireproof/sender"
+)
+
+const (
+	forward = event.Forward
+	reverse = event.Reverse
+)
+
+// end is what the dialler and a receiver both have of a run.
+type end struct {
+	control.Open
+	node   run.End
+	role   event.Role
+	local  run.Local
+	frames run.Frames
+	faults *evidence.Pipeline
+}
+
+// Emit implements event.Sink.
+func (e *end) Emit(told event.Event) {
+	told.Head().Run, told.Head().Parent = e.Run, e.Parent
+	e.node.Events.Emit(event.Stamp(told))
+}
+
+func (e *end) announce(listener event.Node) {
+	e.Emit(&event.Start{
+		Role: e.role, Dialer: e.Dialer.Host.Node, Listener: listener, Command: e.Command,
+		Connections: e.Test.Lanes(), Directions: e.Test.Directions(),
+		Seconds: e.Test.Limit().Seconds(), Bytes: int64(e.Test.Bytes),
+	})
+}
+
+func (e *end) formatOf(r *request) wire.Format {
+	format := e.Test.Format()
+	format.Key = keyOf(e.node.Token, r)
+	return format
+}
+
+// streamOf describes a request's body to its sender.
+func (e *end) streamOf(r *request) (sender.Stream, error) {
+	stream, err := e.frames.Stream()
+	stream.Format, stream.Connection, stream.Shape = e.formatOf(r), r.Frames.Connection, r.Frames.Shape
+	stream.First, stream.Bytes = r.Frames.First, r.Frames.Bytes
+	return stream, err
+}
+
+// maxSurplus is how far a body that is too long is read.
+const maxSurplus = 1 << 20
+
+// verify reads a body of frames, and gives found each fault that is certain.
+// The body must end in io.EOF only where HTTP says that it is whole. The
+// result's Cut is not counted yet.
+func (e *end) verify(ctx context.Context, r *request, body io.Reader, found func(*evidence.Fault)) *verified {
+	f, format, v := r.Frames, e.formatOf(r), &verified{}
+	if body = io.LimitReader(body, f.size(format)+maxSurplus); f.Shape == settings.SlowReader {
+		body = receiver.Slowly(ctx, body)
+	}
+	reader := receiver.NewReader(body, format, f.First, e.frames.Buffers(), e.Test.Turn())
+	judge, ending := e.frames.Judge(format, f.Connection), &receiver.Ending{Trailer: f.trailer(format), Normal: true}
+	for {
+		frame, damage, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return v
+		} else if damage == nil {
+			pattern, _ := e.frames.PatternAt(f.Connection, frame.Mark)
+			v.Verified[pattern] += int64(len(frame.Payload))
+			continue
+		}
+		if damage.Cause != nil && !damage.EndedCleanly() {
+			v.Lost = transport.Ending(damage.Cause)
+		}
+		proof := judge.Examine(damage, ending)
+		if proof == nil {
+			continue
+		}
+		pattern := e.describe(&proof.Mismatch, r, damage.Due)
+		if onlyCut(judge, damage) {
+			v.Cut = e.frames.Pack(proof.Clone())
+			continue
+		}
+		v.Damaged[pattern] += proof.Mismatch.Frames
+		if e.Test.OnMismatch == settings.Retry {
+			v.Extents = append(v.Extents, extent{damage.Due, proof.PayloadBytes, run.Signature(&proof.Fault)})
+		}
+		found(&proof.Fault)
+	}
+}
+
+// onlyCut says whether all that is wrong with a body may be that it ended early.
+func onlyCut(judge receiver.Judge, damage *receiver.Damage) bool {
+	// A header's first bytes are known without its payload.
+	const known = 24
+	var due [wire.HeaderSize]byte
+	judge.Format.PutHeader(due[:], wire.Header{Mark: damage.Due})
+	begun := damage.Received[:min(known, len(damage.Received))]
+	return damage.Cause != nil && bytes.HasPrefix(due[:], begun) && judge.Examine(damage, nil) == nil
+}
+
+// describe says where in the run a mismatch lies, and returns its pattern's index.
+func (e *end) describe(m *event.Mismatch, r *request, at wire.Mark) (pattern int) {
+	f := r.Frames
+	pattern, m.Pattern = e.frames.PatternAt(f.Connection, at)
+	m.Direction, m.Connection, m.Attempt, m.Shape = f.Direction, f.Connection, f.Attempt, string(f.Shape)
+	m.Stamped, m.Request = e.FileSize == 0, r.Number
+	m.Notes = append(m.Notes, say.InRequest(r.Number, f.method(), f.size(e.Test.Format()), f.First.Offset, f.Chunked))
+	return pattern
+}
+
+// submit says whose a fault is, and hands it to the pipeline. The listener's socket is as it sees it.
+func (e *end) submit(fault *evidence.Fault, r *request, listener control.Greeting) {
+	m := &fault.Mismatch
+	run.Attribute(m, e.Open, e.Dialer.Host, listener.Host)
+	hosts, command := m.Hosts, m.Command
+	m.Hosts, m.Command = nil, ""
+	e.faults.Submit(fault, func(fault *evidence.Fault) {
+		m := &fault.Mismatch
+		if m.Hosts, m.Command = hosts, command; r.Frames == nil || m.Connection == 0 {
+			return
+		}
+		m.Flow = &event.Flow{
+			Direction: m.Direction, Connection: m.Connection, Sender: r.Frames.Socket, Receiver: listener.Socket,
+			SourcePort: r.Frames.Socket.LocalPort(), Opened: r.Frames.Opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
+		}
+		if m.Direction == reverse {
+			m.Flow.Sender, m.Flow.Receiver = m.Flow.Receiver, m.Flow.Sender
+		}
+	})
+}

@@ -1,0 +1,205 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"wireproof/internal/event"
+	"wireproof/internal/evidence"
+	"wireproof/internal/settings"
+	"wireproof/internal/wire"
+	"wireproof/report/say"
+)
+
+const (
+	// dialsPerSecond keeps churn from using up the source ports.
+	dialsPerSecond = 300
+	redialPause    = 500 * time.Millisecond
+	// headerAllowance is what -b counts for the headers of a request and its response.
+	headerAllowance = 1 << 10
+)
+
+// lane is one of the -P connections of a direction, which carries one body after another.
+type lane struct {
+	*link
+	direction event.Direction
+	// left is the payload that it has yet to carry, from next on.
+	left   int64
+	next   wire.Mark
+	bodies *bodies
+	// pace and dials are shared with other lanes.
+	pace, dials *rate.Limiter
+}
+
+// newLanes shares -n evenly, so that even a small run tests every connection.
+func (c *client) newLanes() (lanes []*lane) {
+	test, dials := c.Test, rate.NewLimiter(dialsPerSecond, 32)
+	for d, direction := range test.Directions() {
+		var pace *rate.Limiter
+		for i := range test.Parallel {
+			number := uint32(len(lanes) + 1)
+			l := &lane{link: c.newLink(number), direction: direction, left: math.MaxInt64, dials: dials}
+			if count := int64(test.Lanes()); test.Bytes > 0 {
+				l.left = (int64(test.Bytes) + count - 1 - int64(i*len(test.Directions())+d)) / count
+			}
+			l.bodies = newBodies(test, number, int64(c.site.options.MaxBody))
+			if perSecond := float64(test.Bitrate) / 8 / float64(len(test.Directions())); pace == nil && perSecond > 0 {
+				pace = rate.NewLimiter(rate.Limit(perSecond), int(l.bodies.largest()+headerAllowance))
+			}
+			l.pace, lanes = pace, append(lanes, l)
+		}
+	}
+	return lanes
+}
+
+func (l *lane) run() {
+	defer l.close()
+	c, format := l.client, l.client.Test.Format()
+	for l.left > 0 && c.stopping.Err() == nil {
+		f := l.bodies.next()
+		f.Direction, f.Connection, f.First, f.Bytes = l.direction, l.number, l.next, min(f.Bytes, l.left)
+		if !l.awaitTurn(f) {
+			return
+		}
+		began := time.Now()
+		b, v, err := l.carry(f)
+		l.bodies.took(time.Since(began))
+		l.next = f.following(format)
+		switch {
+		case err == nil:
+			l.left -= f.Bytes
+			l.retry(b, v.Extents)
+		case errors.Is(err, errDamaged):
+			l.left -= f.Bytes
+		default:
+			c.lose(err)
+			select {
+			case <-c.stopping.Done():
+			case <-time.After(redialPause):
+			}
+		}
+	}
+}
+
+// awaitTurn returns false if the run is to stop first.
+func (l *lane) awaitTurn(f *frames) bool {
+	c := l.client
+	if l.pace != nil && l.pace.WaitN(c.stopping, int(f.size(c.Test.Format())+headerAllowance)) != nil {
+		return false
+	}
+	if f.Shape != settings.Churn || l.used.IsZero() {
+		return true
+	}
+	l.close()
+	l.options.Port, l.options.OddPort = c.laterPort(), !l.options.OddPort
+	return l.dials.Wait(c.stopping) == nil
+}
+
+// carry asks until a receiver that has the run open serves the body, and counts the result.
+func (l *lane) carry(f *frames) (*backend, *verified, error) {
+	c, ctx := l.client, context.Background()
+	for try := 0; try < c.backends.tries(); try++ {
+		r, move := &request{Frames: f}, l.upload
+		if f.Direction == reverse {
+			move = l.download
+		}
+		b, v, err := move(ctx, r)
+		if no, ok := errors.AsType[*declined](err); ok {
+			if err := l.admit(ctx, c.backends.of(no.answer)); err != nil {
+				return nil, nil, err
+			}
+			continue
+		}
+		if v != nil {
+			c.backends.count(b, f, f.size(c.Test.Format()), v)
+		}
+		if err == nil {
+			c.endGap()
+		}
+		return b, v, err
+	}
+	return nil, nil, lost(f.method(), say.NeverAdmitted)
+}
+
+// admit opens the run at a receiver that wants a ticket, if the proxy leads there again.
+func (l *lane) admit(ctx context.Context, b *backend) error {
+	c, tries := l.client, 0
+	return c.open(ctx, l.link, func() (done bool) {
+		c.backends.with(func() { done = b.ticket == "" })
+		tries++
+		return done || 2*tries > c.backends.tries()
+	})
+}
+
+func (l *lane) upload(ctx context.Context, r *request) (*backend, *verified, error) {
+	c := l.client
+	m := message{request: r, size: r.Frames.size(c.Test.Format())}
+	m.body = func(w *watch) io.ReadCloser {
+		// The dialler has the payload file, and has paced the body as a whole.
+		stream, _ := c.streamOf(r)
+		stream.Pacer = nil
+		return newUpload(stream, m.size, w.uploaded)
+	}
+	got, err := c.post(ctx, l.link, m)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case got.Result == nil:
+		return nil, nil, lost(http.MethodPost, say.AnswerCut)
+	}
+	err = l.settle(got.backend, r, got.Result, func() bool { return got.watch.whole.Load() && !got.watch.paused.Load() })
+	return got.backend, got.Result, err
+}
+
+func (l *lane) download(ctx context.Context, r *request) (b *backend, v *verified, err error) {
+	c := l.client
+	err = l.exchange(ctx, message{request: r}, func(response *http.Response, w *watch) error {
+		h, err := c.readHeading(r, response)
+		if err != nil {
+			return err
+		}
+		body, err := w.download(response)
+		if err != nil {
+			return err
+		}
+		b = c.backends.of(h.ours)
+		v = c.verify(c.stopping, r, body, func(fault *evidence.Fault) {
+			h.explain(fault)
+			c.report(b, r, fault)
+			w.progress()
+		})
+		// A receiver that was killed looks the same, behind a proxy that ends every body as if it were whole.
+		err = l.settle(b, r, v, func() bool { return h.ours != nil && !w.paused.Load() && c.isAlive(b) })
+		if err == nil && h.ours == nil && v.Damaged.Total() == 0 {
+			return h.unanswered(http.MethodGet)
+		}
+		return err
+	})
+	return b, v, err
+}
+
+// settle decides about a body that ended early. It was truncated only if HTTP
+// called it whole, and its sender is known to have been sending.
+func (l *lane) settle(b *backend, r *request, v *verified, sending func() bool) error {
+	c, method := l.client, r.Frames.method()
+	switch {
+	case v.Lost != "":
+		return lost(method, withoutQuotes(v.Lost))
+	case v.Cut == nil:
+		return nil
+	case !sending():
+		return lost(method, say.BodyCut)
+	}
+	fault := c.frames.Unpack(v.Cut)
+	m := &fault.Mismatch
+	pattern, _ := c.frames.PatternAt(m.Connection, wire.Mark{Frame: m.Frame})
+	v.Damaged[pattern] += m.Frames
+	c.report(b, r, fault)
+	return nil
+}

@@ -1,0 +1,121 @@
+package web
+
+import (
+	"io"
+	"net/http"
+
+	"wireproof/internal/evidence"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+)
+
+// maxUses lets a proxy retry a request, and bounds what a recording gets while its run is open.
+const maxUses = 3
+
+// numbers counts how often each of the latest requests has come.
+type numbers [1 << 14]struct {
+	number uint64
+	uses   uint8
+}
+
+// use returns more than maxUses for a request that is too old to be counted.
+func (n *numbers) use(number uint64) uint8 {
+	slot := &n[number%uint64(len(n))]
+	switch {
+	case slot.number > number:
+		return maxUses + 1
+	case slot.number < number:
+		slot.number, slot.uses = number, 0
+	}
+	slot.uses = min(slot.uses, maxUses) + 1
+	return slot.uses
+}
+
+// serve calls progress before each read and write of a body.
+func (s *served) serve(x *exchange, progress func()) {
+	if x.Frames != nil {
+		defer x.endWith(s.alive)()
+	}
+	body, err := decompress(x.r.Header, readerFunc(func(buffer []byte) (int, error) {
+		progress()
+		return x.r.Body.Read(buffer)
+	}))
+	switch {
+	case x.Frames != nil && x.Frames.Direction == reverse:
+		s.download(x, progress)
+	case err != nil:
+		x.reply(&reply{Damaged: true, Result: &verified{Lost: transport.Ending(err)}})
+	case x.Frames != nil:
+		s.upload(x, body, progress)
+	case x.Note != nil:
+		raw, err := io.ReadAll(io.LimitReader(body, min(maxMessage, 2*int64(x.Note.Length)+maxSurplus)))
+		if err != nil {
+			x.reply(&reply{Damaged: true})
+			return
+		}
+		told, fault := decode[note](raw, x.Note)
+		x.reply(s.take(x, told, fault))
+	}
+}
+
+func (s *served) upload(x *exchange, body io.Reader, progress func()) {
+	damaged := false
+	answer := &reply{Result: s.verify(s.alive, x.request, body, func(fault *evidence.Fault) {
+		self := s.local.Greeting()
+		self.Socket, damaged = transport.Describe(x.conn), true
+		s.submit(fault, x.request, self)
+	})}
+	s.mu.Lock()
+	s.own.Forward.add(answer.Result)
+	s.mu.Unlock()
+	if damaged {
+		answer.Faults = s.faultsOf(x.Number)
+		progress()
+	}
+	x.reply(answer)
+}
+
+func (s *served) keepForReply(fault *evidence.Fault) {
+	packed := s.frames.Pack(fault)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.found[fault.Mismatch.Request] = append(s.found[fault.Mismatch.Request], packed)
+}
+
+// faultsOf waits until a request's faults are stored.
+func (s *served) faultsOf(number uint64) []*evidence.Packed {
+	s.faults.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer delete(s.found, number)
+	return s.found[number]
+}
+
+func (s *served) download(x *exchange, progress func()) {
+	stream, err := s.streamOf(x.request)
+	if err != nil {
+		http.Error(x.w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	length, controller := x.Frames.size(stream.Format), http.NewResponseController(x.w)
+	// HTTP/1.0, which nginx speaks by default, ends a body of no stated length by
+	// closing. A receiver that is killed would then pass for a truncation.
+	if x.Frames.Chunked && x.r.ProtoAtLeast(1, 1) {
+		length = -1
+	}
+	x.begin(http.StatusOK, answer{}, length)
+	// Otherwise net/http joins small writes, and states the length of a small body.
+	flush := stream.Shape == settings.Trickle || stream.Shape == settings.Sizes || stream.WriteSize > 0 || length < 0
+	err = writeBody(stream, func(data []byte) (int, error) {
+		progress()
+		n, err := x.w.Write(data)
+		if err == nil && flush {
+			err = controller.Flush()
+		}
+		return n, err
+	})
+	if err != nil {
+		// Returning would end the body as if it were whole.
+		panic(http.ErrAbortHandler)
+	}
+}
