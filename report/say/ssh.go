@@ -14,4 +14,6 @@ func StartingOverSSH(hosts int, first string) string {
 }
 
 // LinkLost is the reason when the node that ran a command was lost.
-func LinkLost(cause error) string { return cause.Error() + "; the counts are those that had come by then" }
+func LinkLost(cause error) string {
+	return cause.Error() + "; the counts are those that had come by then"
+}
