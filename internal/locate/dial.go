@@ -25,6 +25,8 @@ type path struct {
 	direction event.Direction
 	// astray says why the receiver's probes would miss the data's routes.
 	astray error
+	// bytesPerSecond is what the latest round carried.
+	bytesPerSecond float64
 }
 
 func (p *path) NewPort() (int, error) { return p.ports.next() }
@@ -50,6 +52,7 @@ func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
 	if err != nil {
 		return nil, p.failed(ctx, err)
 	}
+	p.bytesPerSecond = float64(summary.BytesSent) / time.Since(began).Seconds()
 	streams := make([]Stream, 0, len(results))
 	for _, r := range results {
 		if slices.Contains(round.Ports, r.SourcePort) {
@@ -83,6 +86,8 @@ func (p *path) jobFor(round Round) run.Job {
 	test.Bidir, test.Reverse = false, (p.direction == event.Reverse) != round.Back
 	test.OnMismatch, test.Reconnect = settings.Continue, false
 	test.MaxDumps = max(0, test.MaxDumps-int(p.totals.Sum().Dumps))
+	// A gentle start takes half a second, which is most of a short round.
+	job.FastPath = !round.Back && float64(test.Bytes) < p.bytesPerSecond*round.Limit.Seconds()
 	return job
 }
 

@@ -44,13 +44,7 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 	}
 	l := &locator{job: job, series: run.NewSeries(end, command(job), job.Test.Interval.Std()), ports: newPorts(job.Test)}
 	directions := job.Test.Directions()
-	limits := Limits{
-		Parallel: max(MinFlows, job.Test.Parallel), Time: job.Test.Limit() / time.Duration(len(directions)),
-		Bytes: (int64(job.Test.Bytes) + 1) / int64(len(directions)),
-	}
-	if job.Test.Bytes == 0 {
-		limits.Bytes = 0
-	}
+	limits := limitsOf(job.Test)
 	l.series.Seconds, l.series.Directions = job.Test.Limit().Seconds(), directions
 	var err error
 	if l.tracer, err = run.OpenTracer(ctx, end.Token, job); err != nil {
@@ -70,6 +64,15 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 		l.totals.AddReason(say.ControlDamaged(damaged))
 	}
 	return l.summary(), nil
+}
+
+// limitsOf shares -t and -n among the directions. It keeps some time back for the last round to drain.
+func limitsOf(test settings.Test) Limits {
+	count, limit := int64(len(test.Directions())), test.Limit()
+	return Limits{
+		Parallel: max(MinFlows, test.Parallel), Time: (limit - min(time.Second, limit/10)) / time.Duration(count),
+		Bytes: (int64(test.Bytes) + count - 1) / count,
+	}
 }
 
 // command is the shell line of the search. The job's own is that of a send.

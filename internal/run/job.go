@@ -44,8 +44,8 @@ type Job struct {
 	OnOpened func(event.Flow)
 	// OnStream, if set, is called for each data connection when the run has ended.
 	OnStream func(control.StreamResult)
-	// InProcess says that the receiver is in this process, so the path cannot be slow.
-	InProcess bool
+	// FastPath says that the path is known not to be slow, so senders need not begin gently.
+	FastPath bool
 	// Injected names the damage that the caller itself puts on the path.
 	Injected string
 }
@@ -99,7 +99,7 @@ func Dial(ctx context.Context, end End, job Job) (*event.Summary, error) {
 	open := control.Open{
 		Run: NewID(), Parent: job.Parent, Test: job.Test, FileSize: len(job.File), Injected: job.Injected,
 		Address: job.Address, Command: job.Command(),
-		Windowed: !job.InProcess && needsWindows(job.Test), Itemised: job.OnStream != nil,
+		Windowed: !job.FastPath && needsWindows(job.Test), Itemised: job.OnStream != nil,
 	}
 	if err := check(open, event.Forward); err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ func Run(ctx context.Context, end run.End, job run.Job, plan *fault.Plan) (*even
 	server.Events = event.SinkFunc(func(event.Event) {})
 	server.Dumps = evidence.StoreFunc(func(*evidence.Fault) bool { return false })
 	serving.Go(func() { _, _ = server.Serve(far, listener) })
-	job.Address, job.Words, job.InProcess = listener.Addr().String(), []string{"wireproof", "smoke"}, true
+	job.Address, job.Words, job.FastPath = listener.Addr().String(), []string{"wireproof", "smoke"}, true
 	if plan == nil {
 		return run.Dial(ctx, end, job)
 	}
