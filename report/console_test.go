@@ -137,7 +137,7 @@ func TestEquallyGoodAccountsAreNamed(t *testing.T) {
 	)
 	s.Suspects = blame.Suspects(s.Pairs)
 	tied, _ := live(Style{}, s)
-	says(t, tied, "pair node-2", "an equally good account names in its place: sender node-2", "tell them apart")
+	says(t, tied, "pair node-2", "(or in its place, equally well: sender node-2", "tell them apart")
 }
 
 func TestMeshText(t *testing.T) {

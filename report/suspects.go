@@ -127,7 +127,7 @@ func alternativesText(alternatives []event.Suspect) string {
 		}
 		names = append(names, string(other.Kind)+" "+name)
 	}
-	return known("; an equally good account names in its place: %s", listed(names, 3))
+	return known(" (or in its place, equally well: %s)", listed(names, 3))
 }
 
 // tiesText says what would tell equally good accounts apart.

@@ -88,7 +88,7 @@ func ticketExample(m *event.Mismatch) []string {
 	}
 	for _, clue := range m.Clues {
 		// This clue names every place that could have made the change, a router included.
-		if clue.Kind == event.ClueChecksumChanged && !m.Discarded {
+		if clue.Kind == event.ClueChecksumChanged && !m.Discarded && m.Injected == "" {
 			sentences = append(sentences, clue.Text)
 		}
 	}

@@ -81,9 +81,9 @@ func groupsOf(parties []*party) (groups []*group) {
 			}
 		}
 		join(first)
-		for i := 0; i < len(g.parties); i++ {
-			join(g.parties[i].to...)
-			join(g.parties[i].from...)
+		for visited := 0; visited != len(g.parties); visited++ { // the list grows meanwhile
+			join(g.parties[visited].to...)
+			join(g.parties[visited].from...)
 		}
 		if len(g.parties) > 0 {
 			groups = append(groups, g)
