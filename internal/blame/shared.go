@@ -39,7 +39,8 @@ type cluster struct {
 // WithShared returns the summary's suspects of nodes and pairs, led by any hop or
 // label that accounts for several of them. Those stay, and are marked Explained.
 func WithShared(s *event.Summary) []event.Suspect {
-	if len(s.Suspects) < 2 || len(s.Pairs) <= 2 {
+	labelled := slices.ContainsFunc(s.Hosts, func(h event.Host) bool { return len(h.Labels) > 0 })
+	if len(s.Suspects) < 2 || len(s.Pairs) <= 2 || len(s.Routes) == 0 && !labelled {
 		return s.Suspects
 	}
 	c := newCluster(s)
