@@ -34,7 +34,8 @@ func newLocateCommand(out *output) *cobra.Command {
 	o.bindEnd(flags)
 	o.test.test.Parallel = locate.UsualParallel
 	parallel := flags.Lookup("parallel")
-	parallel.Usage, parallel.DefValue = "test `N` flows side by side, and 8 at least", strconv.Itoa(locate.UsualParallel)
+	parallel.Usage = "test `N` flows side by side, and 8 at least"
+	parallel.DefValue = strconv.Itoa(locate.UsualParallel)
 	flags.Lookup("time").Usage = "search for `DUR` at most; a bare number is seconds, 0 is until found (default 30s)"
 	for _, name := range []string{"on-mismatch", "retries", "reconnect"} {
 		// They are taken, so that a send line needs no editing.

@@ -20,7 +20,8 @@ func placedTicket(r *ledger.Report) (sentences []string) {
 		sentences = append(sentences, fmt.Sprintf("From %s to %s, %s", nodeText(l.Sender), nodeText(l.Receiver),
 			strings.Replace(l.Conclusion, "The ", "the ", 1)))
 		if bad, clean := flowsIn(l, event.FlowBad), flowsIn(l, event.FlowClean); len(bad) > 0 && len(clean) > 0 {
-			sentences = append(sentences, "One bad flow is "+tuple(l, bad[0])+", and one clean flow "+tuple(l, clean[0])+".")
+			sentences = append(sentences,
+				"One bad flow is "+tuple(l, bad[0])+", and one clean flow "+tuple(l, clean[0])+".")
 		}
 	}
 	if suspects, more := some(suspectLines(&r.Summary), 3); len(suspects) > 0 && r.Suspects[0].Shared != nil {
@@ -54,7 +55,8 @@ func unexplained(suspects []event.Suspect) []event.Suspect {
 func routeLines(s *event.Summary, limit int) (lines []string) {
 	for _, f := range s.Routes {
 		if f.Damaged && len(f.Hops) > 0 && len(lines) < limit {
-			lines = append(lines, fmt.Sprintf("%s, source port %d: %s", pairText(f.Sender, f.Receiver), f.SourcePort, hopsText(f.Route)))
+			lines = append(lines, fmt.Sprintf("%s, source port %d: %s",
+				pairText(f.Sender, f.Receiver), f.SourcePort, hopsText(f.Route)))
 		}
 	}
 	return lines
@@ -74,7 +76,8 @@ func hopsText(route event.Route) string {
 func sharedLine(s *event.Shared) string {
 	corrupt := phrase.Counted(s.Corrupt, "corrupt pair")
 	if len(s.Hops) == 0 && s.Label != nil {
-		return fmt.Sprintf("%s: data changed on %d of those %s", scopeText(*s.Label), s.Corrupt, phrase.Counted(s.Corrupt+s.Intact, "pair"))
+		return fmt.Sprintf("%s: data changed on %d of those %s",
+			scopeText(*s.Label), s.Corrupt, phrase.Counted(s.Corrupt+s.Intact, "pair"))
 	}
 	name, it := "hop "+listed(s.Hops, maxTextItems), "it"
 	if len(s.Hops) > 1 {

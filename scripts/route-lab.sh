@@ -120,7 +120,8 @@ add_lab_rule() {
 # nftables rule, such as "meta l4proto tcp". A router does it as the packet leaves.
 damage() {
 	local hook=postrouting to4=10.4.0.0/16 to6=fd00:4::/32
-	local rule="${4:-} meta l4proto { tcp, udp } meta length > 1000 numgen random mod $3 == 0 @th,1600,32 set 0xdeadbeef"
+	local rule="${4:-} meta l4proto { tcp, udp } meta length > 1000"
+	rule+=" numgen random mod $3 == 0 @th,1600,32 set 0xdeadbeef"
 	[[ $1 != "$2" ]] || hook=input
 	[[ $2 == beta ]] || to4=10.1.0.0/16 to6=fd00:1::/32
 	add_lab_rule "$1" filter "$hook" "ip daddr $to4 $rule" "ip6 daddr $to6 $rule"
@@ -131,7 +132,9 @@ silence() {
 	for name; do add_lab_rule "$name" filter output {icmp,icmpv6}" type time-exceeded drop"; done
 }
 
-randomise_ports() { add_lab_rule gate nat postrouting "oifname left meta l4proto { tcp, udp } masquerade fully-random"; }
+randomise_ports() {
+	add_lab_rule gate nat postrouting "oifname left meta l4proto { tcp, udp } masquerade fully-random"
+}
 
 mend() {
 	local name
@@ -155,13 +158,15 @@ verify_checksums() {
 }
 
 add_overlay() {
-	ip -n "${lab[alpha]}" link add overlay gso_max_segs 1 mtu 1450 type vxlan id 1 local "$alpha4" remote "$beta4" dstport 4789
-	ip -n "${lab[beta]}" link add overlay gso_max_segs 1 mtu 1450 type vxlan id 1 local "$beta4" remote "$alpha4" dstport 4789
+	local vxlan=(link add overlay gso_max_segs 1 mtu 1450 type vxlan id 1 dstport 4789)
+	ip -n "${lab[alpha]}" "${vxlan[@]}" local "$alpha4" remote "$beta4"
+	ip -n "${lab[beta]}" "${vxlan[@]}" local "$beta4" remote "$alpha4"
 	add_address "${lab[alpha]}" overlay "$alpha_overlay/24"
 	add_address "${lab[beta]}" overlay "$beta_overlay/24"
 }
 
 addresses_of() {
 	local name
-	for name; do ip -n "${lab[$name]}" -json address show scope global; done | jq -cs '[.[][].addr_info[].local // empty]'
+	for name; do ip -n "${lab[$name]}" -json address show scope global; done |
+		jq -cs '[.[][].addr_info[].local // empty]'
 }

@@ -22,6 +22,8 @@ func cleanBytes(pairs []event.Pair) int64 {
 // routers returns a flow's hops without its destination, which is the last.
 func routers(f *event.TracedFlow) []*string { return f.Hops[:max(0, len(f.Hops)-1)] }
 
+func fullyTraced(f *event.TracedFlow) bool { return len(f.Hops) > 0 && len(f.Unasked) == 0 }
+
 func crosses(f *event.TracedFlow, address string) bool {
 	return slices.ContainsFunc(routers(f), func(hop *string) bool { return hop != nil && *hop == address })
 }
@@ -41,7 +43,7 @@ func (c *cluster) traces() traces {
 	least, traced := cleanBytes(c.Pairs), map[ends][]*event.TracedFlow{}
 	for i := range c.Routes {
 		f := &c.Routes[i]
-		if pair := (ends{f.Sender, f.Receiver}); f.Damaged && c.open[pair] && len(f.Unasked) == 0 {
+		if pair := (ends{f.Sender, f.Receiver}); f.Damaged && c.open[pair] && fullyTraced(f) {
 			t.bad, t.badPairs[pair] = append(t.bad, f), true
 		} else if !f.Damaged {
 			traced[pair] = append(traced[pair], f)
@@ -60,7 +62,7 @@ func (c *cluster) traces() traces {
 				}
 			}
 		}
-		if slices.ContainsFunc(flows, func(f *event.TracedFlow) bool { return len(f.Hops) > 0 && len(f.Unasked) == 0 }) {
+		if slices.ContainsFunc(flows, fullyTraced) {
 			t.cleanPairs++
 		}
 	}
@@ -157,14 +159,17 @@ func WorthTracing(pairs []event.Pair, limit int) (corrupt, clean []event.Pair) {
 	cleanSends, cleanReceives := map[event.Node]int{}, map[event.Node]int{}
 	for shared := 2; shared >= 0; shared-- {
 		clean = append(clean, spreadOver(pairs, limit-len(clean), cleanSends, cleanReceives, func(p *event.Pair) bool {
-			return p.Verdict == event.Intact && p.BytesVerified >= least && min(1, sends[p.Sender])+min(1, receives[p.Receiver]) == shared
+			return p.Verdict == event.Intact && p.BytesVerified >= least &&
+				min(1, sends[p.Sender])+min(1, receives[p.Receiver]) == shared
 		})...)
 	}
 	return corrupt, clean
 }
 
 // spreadOver picks pairs in passes, each of which lets a node take part once more.
-func spreadOver(pairs []event.Pair, limit int, sends, receives map[event.Node]int, keep func(*event.Pair) bool) []event.Pair {
+func spreadOver(
+	pairs []event.Pair, limit int, sends, receives map[event.Node]int, keep func(*event.Pair) bool,
+) []event.Pair {
 	const passes = 3
 	var picked []event.Pair
 	taken := map[int]bool{}

@@ -64,16 +64,19 @@ func (c *cluster) scopes(key string, values map[event.Node]string) []scored {
 			continue
 		}
 		a, b := values[pair.Sender], values[pair.Receiver]
-		cells[[2]string{a, b}], from[a], to[b], total = cells[[2]string{a, b}].plus(one), from[a].plus(one), to[b].plus(one), total.plus(one)
+		cells[[2]string{a, b}] = cells[[2]string{a, b}].plus(one)
+		from[a], to[b], total = from[a].plus(one), to[b].plus(one), total.plus(one)
 	}
 	var found []scored
 	tried := 2*len(cells) + 7*len(from)
 	try := func(scope event.Scope, value, other string, t tally) {
 		if value != "" && t.corrupt > t.intact && unlikely(t, total, tried) {
-			found = append(found, scored{event.LabelScope{Key: key, Scope: scope, Value: value, Other: other}, t, values})
+			label := event.LabelScope{Key: key, Scope: scope, Value: value, Other: other}
+			found = append(found, scored{label, t, values})
 		}
 	}
-	for _, cell := range slices.SortedFunc(maps.Keys(cells), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+	inOrder := func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }
+	for _, cell := range slices.SortedFunc(maps.Keys(cells), inOrder) {
 		if a, b := cell[0], cell[1]; a != b && b != "" {
 			try(event.ScopeFromTo, a, b, cells[cell])
 			try(event.ScopeBetween, min(a, b), max(a, b), cells[cell].plus(cells[[2]string{b, a}]))

@@ -101,8 +101,9 @@ func newCluster(s *event.Summary) *cluster {
 
 // explainedBy lists the suspects that would have no corrupt pair left to explain.
 func (c *cluster) explainedBy(pairs map[ends]bool) (indexes []int) {
+	left := func(p ends) bool { return c.open[p] && !pairs[p] }
 	for i, behind := range c.behind {
-		if !c.suspects[i].Explained && !slices.ContainsFunc(behind, func(p ends) bool { return c.open[p] && !pairs[p] }) {
+		if !c.suspects[i].Explained && !slices.ContainsFunc(behind, left) {
 			indexes = append(indexes, i)
 		}
 	}

@@ -120,7 +120,8 @@ func TestScatteredPairsShareNothing(t *testing.T) {
 	const trials = 500
 	for range trials {
 		share := 0.4 * random.Float64()
-		s := racks(2+random.IntN(3), 2+random.IntN(3), true, func(string, string) bool { return random.Float64() < share })
+		corrupt := func(string, string) bool { return random.Float64() < share }
+		s := racks(2+random.IntN(3), 2+random.IntN(3), true, corrupt)
 		if traceRacks(s); len(WithShared(s)) > len(s.Suspects) {
 			blamed++
 		}

@@ -24,7 +24,8 @@ func (q *quoting) boundary(limit float64) boundary {
 		contradicted := false
 		for _, later := range q.hops[i:] {
 			quotes, damaged = quotes+later.quotes(), damaged+later.damaged
-			contradicted = contradicted || later.damaged == 0 && allFrom(hop.quotes(), later.intact, hop.damaged) <= quoteChance
+			contradicted = contradicted ||
+				later.damaged == 0 && allFrom(hop.quotes(), later.intact, hop.damaged) <= quoteChance
 		}
 		if contradicted || damaged == hop.damaged && !hop.bothWays() {
 			continue
@@ -47,7 +48,8 @@ func (q *quoting) boundary(limit float64) boundary {
 // sharp says that more quotes would not move the boundary.
 func (q *quoting) sharp() bool {
 	b := q.boundary(maxChance)
-	return b.damagedFrom > 0 && !slices.ContainsFunc(q.hops[b.intactAt:b.damagedFrom-1], func(h quotedHop) bool { return h.quotes() > 0 })
+	quotes := func(h quotedHop) bool { return h.quotes() > 0 }
+	return b.damagedFrom > 0 && !slices.ContainsFunc(q.hops[b.intactAt:b.damagedFrom-1], quotes)
 }
 
 func (q *quoting) event() *event.Quotes {
@@ -89,7 +91,8 @@ func narrowed(places []event.Place, quoted event.Place) []event.Place {
 		return []event.Place{quoted}
 	}
 	place, from, to := &places[0], quoted.Hops[0].Hop, quoted.Hops[len(quoted.Hops)-1].Hop
-	kept := slices.DeleteFunc(slices.Clone(place.Hops), func(h event.PlaceHop) bool { return h.Hop < from || h.Hop > to })
+	beyond := func(h event.PlaceHop) bool { return h.Hop < from || h.Hop > to }
+	kept := slices.DeleteFunc(slices.Clone(place.Hops), beyond)
 	if len(kept) == 0 {
 		return places
 	}

@@ -124,7 +124,8 @@ func (f *fault) onFor(elapsed time.Duration) time.Duration {
 		return elapsed
 	}
 	elapsed += f.phase
-	return elapsed/f.period*f.on + min(f.on, elapsed%f.period)
+	periods := int64(elapsed / f.period)
+	return time.Duration(periods)*f.on + min(f.on, elapsed%f.period)
 }
 
 // chance is the share of packets that are damaged between two times.
@@ -174,7 +175,8 @@ func (n *network) Send(_ context.Context, round Round) ([]Stream, error) {
 }
 
 func (n *network) strike(s *Stream, frames int64, perFrame float64, burst int64) {
-	for at := n.random.ExpFloat64() / perFrame; at < float64(frames); at = math.Floor(at+1) + n.random.ExpFloat64()/perFrame {
+	gap := func() float64 { return n.random.ExpFloat64() / perFrame }
+	for at := gap(); at < float64(frames); at = math.Floor(at+1) + gap() {
 		s.Hits = append(s.Hits, s.From.Add(time.Duration(float64(s.To.Sub(s.From))*at/float64(frames))))
 		s.Mismatches += burst
 	}
@@ -213,7 +215,8 @@ func (n *network) answer(probe trace.Probe) trace.Answer {
 	damaged := r.garbling || n.backFault > 0 && probe.TTL >= n.backFault && n.random.IntN(2) == 0
 	for _, f := range n.faults {
 		passed, now := f.early || f.at != nil && f.at.tier < r.tier, time.Since(n.began)
-		damaged = damaged || passed && !f.sparing && n.touches(f, key, route) && n.random.Float64() < f.chance(now, now+1)
+		damaged = damaged || passed && !f.sparing && n.touches(f, key, route) &&
+			n.random.Float64() < f.chance(now, now+1)
 	}
 	if answer.Quote = trace.Intact; damaged {
 		answer.Quote = trace.Damaged

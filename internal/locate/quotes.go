@@ -102,7 +102,7 @@ func (s *search) newQuoting() *quoting {
 		q.flows = q.flows.where(func(f *flow) bool { return f.Port == places[0].Ports[0] })
 	}
 	route := q.flows[0].route
-	if !slices.ContainsFunc(route.Hops[:max(0, len(route.Hops)-1)], func(h trace.Hop) bool { return h.State == trace.Answered }) {
+	if !(trace.Route{Hops: route.Hops[:max(0, len(route.Hops)-1)]}).Has(trace.Answered) {
 		return nil
 	}
 	q.hops = make([]quotedHop, len(route.Hops)-1)
@@ -125,7 +125,8 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 		// Routers answer a few probes at once, so the pace shows only after a pause.
 		expected, spent := rate*float64(quotes)/float64(len(q.hops)), time.Since(began)
 		tooSlow := spent > trace.Refill && expected*float64(s.left()+spent)/float64(spent) < leastDamaged
-		if q.sharp() || damaged < leastDamaged && tooSlow || damaged == 0 && (expected > spared || step > 2 && quotes == 0) {
+		futile := damaged == 0 && (expected > spared || step > 2 && quotes == 0)
+		if q.sharp() || futile || tooSlow && damaged < leastDamaged {
 			break
 		}
 		gap := quoteGap

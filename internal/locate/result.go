@@ -30,8 +30,9 @@ func (s *search) event() *event.Locate {
 			state = event.FlowUndamaged
 		}
 		tested := event.TestedFlow{
-			SourcePort: f.Port, BytesVerified: f.BytesVerified, Mismatches: f.Mismatches, State: state, Route: f.route.Event(),
-			From: f.From.UTC(), To: f.To.UTC(),
+			SourcePort: f.Port, BytesVerified: f.BytesVerified, Mismatches: f.Mismatches, State: state,
+			Route: f.route.Event(),
+			From:  f.From.UTC(), To: f.To.UTC(),
 		}
 		if len(f.Hits) > 0 {
 			tested.First, tested.Last = f.Hits[0].UTC(), f.Hits[len(f.Hits)-1].UTC()

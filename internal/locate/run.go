@@ -3,7 +3,7 @@ package locate
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -42,7 +42,8 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 	if err := check(job.Test); err != nil {
 		return nil, err
 	}
-	l := &locator{job: job, series: run.NewSeries(end, command(job), job.Test.Interval.Std()), ports: newPorts(job.Test)}
+	l := &locator{job: job, ports: newPorts(job.Test)}
+	l.series = run.NewSeries(end, command(job), job.Test.Interval.Std())
 	directions := job.Test.Directions()
 	limits := limitsOf(job.Test)
 	l.series.Seconds, l.series.Directions = job.Test.Limit().Seconds(), directions
@@ -79,12 +80,13 @@ func limitsOf(test settings.Test) Limits {
 func command(job run.Job) string {
 	usual := settings.Default()
 	usual.Parallel, usual.Time = UsualParallel, settings.Duration(UsualTime)
-	return printable.Command(slices.Concat([]string{"wireproof", "locate"}, job.Words[2:], job.Test.ArgsSince(usual))...)
+	words := slices.Concat([]string{"wireproof", "locate"}, job.Words[2:], job.Test.ArgsSince(usual))
+	return printable.Command(words...)
 }
 
 func check(test settings.Test) error {
 	if test.Shape == settings.Churn || test.Shape == settings.AllShapes {
-		err := errors.New("locate holds each flow to one source port, and --shape " + string(test.Shape) + " keeps changing them")
+		err := fmt.Errorf("locate holds each flow to one source port, and --shape %s keeps changing them", test.Shape)
 		return hint.With(err, "give another shape, or none")
 	}
 	return nil
@@ -111,7 +113,8 @@ func (l *locator) search(ctx context.Context, direction event.Direction, limits 
 
 // address gives a flow its 5-tuple.
 func (l *locator) address(f *event.TestedFlow, direction event.Direction) {
-	f.Source, f.Destination = netip.AddrPortFrom(l.tracer.Local, uint16(f.SourcePort)).String(), l.tracer.Receiver.String()
+	f.Source = netip.AddrPortFrom(l.tracer.Local, uint16(f.SourcePort)).String()
+	f.Destination = l.tracer.Receiver.String()
 	if direction == event.Reverse {
 		f.Source, f.Destination = f.Destination, f.Source
 	} else if l.tracer.Local.Is6() {
@@ -121,7 +124,8 @@ func (l *locator) address(f *event.TestedFlow, direction event.Direction) {
 
 func (l *locator) summary() *event.Summary {
 	s := l.totals.Summary()
-	s.Run, s.Role, s.Command, s.Seed, s.Notes = l.series.ID, event.Coordinator, l.series.Command, event.Hex64(l.job.Test.Seed), nil
+	s.Run, s.Role, s.Command = l.series.ID, event.Coordinator, l.series.Command
+	s.Seed, s.Notes = event.Hex64(l.job.Test.Seed), nil
 	if s.Mismatches > s.Dumps {
 		s.Notes = []string{say.LocateListsFew}
 	}

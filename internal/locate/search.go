@@ -144,7 +144,7 @@ func (s *search) explained() bool {
 // outlined says whether every hop of some flows is known.
 func (s *search) outlined(some flows) bool {
 	return !slices.ContainsFunc(some, func(f *flow) bool {
-		return len(f.route.Hops) == 0 || slices.ContainsFunc(f.route.Hops, func(h trace.Hop) bool { return h.State == trace.Unknown })
+		return len(f.route.Hops) == 0 || f.route.Has(trace.Unknown)
 	})
 }
 

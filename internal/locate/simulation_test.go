@@ -14,7 +14,8 @@ import (
 var usual = Limits{Parallel: UsualParallel, Time: UsualTime}
 
 var fabrics = [][]int{
-	{1, 2, 1}, {1, 1, 4, 1}, {1, 1, 8, 1}, {1, 1, 16, 1}, {1, 4, 4, 1}, {1, 2, 8, 2, 1}, {1, 4, 16, 4, 1}, {2, 4, 1, 4, 2},
+	{1, 2, 1}, {1, 1, 4, 1}, {1, 1, 8, 1}, {1, 1, 16, 1},
+	{1, 4, 4, 1}, {1, 2, 8, 2, 1}, {1, 4, 16, 4, 1}, {2, 4, 1, 4, 2},
 }
 
 func pick[T any](n *network, from []T) T { return from[n.random.IntN(len(from))] }
@@ -37,7 +38,8 @@ func randomNetwork(seed uint64) *network {
 	}
 	for range pick(n, []int{1, 1, 1, 2}) {
 		// From 1 packet in 3 to 1 in 100,000.
-		f := &fault{oneIn: 3 * math.Pow(10, 4.5*n.random.Float64()), sparing: oneIn(4), burst: pick(n, []int64{1, 1, 20})}
+		f := &fault{oneIn: 3 * math.Pow(10, 4.5*n.random.Float64()), sparing: oneIn(4)}
+		f.burst = pick(n, []int64{1, 1, 20})
 		route := n.route(n.random.Uint64())
 		tier := n.random.IntN(len(route))
 		switch f.at = route[tier]; n.random.IntN(8) {
@@ -68,7 +70,8 @@ func holds(place event.Place, f *fault) bool {
 		}
 		return slices.ContainsFunc([]*router{f.at, f.next}, func(r *router) bool {
 			its := func(address string) bool { return netip.MustParseAddr(address).As4()[2] == byte(r.index) }
-			return r != nil && hop.Hop == r.tier+1 && (len(hop.Addresses) == 0 || slices.ContainsFunc(hop.Addresses, its))
+			return r != nil && hop.Hop == r.tier+1 &&
+				(len(hop.Addresses) == 0 || slices.ContainsFunc(hop.Addresses, its))
 		})
 	})
 }

@@ -70,8 +70,8 @@ func (s *stretch) addressesAt(ttl int) (addresses []netip.Addr) {
 }
 
 func (s *stretch) judgeFeeding(ttl int) role {
-	addresses := s.addressesAt(ttl)
-	if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return s.clean.any(crosses, candidate{mark: mark{ttl, a}}) }) {
+	crossed := func(a netip.Addr) bool { return s.clean.any(crosses, candidate{mark: mark{ttl, a}}) }
+	if slices.ContainsFunc(s.addressesAt(ttl), crossed) {
 		return outside
 	}
 	return feeding

@@ -42,8 +42,8 @@ func (c *coordinator) traceSome(ctx context.Context) []event.TracedFlow {
 	for _, indexes := range turns {
 		senders.Go(func() {
 			for _, i := range indexes {
-				if ctx.Err() == nil && time.Now().Before(deadline) {
-					traced[i] = c.trace(nodes[pairs[i].Sender], nodes[pairs[i].Receiver], pairs[i].Verdict == event.Corrupt)
+				if pair := pairs[i]; ctx.Err() == nil && time.Now().Before(deadline) {
+					traced[i] = c.trace(nodes[pair.Sender], nodes[pair.Receiver], pair.Verdict == event.Corrupt)
 				}
 			}
 		})

@@ -53,7 +53,9 @@ func TraceFlows(ctx context.Context, token session.Token, job Job, flows ...even
 	routes, err := follow(ctx, token, job, flows[0], ports)
 	var traced []event.TracedFlow
 	for i, route := range routes {
-		traced = append(traced, event.TracedFlow{SourcePort: ports[i], Damaged: flows[i].Mismatches > 0, Route: route.Event()})
+		traced = append(traced, event.TracedFlow{
+			SourcePort: ports[i], Damaged: flows[i].Mismatches > 0, Route: route.Event(),
+		})
 	}
 	return traced, err
 }

@@ -45,8 +45,9 @@ func OpenTracer(ctx context.Context, token session.Token, job Job) (*Tracer, err
 		return nil, err
 	}
 	t := &Tracer{
-		Local: transport.AddrPort(channel.Conn.LocalAddr()).Addr(), Receiver: transport.AddrPort(channel.Conn.RemoteAddr()),
-		job: job, channel: channel, listened: make(chan struct{}),
+		Local:    transport.AddrPort(channel.Conn.LocalAddr()).Addr(),
+		Receiver: transport.AddrPort(channel.Conn.RemoteAddr()),
+		job:      job, channel: channel, listened: make(chan struct{}),
 	}
 	go func() {
 		defer close(t.listened)
@@ -106,7 +107,8 @@ func (t *Tracer) askReceiver(ctx context.Context, probes []trace.Probe) ([]trace
 // on, until the channel ends. It returns only a refusal.
 func (s *Server) serveTracer(channel *control.Channel, open control.Open, conn *session.Conn) error {
 	if s.Once {
-		return hint.With(errors.New("it serves one run only (--once), and locating takes many"), "start it without --once")
+		err := errors.New("it serves one run only (--once), and tracing is another")
+		return hint.With(err, "start it without --once")
 	}
 	if err := open.Test.Validate(); err != nil {
 		return err

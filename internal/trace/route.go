@@ -44,10 +44,15 @@ func (r Route) At(ttl int) Hop {
 	}
 }
 
+// Has says whether any hop is in a state.
+func (r Route) Has(state State) bool {
+	return slices.ContainsFunc(r.Hops, func(h Hop) bool { return h.State == state })
+}
+
 // Event describes the route for a log.
 func (r Route) Event() event.Route {
 	route := event.Route{Hops: []*string{}}
-	if !slices.ContainsFunc(r.Hops, func(h Hop) bool { return h.State != Unknown }) {
+	if !r.Has(Answered) && !r.Has(Silent) {
 		return route
 	}
 	for i, hop := range r.Hops {

@@ -31,8 +31,8 @@ var (
 		28, unix.SO_EE_ORIGIN_ICMP, 11, [2]int{4, 8},
 	}
 	ipv6 = family{
-		unix.AF_INET6, unix.SOL_IPV6, unix.IPV6_UNICAST_HOPS, unix.IPV6_RECVERR, unix.IPV6_RECVERR_RFC4884, unix.IPV6_MTU,
-		48, unix.SO_EE_ORIGIN_ICMP6, 3, [2]int{8, 24},
+		unix.AF_INET6, unix.SOL_IPV6, unix.IPV6_UNICAST_HOPS, unix.IPV6_RECVERR,
+		unix.IPV6_RECVERR_RFC4884, unix.IPV6_MTU, 48, unix.SO_EE_ORIGIN_ICMP6, 3, [2]int{8, 24},
 	}
 )
 

@@ -8,11 +8,6 @@ import (
 )
 
 const (
-	// A Linux router answers burst probes at once, and then one in each Refill.
-	burst  = 6
-	Refill = 1050 * time.Millisecond
-	// maxWindow is the most probes that go to one TTL at once.
-	maxWindow = 16
 	// strikes is how often a hop must ignore a probe that no rate limit explains.
 	strikes = 2
 	// agreeing is how many flows must give the same answer before the rest are
@@ -44,18 +39,6 @@ type row struct {
 	Route
 	ignored [MaxHops]uint8
 }
-
-// level paces the probes of one TTL.
-type level struct {
-	window int
-	// last is when the latest probe ended, and limited says that one was lost then.
-	last    time.Time
-	limited bool
-	// common is the answer that stands for every flow, if there is one.
-	common Hop
-}
-
-func (l *level) rested() bool { return time.Since(l.last) >= Refill }
 
 // NewTable returns an empty table.
 func NewTable(probe Prober) *Table { return &Table{probe: probe, rows: map[int]*row{}} }
@@ -242,14 +225,6 @@ func (t *Table) ask(ctx context.Context, probes []Probe) error {
 		}
 	}
 	return nil
-}
-
-// adapt asks a little more than was answered. Silent hops have no limit to respect.
-func (l *level) adapt(asked, answered int, rested bool) {
-	l.last, l.limited, l.window = time.Now(), answered < asked, min(maxWindow, answered+2)
-	if answered == 0 && rested {
-		l.window = maxWindow
-	}
 }
 
 func (t *Table) record(probe Probe, answer Answer) {

@@ -69,29 +69,31 @@ func TestTableTellsLimitsFromSilence(t *testing.T) {
 		"uneven lengths":  func(port int) []byte { return [][]byte{{1, 2}, {1, 3, 4, 5}, {1}}[port%3] },
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				network, subjects := newRouters(route), make([]Subject, 32)
-				for i := range subjects {
-					subjects[i] = Subject{Port: i, Control: i%2 == 0}
-				}
-				table, more := NewTable(network.probe), true
-				for sweeps := 0; more; sweeps++ {
-					if more, _ = table.Sweep(t.Context(), subjects); sweeps > 20 {
-						t.Fatal("the sweeps do not end")
-					}
-					time.Sleep(Refill)
-				}
-				for port := range subjects {
-					got := table.Route(port)
-					if want := fmt.Sprint(append(route(port), 99)); numbers(got) != want || !got.Arrived {
-						t.Errorf("port %d: got %s (arrived: %v), want %s", port, numbers(got), got.Arrived, want)
-					}
-				}
-				if network.asked[1] > 3*agreeing {
-					t.Errorf("the hop that all share was asked %d times", network.asked[1])
-				}
-			})
+			synctest.Test(t, func(t *testing.T) { traceAll(t, route) })
 		})
+	}
+}
+
+func traceAll(t *testing.T, route func(int) []byte) {
+	network, subjects := newRouters(route), make([]Subject, 32)
+	for i := range subjects {
+		subjects[i] = Subject{Port: i, Control: i%2 == 0}
+	}
+	table, more := NewTable(network.probe), true
+	for sweeps := 0; more; sweeps++ {
+		if more, _ = table.Sweep(t.Context(), subjects); sweeps > 20 {
+			t.Fatal("the sweeps do not end")
+		}
+		time.Sleep(Refill)
+	}
+	for port := range subjects {
+		got := table.Route(port)
+		if want := fmt.Sprintf("%d", append(route(port), 99)); numbers(got) != want || !got.Arrived {
+			t.Errorf("port %d: got %s (arrived: %v), want %s", port, numbers(got), got.Arrived, want)
+		}
+	}
+	if network.asked[1] > 3*agreeing {
+		t.Errorf("the hop that all share was asked %d times", network.asked[1])
 	}
 }
 

@@ -33,12 +33,14 @@ func (g *Graph) Text() []Line {
 				verdict = "<- not cleared"
 			}
 			table = append(table, []string{
-				number, from, joint, to, strconv.Itoa(link.Bad), strconv.Itoa(link.Clean), strconv.Itoa(link.Undamaged), verdict,
+				number, from, joint, to,
+				strconv.Itoa(link.Bad), strconv.Itoa(link.Clean), strconv.Itoa(link.Undamaged), verdict,
 			})
 			suspects = append(suspects, link.Suspect)
 		}
 		if hop.Omitted > 0 {
-			table, suspects = append(table, []string{"", "", "", fmt.Sprintf("and %d more", hop.Omitted)}), append(suspects, false)
+			table = append(table, []string{"", "", "", fmt.Sprintf("and %d more", hop.Omitted)})
+			suspects = append(suspects, false)
 		}
 	}
 	widths := make([]int, len(table[0]))

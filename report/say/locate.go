@@ -29,7 +29,8 @@ func Located(l *event.Locate) string {
 		sentences = append(sentences, placeSentences(place, i == 0)...)
 	}
 	if l.Unexplained > 0 {
-		sentences = append(sentences, fmt.Sprintf("For %s on other routes, the hop is not shown.", phrase.Counted(l.Unexplained, "bad flow")))
+		sentences = append(sentences, fmt.Sprintf("For %s on other routes, the hop is not shown.",
+			phrase.Counted(l.Unexplained, "bad flow")))
 	}
 	if len(l.Places) == 0 && l.Spread != event.SpreadNone {
 		sentences = append(sentences, hopNotShown)
@@ -48,7 +49,8 @@ func placeSentences(place event.Place, first bool) []string {
 		return []string{opening + "between " + hopName(from) + " and " + hopName(to) + ", both included."}
 	}
 	proof := fmt.Sprintf("Tracing found %s there and %s elsewhere; the chance of that by coincidence is %s.",
-		phrase.Counted(len(place.Ports), "bad flow"), phrase.Counted(place.CleanFlows, "clean flow"), odds(place.Chance))
+		phrase.Counted(len(place.Ports), "bad flow"),
+		phrase.Counted(place.CleanFlows, "clean flow"), odds(place.Chance))
 	return []string{opening + Place(place) + ".", gapSentence(place), proof}
 }
 
@@ -122,18 +124,20 @@ func spreadSentence(l *event.Locate) string {
 	case event.SpreadNone:
 		return "No damage was seen on " + phrase.Counted(all, "flow") + ", so there is no suspect."
 	case event.SpreadAll:
-		return "All " + phrase.Counted(all, "flow") + " are bad, which points at a host or at a hop that every route shares."
+		return "All " + phrase.Counted(all, "flow") +
+			" are bad, which points at a host or at a hop that every route shares."
 	case event.SpreadPorts:
 		if len(l.Places) > 0 {
 			return fmt.Sprintf("In all, %d of %s are bad.", bad, phrase.Counted(all, "flow"))
 		}
 		return badShare(l, "flow") + "."
 	case event.SpreadConnections:
-		return "Damage follows connections and not ports: the same source port was bad on one connection and clean on " +
-			"the next. NAT and overlays do that, and probes then cannot follow the data. Tested side by side, " +
-			badShare(l, "connection") + "."
+		return "Damage follows connections and not ports: the same source port was bad on one connection and " +
+			"clean on the next. NAT and overlays do that, and probes then cannot follow the data. " +
+			"Tested side by side, " + badShare(l, "connection") + "."
 	default:
-		return fmt.Sprintf("Damage hit %d of %s, but too seldom to tell whether the route matters; a longer -t may tell.",
+		return fmt.Sprintf(
+			"Damage hit %d of %s, but too seldom to tell whether the route matters; a longer -t may tell.",
 			bad, phrase.Counted(all, "flow"))
 	}
 }
@@ -154,7 +158,8 @@ func badShare(l *event.Locate, noun string) string {
 	}
 	text += fmt.Sprintf(", so about 1 route in %.0f", 1/share)
 	low, high := wilson(share, float64(all))
-	return text + fmt.Sprintf(" (%.0f%% to %.0f%% of them, with 95%% confidence)", math.Floor(100*low), math.Ceil(100*high))
+	return text + fmt.Sprintf(" (%.0f%% to %.0f%% of them, with 95%% confidence)",
+		math.Floor(100*low), math.Ceil(100*high))
 }
 
 // wilson is the 95% interval of a share of n.
@@ -176,7 +181,8 @@ func whyUnplaced(l *event.Locate) string {
 	case l.Spread != event.SpreadPorts:
 		return ""
 	case answered:
-		return "No hop that answered was shown to set them apart. A hidden switch or link, or one queue of a host, would look like this."
+		return "No hop that answered was shown to set them apart. " +
+			"A hidden switch or link, or one queue of a host, would look like this."
 	default:
 		return "The path hides its hops. One queue of a host would also look like this."
 	}
@@ -198,10 +204,11 @@ func quotesSentence(l *event.Locate) string {
 	case quotes == 0:
 		return "The routers quote too little of a probe to show damage."
 	case damaged > 0:
-		return fmt.Sprintf("%d of %s that routers quoted came back damaged, which does not show where.", damaged, phrase.Counted(quotes, "probe"))
+		return fmt.Sprintf("%d of %s that routers quoted came back damaged, which does not show where.",
+			damaged, phrase.Counted(quotes, "probe"))
 	default:
-		return "Routers quoted " + phrase.Counted(quotes, "probe") + " intact. That clears none of them, as a fault may " +
-			"spare probes, or come after the last quote."
+		return "Routers quoted " + phrase.Counted(quotes, "probe") + " intact. That clears none of them, " +
+			"as a fault may spare probes, or come after the last quote."
 	}
 	text := "The payload that routers quote is " + phrase.Known("intact at hop %d, ", q.IntactAt) +
 		fmt.Sprintf("damaged from hop %d on", q.DamagedFrom)
@@ -211,7 +218,8 @@ func quotesSentence(l *event.Locate) string {
 	case q.WayBack != event.Intact:
 		return text + ", but the way back, which the quotes travel, was not tested."
 	case q.IntactAt > 0 && len(l.Places) > 0 && l.Places[0].Evidence == event.ByQuotes:
-		return text + ", and the way back is clean; the chance of that by coincidence is " + odds(l.Places[0].Chance) + "."
+		return text + ", and the way back is clean; the chance of that by coincidence is " +
+			odds(l.Places[0].Chance) + "."
 	default:
 		return text + ", and the way back is clean."
 	}

@@ -25,7 +25,8 @@ func TestLocated(t *testing.T) {
 	hop := func(n int, addresses ...string) event.PlaceHop { return event.PlaceHop{Hop: n, Addresses: addresses} }
 	place := func(evidence event.Evidence, hops ...event.PlaceHop) []event.Place {
 		return []event.Place{{
-			Evidence: evidence, Hops: hops, After: "10.0.0.1", Before: "10.0.9.1", Ports: make([]int, 8), CleanFlows: 24, Chance: 3e-5,
+			Evidence: evidence, Hops: hops, After: "10.0.0.1", Before: "10.0.9.1",
+			Ports: make([]int, 8), CleanFlows: 24, Chance: 3e-5,
 		}}
 	}
 	some, all := testedFlows(8, 24, 0), testedFlows(32, 0, 0)
@@ -37,8 +38,10 @@ func TestLocated(t *testing.T) {
 	for _, l := range []event.Locate{
 		{Spread: event.SpreadNone, Flows: testedFlows(0, 0, 64)},
 		{Spread: event.SpreadPorts, Flows: some, Places: place(event.ByHops, hop(3, "10.0.3.1"))},
-		{Spread: event.SpreadPorts, Flows: some, Places: place(event.ByHops, hop(3, "10.0.3.1", "10.0.3.5"), hop(4, "10.0.4.1"))},
-		{Spread: event.SpreadPorts, Flows: some, Places: place(event.ByHops, hop(2), hop(3, "10.0.3.1")), Unexplained: 2},
+		{Spread: event.SpreadPorts, Flows: some,
+			Places: place(event.ByHops, hop(3, "10.0.3.1", "10.0.3.5"), hop(4, "10.0.4.1"))},
+		{Spread: event.SpreadPorts, Flows: some,
+			Places: place(event.ByHops, hop(2), hop(3, "10.0.3.1")), Unexplained: 2},
 		{Spread: event.SpreadPorts, Flows: some, Places: place(event.ByHops, hop(2), hop(3))},
 		{Spread: event.SpreadPorts, Flows: some, Places: append(
 			place(event.ByLink, hop(2, "10.0.2.1"), hop(3, "10.0.3.1")), place(event.ByHops, hop(3, "10.0.3.9"))...)},
