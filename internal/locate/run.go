@@ -51,7 +51,8 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 	if l.tracer, err = run.OpenTracer(ctx, end.Token, job); err != nil {
 		return nil, err
 	}
-	l.job.Instance = l.tracer.Instance()
+	// A name may have several addresses, and the data must go where the probes do.
+	l.job.Instance, l.job.Transport = l.tracer.Instance(), transport.TCP(l.tracer.Receiver.String())
 	for _, direction := range directions {
 		err = cmp.Or(err, l.search(ctx, direction, limits))
 	}
