@@ -6,30 +6,33 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
 	"wireproof/internal/mesh"
-	"wireproof/internal/printable"
 	"wireproof/internal/run"
 	"wireproof/internal/session"
+	"wireproof/internal/settings"
 	"wireproof/internal/transport"
 	"wireproof/internal/web"
 	"wireproof/report"
 	"wireproof/report/metrics"
+	"wireproof/report/say"
 )
 
 type receiveOptions struct {
-	node    nodeOptions
-	token   tokenOptions
-	listen  string
-	port    int
-	once    bool
-	caps    run.Caps
-	metrics string
-	proxied bool
+	node       nodeOptions
+	token      tokenOptions
+	listen     string
+	socket     transport.Options
+	ipv4, ipv6 bool
+	once       bool
+	caps       run.Caps
+	metrics    string
+	proxied    bool
 }
 
 func newReceiveCommand(out *output) *cobra.Command {
@@ -47,7 +50,11 @@ func newReceiveCommand(out *output) *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&o.listen, "listen", "",
 		fmt.Sprintf("listen on `ADDR`, or unix:PATH; port 0 picks a free one (default \":%d\")", transport.DefaultPort))
-	flags.IntVarP(&o.port, "port", "p", transport.DefaultPort, "listen on port `N`, unless --listen has one")
+	flags.IntVarP(&o.socket.Port, "port", "p", transport.DefaultPort, "listen on port `N`, unless --listen has one")
+	flags.StringVarP(&o.socket.Bind, "bind", "B", "", "listen on the local address `ADDR` only")
+	flags.StringVar(&o.socket.Device, "bind-dev", "", "listen on the interface or VRF `DEV` only")
+	flags.BoolVarP(&o.ipv4, "version4", "4", false, "use IPv4 only")
+	flags.BoolVarP(&o.ipv6, "version6", "6", false, "use IPv6 only")
 	flags.BoolVarP(&o.once, "once", "1", false, "serve one run, and exit by its verdict")
 	flags.Var(&o.caps.MaxRate, "max-rate", "refuse tests faster than `RATE` bit/s, or without -b")
 	flags.Var(&o.caps.MaxTime, "max-time", "refuse tests longer than `DUR`, or without a time limit")
@@ -59,9 +66,13 @@ func newReceiveCommand(out *output) *cobra.Command {
 }
 
 func (o *receiveOptions) run(ctx context.Context, out *output) error {
-	listen, err := transport.ParseListen(o.listen, o.port)
+	if o.ipv4 && o.ipv6 {
+		return errors.New("-4 and -6 exclude each other")
+	}
+	o.socket.Family = settings.Test{IPv4: o.ipv4, IPv6: o.ipv6}.Family()
+	listen, err := transport.ParseListen(o.listen, o.socket)
 	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+		return err
 	}
 	token, err := o.token.read()
 	madeUp := errors.Is(err, errNoToken) && isTerminal(out.streams.Err)
@@ -95,8 +106,8 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 	if madeUp {
 		// Straight to the terminal: an event could land in a log.
 		out.flush()
-		fmt.Fprintf(out.streams.Err, "On the other machine, run:\n\n  %s=%s %s\n\n", tokenVariable, token,
-			printable.Command("wireproof", "send", transport.Reachable(listener.Addr())))
+		address := transport.Reachable(listener.Addr(), o.socket)
+		fmt.Fprint(out.streams.Err, say.PasteLines(runtime.GOOS, tokenVariable, string(token), address))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
 	server.HTTP = web.NewServer(server)

@@ -36,7 +36,15 @@ func Execute(ctx context.Context, streams Streams, args []string) int {
 	out := newOutput(streams)
 	root := newRootCommand(out)
 	root.SetArgs(args)
+	parsed := false
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		parsed = true
+		return out.openLog()
+	}
 	err := root.ExecuteContext(ctx)
+	if err != nil && !parsed {
+		err = withIperfAdvice(root, args, err)
+	}
 	if err != nil {
 		out.fail(err)
 	}
@@ -83,10 +91,9 @@ byte. On a mismatch it saves both halves, says what happened to the bytes and
 names the pair of nodes.
 
 Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
-		Version:           host.Version(),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return out.openLog() },
+		Version:       host.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped 80"))
 	root.SetOut(out.stdout)
@@ -104,6 +111,7 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 		newMeshCommand(out),
 		newReportCommand(out),
 		newConnectCommand(out),
+		newVersionCommand(out),
 		newNodeCommand(out),
 	)
 	return root

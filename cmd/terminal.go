@@ -16,7 +16,7 @@ func styleFor(file *os.File) report.Style {
 	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
 		style.Width = width
 	}
-	style.Terminal = isTerminal(file) && os.Getenv("TERM") != "dumb"
+	style.Terminal = obeysEscapes(file) && os.Getenv("TERM") != "dumb"
 	style.Color = style.Terminal && os.Getenv("NO_COLOR") == ""
 	return style
 }

@@ -19,7 +19,7 @@ type machine struct {
 
 func thisMachine() machine {
 	name, _ := os.Hostname()
-	return machine{name, transport.HostAddresses()}
+	return machine{name, transport.HostAddresses("")}
 }
 
 func (m machine) equal(other machine) bool {

@@ -28,7 +28,10 @@ type remote struct {
 // enrol has the receiver at job.Address agree to run the job's test, for the
 // mesh job.Parent. The caller must close it.
 func enrol(ctx context.Context, token session.Token, job run.Job) (*remote, error) {
-	channel, err := control.Dial(ctx, job.Dialer(token), job.Test.StallTimeout.Std())
+	dialer := job.Dialer(token)
+	// --bind-dev names an interface of the nodes.
+	dialer.Options.Device = ""
+	channel, err := control.Dial(ctx, dialer, job.Test.StallTimeout.Std())
 	if err != nil {
 		return nil, err
 	}

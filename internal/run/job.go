@@ -70,7 +70,7 @@ func (j Job) Command() string {
 func (j Job) Dialer(token session.Token) session.Dialer {
 	dialer := session.Dialer{
 		Token: token, Transport: j.Transport, Timeout: j.Test.ConnectTimeout.Std(), First: j.Instance == "",
-		Options: transport.Options{Family: j.Test.Family(), Bind: j.Test.Bind},
+		Options: transport.Options{Family: j.Test.Family(), Bind: j.Test.Bind, Device: j.Test.BindDevice},
 	}
 	if dialer.Transport == nil {
 		dialer.Transport = transport.TCP(j.Address)
@@ -161,5 +161,8 @@ func CheckDescriptors(test settings.Test, ends int) error {
 }
 
 func tuning(test settings.Test) transport.Tuning {
-	return transport.Tuning{Window: int(test.Window), MSS: test.MSS, Congestion: test.Congestion}
+	return transport.Tuning{
+		Window: int(test.Window), MSS: test.MSS, Congestion: test.Congestion,
+		Nagle: test.Nagle, TrafficClass: test.TrafficClass(),
+	}
 }

@@ -80,7 +80,10 @@ func (t *Tracer) Prober(direction event.Direction) trace.Prober {
 // ForwardProber probes a job's flows from this host to its receiver.
 func ForwardProber(job Job, local netip.Addr, receiver netip.AddrPort, roundTrip time.Duration) trace.Prober {
 	return trace.Sockets{Patience: trace.PatienceFor(roundTrip), Flow: func(port uint16) trace.Flow {
-		return trace.Flow{Source: netip.AddrPortFrom(local, port), Destination: receiver, Labelled: true}
+		return trace.Flow{
+			Source: netip.AddrPortFrom(local, port), Destination: receiver, Labelled: true,
+			Device: job.Test.BindDevice, TrafficClass: job.Test.TrafficClass(),
+		}
 	}}.Probe
 }
 
@@ -117,7 +120,10 @@ func (s *Server) serveTracer(channel *control.Channel, open control.Open, conn *
 	sockets := trace.Sockets{
 		Patience: trace.PatienceFor(conn.RoundTrip), Listener: s.listener,
 		Flow: func(port uint16) trace.Flow {
-			return trace.Flow{Source: local, Destination: netip.AddrPortFrom(dialler, port)}
+			return trace.Flow{
+				Source: local, Destination: netip.AddrPortFrom(dialler, port),
+				Device: transport.Device(conn.Conn), TrafficClass: open.Test.TrafficClass(),
+			}
 		},
 	}
 	defer context.AfterFunc(s.stopping, channel.Abort)()

@@ -47,6 +47,7 @@ func (t *Test) addSocketFlags(flags *pflag.FlagSet) {
 	flags.VarP(&t.Window, "window", "w", "socket buffer `SIZE` at both ends")
 	flags.IntVarP(&t.MSS, "set-mss", "M", t.MSS, "largest TCP segment, `N` bytes")
 	flags.StringVarP(&t.Congestion, "congestion", "C", t.Congestion, "TCP congestion control `NAME` at both ends")
+	t.addIPFlags(flags)
 	flags.BoolVarP(&t.IPv4, "version4", "4", t.IPv4, "use IPv4 only")
 	flags.BoolVarP(&t.IPv6, "version6", "6", t.IPv6, "use IPv6 only")
 	flags.Var(connectTimeout{&t.ConnectTimeout}, "connect-timeout", "keep dialling for `DUR`")

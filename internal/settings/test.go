@@ -31,6 +31,10 @@ type Test struct {
 	MSS        int
 	Congestion string
 	IPv4, IPv6 bool
+	BindDevice string `json:",omitempty"`
+	Nagle      bool   `json:",omitempty"`
+	TOS        int    `json:",omitempty"`
+	DSCP       DSCP   `json:",omitempty"`
 
 	ConnectTimeout Duration
 	StallTimeout   Duration

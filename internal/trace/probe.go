@@ -52,6 +52,9 @@ type Flow struct {
 	// Labelled says that over IPv6 the flow has its source port's label, as the
 	// dialling side's do. Otherwise it has none.
 	Labelled bool
+	// Device and TrafficClass are the data's, as either may choose its route.
+	Device       string
+	TrafficClass int
 }
 
 // Sockets probes from this host. No connection of a probed flow may be open.

@@ -71,6 +71,8 @@ func (s Sockets) send(flow Flow, probe Probe) (Answer, error) {
 
 func (s *socket) launch(probe Probe) error {
 	err := errors.Join(
+		transport.Options{Device: s.flow.Device, Tuning: transport.Tuning{TrafficClass: s.flow.TrafficClass}}.
+			Apply(uintptr(s.fd)),
 		unix.SetsockoptInt(s.fd, s.level, s.ttl, probe.TTL),
 		unix.SetsockoptInt(s.fd, s.level, s.errors, 1),
 		unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),

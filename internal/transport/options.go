@@ -18,6 +18,8 @@ type Options struct {
 	// Bind and Port choose the source.
 	Bind string
 	Port int
+	// Device is the interface or VRF to dial through.
+	Device string
 	// OddPort asks for an odd source port. Linux gives even ones, and a router's
 	// hash may then never choose some of its routes.
 	OddPort bool
@@ -31,6 +33,9 @@ type Tuning struct {
 	Window     int
 	MSS        int
 	Congestion string
+	Nagle      bool
+	// TrafficClass is the IP header's type of service.
+	TrafficClass int
 	// Pinned holds the connection to the route that its ports choose.
 	Pinned bool
 }
@@ -61,6 +66,16 @@ func Tune(conn Conn, t Tuning) (err error) {
 	return err
 }
 
+// Apply sets the options of a socket that has yet to be bound.
+func (o Options) Apply(fd uintptr) error {
+	if o.Device != "" {
+		if err := bindDevice(fd, o.Device); err != nil {
+			return optionError{"--bind-dev " + o.Device, err}
+		}
+	}
+	return o.apply(fd)
+}
+
 func (t Tuning) apply(fd uintptr) error {
 	if t.Pinned {
 		Pin(fd)
@@ -72,6 +87,8 @@ func (t Tuning) apply(fd uintptr) error {
 	}{
 		{t.Window > 0, "-w", func() error { return setInt(fd, syscall.SOL_SOCKET, syscall.SO_SNDBUF, t.Window) }},
 		{t.Window > 0, "-w", func() error { return setInt(fd, syscall.SOL_SOCKET, syscall.SO_RCVBUF, t.Window) }},
+		{t.Nagle, "--no-delay=false", func() error { return setInt(fd, syscall.IPPROTO_TCP, syscall.TCP_NODELAY, 0) }},
+		{t.TrafficClass != 0, "-S or --dscp", func() error { return setTrafficClass(fd, t.TrafficClass) }},
 		{t.MSS > 0, "-M", func() error { return setMSS(fd, t.MSS) }},
 		{t.Congestion != "", "-C " + t.Congestion, func() error { return setCongestion(fd, t.Congestion) }},
 	} {

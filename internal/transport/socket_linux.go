@@ -16,6 +16,14 @@ func setCongestion(fd uintptr, name string) error {
 	return hint.With(err, "'sysctl net.ipv4.tcp_allowed_congestion_control' lists what the host allows")
 }
 
+func bindDevice(fd uintptr, name string) error { return unix.BindToDevice(int(fd), name) }
+
+// Device is the interface that a connection is bound to, if any.
+func Device(conn Conn) (name string) {
+	control(conn, func(fd uintptr) { name, _ = unix.GetsockoptString(int(fd), unix.SOL_SOCKET, unix.SO_BINDTODEVICE) })
+	return name
+}
+
 func tcpInfo(fd uintptr) (mss int, retransmissions *int64) {
 	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
 	if err != nil {

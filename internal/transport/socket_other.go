@@ -12,6 +12,11 @@ const bufferOverhead = 1
 
 func setCongestion(uintptr, string) error { return errors.New("it needs Linux") }
 
+func bindDevice(uintptr, string) error { return errors.New("it needs Linux") }
+
+// Device is empty here: only Linux binds a socket to an interface.
+func Device(Conn) string { return "" }
+
 func tcpInfo(uintptr) (mss int, retransmissions *int64) { return 0, nil }
 
 func lacksTimestamps(uintptr) bool { return false }
@@ -26,7 +31,7 @@ func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
 		if o.Port != 0 {
 			_ = reuseAddress(fd)
 		}
-		return o.apply(fd)
+		return o.Apply(fd)
 	})}
 	if source != nil {
 		dialer.LocalAddr = source

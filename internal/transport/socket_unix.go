@@ -27,6 +27,15 @@ func reuseAddress(fd uintptr) error { return setInt(fd, unix.SOL_SOCKET, unix.SO
 
 func setMSS(fd uintptr, size int) error { return setInt(fd, unix.IPPROTO_TCP, unix.TCP_MAXSEG, size) }
 
+// setTrafficClass sets both families' options, as an IPv6 socket may carry IPv4.
+func setTrafficClass(fd uintptr, class int) error {
+	err := setInt(fd, unix.IPPROTO_IP, unix.IP_TOS, class)
+	if setInt(fd, unix.IPPROTO_IPV6, unix.IPV6_TCLASS, class) == nil {
+		return nil
+	}
+	return err
+}
+
 // DescriptorLimit is how many files this process may hold open.
 func DescriptorLimit() int {
 	var limit unix.Rlimit

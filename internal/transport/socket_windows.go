@@ -26,5 +26,9 @@ func reuseAddress(uintptr) error { return nil }
 
 func setMSS(uintptr, int) error { return errors.New("it is not available on Windows") }
 
+func setTrafficClass(uintptr, int) error {
+	return errors.New("only a QoS policy can do that on Windows")
+}
+
 // DescriptorLimit is how many files this process may hold open.
 func DescriptorLimit() int { return math.MaxInt32 }

@@ -21,7 +21,7 @@ func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
 	return &net.Dialer{KeepAlive: -1, Control: prepare(func(fd uintptr, address string) error {
 		peer, _ := netip.ParseAddrPort(address)
 		ipv6 := !peer.Addr().Unmap().Is4()
-		if err := o.apply(fd); err != nil {
+		if err := o.Apply(fd); err != nil {
 			return err
 		}
 		if source != nil || o.OddPort || ipv6 {

@@ -45,7 +45,12 @@ func (t TCP) Dial(ctx context.Context, o Options) (Conn, error) {
 	if err != nil {
 		return nil, t.explain(err, o)
 	}
-	return tcpConn{conn.(*net.TCPConn)}, nil
+	// Go turns Nagle's algorithm off once it has connected.
+	dialled := tcpConn{conn.(*net.TCPConn)}
+	if o.Nagle {
+		_ = dialled.SetNoDelay(false)
+	}
+	return dialled, nil
 }
 
 // prepare makes a net.Dialer's Control of a function that takes the socket.
@@ -112,11 +117,15 @@ func (l tcpListener) Accept() (Conn, error) {
 
 // ListenTCP opens a port.
 func ListenTCP(ctx context.Context, address string) (Listener, error) {
-	config := net.ListenConfig{KeepAlive: -1}
+	return listenTCP(ctx, address, Options{})
+}
+
+func listenTCP(ctx context.Context, address string, o Options) (Listener, error) {
+	config := net.ListenConfig{KeepAlive: -1, Control: prepare(func(fd uintptr, _ string) error { return o.Apply(fd) })}
 	// Go listens with Multipath TCP unless told not to, and that is not the
 	// stack that most applications use.
 	config.SetMultipathTCP(false)
-	listener, err := config.Listen(ctx, "tcp", address)
+	listener, err := config.Listen(ctx, Network("tcp", o.Family), address)
 	if errors.Is(err, errInUse) {
 		return nil, hint.With(fmt.Errorf("cannot listen on %s: the port is in use", address),
 			"stop what holds it, or choose another with --listen")

@@ -63,6 +63,9 @@ func builtIn() []overlay {
 		change:  func(_ *baseline, t *settings.Test) { t.MSS = min(cmp.Or(t.MSS, smallSegment), smallSegment) },
 		cleared: always(say.NeedsLargeSegments),
 	}, {
+		name: "nagle", group: "sizes", factor: say.FactorNagle,
+		change: func(_ *baseline, t *settings.Test) { t.Nagle = !t.Nagle },
+	}, {
 		name: "random-payload", group: "content", factor: say.FactorPayload,
 		change:  func(_ *baseline, t *settings.Test) { setPattern(t, "random") },
 		cleared: func(b *baseline) string { return say.SparesRandomData(b.hitsZeroHeavyData()) },

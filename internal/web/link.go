@@ -35,7 +35,7 @@ type link struct {
 }
 
 func (c *client) newLink(number uint32) *link {
-	l := &link{client: c, number: number, options: transport.Options{Family: c.Test.Family(), Bind: c.Test.Bind}}
+	l := &link{client: c, number: number, options: c.job.Dialer(c.node.Token).Options}
 	if number > 0 {
 		l.options.Tuning, l.options.OddPort = c.job.Tuning(), number%2 == 0
 	}

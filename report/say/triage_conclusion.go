@@ -25,6 +25,7 @@ const (
 	FactorShape       Factor = "traffic shape"
 	FactorWriteSize   Factor = "write size"
 	FactorWriteMode   Factor = "write mode"
+	FactorNagle       Factor = "Nagle's algorithm"
 	FactorSegmentSize Factor = "segment size"
 )
 
