@@ -87,7 +87,7 @@ func (c *trial) damaging(to, from *net.TCPConn) error {
 	}
 }
 
-func (c *trial) run(t *testing.T, address string) {
+func (c *trial) run(t *testing.T, s *soak) {
 	t.Helper()
 	ways := [2]copier{c.damaging, faithfully}
 	if c.place != "handshake" {
@@ -101,8 +101,8 @@ func (c *trial) run(t *testing.T, address string) {
 		// Here a fault may leave nothing to do but wait.
 		timeout = " --stall-timeout 2 --connect-timeout 4"
 	}
-	via, stop := newRelay(t, func(int) string { return address }, only(c.connection, ways[0], ways[1]))
-	p := sendTo(t, via, c.flags+timeout)
+	via, stop := newRelay(t, func(int) string { return s.address }, only(c.connection, ways[0], ways[1]))
+	p := s.send(t, via, c.flags+timeout)
 	<-p.exited
 	stop()
 	code := p.ProcessState.ExitCode()
@@ -121,7 +121,7 @@ func (s *soak) injectFaults(t *testing.T) {
 		// A fault that changes no byte, such as zeroed zeros, does not count.
 		for tries, changed := 0, false; !changed && tries < 20; tries++ {
 			c := newTrial(int(numbers.Add(1)), random)
-			c.run(t, s.address)
+			c.run(t, s)
 			changed = c.faults.Load() > 0
 			mu.Lock()
 			trials = append(trials, c)

@@ -30,9 +30,13 @@ var (
 	soakAll    = flag.Bool("soak.combinations", false, "try every pattern, shape, write mode and direction together")
 )
 
+type dialler func(t *testing.T, address, flags string) *process
+
 // soak is one receiver that serves every run, and the verdicts that it gave.
 type soak struct {
 	address, metrics string
+	// send starts a trial's dialler, over the transport under test.
+	send dialler
 
 	mu       sync.Mutex
 	verdicts map[string]event.Verdict // by the dialler's name
@@ -62,7 +66,7 @@ func TestSoak(t *testing.T) {
 
 func startSoak(t *testing.T) *soak {
 	t.Helper()
-	s := &soak{verdicts: map[string]event.Verdict{}}
+	s := &soak{send: sendTo, verdicts: map[string]event.Verdict{}}
 	p := commandFor(t, 24*time.Hour, "receive", "--json", "--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0", "--max-dump-bytes", "64M")
 	output, input := io.Pipe()
 	p.Stdout = input

@@ -22,10 +22,10 @@ func (s *soak) losePeers(t *testing.T) {
 		case 0, 1:
 			s.loseDialler(t, flags, moment, signal)
 		case 2, 3:
-			loseReceiver(t, flags, moment, signal)
+			s.loseReceiver(t, flags, moment, signal)
 		default:
 			struck := random.IntN(5)
-			checkNoAlarm(sendTo(t, relayTo(t, s.address, func(h hop) {
+			checkNoAlarm(s.send(t, relayTo(t, s.address, func(h hop) {
 				if h.number == struck || number%2 == 0 {
 					defer time.AfterFunc(moment, h.reset).Stop()
 				}
@@ -44,7 +44,7 @@ func (s *soak) losePeers(t *testing.T) {
 
 func (s *soak) loseDialler(t *testing.T, flags string, moment time.Duration, signal syscall.Signal) {
 	t.Helper()
-	p := sendTo(t, s.address, flags)
+	p := s.send(t, s.address, flags)
 	time.Sleep(moment)
 	if _ = p.Process.Signal(signal); signal == syscall.SIGSTOP {
 		time.Sleep(1500 * time.Millisecond)
@@ -53,10 +53,10 @@ func (s *soak) loseDialler(t *testing.T, flags string, moment time.Duration, sig
 	}
 }
 
-func loseReceiver(t *testing.T, flags string, moment time.Duration, signal syscall.Signal) {
+func (s *soak) loseReceiver(t *testing.T, flags string, moment time.Duration, signal syscall.Signal) {
 	t.Helper()
 	receiver, address := listen(t, "receive")
-	p := sendTo(t, address, flags)
+	p := s.send(t, address, flags)
 	time.Sleep(moment)
 	_ = receiver.Process.Signal(signal)
 	if checkNoAlarm(p); signal == syscall.SIGSTOP {

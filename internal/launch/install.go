@@ -63,7 +63,7 @@ func (h *host) ask(script, mark string) ([]string, error) {
 		read += len(line)
 		switch words := strings.Fields(string(line)); {
 		case errors.Is(err, io.EOF):
-			return nil, errors.New(strings.TrimSuffix("its shell ended without an answer: "+h.process.Stderr(), ": "))
+			return nil, errors.New("its shell ended without an answer")
 		case err != nil:
 			return nil, err
 		case len(words) == 0 || words[0] != mark:

@@ -146,8 +146,9 @@ func (f *fleet) startOne(ctx context.Context, h *host, s setup) error {
 	}
 	if err != nil {
 		_ = h.process.Close()
+		return h.process.Quote(err)
 	}
-	return err
+	return nil
 }
 
 // address chooses where each receiver is dialled: from here, or by the other nodes.

@@ -44,6 +44,7 @@ type node struct {
 // Serve is the program that ssh starts. It returns when the link has ended, and its runs have drained.
 func Serve(ctx context.Context, in, out *os.File) error {
 	streams := transport.NewStreams(in, out, "ssh")
+	defer func() { _ = streams.Close() }()
 	n := &node{link: newLink(streams, time.Minute), stored: make(chan *stored, 1)}
 	if _, err := fmt.Fprintln(streams, markNode, Protocol); err != nil {
 		return err

@@ -138,12 +138,9 @@ func (c *client) tryLogin(ctx context.Context, h *host, asks bool) ([]string, er
 	h.link.timeout = c.silence
 	if err != nil {
 		_ = process.Reset()
+		return nil, process.Quote(err)
 	}
-	if _, told := errors.AsType[*transport.ExitError](err); err != nil && !told && process.Stderr() != "" &&
-		!strings.Contains(err.Error(), process.Stderr()) {
-		err = fmt.Errorf("%w, and ssh said: %s", err, process.Stderr())
-	}
-	return answer, err
+	return answer, nil
 }
 
 // outside returns the addresses by which ssh knows a host. Behind NAT, they are not the host's own.

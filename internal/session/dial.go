@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,12 +101,13 @@ func (d Dialer) explain(ctx context.Context, c *Conn, err error) error {
 			err = other
 		}
 	}
+	err = cmp.Or(banner(c, err), err)
 	const isItRunning = "check that it is a running 'wireproof receive'"
 	named := fmt.Errorf("%s: %w", d.Transport, err)
 	switch {
 	case errors.Is(err, ErrWrongToken):
 		return hint.With(named, "give both the same WIREPROOF_TOKEN or --token-file")
-	case errors.Is(err, ErrVersion), errors.Is(err, ErrProxyHeader):
+	case errors.Is(err, ErrVersion), errors.Is(err, ErrProxyHeader), errors.Is(err, ErrTerminal):
 		return named
 	case errors.Is(err, ErrDamaged):
 		err = hint.With(fmt.Errorf("%w, %d times in a row", named, maxTries),
@@ -120,5 +122,5 @@ func (d Dialer) explain(ctx context.Context, c *Conn, err error) error {
 	default:
 		err = fmt.Errorf("the handshake with %s failed: %w", d.Transport, err)
 	}
-	return transport.Mark(err, transport.ErrUnreachable)
+	return transport.Mark(withStderr(c, err), transport.ErrUnreachable)
 }

@@ -48,6 +48,8 @@ type Conn struct {
 	timeout time.Duration
 	// heard says that the peer has sent something.
 	heard bool
+	// opening is the first record that came, or what came in its place.
+	opening []byte
 	// ahead holds the first bytes, once they have been read to tell the protocol.
 	ahead []byte
 }
@@ -62,6 +64,7 @@ func sign(key []byte, parts ...[]byte) [valueSize]byte {
 
 func newNonce() (r record) {
 	_, _ = rand.Read(r.value[:])
+	copy(r.value[:], lineEnds)
 	return r
 }
 

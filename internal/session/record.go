@@ -41,6 +41,7 @@ const (
 	statusWrongToken
 	statusWrongVersion
 	statusProxyHeader
+	statusTerminal
 )
 
 type record struct {
@@ -70,7 +71,9 @@ func (r record) encode() []byte {
 func decodeRecord(raw []byte) (record, error) {
 	const sumAt = recordSize - 8
 	if len(raw) < recordSize || xxhash.Sum64(raw[:sumAt]) != binary.LittleEndian.Uint64(raw[sumAt:]) {
-		if resemblesRecord(raw) {
+		if isRewritten(raw) {
+			return record{}, ErrTerminal
+		} else if resemblesRecord(raw) {
 			return record{}, ErrDamaged
 		}
 		return record{}, identify(raw)
@@ -88,6 +91,8 @@ func decodeRecord(raw []byte) (record, error) {
 		return r, ErrWrongToken
 	case statusProxyHeader:
 		return r, ErrProxyHeader
+	case statusTerminal:
+		return r, ErrTerminal
 	default:
 		return r, ErrDamaged
 	}
@@ -134,6 +139,9 @@ func (c *Conn) readRest(buffer []byte, begun bool) ([]byte, error) {
 
 func (c *Conn) readRecord() (record, error) {
 	raw, err := c.readRest(make([]byte, recordSize), false)
+	if c.opening == nil {
+		c.opening = raw
+	}
 	if err != nil && (len(raw) == 0 || resemblesRecord(raw)) {
 		return record{}, err
 	}
@@ -157,6 +165,8 @@ func (c *Conn) turnAway(cause error) {
 		answer = statusWrongVersion
 	case errors.Is(cause, ErrProxyHeader):
 		answer = statusProxyHeader
+	case errors.Is(cause, ErrTerminal):
+		answer = statusTerminal
 	case !errors.Is(cause, ErrDamaged) && !errors.Is(cause, ErrStranger):
 		return
 	}

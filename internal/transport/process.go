@@ -81,7 +81,7 @@ func (p *Process) wait() {
 	defer close(p.exited)
 	var exit *exec.ExitError
 	if errors.As(p.command.Wait(), &exit) {
-		p.failure = &ExitError{Name: p.name, Status: exit.String(), Code: exit.ExitCode(), Stderr: p.Stderr()}
+		p.failure = &ExitError{Name: p.name, Status: exit.String(), Code: exit.ExitCode(), Stderr: p.said()}
 	}
 }
 
@@ -144,8 +144,17 @@ func (p *Process) Reset() error {
 	return p.Streams.Close()
 }
 
-// Stderr is the end of what the command has written to standard error, as one line.
-func (p *Process) Stderr() string { return p.stderr.String() }
+// said is the end of what the command has written to standard error, as one line.
+func (p *Process) said() string { return p.stderr.String() }
+
+// Quote adds that to an error which lacks it.
+func (p *Process) Quote(err error) error {
+	said := p.said()
+	if _, hasIt := errors.AsType[*ExitError](err); hasIt || said == "" {
+		return err
+	}
+	return fmt.Errorf("%w; %s said: %s", err, p.name, said)
+}
 
 // tail keeps the last bytes that were written to it.
 type tail struct {

@@ -15,6 +15,8 @@ type Streams struct {
 	peer    streamsAddress
 	closed  chan struct{}
 	close   func()
+	// flushed, if set, is closed when what was written has left this process.
+	flushed <-chan struct{}
 }
 
 type stream interface {
@@ -36,22 +38,24 @@ func NewStreams(in, out *os.File, peer string) *Streams {
 	Widen(in)
 	Widen(out)
 	if in.SetReadDeadline(time.Time{}) != nil {
-		s.in = withDeadlines(in, func(pipe net.Conn) { _, _ = io.Copy(pipe, in) })
+		s.in, _ = withDeadlines(in, func(pipe net.Conn) { _ = pump(pipe, in) })
 	}
 	if out.SetWriteDeadline(time.Time{}) != nil {
-		s.out = withDeadlines(out, func(pipe net.Conn) { _, _ = io.Copy(out, pipe) })
+		s.out, s.flushed = withDeadlines(out, func(pipe net.Conn) { _ = pump(out, pipe) })
 	}
 	return s
 }
 
 // withDeadlines stands before a file that takes none: a pipe on Windows, or one that was inherited.
-func withDeadlines(file *os.File, pump func(pipe net.Conn)) stream {
+func withDeadlines(file *os.File, carry func(pipe net.Conn)) (stream, <-chan struct{}) {
 	near, far := net.Pipe()
+	done := make(chan struct{})
 	go func() {
-		pump(far)
+		defer close(done)
+		carry(far)
 		_, _ = far.Close(), file.Close()
 	}()
-	return near
+	return near, done
 }
 
 func (s *Streams) Read(buffer []byte) (int, error) {
@@ -83,8 +87,12 @@ func (s *Streams) explain(err error) error {
 
 // CloseWrite implements Conn.
 func (s *Streams) CloseWrite() error {
-	if err := s.out.Close(); !errors.Is(err, os.ErrClosed) {
-		return err
+	_ = s.out.Close()
+	if s.flushed != nil {
+		select {
+		case <-s.flushed:
+		case <-time.After(exitTime):
+		}
 	}
 	return nil
 }
@@ -92,8 +100,8 @@ func (s *Streams) CloseWrite() error {
 // Close implements Conn.
 func (s *Streams) Close() error {
 	s.close()
-	_, _ = s.in.Close(), s.out.Close()
-	return nil
+	_ = s.in.Close()
+	return s.CloseWrite()
 }
 
 // Closed is closed when the connection is.

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/transport"
+	"wireproof/internal/transport/transporttest"
+)
+
+// TestSoakOfStreams runs the soak's faults and losses through a command, and through a Unix socket.
+func TestSoakOfStreams(t *testing.T) {
+	for name, send := range map[string]dialler{"command": sendThroughCommand, "unix": sendThroughUnix} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := startSoak(t)
+			s.send = send
+			t.Run("faults", s.injectFaults)
+			t.Run("losses", s.losePeers)
+			if name == "command" {
+				t.Run("commands lost", s.loseCommands)
+			}
+		})
+	}
+}
+
+func sendThroughCommand(t *testing.T, address, flags string) *process {
+	t.Helper()
+	return sendThrough(t, "exec '"+binary+"' connect %h:%p", address, flags)
+}
+
+func sendThrough(t *testing.T, line, address, flags string) *process {
+	t.Helper()
+	args := append([]string{"send", address, "--json", "--proxy-command", line}, strings.Fields(flags)...)
+	return start(t, append(args, "--write", "write")...)
+}
+
+// sendThroughUnix puts a socket forwarder before the address.
+func sendThroughUnix(t *testing.T, address, flags string) *process {
+	t.Helper()
+	// Linux's abstract names need no file, and have room whatever the test's directory is.
+	path := transport.Unix(fmt.Sprintf("@wireproof-test-%x", rand.Uint64()))
+	front, err := path.Listen(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = front.Close() })
+	go func() {
+		for near, err := front.Accept(); err == nil; near, err = front.Accept() {
+			far, err := transport.TCP(address).Dial(t.Context(), transport.Options{})
+			if err != nil {
+				_ = near.Close()
+				continue
+			}
+			context.AfterFunc(t.Context(), func() { _, _ = near.Reset(), far.Reset() })
+			go transporttest.Relay(near, far, transporttest.Faithfully, transporttest.Faithfully)
+		}
+	}()
+	return sendTo(t, path.String(), strings.ReplaceAll(flags, "--write zerocopy", ""))
+}
+
+// loseCommands signals one connection's command, at any moment of a run that may fit in its buffers.
+func (s *soak) loseCommands(t *testing.T) {
+	each(t, *soakLosses, 6, func(t *testing.T, number int, random *rand.Rand) {
+		ids := filepath.Join(t.TempDir(), "ids")
+		p := sendThrough(t, "echo $$ >>'"+ids+"'; exec '"+binary+"' connect %h:%p", s.address,
+			fmt.Sprintf("--name command-%d -P 2 --stall-timeout 2 %s %s", number,
+				pick(random, "-t 0.3", "-n 200K --shape slow-reader", "-n 8M"), pick(random, "", "-R", "--bidir")))
+		await[*event.Start](p)
+		text, _ := os.ReadFile(ids)
+		id, _ := strconv.Atoi(pick(random, strings.Fields(string(text))...))
+		// On Linux this holds the very process, even if its id is used again.
+		struck, _ := os.FindProcess(id)
+		time.Sleep(time.Duration(random.Int64N(int64(time.Millisecond) << random.IntN(9))))
+		_ = struck.Signal(pick(random, syscall.SIGKILL, syscall.SIGTERM))
+		checkNoAlarm(p)
+	})
+	for name, verdict := range s.verdictsOnceIdle(t) {
+		if verdict == event.Corrupt {
+			t.Errorf("a false alarm at the receiver in %s", name)
+		}
+	}
+}
