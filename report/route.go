@@ -50,8 +50,8 @@ func parseSendLine(command string) sendLine {
 // fewConnections points at a route, where the damage fell on few connections.
 func fewConnections(s *event.Summary) Remark {
 	hits, line := blame.Hits(s, time.Millisecond), parseSendLine(s.Command)
-	few := int64(len(hits.Ports))
-	if s.Role == event.Coordinator || hits.Partial || few == 0 {
+	few := hits.Connections
+	if s.Role == event.Coordinator || hits.Partial || few == 0 || hits.Ports[0] > 0 {
 		return Remark{}
 	}
 	// A direction without damage says nothing about the routes of the other.

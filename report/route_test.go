@@ -72,6 +72,9 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 				f.Direction, f.Sender.Local = event.Reverse, "[2001:db8::2]:20165"
 			}), "has enough connections", "-R -P 32",
 		},
+		"no ports": {
+			"", 16, changed(damagedFlows(0, 4, 10, second), func(f *event.Flow) { f.SourcePort = 0 }), "", "",
+		},
 		"a whole direction": {"--bidir", 32, damagedFlows(0, 16, 10, second), "", ""},
 		"a reverse route": {
 			"--bidir", 32, changed(damagedFlows(0, 4, 10, second), func(f *event.Flow) { f.Direction = event.Reverse }),

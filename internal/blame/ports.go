@@ -18,6 +18,8 @@ const MaxChance = 0.001
 type FlowHits struct {
 	// Ports counts the mismatches of each source port that had any.
 	Ports map[int]int64
+	// Connections counts the damaged ones. Over a pipe or a Unix socket they all have port 0.
+	Connections int64
 	// Occasions counts mismatches close together on one connection as one, since
 	// one fault can damage many frames in a row.
 	Occasions int64
@@ -34,6 +36,7 @@ func Hits(s *event.Summary, span time.Duration) FlowHits {
 		if flow.Connection == 0 || flow.Mismatches == 0 {
 			continue
 		}
+		hits.Connections++
 		hits.Ports[flow.SourcePort] += flow.Mismatches
 		if flow.First.IsZero() {
 			hits.Occasions += flow.Mismatches

@@ -3,6 +3,9 @@ package blame
 import (
 	"math"
 	"testing"
+	"time"
+
+	"wireproof/internal/event"
 )
 
 // The bound on false routes holds only if the odds average 1 where there is no route.
@@ -24,5 +27,13 @@ func TestRouteOddsAverageOneByChance(t *testing.T) {
 	}
 	if odds := RouteOdds(4, many, 40); odds < 1e6 {
 		t.Errorf("40 hits on 4 connections have odds of only %g", odds)
+	}
+}
+
+func TestHitsCountsConnectionsWithoutPorts(t *testing.T) {
+	flows := []event.Flow{{Mismatches: 1}, {Connection: 1, Mismatches: 2}, {Connection: 2, Mismatches: 3}}
+	hits := Hits(&event.Summary{Mismatches: 6, Flows: flows}, time.Millisecond)
+	if hits.Connections != 2 || hits.Occasions != 5 || hits.Partial {
+		t.Errorf("%+v", hits)
 	}
 }

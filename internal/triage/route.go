@@ -101,7 +101,7 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 			break
 		}
 		hits := blame.Hits(r.summary, seconds(r.seconds/16))
-		damaged, lanes := int64(len(hits.Ports)), int64(test.Lanes())
+		damaged, lanes := hits.Connections, int64(test.Lanes())
 		switch {
 		case 8*damaged > 7*lanes:
 			return route{spread: everyConnection}, ports
