@@ -90,24 +90,27 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 	)
 	ports = map[int]int{}
 	test.OnMismatch, test.Time = settings.Continue, settings.Duration(s.limit)
-	test = atMost(test, s.base.censusBytes(test.Lanes()))
+	size, maxSize := s.base.censusBytes(test.Lanes())
 	odds, blank, end := 1.0, 0, time.Now().Add(s.timeLeft()/3)
 	for runs := 0; runs < maxRuns && blank < maxBlankRuns && time.Now().Before(end); runs++ {
 		if !s.justDamaged {
 			_, _ = s.awaitDamage() // an error ends the next run too
 		}
-		r := s.run(test, 0)
+		r := s.run(atMost(test, min(size, maxSize)), 0)
 		if r.err != nil {
 			break
 		}
 		hits := blame.Hits(r.summary, seconds(r.seconds/16))
 		damaged, lanes := hits.Connections, int64(test.Lanes())
+		if damaged > 0 && hits.Occasions < lanes/2 {
+			size *= 2 // the baseline overstated the rate
+		}
 		switch {
 		case 8*damaged > 7*lanes:
 			return route{spread: everyConnection}, ports
-		case r.summary.BytesSent < int64(test.Bytes):
+		case r.summary.BytesSent < int64(r.test.Bytes):
 			// -t cut it short, so some connections may have carried little.
-			test = atMost(test, float64(r.summary.BytesSent)/2)
+			maxSize = float64(r.summary.BytesSent) / 2
 			continue
 		case damaged == 0:
 			// A pause, or no connection drew the bad route.
@@ -134,12 +137,12 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 }
 
 // censusBytes is enough to damage each connection about once, and for all to
-// be busy together, if that fits well within -t.
-func (b *baseline) censusBytes(lanes int) float64 {
+// be busy together. A run of maxSize still fits well within -t.
+func (b *baseline) censusBytes(lanes int) (size, maxSize float64) {
 	const hitsEach, framesEach, leastSeconds = 1.25, 8, 0.25
 	perSecond := float64(b.rate) / 8 / float64(b.test.Format().Copies())
 	each := max(hitsEach*b.gap().bytes, float64(framesEach*b.test.FrameLength()))
-	return min(max(each*float64(lanes), leastSeconds*perSecond), 0.7*b.limit.Seconds()*perSecond)
+	return max(each*float64(lanes), leastSeconds*perSecond), 0.7 * b.limit.Seconds() * perSecond
 }
 
 // keptTo says whether the damage of the baseline's runs fell only on the given
