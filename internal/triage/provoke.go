@@ -46,7 +46,7 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 		if s.stopped() != nil {
 			break
 		}
-		s.feed.notify(say.Provoking(t.flags))
+		s.events.Notify(say.Provoking(t.flags))
 		test := t.test
 		test.Time = settings.Duration(each)
 		r := s.run(test, s.firstDumps())

@@ -60,7 +60,7 @@ func (s *search) findRoute() {
 	}
 	s.base.route = found
 	if found.found() {
-		s.feed.notify(say.RouteFound(found.damaged, found.connections))
+		s.events.Notify(say.RouteFound(found.damaged, found.connections))
 	}
 }
 

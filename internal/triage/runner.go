@@ -30,7 +30,7 @@ type runner struct {
 	ctx    context.Context
 	giveUp context.CancelCauseFunc
 	close  context.CancelFunc
-	feed   *feed
+	events *run.Series
 	// limit bounds each run that has no -t of its own.
 	limit time.Duration
 
@@ -40,7 +40,8 @@ type runner struct {
 }
 
 func newRunner(ctx context.Context, end run.End, config Config) *runner {
-	r := &runner{Config: config, feed: newFeed(end, config), limit: config.Job.Test.Limit()}
+	events := run.NewSeries(end, config.command(), config.Job.Test.Interval.Std())
+	r := &runner{Config: config, events: events, limit: config.Job.Test.Limit()}
 	r.Job.Test = r.Job.Test.With(settings.Default(), settings.TriageFlags()...)
 	ctx, r.close = context.WithTimeoutCause(ctx, config.budget(), errBudget)
 	r.ctx, r.giveUp = context.WithCancelCause(ctx)
@@ -70,7 +71,7 @@ func (r *runner) run(test settings.Test, dumps int) *runResult {
 		return got
 	}
 	job := r.Job
-	job.Parent, job.Test = r.feed.id, test
+	job.Parent, job.Test = r.events.ID, test
 	job.Test.MaxDumps = min(dumps, r.Job.Test.MaxDumps-int(r.total.Summary().Dumps))
 	if test.PayloadFile != r.Job.Test.PayloadFile {
 		job.File = r.Files[test.PayloadFile]
@@ -100,7 +101,7 @@ func (r *runner) run(test settings.Test, dumps int) *runResult {
 func (r *runner) dial(job run.Job, seen *damage) (*event.Summary, error) {
 	const maxTries = 3
 	for tries := 1; ; tries++ {
-		summary, err := r.Dial(r.ctx, r.feed.listen(seen), job)
+		summary, err := r.Dial(r.ctx, r.events.End(seen.add), job)
 		if err == nil || tries == maxTries || !r.started || r.stopped() != nil {
 			return summary, err
 		}
@@ -125,8 +126,8 @@ func (r *runner) count(got *runResult) {
 	r.total.AddRun(s)
 }
 
-// series is several runs of one test. Only the last can be damaged or have failed.
-type series struct {
+// batch is several runs of one test. Only the last can be damaged or have failed.
+type batch struct {
 	runs []*runResult
 	last *runResult
 	seen exposure
@@ -135,7 +136,7 @@ type series struct {
 // expose runs a test until it shows damage, has added to had what need asks
 // for, or has taken the allowed time. The seconds come first, so that load can
 // build up in one run.
-func (r *runner) expose(test settings.Test, need, had exposure, allowed time.Duration, dumps int) (s series) {
+func (r *runner) expose(test settings.Test, need, had exposure, allowed time.Duration, dumps int) (s batch) {
 	const leastTime = 20 * time.Millisecond
 	for end := time.Now().Add(allowed); ; {
 		next, length := test, time.Until(end)
@@ -191,7 +192,7 @@ func (r *runner) stopped() error {
 func (r *runner) summary() *event.Summary {
 	const maxReasons = 3
 	s := r.total.Summary()
-	s.Run, s.Role, s.Command, s.Notes = r.feed.id, event.Coordinator, r.feed.command, nil
+	s.Run, s.Role, s.Command, s.Notes = r.events.ID, event.Coordinator, r.events.Command, nil
 	s.Seed, s.Reasons = 0, s.Reasons[:min(len(s.Reasons), maxReasons)]
 	for i, pair := range s.Pairs {
 		if s.Verdict == event.Incomplete && pair.Verdict == event.Intact {

@@ -127,7 +127,7 @@ func (s *search) awaitDamage() (waited exposure, err error) {
 			return waited, r.err
 		case b.paused && !told:
 			told = true
-			s.feed.notify(say.AwaitingFault(s.timeLeft()))
+			s.events.Notify(say.AwaitingFault(s.timeLeft()))
 		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package triage reproduces a fault, then changes one thing at a time to find
 // what triggers it. It has four parts:
 //
-//   - The runner (runner.go, feed.go) runs each test, holds it to the user's
+//   - The runner (runner.go) runs each test, holds it to the user's
 //     limits, and joins the events and totals of all runs.
 //   - The statistics (baseline.go, exposure.go) say how often the fault shows,
 //     and so how long a clean run must be to mean something.
@@ -37,7 +37,7 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 	if s.limit == 0 {
 		s.limit = max(UsualTime, seconds(20*first.seconds))
 	}
-	s.feed.emit(s.investigate(first))
+	s.events.Emit(s.investigate(first))
 	return s.summary(), nil
 }
 
@@ -59,7 +59,7 @@ func (s *search) investigate(first *runResult) *event.Triage {
 		}
 	}
 	s.settle(first)
-	s.feed.notify(say.BaselineMeasured(s.base.total.Summary()))
+	s.events.Notify(say.BaselineMeasured(s.base.total.Summary()))
 	s.findRoute()
 	s.rates.reproduces, s.connections.reproduces = s.base.rate, s.base.test.Parallel
 	s.trials = s.propose()

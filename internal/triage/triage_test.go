@@ -204,7 +204,7 @@ func TestLimitsHold(t *testing.T) {
 		!strings.Contains(v.Reproduce, "-b 300M") {
 		t.Errorf("%+v, %s", fast, v.Reproduce)
 	}
-	if s := v.summary; s.Dumps != 20 || v.listed != maxListed || s.Mismatches != v.path.total {
+	if s := v.summary; s.Dumps != 20 || v.listed != 100 || s.Mismatches != v.path.total {
 		t.Errorf("%d dumps, %d events, %d of %d mismatches", s.Dumps, v.listed, s.Mismatches, v.path.total)
 	}
 }

@@ -67,7 +67,7 @@ func (s *search) judge(trials ...*trial) {
 		for _, t := range open {
 			s.takeTurn(t)
 			if t.decided() && s.stopped() == nil {
-				s.feed.notify(say.OverlayOutcome(t.name, t.flags, t.outcome))
+				s.events.Notify(say.OverlayOutcome(t.name, t.flags, t.outcome))
 			}
 		}
 	}
