@@ -19,7 +19,7 @@ type Line struct {
 // links leave or enter is written once, and joined to them all.
 func (g *Graph) Text() []Line {
 	const firstCount = 4
-	table, suspects := [][]string{{"hop", "from", "", "to", "bad", "clean", "unsure", ""}}, []bool{false}
+	table, suspects := [][]string{{"hop", "from", "", "to", "bad", "clean", "undamaged", ""}}, []bool{false}
 	for _, hop := range g.Hops {
 		for i, link := range hop.Links {
 			from, joint, to := hop.drawn(i)
