@@ -38,3 +38,6 @@ func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
 	}
 	return dialer
 }
+
+// FlowLabel is 0 where the host chooses the label.
+func FlowLabel(uint16) uint32 { return 0 }
