@@ -38,6 +38,13 @@ func Facts(m *event.Mismatch) []Fact {
 		l.add("checksum", "%s read %v, calculated %v", m.Checksum, m.ChecksumRead, m.ChecksumCalculated)
 	}
 	l.add("damage", "%s", m.Changed.Words())
+	l.add("changed", "%s", m.Place.Words())
+	if m.TCPSequence != nil {
+		l.add("packet", "TCP sequence number %d", *m.TCPSequence)
+	}
+	if m.Captures != nil {
+		l.add("captures", "%s", phrase.Joined(m.Captures.Sender, m.Captures.Receiver))
+	}
 	l.add("original", "%s", m.Original.Words())
 	if m.Omitted > 0 {
 		l.add("omitted", "%d more lost bytes, which the original half leaves out", m.Omitted)

@@ -43,6 +43,7 @@ func mismatchFacts(m *event.Mismatch) []Row {
 	if m.Dump != nil {
 		rows = append(rows, Row{"dump", strings.ReplaceAll(*m.Dump, " ", glue)})
 	}
+	rows = append(rows, captureRows(m)...)
 	for _, note := range m.Notes {
 		rows = append(rows, Row{"note", note})
 	}

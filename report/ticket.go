@@ -92,7 +92,7 @@ func ticketExample(m *event.Mismatch) []string {
 			sentences = append(sentences, clue.Text)
 		}
 	}
-	return append(sentences, m.Notes...)
+	return append(append(sentences, ticketCaptures(m)...), m.Notes...)
 }
 
 func ticketChecksumErrors(s *event.Summary) string {

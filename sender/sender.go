@@ -39,6 +39,8 @@ type Stream struct {
 	Shape     settings.Shape
 	Mode      settings.WriteMode
 	WriteSize int
+	// AfterBatch, if set, is called after each batch of frames.
+	AfterBatch func()
 }
 
 type sending struct {
@@ -117,6 +119,9 @@ func (s *sending) sendBatch(ctx context.Context) error {
 	}
 	s.progress.endBatch(time.Now())
 	s.Bytes -= bytes
+	if s.AfterBatch != nil {
+		s.AfterBatch()
+	}
 	if s.progress.Payload.Add(bytes)%s.Turn < bytes {
 		runtime.Gosched()
 	}

@@ -29,10 +29,11 @@ type Channel struct {
 	timeout time.Duration
 	written atomic.Int64
 	// wake tells the writer that there may be something to send.
-	wake      chan struct{}
-	done      chan struct{}
-	running   sync.WaitGroup
-	questions questions
+	wake             chan struct{}
+	done             chan struct{}
+	running          sync.WaitGroup
+	questions        questions
+	reading, writing wire.Format
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -62,10 +63,14 @@ func NewChannel(conn *session.Conn, request *Request, role event.Role) *Channel 
 	if role == event.Listener {
 		in, out = out, in
 	}
+	c.reading, c.writing = in, out
 	c.running.Go(func() { c.end(c.read(in)) })
 	c.running.Go(func() { c.write(out) })
 	return c
 }
+
+// Formats are those of the frames that this end reads and writes.
+func (c *Channel) Formats() (in, out wire.Format) { return c.reading, c.writing }
 
 // Send queues a message, and waits while its lane is full. It fails only for a
 // message that cannot be sent at all; Listen reports a lost peer.

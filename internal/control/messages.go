@@ -36,6 +36,7 @@ package control
 import (
 	"time"
 
+	"wireproof/internal/capture"
 	"wireproof/internal/event"
 	"wireproof/internal/evidence"
 	"wireproof/internal/payload"
@@ -105,7 +106,8 @@ type Message struct {
 // lane keeps large messages, and those that must follow them, out of the way of the rest.
 func (m *Message) lane() lane {
 	last := m.Status != nil && (m.Status.Finished || m.Status.Final != nil)
-	if last || m.File != nil || m.Begin || m.Fault != nil || m.BadRecord != nil ||
+	pcapng := m.Answer != nil && m.Answer.Sighting != nil
+	if last || pcapng || m.File != nil || m.Begin || m.Fault != nil || m.BadRecord != nil ||
 		m.Task != nil || m.Update != nil {
 		return bulk
 	}
@@ -203,6 +205,8 @@ type StreamResult struct {
 type Counts struct {
 	Sent, Wire        int64
 	Verified, Damaged PerPattern
+	// Discarded counts those of Damaged that a checksum threw away.
+	Discarded int64 `json:",omitempty"`
 	// Redials counts the handshakes that were damaged.
 	Redials int64         `json:",omitempty"`
 	Retries event.Retries `json:",omitzero"`
@@ -232,10 +236,18 @@ type Question struct {
 	Probe []StreamID `json:",omitempty"`
 	// Original asks for a payload that only the other end can rebuild.
 	Original *Frame `json:",omitempty"`
+	// Look asks what the sender's capture holds of a damaged byte.
+	Look *Look `json:",omitempty"`
 	// Resend asks the dialler to open a retry stream and run it.
 	Resend *Plan `json:",omitempty"`
 	// Trace asks the listener to send probes, on a channel for tracing.
 	Trace []trace.Probe `json:",omitempty"`
+}
+
+// Look is a spot in a stream.
+type Look struct {
+	ID   StreamID
+	Spot capture.Spot
 }
 
 // Cut is a stream that ended after Bytes.
@@ -258,6 +270,8 @@ type Answer struct {
 	Host     *event.Host      `json:",omitempty"`
 	TimedOut bool             `json:",omitempty"`
 	Ending   *receiver.Ending `json:",omitempty"`
+	// Sighting is nil from an end that does not capture.
+	Sighting *capture.Sighting `json:",omitempty"`
 	// Offered has, for each stream probed, the bytes given to the kernel, with
 	// one more for a half-close; or StreamGone.
 	Offered []int64        `json:",omitempty"`

@@ -7,3 +7,38 @@ type PacketFlow struct {
 	Source      string `json:"source"`
 	Destination string `json:"destination"`
 }
+
+// DamagePlace says where bytes changed, as captures at both ends show.
+type DamagePlace string
+
+// The places. A capture lies between a host's stack and its NIC, so the path includes both NICs.
+const (
+	InSender   DamagePlace = "sender"
+	OnPath     DamagePlace = "path"
+	InReceiver DamagePlace = "receiver"
+)
+
+// Words describes p in a clause that follows "the bytes changed".
+func (p DamagePlace) Words() string {
+	switch p {
+	case InSender:
+		return "in the sending host, before they reached its NIC"
+	case OnPath:
+		return "on the path, which includes both hosts' NICs"
+	case InReceiver:
+		return "in the receiving host, after they left its NIC"
+	}
+	return ""
+}
+
+// Captures are the paths of a mismatch's two capture files, on the end that writes the event.
+type Captures struct {
+	Sender   string `json:"sender,omitempty"`
+	Receiver string `json:"receiver,omitempty"`
+}
+
+// Packets number the packet that holds the damage in each of the Captures, from 1.
+type Packets struct {
+	Sender   int `json:"sender,omitempty"`
+	Receiver int `json:"receiver,omitempty"`
+}

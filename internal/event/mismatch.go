@@ -1,6 +1,6 @@
 package event
 
-// Mismatch reports damage. Run, Direction, Connection, Frame and Attempt
+// Mismatch reports damage. Run, Direction, Connection, Frame, Attempt and Segment
 // identify it, and are the same in both ends' logs.
 type Mismatch struct {
 	Header
@@ -12,6 +12,8 @@ type Mismatch struct {
 	Frame      uint64 `json:"frame"`
 	// Attempt is 0 for the first sending of a frame.
 	Attempt int `json:"attempt"`
+	// Segment numbers the segments that TCP discarded on the connection, from 1. Other mismatches have none.
+	Segment int64 `json:"segment,omitempty"`
 	// Frames counts the frames in a row that this damage covers, usually 1.
 	Frames int64 `json:"frames"`
 	// StreamOffset is where the original half begins in the connection's
@@ -44,6 +46,12 @@ type Mismatch struct {
 
 	Diagnosis
 
+	// TCPSequence is that of the segment in which the damage begins. It and the next three come from a capture.
+	TCPSequence *uint32     `json:"tcp_sequence,omitempty"`
+	Place       DamagePlace `json:"place,omitempty"`
+	Captures    *Captures   `json:"captures,omitempty"`
+	Packets     Packets     `json:"packets,omitzero"`
+
 	// Pattern is the frame's payload pattern; "file" is the user's own bytes.
 	Pattern string `json:"pattern,omitempty"`
 	Shape   string `json:"shape,omitempty"`
@@ -69,11 +77,15 @@ type MismatchID struct {
 	Connection uint32
 	Frame      uint64
 	Attempt    int
+	Segment    int64
 }
 
 // ID identifies m.
 func (m *Mismatch) ID() MismatchID {
-	return MismatchID{Run: m.Run, Direction: m.Direction, Connection: m.Connection, Frame: m.Frame, Attempt: m.Attempt}
+	return MismatchID{
+		Run: m.Run, Direction: m.Direction, Connection: m.Connection, Frame: m.Frame, Attempt: m.Attempt,
+		Segment: m.Segment,
+	}
 }
 
 // PatternFile is the Pattern of payload that came from --payload-file.

@@ -12,8 +12,9 @@ import (
 // Packed is a fault on its way to another process. It is small, as it must
 // cross a path that is known to damage data.
 type Packed struct {
-	Event event.Mismatch
-	Delta *Delta `json:",omitempty"`
+	Event   event.Mismatch
+	Delta   *Delta  `json:",omitempty"`
+	Pcapngs Pcapngs `json:",omitzero"`
 }
 
 // Delta is a fault's two halves, with the changed one told by its difference.
@@ -39,7 +40,7 @@ func (f *Fault) Pack(rebuildable bool) *Packed {
 	}
 	d.Tail = align.CommonSuffix(f.Original[d.Head:], f.Changed[d.Head:])
 	d.Middle = d.mask(f.Changed[d.Head:len(f.Changed)-d.Tail], f.Original)
-	return &Packed{Event: f.Mismatch, Delta: d}
+	return &Packed{Event: f.Mismatch, Delta: d, Pcapngs: f.Pcapngs}
 }
 
 // mask is its own inverse.
@@ -56,7 +57,7 @@ func (d *Delta) mask(middle, original []byte) []byte {
 // packed. Rebuild, if set, returns an original that was left out, or nil.
 func (p *Packed) Unpack(rebuild func(m *event.Mismatch, length int) []byte) *Fault {
 	f := &Fault{Dump: mirror.Dump{Mismatch: p.Event}}
-	f.Mismatch.Dump, f.Mismatch.Frames = nil, max(1, p.Event.Frames)
+	f.Mismatch.Dump, f.Mismatch.Captures, f.Mismatch.Frames = nil, nil, max(1, p.Event.Frames)
 	d := p.Delta
 	if d == nil {
 		return f
@@ -68,7 +69,7 @@ func (p *Packed) Unpack(rebuild func(m *event.Mismatch, length int) []byte) *Fau
 	if len(original) != d.Length || d.Head < 0 || d.Tail < 0 || d.Head > d.Length || d.Tail > d.Length-d.Head {
 		return f
 	}
-	f.Original = original
+	f.Original, f.Pcapngs = original, p.Pcapngs
 	f.Changed = slices.Concat(original[:d.Head], d.mask(d.Middle, original), original[d.Length-d.Tail:])
 	return f
 }

@@ -47,11 +47,16 @@ func (s *Directory) Keep(f *Fault) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var text bytes.Buffer
-	if err := mirror.WriteDump(&text, &f.Dump); err != nil {
+	dump, path := f.Dump, s.pathOf(&f.Mismatch)
+	dump.Mismatch.Captures = f.Pcapngs.beside(path)
+	if err := mirror.WriteDump(&text, &dump); err != nil {
 		s.Warn(say.DumpLost(err))
 		return false
 	}
 	run, size := f.Mismatch.Run, int64(text.Len())
+	if dump.Mismatch.Captures != nil {
+		size += f.Pcapngs.Size()
+	}
 	if !s.hasRoom(run, size) {
 		if s.warned != run {
 			s.warned = run
@@ -63,13 +68,14 @@ func (s *Directory) Keep(f *Fault) bool {
 		s.kept = map[string]int64{}
 	}
 	s.kept[run] += size
-	path, err := s.write(&f.Mismatch, text.Bytes())
+	path, err := s.write(path, text.Bytes())
 	if err != nil {
 		s.Warn(say.DumpRedirected(err))
 		_, err = s.Fallback.Write(text.Bytes())
 	}
 	if path != "" {
 		f.Mismatch.Dump = &path
+		s.keepCaptures(f, dump.Mismatch.Captures)
 	}
 	return err == nil
 }
@@ -83,7 +89,7 @@ func (s *Directory) hasRoom(run string, size int64) bool {
 	used := int64(0)
 	entries, _ := os.ReadDir(s.Dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == DumpExtension {
+		if info, err := entry.Info(); err == nil && isEvidence(entry.Name()) {
 			used += info.Size()
 		}
 	}
@@ -96,14 +102,24 @@ func (s *Directory) hasRoom(run string, size int64) bool {
 
 var unsafeInName = regexp.MustCompile(`[^0-9A-Za-z-]`)
 
-func (s *Directory) write(m *event.Mismatch, text []byte) (string, error) {
+// pathOf is empty for a stream.
+func (s *Directory) pathOf(m *event.Mismatch) string {
+	if s.Dir == "" {
+		return ""
+	}
+	name := fmt.Sprintf("%s-%.32s-%.7s-c%d-f%d-a%d",
+		m.Time.UTC().Format("20060102T150405Z"), m.Run, m.Direction, m.Connection, m.Frame, m.Attempt)
+	if m.Segment > 0 {
+		name += fmt.Sprint("-s", m.Segment)
+	}
+	return filepath.Join(s.Dir, unsafeInName.ReplaceAllString(name, "_")+DumpExtension)
+}
+
+func (s *Directory) write(path string, text []byte) (string, error) {
 	if s.Dir == "" {
 		_, err := s.Stream.Write(text)
 		return "", err
 	}
-	name := fmt.Sprintf("%s-%.32s-%.7s-c%d-f%d-a%d",
-		m.Time.UTC().Format("20060102T150405Z"), m.Run, m.Direction, m.Connection, m.Frame, m.Attempt)
-	path := filepath.Join(s.Dir, unsafeInName.ReplaceAllString(name, "_")+DumpExtension)
 	if err := writeAtomically(path, text); err != nil {
 		return "", err
 	}

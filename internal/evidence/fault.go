@@ -14,13 +14,14 @@ import (
 // Fault is one mismatch with all that is known of it: the event and both halves.
 type Fault struct {
 	mirror.Dump
+	Pcapngs Pcapngs
 }
 
 // HasHalves is false for a fault past the cap on dumps, which is only an event.
 func (f *Fault) HasHalves() bool { return f.Original != nil || f.Changed != nil }
 
 // DropHalves leaves only the event.
-func (f *Fault) DropHalves() { f.Original, f.Changed = nil, nil }
+func (f *Fault) DropHalves() { f.Original, f.Changed, f.Pcapngs = nil, nil, Pcapngs{} }
 
 // Clone returns a fault whose halves no reader's buffer holds.
 func (f *Fault) Clone() *Fault {

@@ -72,7 +72,7 @@ func (q *quota) charge(p path, f *evidence.Fault) bool {
 		return false
 	}
 	// A dump is its facts and rows of hex.
-	size := 8<<10 + int64(len(f.Original)+len(f.Changed))*5/2
+	size := 8<<10 + int64(len(f.Original)+len(f.Changed))*5/2 + f.Pcapngs.Size()
 	q.pairs[p]++
 	q.used += size
 	account[p.sender] += size

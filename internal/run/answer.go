@@ -16,6 +16,8 @@ func (r *run) answer(q *control.Question) *control.Answer {
 		if s := r.streams.find(*q.Inspect); s != nil {
 			a.Socket = new(s.view())
 		}
+	case q.Look != nil:
+		a.Sighting = r.capture.look(q.Look)
 	case q.Cut != nil:
 		a.TimedOut = r.mayHaveTimedOut(q.Cut)
 	case q.Ending != nil:

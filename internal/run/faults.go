@@ -67,7 +67,9 @@ func (r *run) submit(f *evidence.Fault, on flow) {
 	m.Direction, m.Connection = r.outward().Opposite(), on.id.Connection
 	m.Sender = event.Node{Name: r.hosts.peer.Host.Node.Name, Address: on.theirs.Local}
 	m.Receiver = event.Node{Name: r.hosts.self.Host.Node.Name, Address: on.ours.Local}
-	r.faults.Submit(f, func(f *evidence.Fault) { r.collectFacts(&f.Mismatch, on) })
+	r.faults.Submit(f,
+		func(f *evidence.Fault) { r.capture.collect(f, on.id) },
+		func(f *evidence.Fault) { r.collectFacts(&f.Mismatch, on) })
 }
 
 // collectFacts adds both ends' views of the connection and of their hosts.

@@ -38,6 +38,7 @@ type run struct {
 	streams    *streams
 	source     *source
 	faults     *evidence.Pipeline
+	capture    *recording
 	badRecords *badRecords
 	// resend has a retry stream opened and run to its end.
 	resend     func(control.Plan) error
@@ -66,6 +67,8 @@ func newRun(s setup) *run {
 	dialer, listener := s.hosts.inOrder(s.role)
 	r.source = newSource(s.open, s.file, dialer.Socket, listener.Socket)
 	r.streams = newStreams(s.open, s.secret, r.outward(), s.conn.RoundTrip)
+	r.capture = &recording{run: r, open: map[*socket]control.StreamID{}}
+	r.streams.capture = r.capture
 	r.faults = evidence.NewPipeline(s.Dumps, r.events, s.open.Test.MaxDumps, r.forward)
 	return r
 }
@@ -80,6 +83,7 @@ func (r *run) outward() event.Direction {
 
 // start sets the run's own goroutines going. The end of ctx drains the run.
 func (r *run) start(ctx context.Context) {
+	r.captureIfAsked()
 	r.channel.OnFault(r.reportControl)
 	r.background.Go(r.listen)
 	r.background.Go((&heartbeat{run: r}).beat)
@@ -168,6 +172,7 @@ func (r *run) send(m *control.Message) {
 // finalise waits for this end's streams and faults, and sends its final counts.
 func (r *run) finalise() {
 	r.streams.close()
+	r.capture.finish()
 	r.badRecords.wait()
 	r.faults.Wait()
 	counts, facts, results := r.counts(), r.facts(), r.streams.history().results
@@ -182,6 +187,7 @@ func (r *run) conclude() (*event.Summary, error) {
 	r.background.Wait()
 	r.badRecords.wait()
 	r.faults.Wait()
+	r.capture.close()
 	r.source.release()
 	summary := r.summary()
 	if err := r.state.failure(); err != nil && summary.Verdict != event.Corrupt {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wireproof/internal/capture"
 	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/payload"
@@ -24,6 +25,8 @@ type stream struct {
 	window  *sender.Window
 	sent    sender.Progress
 	read    reception
+	// discarded counts the damaged segments that a capture found.
+	discarded atomic.Int64
 
 	done latch
 	// The stream's goroutine owns its outcome until done opens.
@@ -54,6 +57,7 @@ func (s *stream) Read(buffer []byte) (int, error) {
 	n, err := s.conn.Read(buffer)
 	s.read.arrived.Add(int64(n))
 	s.read.waiting.Store(false)
+	s.keepUp()
 	return n, err
 }
 
@@ -89,6 +93,8 @@ type socket struct {
 	peerView event.Socket
 	// abandoned says that this end gave the connection up, and has said why.
 	abandoned atomic.Bool
+	// captured is set once the connection's packets are recorded.
+	captured atomic.Pointer[capture.Flow]
 
 	mu       sync.Mutex
 	lastView *event.Socket
@@ -97,6 +103,8 @@ type socket struct {
 func newSocket(conn *session.Conn, peerView event.Socket) *socket {
 	return &socket{conn: conn, peerView: peerView, opened: time.Now().UTC()}
 }
+
+func (s *socket) keepUp() { s.captured.Load().KeepUp() }
 
 // view describes this end of the connection, as it is or as it was last.
 func (s *socket) view() event.Socket {

@@ -27,6 +27,7 @@ type streams struct {
 	secret    uint64
 	outward   event.Direction
 	roundTrip time.Duration
+	capture   *recording
 
 	mu sync.Mutex
 	// idle is signalled when no stream is running.
@@ -77,9 +78,12 @@ func (all *streams) offer(join *control.Join, conn *session.Conn, reply *control
 	}
 	if again {
 		earlier.reset()
+		all.capture.remove(earlier.socket)
 	}
+	offered := offer{newSocket(conn, join.Socket), join.Try}
+	all.capture.add(join.ID, offered.socket)
 	_ = session.Reply(conn, reply)
-	all.offered[join.ID] = offer{newSocket(conn, join.Socket), join.Try}
+	all.offered[join.ID] = offered
 	return nil
 }
 
@@ -98,15 +102,21 @@ func (all *streams) confirm(plan control.Plan) (*stream, error) {
 	return all.add(plan, offered.socket)
 }
 
+func (all *streams) formatOf(id control.StreamID) wire.Format {
+	format := all.open.Test.Format()
+	format.Key = wire.NewKey(all.secret, uint64(id.Connection), id.Frame, uint64(id.Attempt))
+	if all.open.Windowed && id.Attempt == 0 && all.open.Test.Length == 0 && format.Length > sender.ShortFrame {
+		format.Short = sender.ShortFrame
+	}
+	return format
+}
+
 // add resets the connection if the run takes no more.
 func (all *streams) add(plan control.Plan, socket *socket) (*stream, error) {
 	s := &stream{Plan: plan, socket: socket, sending: plan.Direction == all.outward, done: newLatch()}
-	s.format = all.open.Test.Format()
-	s.format.Key = wire.NewKey(all.secret, uint64(plan.ID.Connection), plan.ID.Frame, uint64(plan.ID.Attempt))
+	s.format = all.formatOf(plan.ID)
 	windowed := all.open.Windowed && plan.ID.Attempt == 0
-	if windowed && all.open.Test.Length == 0 && s.format.Length > sender.ShortFrame {
-		s.format.Short = sender.ShortFrame
-	}
+	all.capture.add(plan.ID, socket)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.closed || all.running[plan.ID] != nil {
@@ -126,6 +136,7 @@ func (all *streams) add(plan control.Plan, socket *socket) (*stream, error) {
 // retire moves the counts of a stream that has ended into the run's.
 func (all *streams) retire(s *stream) {
 	view := s.view()
+	all.capture.remove(s.socket)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	s.addTo(&all.past.counts)
@@ -134,7 +145,7 @@ func (all *streams) retire(s *stream) {
 	if all.open.Itemised && !s.sending && s.ID.Attempt == 0 {
 		all.past.results = append(all.past.results, control.StreamResult{
 			Connection: s.ID.Connection, Direction: s.Direction, SourcePort: sourcePort(s.Direction, s.peerView, view),
-			BytesVerified: s.bytesVerified(), Mismatches: s.mismatches,
+			BytesVerified: s.bytesVerified(), Mismatches: s.mismatches + s.discarded.Load(),
 		})
 	}
 	s.endedAt = time.Now()

@@ -46,6 +46,7 @@ func pairOf(sender, receiver event.Node, counts control.Counts, controlFrames in
 	return event.Pair{
 		Sender: sender, Receiver: receiver,
 		BytesVerified: total(counts.Verified), Mismatches: total(counts.Damaged) + min(1, controlFrames),
+		Discarded: counts.Discarded,
 	}
 }
 

@@ -38,6 +38,7 @@ func (t *Test) addPayloadFlags(flags *pflag.FlagSet) {
 	flags.Var(&t.WriteSize, "write-size", "send at most `SIZE` in one system call")
 	addChoice(flags, "on-mismatch", &t.OnMismatch, []Policy{Abort, Continue, Retry}, "what follows a mismatch")
 	flags.IntVar(&t.Retries, "retries", t.Retries, "with retry, send a damaged frame again up to `N` times")
+	flags.BoolVar(&t.Capture, "capture", t.Capture, "record the run's packets at both ends (Linux, CAP_NET_RAW)")
 	flags.IntVar(&t.MaxDumps, "max-dumps", t.MaxDumps, "keep at most `N` dumps of a run")
 }
 

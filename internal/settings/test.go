@@ -40,6 +40,9 @@ type Test struct {
 	StallTimeout   Duration
 	Reconnect      bool
 
+	// Capture records the run's packets at both ends.
+	Capture bool `json:",omitempty"`
+
 	Mirror      bool
 	Checksum    wire.Checksum
 	Pattern     payload.Pattern

@@ -1,0 +1,147 @@
+package capture
+
+import (
+	"time"
+
+	"github.com/gopacket/gopacket/layers"
+
+	"wireproof/internal/evidence"
+	"wireproof/internal/packet"
+	"wireproof/internal/wire"
+)
+
+// Way says which of a connection's packets belong to a stream.
+type Way uint8
+
+// The ways. A connection with frames in both directions is two streams.
+const (
+	BothWays Way = iota
+	Incoming
+	Outgoing
+)
+
+// Stream describes a connection, and the frames that it carries one way.
+type Stream struct {
+	// Local and Remote are addresses with ports.
+	Local, Remote string
+	Protocol      layers.IPProtocol
+	Way           Way
+	Format        wire.Format
+	// Lone says that the stream is one frame from the middle of another, as a retry is.
+	Lone bool
+	// Rebuild writes the payload that was sent at a mark, and says whether it could.
+	// Without it, payload is kept whole and no segment is judged.
+	Rebuild func(payload []byte, at wire.Mark) bool
+	// OnDiscard takes each damaged segment that TCP threw away, and the place of its frame.
+	OnDiscard func(*evidence.Fault, wire.Mark)
+}
+
+// Flow is a stream that is being recorded. The recorder's lock guards it.
+type Flow struct {
+	Stream
+	recorder *Recorder
+	closedAt time.Time
+
+	// The frames' headers tie sequence numbers to stream offsets, so no handshake needs to be seen.
+	layout
+	// base is the sequence number of offset 0, and firstBase the first that was found.
+	// proposed is what the latest header said.
+	base, firstBase, proposed uint32
+	firstOffset               int64
+	// sending says that this end sends the frames.
+	sending bool
+	// next is the sequence number after the furthest payload.
+	next uint32
+
+	// kept counts the bytes of packets that were kept whole.
+	kept        int
+	lastSuspect suspect
+	discards    int64
+}
+
+// KeepUp reads what waits in the ring. A stream's goroutine calls it between
+// system calls, since at full speed the streams would starve the ring's own reader.
+func (f *Flow) KeepUp() {
+	if f != nil {
+		f.recorder.drain()
+	}
+}
+
+// Close says that the connection has ended. Its packets stay in the history.
+func (f *Flow) Close() {
+	f.recorder.mu.Lock()
+	defer f.recorder.mu.Unlock()
+	f.closedAt = time.Now()
+}
+
+func (f *Flow) isOver(now time.Time) bool {
+	return !f.closedAt.IsZero() && now.Sub(f.closedAt) > linger
+}
+
+// maxKept bounds the packets that a flow keeps whole beyond the ring.
+const maxKept = 1 << 20
+
+// isIrreplaceable says that a record's payload is to be kept, as it could not be rebuilt.
+func (f *Flow) isIrreplaceable(r *record) bool {
+	if !r.discarded && f.Rebuild != nil || f.kept > maxKept {
+		return false
+	}
+	f.kept, r.kept = f.kept+len(r.data), true
+	return true
+}
+
+func (f *Flow) offsetOf(seq uint32) int64 {
+	return f.latest.Offset + int64(int32(seq-f.base-uint32(f.latest.Offset)))
+}
+
+// offsetOfRecord places even those that came before the first header.
+func (f *Flow) offsetOfRecord(r *record) int64 {
+	if r.placed {
+		return r.offset
+	}
+	return f.firstOffset + int64(int32(r.seq-f.firstBase-uint32(f.firstOffset)))
+}
+
+// place reads the headers in a segment, and gives its record an offset.
+func (f *Flow) place(r *record, p *packet.Packet) {
+	if f.known && r.outgoing != f.sending {
+		return
+	}
+	if f.known {
+		r.offset, r.placed = f.offsetOf(p.Seq), true
+	}
+	r.inOrder = !f.known || p.Seq == f.next
+	if end := p.Seq + uint32(p.Length); !f.known || int32(end-f.next) > 0 {
+		f.next = end
+	}
+	for from := 0; from < len(p.Payload); {
+		beyond := int64(-1)
+		if f.known {
+			beyond, from = f.latest.Offset, max(from, int(f.due()-f.offsetOf(p.Seq)))
+		}
+		header, at := f.Format.FindHeader(p.Payload[min(from, len(p.Payload)):], beyond)
+		if at < 0 {
+			return
+		}
+		f.learn(header, p.Seq+uint32(from+at), r.outgoing)
+		from += at + wire.HeaderSize
+	}
+}
+
+// learn takes a good header, and its sequence number.
+func (f *Flow) learn(header wire.Header, seq uint32, outgoing bool) {
+	base := seq - uint32(header.Offset)
+	if !f.known {
+		f.base, f.firstBase, f.firstOffset, f.sending = base, base, header.Offset, outgoing
+	}
+	// Damage can move one header. Two that agree show that the stream has gained or lost bytes.
+	if base == f.proposed {
+		f.base = base
+	}
+	f.proposed, f.known, f.latest = base, true, header
+	if !header.IsTrailer() {
+		f.lastFrame = header
+	}
+}
+
+func (f *Flow) due() int64 { return f.end(f.Format) }

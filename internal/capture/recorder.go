@@ -1,0 +1,249 @@
+// Package capture records a run's own packets at one end. It finds the segments
+// that TCP discarded, and says how a damaged byte looked as it passed this host's interface.
+//
+//	ring -> Recorder: history -> Look: a sighting and a pcapng
+//	                  segments with a wrong checksum -> judge -> a fault
+package capture
+
+import (
+	"errors"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/gopacket/gopacket/layers"
+
+	"wireproof/internal/packet"
+)
+
+// frame is an IP packet in the ring.
+type frame struct {
+	data     []byte
+	length   int
+	time     time.Time
+	device   int32
+	outgoing bool
+	// trusted says that the kernel will not check the packet's checksum, as a NIC did or none is needed.
+	trusted bool
+}
+
+// source is the ring. A block's frames stay valid until it is released.
+type source interface {
+	// follow calls drain whenever there may be blocks, until close.
+	follow(drain func())
+	// next hands over the frames of the next block, and says whether there was one.
+	next(visit func(frame)) bool
+	// filling says that packets wait in a block that next does not have yet.
+	filling() bool
+	// release gives the oldest block back.
+	release()
+	filter(ends []ends) error
+	// missed counts the packets dropped since the last call.
+	missed() int64
+	close()
+}
+
+// ErrNotAllowed is a process without the right to capture.
+var ErrNotAllowed = errors.New("it lacks CAP_NET_RAW")
+
+// ends are a flow's addresses, as this host's socket has them, and one of its directions.
+type ends struct {
+	local, remote netip.AddrPort
+	protocol      layers.IPProtocol
+	outgoing      bool
+}
+
+// Stats counts a recorder's packets.
+type Stats struct {
+	// Packets were recorded, and Missed found the ring full.
+	Packets, Missed int64
+	// Discarded counts the damaged segments that were reported. Unexplained
+	// counts others with a wrong checksum, whose payload was right or not known.
+	Discarded, Unexplained int64
+	// SawFrames says that some of the packets held the frames of a data stream.
+	SawFrames bool
+}
+
+// Recorder captures the flows that it is told to watch. Any goroutine may call it.
+type Recorder struct {
+	ring     source
+	suspects chan suspect
+	// stopJudging ends the judge, which closes judged.
+	stopJudging func()
+	judged      chan struct{}
+	following   sync.WaitGroup
+
+	mu      sync.Mutex
+	flows   map[ends]*Flow
+	history history
+	// blocks counts the blocks read, and held has the number of the first record of each one not released.
+	blocks int64
+	held   []int64
+	stats  Stats
+	closed bool
+}
+
+// Start opens the ring, which takes in nothing until Watch.
+func Start() (*Recorder, error) {
+	ring, err := openRing()
+	if err != nil {
+		return nil, err
+	}
+	return start(ring), nil
+}
+
+func start(ring source) *Recorder {
+	stop := make(chan struct{})
+	r := &Recorder{
+		ring: ring, flows: map[ends]*Flow{}, suspects: make(chan suspect, maxSuspects),
+		stopJudging: sync.OnceFunc(func() { close(stop) }), judged: make(chan struct{}),
+	}
+	r.following.Go(func() { ring.follow(r.drain) })
+	go r.judge(stop)
+	return r
+}
+
+// linger is how long a closed flow's last packets are waited for.
+const linger = time.Second
+
+// Watch records a flow from now on.
+func (r *Recorder) Watch(stream Stream) (*Flow, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f := &Flow{Stream: stream, recorder: r}
+	if r.closed {
+		return f, nil
+	}
+	r.drainLocked() // what waits may be of a flow that this one replaces
+	key := ends{local: plain(stream.Local), remote: plain(stream.Remote), protocol: stream.Protocol}
+	if stream.Way != Outgoing {
+		r.flows[key] = f
+	}
+	if stream.Way != Incoming {
+		key.outgoing = true
+		r.flows[key] = f
+	}
+	var all []ends
+	for key, flow := range r.flows {
+		if flow.isOver(time.Now()) {
+			delete(r.flows, key)
+		} else {
+			all = append(all, key)
+		}
+	}
+	return f, r.ring.filter(all)
+}
+
+// plain is an address as a packet has it.
+func plain(text string) netip.AddrPort {
+	address, _ := netip.ParseAddrPort(text)
+	return netip.AddrPortFrom(address.Addr().Unmap().WithZone(""), address.Port())
+}
+
+func (r *Recorder) drain() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.drainLocked()
+}
+
+// drainLocked reads what is there now, and does not chase a ring that keeps filling.
+func (r *Recorder) drainLocked() {
+	for range ringBlocks {
+		if !r.readBlock() {
+			return
+		}
+	}
+}
+
+func (r *Recorder) readBlock() bool {
+	first := r.history.count
+	if r.closed || !r.ring.next(r.take) {
+		return false
+	}
+	r.blocks, r.held = r.blocks+1, append(r.held, first)
+	if len(r.held) > heldBlocks {
+		r.history.condense(r.held[0], r.held[1])
+		r.held = r.held[1:]
+		r.ring.release()
+	}
+	return true
+}
+
+func (r *Recorder) take(in frame) {
+	var p packet.Packet
+	if !p.DecodeIP(in.data, in.length-len(in.data)) {
+		return
+	}
+	key := ends{p.Destination, p.Source, p.Protocol, in.outgoing}
+	if in.outgoing {
+		key.local, key.remote = key.remote, key.local
+	}
+	f := r.flows[key]
+	if f == nil || f.isOver(in.time) {
+		return
+	}
+	r.stats.Packets++
+	entry := newRecord(f, in, &p)
+	if p.Protocol == packet.TCP && p.Length > 0 {
+		f.place(&entry, &p)
+		r.stats.SawFrames = r.stats.SawFrames || f.known && f.Rebuild != nil
+		entry.discarded = !in.outgoing && !in.trusted && p.Checksum() == packet.Wrong
+	}
+	if entry.discarded && f.Rebuild != nil {
+		r.suspect(entry, in.device)
+	}
+	r.history.add(entry)
+}
+
+// catchUp returns once the packets that have passed so far are in the history.
+func (r *Recorder) catchUp() {
+	const patience = 250 * time.Millisecond
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.drainLocked()
+	blocks := r.blocks
+	for until := time.Now().Add(patience); !r.closed && r.blocks == blocks && time.Now().Before(until); {
+		if !r.ring.filling() {
+			break
+		}
+		r.mu.Unlock()
+		time.Sleep(time.Millisecond)
+		r.mu.Lock()
+		r.drainLocked()
+	}
+}
+
+// Stats counts the packets so far.
+func (r *Recorder) Stats() Stats {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.closed {
+		r.stats.Missed += r.ring.missed()
+	}
+	return r.stats
+}
+
+// Finish reports the last discarded segments. The history stays until Close.
+func (r *Recorder) Finish() {
+	r.catchUp()
+	r.stopJudging()
+	<-r.judged
+}
+
+// Close frees the ring.
+func (r *Recorder) Close() {
+	r.stopJudging()
+	<-r.judged
+	r.mu.Lock()
+	r.closed, r.history, r.flows = true, history{}, nil
+	r.mu.Unlock()
+	r.ring.close()
+	r.following.Wait()
+}
+
+// The ring has 32 MiB. Half of it is history, and half takes up bursts.
+const (
+	blockSize  = 256 << 10
+	ringBlocks = 128
+	heldBlocks = ringBlocks / 2
+)

@@ -1,0 +1,58 @@
+package evidence
+
+import (
+	"cmp"
+	"strings"
+
+	"wireproof/internal/event"
+	"wireproof/report/say"
+)
+
+// CaptureExtension ends the name of every capture file.
+const CaptureExtension = ".pcapng"
+
+// Pcapngs are the packets around a fault, as each end captured them.
+type Pcapngs struct {
+	Sender, Receiver []byte `json:",omitempty"`
+}
+
+// Size is that of both files.
+func (p Pcapngs) Size() int64 { return int64(len(p.Sender) + len(p.Receiver)) }
+
+// beside names the files that lie beside a dump, or returns nil if there are none.
+func (p Pcapngs) beside(dump string) *event.Captures {
+	if p.Size() == 0 || dump == "" {
+		return nil
+	}
+	name := func(end string, content []byte) string {
+		if len(content) == 0 {
+			return ""
+		}
+		return strings.TrimSuffix(dump, DumpExtension) + "-" + end + CaptureExtension
+	}
+	return &event.Captures{Sender: name("sender", p.Sender), Receiver: name("receiver", p.Receiver)}
+}
+
+// isEvidence says whether a file counts against the cap on dumps.
+func isEvidence(name string) bool {
+	return strings.HasSuffix(name, DumpExtension) ||
+		strings.HasSuffix(name, "-sender"+CaptureExtension) || strings.HasSuffix(name, "-receiver"+CaptureExtension)
+}
+
+func (s *Directory) keepCaptures(f *Fault, paths *event.Captures) {
+	if err := f.Pcapngs.write(paths); err != nil {
+		s.Warn(say.CapturesLost(err))
+		return
+	}
+	f.Mismatch.Captures = paths
+}
+
+func (p Pcapngs) write(paths *event.Captures) (err error) {
+	if paths != nil && paths.Sender != "" {
+		err = writeAtomically(paths.Sender, p.Sender)
+	}
+	if paths != nil && paths.Receiver != "" {
+		err = cmp.Or(err, writeAtomically(paths.Receiver, p.Receiver))
+	}
+	return err
+}

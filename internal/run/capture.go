@@ -1,0 +1,240 @@
+package run
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"wireproof/internal/capture"
+	"wireproof/internal/control"
+	"wireproof/internal/event"
+	"wireproof/internal/evidence"
+	"wireproof/internal/packet"
+	"wireproof/internal/settings"
+	"wireproof/internal/transport"
+	"wireproof/internal/wire"
+	"wireproof/report/say"
+)
+
+// lookTimeout allows for a capture file that crosses a slow or damaged path.
+const lookTimeout = 10 * time.Second
+
+// recording is this end's packet capture, which may start at any time. Any goroutine may call it.
+type recording struct {
+	run *run
+
+	mu       sync.Mutex
+	recorder *capture.Recorder
+	failure  error
+	finished bool
+	// open holds the connections to record, whether or not a capture has started.
+	open map[*socket]control.StreamID
+	// The control connection's two directions.
+	controlIn, controlOut *capture.Flow
+}
+
+// startCapture records the run's connections from now on, and reports the segments that TCP discards as mismatches.
+func (r *run) startCapture() error {
+	c := r.capture
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.recorder != nil || c.failure != nil || c.finished {
+		return c.failure
+	}
+	c.recorder, c.failure = capture.Start()
+	if c.failure != nil {
+		return c.failure
+	}
+	in, out := r.channel.Formats()
+	c.controlIn = c.watch(capture.Stream{Format: in, Way: capture.Incoming}, r.hosts.self.Socket)
+	c.controlOut = c.watch(capture.Stream{Format: out, Way: capture.Outgoing}, r.hosts.self.Socket)
+	for s, id := range c.open {
+		c.record(id, s)
+	}
+	return nil
+}
+
+// captureIfAsked carries out --capture. An end that cannot says so, and the run goes on.
+func (r *run) captureIfAsked() {
+	if !r.Test.Capture {
+		return
+	}
+	if err := r.startCapture(); err != nil {
+		sentence := say.CannotCapture(r.hosts.self.Host.Node, err)
+		r.state.note(sentence)
+		r.events.Emit(&event.Notice{Message: sentence})
+	}
+}
+
+// add takes a data connection before any frame can be on it.
+func (c *recording) add(id control.StreamID, s *socket) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, known := c.open[s]; known {
+		return
+	}
+	c.open[s] = id
+	if c.recorder != nil {
+		c.record(id, s)
+	}
+}
+
+// remove takes a connection that has ended.
+func (c *recording) remove(s *socket) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.open, s)
+	if flow := s.captured.Load(); flow != nil {
+		flow.Close()
+	}
+}
+
+func (c *recording) record(id control.StreamID, s *socket) {
+	r := c.run
+	if _, bare := transport.Raw(s.conn.Conn); !bare {
+		return // its packets do not hold the frames as they are
+	}
+	stream := r.framesOf(id)
+	stream.OnDiscard = func(f *evidence.Fault, at wire.Mark) { r.reportDiscarded(f, at, id, s) }
+	s.captured.Store(c.watch(stream, s.view()))
+}
+
+// framesOf says how to rebuild a stream. The control connection cannot be rebuilt.
+func (r *run) framesOf(id control.StreamID) capture.Stream {
+	if id.Connection == 0 {
+		return capture.Stream{}
+	}
+	return capture.Stream{
+		Format: r.streams.formatOf(id), Lone: id.Attempt > 0,
+		Rebuild: func(payload []byte, at wire.Mark) bool { return r.rebuild(payload, id.Connection, at) },
+	}
+}
+
+func (c *recording) watch(stream capture.Stream, view event.Socket) *capture.Flow {
+	stream.Local, stream.Remote, stream.Protocol = view.Local, view.Remote, packet.TCP
+	flow, err := c.recorder.Watch(stream)
+	if err != nil {
+		c.run.state.note(say.CannotCapture(c.run.hosts.self.Host.Node, err))
+	}
+	return flow
+}
+
+func (c *recording) current() *capture.Recorder {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.recorder
+}
+
+// stats is zero without a capture.
+func (c *recording) stats() capture.Stats {
+	if recorder := c.current(); recorder != nil {
+		return recorder.Stats()
+	}
+	return capture.Stats{}
+}
+
+// finish reports the last discarded segments, and says what the capture could not see.
+func (c *recording) finish() {
+	c.mu.Lock()
+	c.finished = true
+	c.mu.Unlock()
+	recorder := c.current()
+	if recorder == nil {
+		return
+	}
+	recorder.Finish()
+	r, stats := c.run, c.stats()
+	node, counts := r.hosts.self.Host.Node, r.streams.counts()
+	if stats.Missed > 0 {
+		r.state.note(say.CaptureMissed(node, stats.Missed, stats.Packets))
+	}
+	if stats.Unexplained > 0 {
+		r.state.note(say.CaptureUnexplained(node, stats.Unexplained))
+	}
+	if r.Test.Capture && !stats.SawFrames && counts.Sent+total(counts.Verified) > 0 {
+		r.state.note(say.CaptureBlind(node))
+	}
+}
+
+func (c *recording) close() {
+	if recorder := c.current(); recorder != nil {
+		recorder.Close()
+	}
+}
+
+// reportDiscarded takes a damaged segment that never reached the stream's reader.
+func (r *run) reportDiscarded(f *evidence.Fault, at wire.Mark, id control.StreamID, s *socket) {
+	c := carrier{r.streams.find(id), r}
+	if c.stream == nil {
+		c.stream = &stream{Plan: control.Plan{ID: id}} // the segment came before the dialler's word on its stream
+	}
+	m, pattern := &f.Mismatch, c.patternAt(r.source.payloads(), at)
+	m.Attempt, m.Shape, m.Pattern = id.Attempt, string(c.Shape), patternName(pattern)
+	m.Stamped, m.Original = !r.source.repeats(), c.judge().Basis
+	r.streams.count(func(counts *control.Counts) {
+		counts.Damaged[pattern]++
+		counts.Discarded++
+	})
+	c.discarded.Add(1)
+	if r.Test.OnMismatch == settings.Abort {
+		r.state.stop()
+	}
+	r.submit(f, flow{id: id, opened: s.opened, ours: s.view(), theirs: s.peerView})
+}
+
+// flowOf returns nil for a connection that was not recorded. The control connection has a flow each way.
+func (c *recording) flowOf(id control.StreamID, sending bool) *capture.Flow {
+	if s := c.run.streams.find(id); s != nil {
+		return s.captured.Load()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case id.Connection != 0:
+		for s, offered := range c.open {
+			if offered == id {
+				return s.captured.Load()
+			}
+		}
+		return nil
+	case sending:
+		return c.controlOut
+	}
+	return c.controlIn
+}
+
+// look answers the receiver's question.
+func (c *recording) look(q *control.Look) *capture.Sighting {
+	if c.current() == nil {
+		return nil
+	}
+	return new(c.flowOf(q.ID, true).Look(q.Spot, nil))
+}
+
+// collect adds both ends' packets to a fault that gets a dump, and says where the bytes changed.
+func (c *recording) collect(f *evidence.Fault, id control.StreamID) {
+	r, m := c.run, &f.Mismatch
+	if !f.HasHalves() || m.Datagram || !r.Test.Capture && c.current() == nil {
+		return
+	}
+	spot := capture.SpotOf(f)
+	var sent, arrived capture.Sighting
+	if c.current() != nil {
+		arrived = c.flowOf(id, false).Look(spot, f)
+		if arrived.Number == 0 {
+			m.Notes = append(m.Notes, say.NotCaptured(r.hosts.self.Host.Node))
+		}
+	}
+	if r.Test.Capture {
+		timeout := lookTimeout
+		if r.channel.Struggling() {
+			timeout = inspectTimeout
+		}
+		told := r.channel.Ask(control.Question{Look: &control.Look{ID: id, Spot: spot}}, timeout)
+		sent = *cmp.Or(told.Sighting, &sent)
+		if told.Sighting != nil && sent.Number == 0 {
+			m.Notes = append(m.Notes, say.NotCaptured(r.hosts.peer.Host.Node))
+		}
+	}
+	capture.Attach(f, r.framesOf(id), sent, arrived)
+}
