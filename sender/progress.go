@@ -41,7 +41,8 @@ type checkpoint struct {
 	written int64
 }
 
-func (p *Progress) begin(now time.Time) {
+// Begin takes the time at which the connection was opened, since a proxy's clock starts then.
+func (p *Progress) Begin(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.began, p.batchEnded = now, now

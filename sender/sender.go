@@ -82,7 +82,6 @@ func Send(ctx context.Context, conn transport.Conn, stream Stream, progress *Pro
 }
 
 func newSending(ctx context.Context, stream Stream, w writer, progress *Progress) *sending {
-	progress.begin(time.Now())
 	generator, _ := stream.Source.(*payload.Generator)
 	return &sending{
 		generator: generator,

@@ -149,6 +149,27 @@ func TestACutStreamIsDamageOnlyIfNoTimeoutExplainsIt(t *testing.T) {
 	})
 }
 
+func TestAConnectionThatTimedOutBeforeTheRunBeganIsNotTruncated(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.network.Path = func(number int, dialler, listener transport.Conn) {
+			switch number {
+			case 1:
+				time.AfterFunc(2*time.Second, func() { _, _ = dialler.CloseWrite(), listener.CloseWrite() })
+				go func() { _ = faithfully(dialler, listener) }()
+				_, _ = faithfully(listener, dialler), swallowing(nil, dialler)
+				_, _ = dialler.Close(), listener.Close()
+				return
+			case 2:
+				time.Sleep(3 * time.Second)
+			}
+			transporttest.Relay(dialler, listener, faithfully, faithfully)
+		}
+		if s, _ := l.send("-P 2 -n 2K", event.Incomplete); !mentions(s.Reasons, "time-out") {
+			l.Errorf("%q", s.Reasons)
+		}
+	})
+}
+
 func TestASlowDiskHoldsUpNoHeartbeat(t *testing.T) {
 	inLab(t, func(l *lab) {
 		l.near.keepTakes, l.far.keepTakes = 20*time.Second, 20*time.Second
