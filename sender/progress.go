@@ -30,8 +30,7 @@ type Progress struct {
 	// Only the stream's goroutine uses these.
 	batchEnded, checked time.Time
 
-	mu    sync.Mutex
-	began time.Time
+	mu sync.Mutex
 	// checkpoints are the latest, oldest first.
 	checkpoints [12]checkpoint
 }
@@ -41,15 +40,11 @@ type checkpoint struct {
 	written int64
 }
 
-// Begin takes the time at which the connection was opened, since a proxy's clock starts then.
-func (p *Progress) Begin(now time.Time) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.began, p.batchEnded = now, now
-}
+// IdleSince takes the time at which the connection was opened, since a proxy's clock starts then.
+func (p *Progress) IdleSince(opened time.Time) { p.batchEnded = opened }
 
 func (p *Progress) beginBatch(now time.Time) {
-	if now.Sub(p.batchEnded) >= ShortestTimeout {
+	if !p.batchEnded.IsZero() && now.Sub(p.batchEnded) >= ShortestTimeout {
 		p.Paused.Store(true)
 	}
 	if now.Sub(p.checked) < checkpointEvery {
@@ -71,9 +66,6 @@ func (p *Progress) BusyAt(bytes int64, ended time.Time) bool {
 	since := ended.Add(-ShortestTimeout)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.began.IsZero() || p.began.After(since) {
-		return true
-	}
 	for _, c := range p.checkpoints {
 		if c.time.After(since) {
 			return bytes > c.written

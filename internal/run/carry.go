@@ -82,6 +82,7 @@ func (c carrier) send(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.sent.IdleSince(c.opened)
 	trailer, err := sender.Send(ctx, c.conn.Conn, sender.Stream{
 		Format: c.format, Connection: c.ID.Connection, First: c.First, Bytes: c.Bytes, Window: c.window,
 		Source: payloads, Pool: pool, Pacer: source.pacer, Buffers: source.buffers, Turn: test.Turn(),

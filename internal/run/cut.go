@@ -50,7 +50,7 @@ func (r *run) mayHaveTimedOut(cut *control.Cut) bool {
 	if s.done.isOpen() {
 		ended = s.endedAt
 	}
-	busy := s.sent.BusyAt(cut.Bytes, ended)
+	busy := ended.Sub(s.opened) < sender.ShortestTimeout || s.sent.BusyAt(cut.Bytes, ended)
 	if !s.sent.Closed.Load() {
 		ending := transport.Ending(io.EOF)
 		if !busy {
