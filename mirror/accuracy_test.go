@@ -48,7 +48,8 @@ func (s *score) add(t *testing.T, original, changed []byte, findings []event.Fin
 	if !bytes.Equal(rebuild(original, changed, findings), changed) {
 		t.Fatalf("%+v: the findings do not rebuild the changed half: %+v", f, findings)
 	}
-	switch s.total++; {
+	s.total++
+	switch {
 	case len(findings) == 1 && names(findings[0], f):
 		s.named++
 	case len(findings) == 1 && asShort(findings[0], f):
@@ -98,7 +99,8 @@ func damageParts(r *rand.Rand, generate generator) (original, changed []byte, fa
 	for range 2 + r.IntN(4) {
 		part, margin := generate(r, 4*longest), generate(r, 64)
 		damaged, f := damage(r, part, kinds[r.IntN(len(kinds))], longest, random)
-		if f.offset += len(original); !bytes.Equal(part, damaged) {
+		f.offset += len(original)
+		if !bytes.Equal(part, damaged) {
 			faults = append(faults, f)
 		}
 		original, changed = slices.Concat(original, part, margin), slices.Concat(changed, damaged, margin)
@@ -119,13 +121,18 @@ func TestSeveralFaults(t *testing.T) {
 				if !bytes.Equal(rebuild(original, changed, findings), changed) {
 					t.Fatalf("%+v: the findings do not rebuild the changed half: %+v", faults, findings)
 				}
-				if slices.EqualFunc(findings, faults, func(found event.Finding, f fault) bool { return names(found, f) || asShort(found, f) }) {
+				if slices.EqualFunc(
+					findings,
+					faults,
+					func(found event.Finding, f fault) bool { return names(found, f) || asShort(found, f) },
+				) {
 					right++
 				} else {
 					t.Logf("%+v became %q", faults, sentences(findings))
 				}
 			}
-			if t.Logf("%d of %d inputs had every fault right", right, trials); right < trials*95/100 {
+			t.Logf("%d of %d inputs had every fault right", right, trials)
+			if right < trials*95/100 {
 				t.Error("too few")
 			}
 		})

@@ -6,6 +6,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/mirror/align"
+	"wireproof/report/say"
 )
 
 // checksumNeutral says that the halves differ, yet have one TCP checksum. It
@@ -44,27 +45,14 @@ func wordSum(data []byte, from, to int) uint64 {
 	return sum << (from % 2 * 8) % 0xffff
 }
 
-// largestSegment is the payload of a jumbo frame.
-const largestSegment = 8960
-
 func checksumClue(d *event.Diagnosis) event.Clue {
 	first, last := d.Findings[0], d.Findings[len(d.Findings)-1]
 	reach := last.Offset + last.Length + max(last.Distance, 0) - first.Offset - min(first.Distance, 0)
-	caveat := " This is firm only if the damage lay within one segment."
-	if reach == 1 {
-		caveat = ""
-	} else if reach > largestSegment {
-		caveat = " The damage spans several segments, each with a checksum of its own, so this is only a hint."
-	}
 	switch {
 	case d.OriginalBytes != d.ChangedBytes:
-		return event.Clue{Kind: event.ClueLengthChanged, Text: "The length changed. TCP numbers every byte, so damage on the wire " +
-			"cannot do that. Unless damage beside these halves makes up for it, look at a proxy, the hosts or the application."}
+		return event.Clue{Kind: event.ClueLengthChanged, Text: say.LengthChangedClue}
 	case d.ChecksumNeutral:
-		return event.Clue{Kind: event.ClueChecksumNeutral, Text: "The damage is checksum-neutral: the TCP checksum is unchanged, " +
-			"so TCP could not have seen it. It may have happened anywhere, the wire included." + caveat}
+		return event.Clue{Kind: event.ClueChecksumNeutral, Text: say.ChecksumNeutralClue + say.ChecksumCaveat(reach)}
 	}
-	return event.Clue{Kind: event.ClueChecksumChanged, Text: "The damage changes the TCP checksum, so it happened outside the " +
-		"checksum's cover (in a host, an offload, a proxy, or a router that writes a new checksum), " +
-		"or nothing verified the checksum." + caveat}
+	return event.Clue{Kind: event.ClueChecksumChanged, Text: say.ChecksumChangedClue + say.ChecksumCaveat(reach)}
 }

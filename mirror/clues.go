@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"fmt"
 	"math/bits"
 	"slices"
 
@@ -27,7 +26,8 @@ func (h Halves) clues(d *event.Diagnosis) []event.Clue {
 	clues := []event.Clue{checksumClue(d)}
 	add := func(clue event.Clue, finding int) {
 		known := slices.ContainsFunc(clues, func(c event.Clue) bool { return c.Kind == clue.Kind })
-		if clue.Finding = finding; clue.Kind != "" && !known {
+		clue.Finding = finding
+		if clue.Kind != "" && !known {
 			clues = append(clues, clue)
 		}
 	}
@@ -50,11 +50,11 @@ func sizeClue(f *event.Finding) event.Clue {
 		return event.Clue{}
 	}
 	if kind, unit := usualSize(f.Length); kind != "" {
-		return event.Clue{Kind: kind, Text: fmt.Sprintf("The length, %d bytes, is %s.", f.Length, unit)}
+		return event.Clue{Kind: kind, Text: say.SizeClue("length", f.Length, unit)}
 	}
 	distance := max(f.Distance, -f.Distance)
 	if kind, unit := usualSize(distance); kind != "" && f.Distance == f.DistanceMax {
-		return event.Clue{Kind: kind, Text: fmt.Sprintf("The distance, %d bytes, is %s.", distance, unit)}
+		return event.Clue{Kind: kind, Text: say.SizeClue("distance", distance, unit)}
 	}
 	return event.Clue{}
 }
@@ -93,10 +93,11 @@ func usualSize(n int64) (event.ClueKind, string) {
 
 // boundaryClue notices damage that starts exactly at a page. Smaller units fit too often by chance.
 func boundaryClue(f *event.Finding) event.Clue {
-	if f.Kind == event.Bitflip || f.Offset == 0 || f.Offset%page != 0 || f.OffsetMin != nil && f.Offset-*f.OffsetMin >= cacheLine {
+	if f.Kind == event.Bitflip || f.Offset == 0 || f.Offset%page != 0 ||
+		f.OffsetMin != nil && f.Offset-*f.OffsetMin >= cacheLine {
 		return event.Clue{}
 	}
-	return event.Clue{Kind: event.CluePage, Text: fmt.Sprintf("The offset, %#x, is a whole number of memory pages.", f.Offset)}
+	return event.Clue{Kind: event.CluePage, Text: say.PageOffsetClue(f.Offset)}
 }
 
 // lineCodeClue notices the mark of the 64b/66b descrambler, x^58 + x^39 + 1,
@@ -105,8 +106,7 @@ func lineCodeClue(f *event.Finding) event.Clue {
 	if len(f.Bits) != 3 || f.Bits[1]-f.Bits[0] != 39 || f.Bits[2]-f.Bits[0] != 58 {
 		return event.Clue{}
 	}
-	return event.Clue{Kind: event.ClueLineCode, Text: "The bits lie at +0, +39 and +58, which is what one line error becomes on a " +
-		"64b/66b link (10 Gbit/s Ethernet and up): look at cables and optics, and at why the frame check let it pass."}
+	return event.Clue{Kind: event.ClueLineCode, Text: say.LineCodeClue}
 }
 
 // sameBitClue notices two or more bytes that changed in place, all in one and the same bit.
@@ -120,7 +120,8 @@ func (h Halves) sameBitClue(findings []event.Finding) event.Clue {
 		}
 		is := h.arrived(f)
 		for at, was := range h.left(f) {
-			if mask |= was ^ is[at]; bits.OnesCount8(mask) > 1 {
+			mask |= was ^ is[at]
+			if bits.OnesCount8(mask) > 1 {
 				return event.Clue{}
 			}
 			count += bits.OnesCount8(was ^ is[at])
@@ -129,8 +130,7 @@ func (h Halves) sameBitClue(findings []event.Finding) event.Clue {
 	if count < 2 {
 		return event.Clue{}
 	}
-	return event.Clue{Kind: event.ClueSameBit, Text: fmt.Sprintf("The same bit, bit %d (%#02x), flipped in each of %d bytes: "+
-		"look for a bad memory cell or data line.", bits.TrailingZeros8(mask), mask, count)}
+	return event.Clue{Kind: event.ClueSameBit, Text: say.SameBitClue(mask, count)}
 }
 
 // textClue notices foreign bytes that are mostly text.
@@ -147,7 +147,8 @@ func (h Halves) textClue(f *event.Finding) event.Clue {
 			start = i + 1
 			continue
 		}
-		if readable++; i+1-start > len(longest) {
+		readable++
+		if i+1-start > len(longest) {
 			longest = sample[start : i+1]
 		}
 	}
@@ -156,5 +157,5 @@ func (h Halves) textClue(f *event.Finding) event.Clue {
 	if !mostly && len(longest) < 3*minText || align.CommonPrefix(longest, longest[1:]) == len(longest)-1 {
 		return event.Clue{}
 	}
-	return event.Clue{Kind: event.ClueText, Text: "The foreign bytes read as text.", Quote: string(longest[:min(len(longest), maxQuote)])}
+	return event.Clue{Kind: event.ClueText, Text: say.TextClue, Quote: string(longest[:min(len(longest), maxQuote)])}
 }

@@ -18,7 +18,8 @@ import (
 // skipUnderRace leaves out a test that is twenty times slower there, and has no goroutines to check.
 func skipUnderRace(t *testing.T) {
 	t.Helper()
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if info, ok := debug.ReadBuildInfo(); ok &&
+		slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("it runs without -race")
 	}
 }
@@ -52,8 +53,11 @@ func columns(r *rand.Rand, size int) []byte {
 
 // text is lines from a small vocabulary, so that phrases recur by chance.
 func text(r *rand.Rand, size int) []byte {
-	words := strings.Fields("the of and to in is that for it with as was on be by at this have from or one had not but what all " +
-		"were when we there can an your which their said if do will each about how up out them then she many some so these would")
+	words := strings.Fields(
+		"the of and to in is that for it with as was on be by at this have from or one had not but what all " +
+			"were when we there can an your which their said if do will each about how up " +
+			"out them then she many some so these would",
+	)
 	return fill(size, func(data []byte) []byte {
 		if r.IntN(5) == 0 {
 			return fmt.Appendf(data, "Content-Type: text/plain\r\nContent-Length: %d\r\n", r.IntN(100_000))

@@ -41,27 +41,36 @@ func TestSentencesAndClues(t *testing.T) {
 		original, changed []byte
 		want, clues       string
 	}{
-		"equal":       {a, a, "", ""},
-		"empty":       {nil, nil, "", ""},
-		"zero moved":  {cells, displace(cells, 21, 1, 400), "one zero byte moved 395 to 404 bytes later, from 0x17 (0x13 to 0x17 fit)", changed},
+		"equal": {a, a, "", ""},
+		"empty": {nil, nil, "", ""},
+		"zero moved": {cells, displace(cells, 21, 1, 400),
+			"one zero byte moved 395 to 404 bytes later, from 0x17 (0x13 to 0x17 fit)", changed},
 		"moved back":  {a, displace(a, 1001, 10, -500), "10 bytes moved 500 bytes earlier, from 0x3e9", neutral},
 		"larger part": {a, displace(a, 1001, 500, 10), "10 bytes moved 500 bytes earlier, from 0x5dd", neutral},
 		"words":       {a, displace(a, 10, 2, 2), "two blocks of 2 bytes changed places, at 0xa and 0xc", neutral},
 		"one bit":     {a, flip(a, 83), "one bit flipped at 0xa: bit 3", changed},
-		"same bit":    {a, flip(a, 83, 8003), "one bit flipped at 0xa: bit 3|one bit flipped at 0x3e8: bit 3", neutral + " same_bit"},
-		"other bits":  {a, flip(a, 83, 8004), "one bit flipped at 0xa: bit 3|one bit flipped at 0x3e8: bit 4", changed},
-		"line error":  {a, flip(a, 83, 83+39, 83+58), "3 bits flipped: bit 3 of 0xa, bit 2 of 0xf, bit 5 of 0x11", changed + " 64b66b"},
-		"three bits":  {a, flip(a, 83, 83+39, 83+57), "3 bits flipped: bit 3 of 0xa, bit 2 of 0xf, bit 4 of 0x11", changed},
-		"cache line":  {a, overwrite(a, 128, noise[:64]), "64 bytes were overwritten at 0x80", changed + " cache_line"},
-		"no line":     {a, overwrite(a, 128, noise[:65]), "65 bytes were overwritten at 0x80", changed},
-		"page":        {a, overwrite(a, 8192, make([]byte, 100)), "100 bytes became zero at 0x2000", changed + " page"},
-		"record":      {a, slices.Concat(a[:9], a[9+16384:]), "16384 bytes were dropped at 0x9", length + " tls_record"},
-		"segments":    {a, a[:len(a)-2896], "2896 bytes were cut off the end, at 0x90f0", length + " segment"},
-		"text":        {a, overwrite(a, 9, []byte("Cookie: id=1234")), "15 bytes were overwritten at 0x9", changed + " text"},
-		"own bytes":   {a, overwrite(a, 20_000, a[9:5009]), "5000 bytes were overwritten at 0x4e20, a copy of the bytes at 0x9", changed},
-		"repeat":      {a, slices.Concat(a[:100], a[92:]), "8 bytes were duplicated somewhere from 0x5c to 0x64, a repeat of the bytes just before", length},
-		"short gain":  {a, slices.Concat(a[:100], a[93:]), "7 bytes were inserted somewhere from 0x5d to 0x64", length},
-		"in a run":    {cells, slices.Concat(cells[:12], cells[13:]), "one zero byte was dropped somewhere from 0xb to 0xf", length},
+		"same bit": {a, flip(a, 83, 8003), "one bit flipped at 0xa: bit 3|one bit flipped at 0x3e8: bit 3",
+			neutral + " same_bit"},
+		"other bits": {a, flip(a, 83, 8004), "one bit flipped at 0xa: bit 3|one bit flipped at 0x3e8: bit 4", changed},
+		"line error": {a, flip(a, 83, 83+39, 83+58), "3 bits flipped: bit 3 of 0xa, bit 2 of 0xf, bit 5 of 0x11",
+			changed + " 64b66b"},
+		"three bits": {a, flip(a, 83, 83+39, 83+57), "3 bits flipped: bit 3 of 0xa, bit 2 of 0xf, bit 4 of 0x11",
+			changed},
+		"cache line": {a, overwrite(a, 128, noise[:64]), "64 bytes were overwritten at 0x80", changed + " cache_line"},
+		"no line":    {a, overwrite(a, 128, noise[:65]), "65 bytes were overwritten at 0x80", changed},
+		"page":       {a, overwrite(a, 8192, make([]byte, 100)), "100 bytes became zero at 0x2000", changed + " page"},
+		"record": {a, slices.Concat(a[:9], a[9+16384:]), "16384 bytes were dropped at 0x9",
+			length + " tls_record"},
+		"segments": {a, a[:len(a)-2896], "2896 bytes were cut off the end, at 0x90f0", length + " segment"},
+		"text": {a, overwrite(a, 9, []byte("Cookie: id=1234")), "15 bytes were overwritten at 0x9",
+			changed + " text"},
+		"own bytes": {a, overwrite(a, 20_000, a[9:5009]),
+			"5000 bytes were overwritten at 0x4e20, a copy of the bytes at 0x9", changed},
+		"repeat": {a, slices.Concat(a[:100], a[92:]),
+			"8 bytes were duplicated somewhere from 0x5c to 0x64, a repeat of the bytes just before", length},
+		"short gain": {a, slices.Concat(a[:100], a[93:]), "7 bytes were inserted somewhere from 0x5d to 0x64", length},
+		"in a run": {cells, slices.Concat(cells[:12], cells[13:]),
+			"one zero byte was dropped somewhere from 0xb to 0xf", length},
 		"flip in move": {a, flip(displace(a, 100, 3, 900), 4000),
 			"3 bytes moved 900 bytes later, from 0x64|one bit flipped at 0x1f7: bit 0", changed},
 	} {
@@ -89,7 +98,10 @@ func TestAByteLostAfterEachLine(t *testing.T) {
 		changed, lost = append(changed, line[1:]...), lost+1
 	}
 	findings := compare(original, changed).Findings
-	dropped := slices.DeleteFunc(slices.Clone(findings), func(f event.Finding) bool { return f.Kind != event.Dropped || f.Length != 1 })
+	dropped := slices.DeleteFunc(
+		slices.Clone(findings),
+		func(f event.Finding) bool { return f.Kind != event.Dropped || f.Length != 1 },
+	)
 	if len(findings) > lost || len(dropped) < lost*95/100 {
 		t.Errorf("%d lost bytes became %d findings, %d of them single drops", lost, len(findings), len(dropped))
 	}
@@ -103,7 +115,8 @@ func TestTooMuchDamageIsUnaligned(t *testing.T) {
 		}
 	})
 	findings := compare(original, changed).Findings
-	if last := findings[len(findings)-1]; last.Kind != event.Unaligned || findings[0].Kind != event.Bitflip || len(findings) > 10_001 {
+	if last := findings[len(findings)-1]; last.Kind != event.Unaligned || findings[0].Kind != event.Bitflip ||
+		len(findings) > 10_001 {
 		t.Errorf("%d findings, the last %+v", len(findings), last)
 	}
 	checkAccount(t, original, changed)
@@ -120,7 +133,8 @@ func TestHardInputsTakeLittleMemory(t *testing.T) {
 			runtime.ReadMemStats(&before)
 			findings := compare(original, changed).Findings
 			runtime.ReadMemStats(&after)
-			if used := after.TotalAlloc - before.TotalAlloc; used > 16*size || !bytes.Equal(rebuild(original, changed, findings), changed) {
+			if used := after.TotalAlloc - before.TotalAlloc; used > 16*size ||
+				!bytes.Equal(rebuild(original, changed, findings), changed) {
 				t.Errorf("%.8x to %.8x: %d bytes allocated for %d findings", original, changed, used, len(findings))
 			}
 		}
@@ -138,15 +152,18 @@ func TestValues(t *testing.T) {
 		original, changed []byte
 		want              string
 	}{
-		{"DECIMAL(7, 2)", mirror.Column{}, little(99, 5, -7, 1), little(0, 5, -9999999, 10000000), "0.99>0.00 -0.07>-99999.99 0.01>100000.00!"},
-		{"decimal(18,18)", mirror.Column{}, little(1, 2), little(999999999999999999, -1<<63), "0.000000000000000001>0.999999999999999999 0.000000000000000002>-9.223372036854775808!"},
+		{"DECIMAL(7, 2)", mirror.Column{}, little(99, 5, -7, 1), little(0, 5, -9999999, 10000000),
+			"0.99>0.00 -0.07>-99999.99 0.01>100000.00!"},
+		{"decimal(18,18)", mirror.Column{}, little(1, 2), little(999999999999999999, -1<<63),
+			"0.000000000000000001>0.999999999999999999 0.000000000000000002>-9.223372036854775808!"},
 		{"decimal(3)", mirror.Column{}, little(1), little(-1000), "1>-1000!"},
 		{"int64", mirror.Column{Offset: 1}, append([]byte{1}, little(3)...), append([]byte{2}, little(-3)...), "3>-3"},
 		{"int32", mirror.Column{BigEndian: true}, []byte{0, 0, 1, 0, 9}, []byte{255, 255, 255, 254, 8}, "256>-2"},
 		{"float64", mirror.Column{}, little(0x3ff8<<48, 0), little(0x4008<<48, 0x7ff8<<48), "1.5>3 0>NaN!"},
 	} {
 		var err error
-		if c.column.Type, err = mirror.ParseValueType(c.as); err != nil {
+		c.column.Type, err = mirror.ParseValueType(c.as)
+		if err != nil {
 			t.Fatal(err)
 		}
 		values, err := mirror.Halves{Original: c.original, Changed: c.changed}.Values(c.column)
@@ -157,7 +174,8 @@ func TestValues(t *testing.T) {
 		for _, v := range values.Examples {
 			got = append(got, v.Old+">"+v.New+map[bool]string{true: "!"}[v.OutOfRange])
 		}
-		if strings.Join(got, " ") != c.want || int(values.OutOfRange) != strings.Count(c.want, "!") || int(values.Changed) != len(got) {
+		if strings.Join(got, " ") != c.want || int(values.OutOfRange) != strings.Count(c.want, "!") ||
+			int(values.Changed) != len(got) {
 			t.Errorf("%s: got %q and %+v, want %s", c.as, got, values, c.want)
 		}
 	}
@@ -171,12 +189,14 @@ func TestValues(t *testing.T) {
 func TestGroups(t *testing.T) {
 	a := overwrite(bytes.ReplaceAll(random(seeded(5), 4000), []byte{0}, []byte{1}), 100, []byte{0})
 	var groups mirror.Grouper
-	for _, changed := range [][]byte{flip(a, 9), displace(a, 100, 1, 830), displace(a, 100, 1, 600), displace(a, 100, 1, 700), flip(a, 9, 12, 9000)} {
+	for _, changed := range [][]byte{flip(a, 9), displace(a, 100, 1, 830), displace(a, 100, 1, 600),
+		displace(a, 100, 1, 700), flip(a, 9, 12, 9000)} {
 		groups.Add(&event.Diff{Diagnosis: compare(a, changed)})
 	}
 	all := groups.Groups()
 	if len(all.Groups) != 2 || all.Total != 5 || all.Groups[0].Count != 3 ||
-		all.Groups[0].Text != "one zero byte moved 600 to 830 bytes later" || all.Groups[1].Text != "1 to 2 bits flipped" {
+		all.Groups[0].Text != "one zero byte moved 600 to 830 bytes later" ||
+		all.Groups[1].Text != "1 to 2 bits flipped" {
 		t.Errorf("%+v", all)
 	}
 }

@@ -23,7 +23,10 @@ const (
 func frame(pattern payload.Pattern, size int, connection uint32, offset int64) []byte {
 	ends := []netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:40000"), netip.MustParseAddrPort("192.0.2.2:20165")}
 	data := make([]byte, size)
-	at := payload.Place{Origin: payload.Origin{Connection: connection, Offset: offset}, Frame: uint64(offset) / uint64(size)}
+	at := payload.Place{
+		Origin: payload.Origin{Connection: connection, Offset: offset},
+		Frame:  uint64(offset) / uint64(size),
+	}
 	payload.NewGenerator(pattern, runSeed, size, ends).Fill(data, at)
 	return data
 }
@@ -48,7 +51,16 @@ func TestSingleFaultsInLivePayload(t *testing.T) {
 			original := frame(pattern, 256<<10, connection, streamOffset)
 			var s score
 			for i := 0; s.total < 450; i++ {
-				if changed, f := damage(r, original, kinds[i%len(kinds)], 64<<10, random); !bytes.Equal(original, changed) {
+				if changed, f := damage(
+					r,
+					original,
+					kinds[i%len(kinds)],
+					64<<10,
+					random,
+				); !bytes.Equal(
+					original,
+					changed,
+				) {
 					s.add(t, original, changed, diagnosed(original, changed).Mismatch.Findings, f)
 				}
 			}
@@ -68,12 +80,18 @@ func TestProvenance(t *testing.T) {
 			origin event.Origin
 			source event.Source
 		}{
-			"stale":           {earlier[4096:][:1500], event.OriginThisConnection, event.Source{Connection: connection, Offset: streamOffset - 300_000 + 4096}},
-			"own":             {original[1000:][:1500], event.OriginThisConnection, event.Source{Connection: connection, Offset: streamOffset + 1000}},
-			"crossed":         {other[4096:][:1500], event.OriginOtherConnection, event.Source{Connection: 9, Offset: 5000 + 4096}},
-			"crossed, askew":  {other[4001:][:1500], event.OriginOtherConnection, event.Source{Connection: 9, Offset: 5000 + 4001}},
-			"one stamp":       {other[4096:][:16], event.OriginOtherConnection, event.Source{Connection: 9, Offset: 5000 + 4096}},
-			"partly":          {slices.Concat(other[4096:][:16], noise), event.OriginPartlyRun, event.Source{Connection: 9, Offset: 5000 + 4096}},
+			"stale": {earlier[4096:][:1500], event.OriginThisConnection,
+				event.Source{Connection: connection, Offset: streamOffset - 300_000 + 4096}},
+			"own": {original[1000:][:1500], event.OriginThisConnection,
+				event.Source{Connection: connection, Offset: streamOffset + 1000}},
+			"crossed": {other[4096:][:1500], event.OriginOtherConnection,
+				event.Source{Connection: 9, Offset: 5000 + 4096}},
+			"crossed, askew": {other[4001:][:1500], event.OriginOtherConnection,
+				event.Source{Connection: 9, Offset: 5000 + 4001}},
+			"one stamp": {other[4096:][:16], event.OriginOtherConnection,
+				event.Source{Connection: 9, Offset: 5000 + 4096}},
+			"partly": {slices.Concat(other[4096:][:16], noise), event.OriginPartlyRun,
+				event.Source{Connection: 9, Offset: 5000 + 4096}},
 			"foreign":         {noise, event.OriginOutside, event.Source{}},
 			"too few to tell": {noise[:200], "", event.Source{}},
 		} {
@@ -93,7 +111,11 @@ func TestProvenance(t *testing.T) {
 
 func TestTheStreamShapesALoss(t *testing.T) {
 	a := random(seeded(1), 1000)
-	layout := []event.Stretch{{Region: event.RegionPayload}, {Region: event.RegionHeader, Offset: 400}, {Region: event.RegionMirror, Offset: 464}}
+	layout := []event.Stretch{
+		{Region: event.RegionPayload},
+		{Region: event.RegionHeader, Offset: 400},
+		{Region: event.RegionMirror, Offset: 464},
+	}
 	goesOn := func(m *event.Mismatch) { m.StreamEnded, m.Layout = false, layout }
 	omits := func(m *event.Mismatch) { m.Omitted = 5000 }
 	for _, c := range []struct {
@@ -106,7 +128,8 @@ func TestTheStreamShapesALoss(t *testing.T) {
 		{diagnosed(a, a[:400], goesOn, omits), "5600 bytes were dropped at 0x190", event.RegionHeader},
 		{diagnosed(a, a, omits), "5000 bytes were cut off the end, at 0x3e8", event.RegionPayload},
 	} {
-		if found := c.dump.Mismatch.Findings; len(found) != 1 || found[0].Text != c.want || found[0].Region != c.region {
+		if found := c.dump.Mismatch.Findings; len(found) != 1 || found[0].Text != c.want ||
+			found[0].Region != c.region {
 			t.Errorf("got %+v, want %s in the %s", found, c.want, c.region)
 		}
 	}

@@ -30,7 +30,8 @@ func checkAccount(t *testing.T, original, changed []byte) {
 		t.Fatalf("%x to %x: %q does not rebuild it", original, changed, sentences(d.Findings))
 	}
 	equal := bytes.Equal(original, changed)
-	if neutral := !equal && len(original) == len(changed) && naiveChecksum(original) == naiveChecksum(changed); neutral != d.ChecksumNeutral {
+	if neutral := !equal && len(original) == len(changed) &&
+		naiveChecksum(original) == naiveChecksum(changed); neutral != d.ChecksumNeutral {
 		t.Fatalf("%x to %x: checksum_neutral is %v", original, changed, d.ChecksumNeutral)
 	}
 	if equal != (len(d.Findings) == 0) {
@@ -53,7 +54,9 @@ func TestFindingsRebuildTheChangedHalf(t *testing.T) {
 	for seed := range uint64(4000) {
 		r := seeded(seed)
 		checkAccount(t, fewLetters(seed, 60), fewLetters(^seed, 60))
-		original := append(fewLetters(seed, 400), []generator{random, columns, text, periodic(0), periodic(1, 2, 3)}[seed%5](r, 400)...)
+		original := append(
+			fewLetters(seed, 400),
+			[]generator{random, columns, text, periodic(0), periodic(1, 2, 3)}[seed%5](r, 400)...)
 		changed := original
 		for range 1 + r.IntN(6) {
 			changed, _ = damage(r, changed, kinds[r.IntN(len(kinds))], 30, random)
@@ -107,7 +110,8 @@ func TestAMoveMatchesExhaustiveSearch(t *testing.T) {
 		var offsets, distances []int
 		for from := range len(original) - length + 1 {
 			for to := range len(original) - length + 1 {
-				if (to > from) == (found.Distance > 0) && bytes.Equal(displace(original, from, length, to-from), changed) {
+				if (to > from) == (found.Distance > 0) &&
+					bytes.Equal(displace(original, from, length, to-from), changed) {
 					offsets, distances = append(offsets, from), append(distances, max(to-from, from-to))
 				}
 			}
@@ -115,7 +119,8 @@ func TestAMoveMatchesExhaustiveSearch(t *testing.T) {
 		got := []int{orElse(found.OffsetMin, found.Offset), orElse(found.OffsetMax, found.Offset),
 			int(max(found.Distance, -found.Distance)), int(max(found.DistanceMax, -found.DistanceMax))}
 		want := []int{slices.Min(offsets), slices.Max(offsets), slices.Min(distances), slices.Max(distances)}
-		if checked++; length > f.length || !slices.Equal(got, want) {
+		checked++
+		if length > f.length || !slices.Equal(got, want) {
 			t.Fatalf("%x to %x by %+v: %q has %v, want %v", original, changed, f, found.Text, got, want)
 		}
 	}

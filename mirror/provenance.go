@@ -49,7 +49,11 @@ func (d *Dump) foreignStamp(from, to int, inPlace bool, offset int) (payload.Ori
 	lead := min(payload.StampSize-1, from, offset)
 	around := d.Changed[from-lead : min(len(d.Changed), to+payload.StampSize-1)]
 	origin, ok := payload.Trace(around, seed)
-	if own, stamped := payload.Trace(d.Original[offset-lead:min(len(d.Original), offset-lead+len(around))], seed); stamped && own == origin {
+	if own, stamped := payload.Trace(
+		d.Original[offset-lead:min(len(d.Original), offset-lead+len(around))],
+		seed,
+	); stamped &&
+		own == origin {
 		return origin, false
 	}
 	origin.Offset += int64(lead)
@@ -90,17 +94,17 @@ func (d *Dump) outside(f *event.Finding) bool {
 	return flips > stampedStretch
 }
 
-// joinTraced makes one change of neighbours that came from one place. Where
-// like payload overwrites like, as zeros do zeros, only the stamps differ.
+// joinTraced makes one change of neighbours that came from one place. When
+// zeros overwrite zeros, only the stamps differ, and the differ sees one change for each.
 func (d *Dump) joinTraced(changes []align.Change) []align.Change {
 	if !d.Mismatch.Stamped {
 		return changes
 	}
 	var joined []align.Change
 	for len(changes) > 0 {
-		n, span := neighbours(changes)
-		if n > 1 && span.A1-span.A0 == span.B1-span.B0 && d.fromOnePlace(span) {
-			joined = append(joined, align.ChangeAt(event.Overwritten, span, span.A1-span.A0))
+		n, stretch := neighbours(changes)
+		if n > 1 && stretch.A1-stretch.A0 == stretch.B1-stretch.B0 && d.fromOnePlace(stretch) {
+			joined = append(joined, align.ChangeAt(event.Overwritten, stretch, stretch.A1-stretch.A0))
 		} else {
 			joined = append(joined, changes[:n]...)
 		}
@@ -109,28 +113,28 @@ func (d *Dump) joinTraced(changes []align.Change) []align.Change {
 	return joined
 }
 
-// neighbours counts the first changes that have no whole stamp's stretch between them.
-func neighbours(changes []align.Change) (n int, span align.Edit) {
-	span = changes[0].Edits[0]
-	for ; n < len(changes) && changes[n].Edits[0].A0 < span.A1+stampedStretch; n++ {
+// neighbours counts the first changes that lie too close together for a whole stamp to stand between them.
+func neighbours(changes []align.Change) (n int, stretch align.Edit) {
+	stretch = changes[0].Edits[0]
+	for ; n < len(changes) && changes[n].Edits[0].A0 < stretch.A1+stampedStretch; n++ {
 		last := changes[n].Edits[len(changes[n].Edits)-1]
-		span.A1, span.B1 = max(span.A1, last.A1), max(span.B1, last.B1)
+		stretch.A1, stretch.B1 = max(stretch.A1, last.A1), max(stretch.B1, last.B1)
 	}
-	return n, span
+	return n, stretch
 }
 
-// fromOnePlace says that every stamp in the changed side of span tells of the
+// fromOnePlace says that every stamp in the changed side of stretch tells of the
 // same source, and that the original, which the differ has searched, is not it.
-func (d *Dump) fromOnePlace(span align.Edit) bool {
+func (d *Dump) fromOnePlace(stretch align.Edit) bool {
 	m := &d.Mismatch
-	source, ok := d.foreignStamp(span.B0, span.B1, true, span.A0)
+	source, ok := d.foreignStamp(stretch.B0, stretch.B1, true, stretch.A0)
 	if own, stamped := payload.Trace(d.Original, uint64(m.Seed)); !ok ||
 		stamped && source.Connection == own.Connection && uint64(source.Offset-own.Offset) < uint64(len(d.Original)) {
 		return false
 	}
-	for at := span.B0; at+stampedStretch <= span.B1; at += payload.StampInterval {
+	for at := stretch.B0; at+stampedStretch <= stretch.B1; at += payload.StampInterval {
 		next, _ := payload.Trace(d.Changed[at:at+stampedStretch], uint64(m.Seed))
-		if next.Connection != source.Connection || next.Offset-source.Offset != int64(at-span.B0) {
+		if next.Connection != source.Connection || next.Offset-source.Offset != int64(at-stretch.B0) {
 			return false
 		}
 	}

@@ -51,6 +51,8 @@ type recurrence struct {
 	// distances counts those between damaged places, and wholeSegments the multiples of each size of segment.
 	distances     int
 	wholeSegments map[int64]int
+	// distanceBits is the OR of the distances, whose lowest bit shows how round they all are.
+	distanceBits int64
 }
 
 func (r *recurrence) add(d *event.Diff) {
@@ -64,7 +66,10 @@ func (r *recurrence) add(d *event.Diff) {
 			r.wrongBytes.add(string(f.Bytes))
 		}
 		if m := d.Mismatch; m != nil && f.Kind != event.Unaligned {
-			r.addPlace(event.MismatchID{Run: m.Run, Direction: m.Direction, Connection: m.Connection}, m.StreamOffset+f.Offset)
+			r.addPlace(
+				event.MismatchID{Run: m.Run, Direction: m.Direction, Connection: m.Connection},
+				m.StreamOffset+f.Offset,
+			)
 		}
 	}
 }
@@ -81,7 +86,7 @@ func (r *recurrence) addPlace(connection event.MismatchID, offset int64) {
 	if !known || previous == offset {
 		return
 	}
-	r.distances++
+	r.distances, r.distanceBits = r.distances+1, r.distanceBits|(offset-previous)
 	for _, unit := range usualSizes {
 		if unit.kind == event.ClueSegment && (offset-previous)%unit.size == 0 {
 			r.wholeSegments[unit.size]++
@@ -99,11 +104,18 @@ func (r *recurrence) list() (found []event.Recurrence) {
 		return append(found, event.Recurrence{Kind: event.SameOffset, Count: count, Text: text})
 	}
 	for _, unit := range usualSizes {
-		// Damage that keeps to round offsets fits some sizes now and then, so it takes more than three.
-		if count := r.wholeSegments[unit.size]; count > minRecurrences && 2*count > r.distances {
+		if count := r.wholeSegments[unit.size]; r.beatsChance(count, unit.size) {
 			text := say.SameSegmentPlace(unit.size, count, r.distances)
 			return append(found, event.Recurrence{Kind: event.SameSegmentPlace, Count: count, Text: text})
 		}
 	}
 	return found
+}
+
+// beatsChance says that too many distances are whole segments. Not all can be, since a short segment
+// shifts those after it. Damage that keeps to round offsets fits a round size now and then.
+func (r *recurrence) beatsChance(count int, segment int64) bool {
+	round := min(r.distanceBits&-r.distanceBits, segment&-segment)
+	byChance := float64(r.distances) * float64(round) / float64(segment)
+	return 5*count >= r.distances && float64(count) > minRecurrences+5*byChance
 }

@@ -53,7 +53,8 @@ func TestRules(t *testing.T) {
 			original := withLines(uint64(i), size)
 			changed := rule.apply(original)
 			d := compare(original, changed)
-			if d.Rule == nil || d.Rule.Kind != rule.kind || !strings.Contains(d.Rule.Text, rule.phrase) || len(d.OwnFindings()) > 0 {
+			if d.Rule == nil || d.Rule.Kind != rule.kind || !strings.Contains(d.Rule.Text, rule.phrase) ||
+				len(d.OwnFindings()) > 0 {
 				t.Errorf("%s, %d bytes: %+v, and %q", rule.phrase, size, d.Rule, sentences(d.OwnFindings()))
 			}
 			checkAccount(t, original, changed)
@@ -103,7 +104,10 @@ func TestNoRuleUnlessItHoldsThroughout(t *testing.T) {
 	original := withLines(1, 20_000)
 	at := 9000 + bytes.IndexByte(original[9000:], '\n')
 	for _, rule := range []func([]byte) []byte{replacing("\n", "\r\n"), replacing("\n", "")} {
-		if d := compare(original, slices.Concat(rule(original[:at]), []byte("\n"), rule(original[at+1:]))); d.Rule != nil {
+		if d := compare(
+			original,
+			slices.Concat(rule(original[:at]), []byte("\n"), rule(original[at+1:])),
+		); d.Rule != nil {
 			t.Errorf("%+v", d.Rule)
 		}
 	}

@@ -55,7 +55,7 @@ func Compare(a, b []byte, limit int) []Change {
 	work := workPerByte*(len(a)+len(b)) + workPerChange*limit
 	d := differ{a: a, b: b, limit: limit, work: &work}
 	hunks := d.split(nil, Edit{0, len(a), 0, len(b)})
-	// Naming the hunks has a budget of its own, so that it survives a hard split.
+	// Naming the hunks gets a fresh budget, since splitting may have used up the first.
 	work = workPerByte*(len(a)+len(b)) + workPerChange*limit
 	return d.explain(hunks)
 }

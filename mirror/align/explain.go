@@ -54,7 +54,7 @@ func (e *explainer) room(i, j int) Edit {
 	return room
 }
 
-func (e *explainer) span(i, j int) Edit { return e.hunks[i].Through(e.hunks[j].Edit) }
+func (e *explainer) covering(i, j int) Edit { return e.hunks[i].Through(e.hunks[j].Edit) }
 
 // settle records that c explains hunks i to j.
 func (e *explainer) settle(i, j int, c Change) {

@@ -100,5 +100,6 @@ func (d differ) commonplace(from, to int) bool {
 	}
 	at := (from + to - sample) / 2
 	middle := d.a[at : at+sample]
-	return Index(d.a[max(0, at-nearby):at+sample-1], middle) >= 0 || Index(d.a[at+1:min(len(d.a), at+nearby)], middle) >= 0
+	return Index(d.a[max(0, at-nearby):at+sample-1], middle) >= 0 ||
+		Index(d.a[at+1:min(len(d.a), at+nearby)], middle) >= 0
 }

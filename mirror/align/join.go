@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// A copy from elsewhere splits into a loss, a gain and at most scraps at its ends.
+	// A copy from elsewhere splits into a loss, a gain and at most a short hunk at each end.
 	hunksPerCopy = 4
 	// longestChance is the longest match that unrelated data of one sort is expected to have.
 	longestChance = 96
@@ -54,10 +54,10 @@ func (e *explainer) findMoves() {
 }
 
 func (e *explainer) tryMove(i, j int) bool {
-	if e.balance[i] != e.balance[j+1] || !e.span(i, j).inPlace() {
+	if e.balance[i] != e.balance[j+1] || !e.covering(i, j).inPlace() {
 		return false
 	}
-	c, ok := e.move(e.span(i, j), e.room(i, j))
+	c, ok := e.move(e.covering(i, j), e.room(i, j))
 	if ok {
 		e.settle(i, j, c)
 	}
@@ -87,7 +87,7 @@ func (e *explainer) tryPair(i, j int) bool {
 	switch {
 	case ok && first.oneSided():
 		second = second.shifted(-e.slackBefore(second, e.room(j, j)))
-		c, ok = e.link(first, second, e.room(i, j))
+		c, ok = e.asMove(first, second, e.room(i, j))
 		ok = ok && c.Kind == event.Displaced && c.Distance != 0
 	case ok:
 		// Two flips that undo each other are more likely than a swap around other damage.
@@ -115,10 +115,10 @@ func (e *explainer) findCopies() {
 }
 
 func (e *explainer) tryCopy(i, j int) bool {
-	if i == j || !e.span(i, j).inPlace() || slices.Contains(e.done[i:j+1], true) {
+	if i == j || !e.covering(i, j).inPlace() || slices.Contains(e.done[i:j+1], true) {
 		return false
 	}
-	h := e.measure(e.trim(e.span(i, j)))
+	h := e.measure(e.trim(e.covering(i, j)))
 	if h.flips <= maxFlips {
 		return false
 	}
@@ -139,9 +139,9 @@ func (e *explainer) findBrokenBlocks() {
 		for j = i; j+1 < len(e.hunks) && e.joinedByChance(j); j++ {
 			fresh += e.hunks[j+1].cost() - findingCost
 		}
-		span := e.trim(e.span(i, j))
-		if j > i && span.inPlace() && 2*fresh+(j-i)*findingCost >= span.lenA() && fresh > longestChance/2 {
-			e.settle(i, j, e.name(e.measure(span), e.room(i, j)))
+		block := e.trim(e.covering(i, j))
+		if j > i && block.inPlace() && 2*fresh+(j-i)*findingCost >= block.lenA() && fresh > longestChance/2 {
+			e.settle(i, j, e.name(e.measure(block), e.room(i, j)))
 		}
 	}
 }

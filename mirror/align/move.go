@@ -21,13 +21,13 @@ func (d differ) move(box, room Edit) (Change, bool) {
 	for n := 1; n <= longest && !d.spent(); n = max(n+1, min(later.next, earlier.next)) {
 		if later.fits(n, d) {
 			loss, gain := Edit{box.A0, box.A0 + n, box.B0, box.B0}, Edit{box.A1, box.A1, box.B1 - n, box.B1}
-			if c, ok := d.link(loss, gain, room); ok {
+			if c, ok := d.asMove(loss, gain, room); ok {
 				return c, true
 			}
 		}
 		if earlier.fits(n, d) {
 			gain, loss := Edit{box.A0, box.A0, box.B0, box.B0 + n}, Edit{box.A1 - n, box.A1, box.B1, box.B1}
-			if c, ok := d.link(gain, loss, room); ok {
+			if c, ok := d.asMove(gain, loss, room); ok {
 				return c, true
 			}
 		}
@@ -83,9 +83,9 @@ func (s *shift) fits(n int, d differ) bool {
 	return false
 }
 
-// link explains a loss and a gain of one length, in either order, as a move.
+// asMove explains a loss and a gain of one length, in either order, as a move.
 // first lies as late as it can and second as early; both may slide out into room.
-func (d differ) link(first, second, room Edit) (Change, bool) {
+func (d differ) asMove(first, second, room Edit) (Change, bool) {
 	n, later := max(first.lenA(), first.lenB()), first.lenB() == 0
 	back, ahead := d.slackBefore(first, room), d.slackAfter(second, room)
 	early, late := d.content(first), d.content(second)

@@ -81,7 +81,8 @@ func (d differ) repeat(e Edit, slack int) (back, source int, ok bool) {
 	}
 	// A short core is found too often to try every place. The ends of the range are likeliest.
 	for _, back := range []int{0, slack} {
-		if source = d.nearest(d.b[e.B0-back:e.B1-back], e.A0, e.A0); slack > 0 && source >= 0 {
+		source = d.nearest(d.b[e.B0-back:e.B1-back], e.A0, e.A0)
+		if slack > 0 && source >= 0 {
 			return back, source, true
 		}
 	}

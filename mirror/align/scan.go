@@ -85,7 +85,8 @@ func Index(hay, needle []byte) int {
 		if matched == len(needle) {
 			return at
 		}
-		if wasted += 8 + matched/8; wasted > at+block {
+		wasted += 8 + matched/8
+		if wasted > at+block {
 			if rest := bytes.Index(hay[at:], needle); rest >= 0 {
 				return at + rest
 			}

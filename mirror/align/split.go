@@ -42,14 +42,14 @@ func (d differ) cheapest(box, match Edit) []hunk {
 			accounts = append(accounts, d.cutAt(box, cut))
 		}
 	}
-	if match.lenA() >= max(4, min(shorter/32, 256)) && (!box.inPlace() || !plain(accounts[0])) {
+	if match.lenA() >= max(4, min(shorter/32, 256)) && (!box.inPlace() || !isMinimal(accounts[0])) {
 		accounts = append(accounts, d.split(d.split(nil, before(box, match)), after(box, match)))
 	}
 	return slices.MinFunc(accounts, func(x, y []hunk) int { return cost(x) - cost(y) })
 }
 
-// plain says that no account with a loss and a gain in it can be simpler.
-func plain(hunks []hunk) bool { return cost(hunks) <= 2*findingCost }
+// isMinimal says that no account with a loss and a gain in it can be simpler.
+func isMinimal(hunks []hunk) bool { return cost(hunks) <= 2*findingCost }
 
 // cutAt puts the whole difference in length after the box's first cut bytes.
 func (d differ) cutAt(box Edit, cut int) []hunk {

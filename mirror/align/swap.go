@@ -56,7 +56,7 @@ func (d differ) swap(first Edit, distance int, room Edit) Change {
 	ahead := CommonPrefix(d.a[second.A1:room.A1], gap)
 	earliest, longest := first.A0-back, min(distance, first.lenA()+back+ahead)
 	if longest == distance && len(gap) < first.lenA() {
-		// Two neighbours are a simpler story than two blocks with a sliver between.
+		// Where it fits too, two adjacent blocks are simpler than two with a few bytes between.
 		first = first.shifted(-max(0, len(gap)-ahead))
 		first.A1, first.B1 = first.A0+distance, first.B0+distance
 	}

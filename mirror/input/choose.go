@@ -48,7 +48,8 @@ func ambiguous(first, second [2]half) error {
 	flag := func(p [2]half) string {
 		return "--from " + strings.Join(slices.Compact([]string{string(p[0].format), string(p[1].format)}), ",")
 	}
-	err := fmt.Errorf("%s reads both as %s and as %s, and the two disagree", first[i].label, first[i].format, second[i].format)
+	err := fmt.Errorf("%s reads both as %s and as %s, and the two disagree",
+		first[i].label, first[i].format, second[i].format)
 	return hint.With(err, fmt.Sprintf("say which with %s or %s", flag(first), flag(second)))
 }
 
@@ -119,7 +120,9 @@ func checkUndecoded(halves [2]half) ([2]half, error) {
 		case other.format == notation.Binary:
 			suspect = notation.LooksLikeDump(h.text) && (other.isText() || !sameText)
 		case likeness(halves) >= resembles:
-		case sameText && !h.isText() && !other.named: // the text itself was sent, and gained a NUL
+		case sameText && !h.isText() && !other.named &&
+			(other.format == notation.Hex || other.format == notation.Base64):
+			// Such files are sent as they are, and this one gained a NUL.
 			return asBytes(halves)
 		default:
 			suspect = sameText || h.failure != nil || notation.MayBeDump(h.text)

@@ -43,7 +43,10 @@ func newSource(label string, text []byte, named Format) *source {
 }
 
 func (s *source) with(confidence notation.Confidence) []notation.Reading {
-	return slices.DeleteFunc(slices.Clone(s.readings), func(r notation.Reading) bool { return r.Confidence != confidence })
+	return slices.DeleteFunc(
+		slices.Clone(s.readings),
+		func(r notation.Reading) bool { return r.Confidence != confidence },
+	)
 }
 
 // isDump says that the text is likely a notation for other bytes.
@@ -62,7 +65,8 @@ func (s *source) trust() {
 			s.readings[i].Confidence = notation.Likely
 		}
 	}
-	if len(s.text) > 0 && len(s.text) < 12 && len(bytes.Trim(s.text, "0\r\n")) == 0 && bytes.Count(s.text, []byte("0")) >= 6 {
+	if len(s.text) > 0 && len(s.text) < 12 && len(bytes.Trim(s.text, "0\r\n")) == 0 &&
+		bytes.Count(s.text, []byte("0")) >= 6 {
 		s.readings = []notation.Reading{notation.Named(nil, notation.OD)} // od's dump of an empty file
 	}
 }
@@ -117,7 +121,11 @@ func (s *source) decodeBeside(dump *source) error {
 }
 
 func (h half) equal(other half) bool {
-	return slices.EqualFunc(h.Pieces, other.Pieces, func(x, y notation.Piece) bool { return bytes.Equal(x.Data, y.Data) })
+	return slices.EqualFunc(
+		h.Pieces,
+		other.Pieces,
+		func(x, y notation.Piece) bool { return bytes.Equal(x.Data, y.Data) },
+	)
 }
 
 // decodeBoth reads two halves. It refuses where a wrong guess would go unnoticed.

@@ -142,7 +142,8 @@ func (r *hunkReader) byLineNumbers(named Format) (*Pair, error) {
 		return nil, err
 	}
 	first := r.hunks[0]
-	if len(r.hunks) == 1 && max(first.sides[0].from, first.sides[1].from) <= 1 && (r.headed || halves[0].End == notation.Marked) {
+	if len(r.hunks) == 1 && max(first.sides[0].from, first.sides[1].from) <= 1 &&
+		(r.headed || halves[0].End == notation.Marked) {
 		return pairOf(halves)
 	}
 	width := max(lineWidth(halves[0]), lineWidth(halves[1]))

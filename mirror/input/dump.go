@@ -142,7 +142,7 @@ func (d *dumpReader) half(name string) ([]byte, error) {
 }
 
 func (d *dumpReader) hex(size int) ([]byte, error) {
-	// The heading's size is only a claim, so it gets no more than a large frame's memory in advance.
+	// The heading's size is only a claim, so at most 32 MiB is allocated before the rows are read.
 	data := make([]byte, 0, min(size, 32<<20)+2*mirror.DumpRow)
 	for len(data) < size {
 		text, err := d.line()

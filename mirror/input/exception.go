@@ -138,8 +138,8 @@ func (x *exception) pair(second []byte) *Pair {
 		note = "The original is unconfirmed: neither half matches the hash that was read, so the hash or both halves " +
 			"changed. The second half is taken for it."
 	default:
-		note = "The original is unconfirmed: neither half matches either hash, so the log may be incomplete or altered. " +
-			"The second half is taken for it."
+		note = "The original is unconfirmed: neither half matches either hash, " +
+			"so the log may be incomplete or altered. The second half is taken for it."
 	}
 	p.Notes, *x = []string{note}, exception{}
 	if len(p.Original) != len(p.Changed) { // they were sent as one length, so the log cut one short

@@ -110,9 +110,15 @@ func forms() map[string]writer {
 		"sign-extended": joined("", " ", "", func(c byte) string { return fmt.Sprintf("%02x", uint32(int8(c))) }),
 		"C string":      joined(`write(3, "`, "", `", 48) = 48`, verb(`\%o`)),
 		"base64":        func(data []byte) string { return base64.StdEncoding.EncodeToString(data) + "\n" },
-		"base64 lines":  inRows("", 57, func(_ int, row []byte) string { return base64.URLEncoding.EncodeToString(row) }),
+		"base64 lines": inRows(
+			"",
+			57,
+			func(_ int, row []byte) string { return base64.URLEncoding.EncodeToString(row) },
+		),
 		"C array": func(data []byte) string {
-			row := func(_ int, row []byte) string { return strings.TrimSpace(joined("", ", ", ",", verb("0x%02x"))(row)) }
+			row := func(_ int, row []byte) string {
+				return strings.TrimSpace(joined("", ", ", ",", verb("0x%02x"))(row))
+			}
 			return inRows("unsigned char page[333] = {\n", 12, row)(data) + "};\n"
 		},
 		"Wireshark": withColumn("", "%04x  %-48s  %s", 0),
@@ -206,6 +212,7 @@ func TestNoSilentMisreading(t *testing.T) {
 	const odd = "<0b|b9|bb|1b|b2|c2|52|ed|7a|1d|cc|76|6c|65|5f|14|03|f6|78|03|2d|7"
 	for _, c := range []struct{ original, changed, want string }{
 		{"[10, 20, 30, 40]", "[10, 20, 31, 40]", "--from decimal or --from hex"},
+		{"b'0bb9bb1bb2c252ed'", "b'0bb9bb1bb2c252ec'", "--from string or --from hex"},
 		{words + "c\n", words + "d\n", "--from words-be or --from words-le"},
 		{`"\x00é\x01"`, `"\x00è\x01"`, "--from string or --from string-latin1"},
 		{`{"id":7,"data":` + list + "]}", `{"id":8,"data":` + list + "]}", "--from decimal or --from binary"},
@@ -262,10 +269,11 @@ func TestExcerpts(t *testing.T) {
 		original, changed []string
 		want              string
 	}{
-		"fewer rows":       {whole[:5], whole[:3], ""},
-		"cut in a row":     {whole, append(whole[:2:2], whole[2][:21]), ""},
-		"later rows":       {whole[:9], flipped[4:12], "one bit flipped at 0x64: bit 0"},
-		"rows left out":    {slices.Concat(whole[:2], []string{"...\n"}, whole[6:]), flipped, "one bit flipped at 0x64: bit 0"},
+		"fewer rows":   {whole[:5], whole[:3], ""},
+		"cut in a row": {whole, append(whole[:2:2], whole[2][:21]), ""},
+		"later rows":   {whole[:9], flipped[4:12], "one bit flipped at 0x64: bit 0"},
+		"rows left out": {slices.Concat(whole[:2], []string{"...\n"}, whole[6:]), flipped,
+			"one bit flipped at 0x64: bit 0"},
 		"a loss":           {whole[:4], shorter[:4], "one byte was dropped at 0x15"},
 		"a short last row": {whole[:3], dump(data[:22])[:2], "26 bytes were cut off the end, at 0x16"},
 	} {

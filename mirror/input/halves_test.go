@@ -75,8 +75,10 @@ func TestDamagedHexDumps(t *testing.T) {
 func TestOrdinaryTextComparesAsBytes(t *testing.T) {
 	const sum = "0beec7b5ea3f0fdbc95d0dd47f3c5bc275da8a33"
 	for _, text := range []string{
-		"", "\n", "hello\nworld\n", "10\n20\n30\n", "100001\n100002\n", "abcdef1\nabcdef1\n", "2024 01 05\n2024 01 06\n",
-		"a bad\nface\ndead\n", "commit " + sum + "\ncommit " + sum + "\n", sum + "  notes.txt\n", "Title\n" + sum + "\n",
+		"", "\n", "hello\nworld\n", "10\n20\n30\n", "100001\n100002\n", "abcdef1\nabcdef1\n",
+		"2024 01 05\n2024 01 06\n",
+		"a bad\nface\ndead\n", "commit " + sum + "\ncommit " + sum + "\n", sum + "  notes.txt\n",
+		"Title\n" + sum + "\n",
 		`{"event":"login","schema":1}` + "\n", "1700000000 12 34\n1700000060 56 78\n", "0001: apples\n0002: pears\n",
 		"1,2,3\n4,5,6\n7,8,9\n", "1000 5\n1001 7\n1002 9\n", `{"name":"a","ports":[22,80,44,25]}`, "HelloWorld\n",
 		"name: web\nreplicas: 3\nports: [80, 22]\n", "00:1b:44:11:3a:b7\n00:1b:44:11:3a:b8\n", "1 2 3 4 5 6 7 8 9 10\n",

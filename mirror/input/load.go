@@ -32,7 +32,8 @@ func (in *loaded) load() error {
 		return err
 	}
 	limit := int64(notation.MaxHalf)
-	if in.Format != notation.Binary && (in.Format != "" || formatOfBoth(start) != "" || len(notation.Detect(start)) > 0) {
+	if in.Format != notation.Binary &&
+		(in.Format != "" || formatOfBoth(start) != "" || len(notation.Detect(start)) > 0) {
 		limit *= maxExpansion
 	}
 	if size-at > limit {

@@ -67,9 +67,17 @@ func differences(original, changed []byte) map[string]string {
 		"unified, a list":  diff(true, forms()["Java"]),
 		"expected, actual": fmt.Sprintf("Not equal:\n\texpected: %#v\n\tactual  : %#v\n", original, changed),
 		"got, want":        fmt.Sprintf("a_test.go:9: got %v, want %v\nFAIL\n", changed, original),
-		"left, right":      fmt.Sprintf("assertion `left == right` failed\n  left: %v\n right: %v\n", original, changed),
-		"but was":          fmt.Sprintf("AssertionError: expected:<%x> but was:<%x>\n\tat A.b(A.java:1)\n", original, changed),
-		"two dumps":        "Received:\n" + hex.Dump(changed) + "Sent:\n" + hex.Dump(original),
+		"left, right": fmt.Sprintf(
+			"assertion `left == right` failed\n  left: %v\n right: %v\n",
+			original,
+			changed,
+		),
+		"but was": fmt.Sprintf(
+			"AssertionError: expected:<%x> but was:<%x>\n\tat A.b(A.java:1)\n",
+			original,
+			changed,
+		),
+		"two dumps": "Received:\n" + hex.Dump(changed) + "Sent:\n" + hex.Dump(original),
 	}
 }
 
@@ -106,12 +114,19 @@ func TestBytesThatAPasteDoesNotShowAreUnknown(t *testing.T) {
 		t.Fatal(err)
 	}
 	d := diffOf(c.pairs[0])
-	want := []string{"one byte became zero at 0x10", "one byte became zero at 0x12", "one bit flipped at 0x1dcd65000: bit 2"}
+	want := []string{
+		"one byte became zero at 0x10",
+		"one byte became zero at 0x12",
+		"one bit flipped at 0x1dcd65000: bit 2",
+	}
 	shown := 0
 	for _, span := range d.Excerpt {
 		shown += len(span.Original)
 	}
-	if got := sentences(d); shown != 3 || !d.Partial || !slices.Equal(got[2:], want[2:]) || d.Findings[1].Offset != 0x12 {
+	if got := sentences(
+		d,
+	); shown != 3 || !d.Partial || !slices.Equal(got[2:], want[2:]) ||
+		d.Findings[1].Offset != 0x12 {
 		t.Errorf("%q, with %d bytes in the excerpt", got, shown)
 	}
 }
@@ -131,7 +146,8 @@ func TestALossInATableOfDifferences(t *testing.T) {
 func TestOtherTextIsNoPaste(t *testing.T) {
 	for _, text := range []string{
 		"--- a/x.go\n+++ b/x.go\n@@ -1,2 +1,2 @@\n package x\n-var a = 1\n+var a = 2\n",
-		"expected: 200\nactual: 404\n", "I expected better.\nWe got none.\n", "seen in rack 12 14 15\n", "- 12 apples\n- 3 pears\n",
+		"expected: 200\nactual: 404\n", "I expected better.\nWe got none.\n", "seen in rack 12 14 15\n",
+		"- 12 apples\n- 3 pears\n",
 	} {
 		if c, err := scan(text); !errors.Is(err, input.ErrNoPair) {
 			t.Errorf("%q: %v %+v", text, err, c.pairs)

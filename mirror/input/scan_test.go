@@ -38,7 +38,11 @@ func halves() (original, changed []byte) {
 }
 
 func dump(original, changed []byte) string {
-	d := mirror.Dump{Original: original, Changed: changed, Mismatch: event.Mismatch{Sender: event.Node{Name: "a\n{b"}, Frame: 7}}
+	d := mirror.Dump{
+		Original: original,
+		Changed:  changed,
+		Mismatch: event.Mismatch{Sender: event.Node{Name: "a\n{b"}, Frame: 7},
+	}
 	mirror.Diagnose(&d)
 	var text strings.Builder
 	_ = mirror.WriteDump(&text, &d)
@@ -67,7 +71,8 @@ func TestInputsThatHoldBothHalves(t *testing.T) {
 				continue
 			}
 			c, err := scan(mangle(text))
-			if err != nil || len(c.pairs) != 1 || !bytes.Equal(c.pairs[0].Original, original) || !bytes.Equal(c.pairs[0].Changed, changed) {
+			if err != nil || len(c.pairs) != 1 || !bytes.Equal(c.pairs[0].Original, original) ||
+				!bytes.Equal(c.pairs[0].Changed, changed) {
 				t.Errorf("%s, %s: %v, %d pairs", name, paste, err, len(c.pairs))
 			}
 		}
@@ -84,7 +89,10 @@ func TestAFoldKeepsAMoveWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if d := c.pairs[0].Compare(mirror.View{Context: 99, Findings: 9}); len(d.Findings) != 1 || d.Findings[0].Kind != event.Displaced ||
+	if d := c.pairs[0].Compare(
+		mirror.View{Context: 99, Findings: 9},
+	); len(d.Findings) != 1 ||
+		d.Findings[0].Kind != event.Displaced ||
 		!slices.ContainsFunc(d.Excerpt, func(s event.Span) bool { return s.Folded }) {
 		t.Errorf("%+v", d)
 	}
@@ -117,13 +125,17 @@ func TestADumpNoticesEveryCutAndChange(t *testing.T) {
 	original, changed := halves()
 	text := dump(original[:70], changed[:69])
 	for at := len(mirror.DumpOpening) + 1; at < len(text)-1; at++ {
-		if c, err := scan(text[:at]); err == nil || len(c.pairs)+len(c.events) > 0 || !strings.Contains(err.Error(), "line ") {
+		if c, err := scan(
+			text[:at],
+		); err == nil || len(c.pairs)+len(c.events) > 0 ||
+			!strings.Contains(err.Error(), "line ") {
 			t.Fatalf("cut after %q: %v", text[max(0, at-30):at], err)
 		}
 	}
 	for at := range len(text) {
 		altered := []byte(text)
-		if altered[at] ^= 1; text[at] <= ' ' || text[at] == ':' {
+		altered[at] ^= 1
+		if text[at] <= ' ' || text[at] == ':' {
 			continue
 		}
 		if c, err := scan(string(altered)); err == nil || len(c.pairs) > 0 {
@@ -151,16 +163,22 @@ func TestVersion1Dump(t *testing.T) {
 		t.Fatal(err)
 	}
 	d := c.pairs[0].Compare(mirror.View{})
-	if len(d.Findings) != 1 || d.Findings[0].Kind != event.Displaced || d.Mismatch.Sender.Name != "vm-a" || c.events[0].(*event.Summary).Verdict != event.Corrupt {
+	if len(d.Findings) != 1 || d.Findings[0].Kind != event.Displaced || d.Mismatch.Sender.Name != "vm-a" ||
+		c.events[0].(*event.Summary).Verdict != event.Corrupt {
 		t.Errorf("%+v", d)
 	}
-	if _, err := scan(strings.Replace(string(stored), "version 1", "version 99", 1)); err == nil || !strings.Contains(hint.Text(err), "upgrade") {
+	if _, err := scan(
+		strings.Replace(string(stored), "version 1", "version 99", 1),
+	); err == nil ||
+		!strings.Contains(hint.Text(err), "upgrade") {
 		t.Errorf("a later version: %v", err)
 	}
 }
 
 func TestInputsThatHoldNothing(t *testing.T) {
-	for text, want := range map[string]error{"": input.ErrEmpty, "\r\n": input.ErrEmpty, "hello\n": input.ErrNoPair, "\x00\x01": input.ErrNoPair} {
+	for text, want := range map[string]error{
+		"": input.ErrEmpty, "\r\n": input.ErrEmpty, "hello\n": input.ErrNoPair, "\x00\x01": input.ErrNoPair,
+	} {
 		if _, err := scan(text); !errors.Is(err, want) {
 			t.Errorf("%q: %v", text, err)
 		}

@@ -94,7 +94,11 @@ func readTable(text []byte, _ Format) ([]found, error) {
 	}
 	l := lines.Of(text)
 	if !l.Next() || shorter && lines.IsPrompt(l.Text) {
-		return nil, fmt.Errorf("it shows no byte, only that one file is the start of the other: %s%s", shorterFile, message)
+		return nil, fmt.Errorf(
+			"it shows no byte, only that one file is the start of the other: %s%s",
+			shorterFile,
+			message,
+		)
 	}
 	prefix, ok := tablePrefix(l.Text)
 	t := table{prefix: prefix, firstLine: l.Number}

@@ -71,7 +71,8 @@ func readTwo(t testing.TB, format input.Format, texts ...string) (*collector, er
 func sample(size int) []byte {
 	noise := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	return slices.Concat(noise[:32], []byte("ab cd | 12 34 ef"), bytes.Repeat([]byte{7, 0, 0, 0}, 24), make([]byte, 64), noise)[:size]
+	return slices.Concat(noise[:32], []byte("ab cd | 12 34 ef"), bytes.Repeat([]byte{7, 0, 0, 0}, 24),
+		make([]byte, 64), noise)[:size]
 }
 
 // tool imitates a program that writes hex.
@@ -107,17 +108,38 @@ func tools() map[string]tool {
 	spaced := func(row []byte) string { return fmt.Sprintf(" % x", row) }
 	xxd := func(row []byte) string { return fmt.Sprintf("%-40s  %s", pairs(row, false), chars(row)) }
 	canonical := func(row []byte) string {
-		return fmt.Sprintf(" %-24s %-24s  |%s|", spaced(row[:min(8, len(row))]), spaced(row[min(8, len(row)):]), chars(row))
+		return fmt.Sprintf(
+			" %-24s %-24s  |%s|",
+			spaced(row[:min(8, len(row))]),
+			spaced(row[min(8, len(row)):]),
+			chars(row),
+		)
 	}
 	return map[string]tool{
-		"xxd -p":       {notation.Hex, "", "", hex.EncodeToString, 30, false, false},
-		"od -An -v":    {notation.Hex, "", "", spaced, 16, false, false},
-		"xxd":          {notation.XXD, "%08x:", "", xxd, 16, false, true},
-		"hexdump -C":   {notation.HexdumpC, "%08x", "%08x\n", canonical, 16, true, true},
-		"hexdump":      {notation.Hexdump, "%07x", "%07x\n", func(row []byte) string { return pairs(row, true) }, 16, true, true},
-		"od -tx1":      {notation.OD, "%07o", "%07o\n", spaced, 16, true, true},
-		"od -Ad -tx1":  {notation.OD, "%07d", "%07d\n", spaced, 16, true, true},
-		"od -Ax -tx1z": {notation.OD, "%06x", "%06x\n", func(row []byte) string { return spaced(row) + "  >" + chars(row) + "<" }, 16, true, true},
+		"xxd -p":     {notation.Hex, "", "", hex.EncodeToString, 30, false, false},
+		"od -An -v":  {notation.Hex, "", "", spaced, 16, false, false},
+		"xxd":        {notation.XXD, "%08x:", "", xxd, 16, false, true},
+		"hexdump -C": {notation.HexdumpC, "%08x", "%08x\n", canonical, 16, true, true},
+		"hexdump": {
+			notation.Hexdump,
+			"%07x",
+			"%07x\n",
+			func(row []byte) string { return pairs(row, true) },
+			16,
+			true,
+			true,
+		},
+		"od -tx1":     {notation.OD, "%07o", "%07o\n", spaced, 16, true, true},
+		"od -Ad -tx1": {notation.OD, "%07d", "%07d\n", spaced, 16, true, true},
+		"od -Ax -tx1z": {
+			notation.OD,
+			"%06x",
+			"%06x\n",
+			func(row []byte) string { return spaced(row) + "  >" + chars(row) + "<" },
+			16,
+			true,
+			true,
+		},
 	}
 }
 
@@ -132,7 +154,8 @@ func (w tool) write(data []byte, start int) string {
 			}
 			continue
 		}
-		if previous = row; w.offset != "" {
+		previous = row
+		if w.offset != "" {
 			fmt.Fprintf(&text, w.offset, start+at)
 		}
 		text.WriteString(w.row(row) + "\n")
@@ -165,7 +188,9 @@ func pastes() map[string]func(string) string {
 		"no newline": strings.TrimSpace,
 		"prompt":     func(s string) string { return "Seen on 2024-01-05\nme@db1:~$ cat page\n" + s + "me@db1:~$ \n" },
 		"fence":      func(s string) string { return "```\n" + s + "```\n" },
-		"quoted":     func(s string) string { return eachLine(s, func(_ int, line string) string { return "> " + line }) },
+		"quoted": func(s string) string {
+			return eachLine(s, func(_ int, line string) string { return "> " + line })
+		},
 		"log": func(s string) string {
 			return eachLine(s, func(n int, line string) string {
 				return fmt.Sprintf("2024-01-05 09:00:%d INFO [w-%d] %s", n, n*n, line)

@@ -200,8 +200,16 @@ func valueRules(was, is byte) []*Rule {
 		{Kind: event.RuleValueDoubled, From: is, least: least, next: replacing([]byte{is}, []byte{is, is})},
 	}
 	if was != is {
-		rules = append(rules,
-			&Rule{Kind: event.RuleValueReplaced, From: was, To: is, least: least, next: replacing([]byte{was}, []byte{is})})
+		rules = append(
+			rules,
+			&Rule{
+				Kind:  event.RuleValueReplaced,
+				From:  was,
+				To:    is,
+				least: least,
+				next:  replacing([]byte{was}, []byte{is}),
+			},
+		)
 	}
 	if mask := was ^ is; mask != 0 && mask&(mask-1) == 0 {
 		rules = append(rules,

@@ -22,7 +22,11 @@ func damaged(pattern string) (*event.Mismatch, []byte) {
 	a := make([]byte, 4000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(a)
 	b := slices.Concat(a[:100], a[103:900], a[100:103], a[900:2000], a[2300:3008], []byte(secret), a[3008+len(secret):])
-	d := mirror.Dump{Original: a, Changed: b, Mismatch: event.Mismatch{Pattern: pattern, Sender: event.Node{Name: "<i>\x1b[31m"}}}
+	d := mirror.Dump{
+		Original: a,
+		Changed:  b,
+		Mismatch: event.Mismatch{Pattern: pattern, Sender: event.Node{Name: "<i>\x1b[31m"}},
+	}
 	mirror.Diagnose(&d)
 	return &d.Mismatch, a
 }
@@ -48,7 +52,13 @@ func TestTextFitsItsWidth(t *testing.T) {
 
 func TestHexStandsSideBySide(t *testing.T) {
 	a := []byte("0123456\x0089abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
-	d := mirror.Halves{Original: a, Changed: slices.Delete(slices.Clone(a), 9, 11), Start: 0x100}.Compare(mirror.View{Findings: 1})
+	d := mirror.Halves{
+		Original: a,
+		Changed:  slices.Delete(slices.Clone(a), 9, 11),
+		Start:    0x100,
+	}.Compare(
+		mirror.View{Findings: 1},
+	)
 	var plain, coloured strings.Builder
 	diffview.Text{Width: 80}.Hex(&plain, &d)
 	want := `original                            changed
@@ -96,10 +106,12 @@ func TestHTMLWithholdsForeignBytesUnlessAsked(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, html := range []string{string(part), whole.String()} {
-			if strings.Contains(html, "hunter2") != show || strings.Contains(html, "70 61 73 73") != show || strings.Contains(html, "?? ??") == show {
+			if strings.Contains(html, "hunter2") != show || strings.Contains(html, "70 61 73 73") != show ||
+				strings.Contains(html, "?? ??") == show {
 				t.Errorf("with ShowForeign %v:\n%s", show, html)
 			}
-			if strings.Contains(html, "<b>") || strings.Contains(html, "<i>") || strings.Contains(html, "ZgotmplZ") || strings.Count(html, `class="link"`) != 2 {
+			if strings.Contains(html, "<b>") || strings.Contains(html, "<i>") || strings.Contains(html, "ZgotmplZ") ||
+				strings.Count(html, `class="link"`) != 2 {
 				t.Errorf("markup is loose, or the move is not linked:\n%s", html)
 			}
 		}

@@ -64,11 +64,18 @@ func mapsOf(d *event.Diagnosis, anchors map[int]string) []damageMap {
 		to = max(to, f.Offset+f.Length, f.ChangedOffset+f.ChangedLength)
 	}
 	margin := (to - from) / 8
-	if from, to = max(d.Start, from-margin), min(d.Start+size, to+margin); margin <= 0 || (to-from)*minZoom > size {
+	from, to = max(d.Start, from-margin), min(d.Start+size, to+margin)
+	if margin <= 0 || (to-from)*minZoom > size {
 		return []damageMap{whole}
 	}
 	near := mapOf(d, anchors, from, to)
-	near.Original.Label, near.Original.End = fmt.Sprintf("close-up of the original, from %#x", from), fmt.Sprintf("to %#x", to)
+	near.Original.Label, near.Original.End = fmt.Sprintf(
+		"close-up of the original, from %#x",
+		from,
+	), fmt.Sprintf(
+		"to %#x",
+		to,
+	)
 	near.Changed.Label = "changed"
 	return []damageMap{whole, near}
 }
@@ -82,7 +89,13 @@ func mapOf(d *event.Diagnosis, anchors map[int]string, from, to int64) (m damage
 	m.Original.Width = place(from, d.Start+d.OriginalBytes-from).Width
 	m.Changed.Width = place(from, d.Start+d.ChangedBytes-from).Width
 	for i, f := range d.Findings[:min(len(d.Findings), mapMarks)] {
-		r := ribbon{markOf(f.Kind), f.Text, anchors[i+1], place(f.Offset, f.Length), place(f.ChangedOffset, f.ChangedLength)}
+		r := ribbon{
+			markOf(f.Kind),
+			f.Text,
+			anchors[i+1],
+			place(f.Offset, f.Length),
+			place(f.ChangedOffset, f.ChangedLength),
+		}
 		if r.Mark == markGained {
 			r.Old = place(f.Offset, 0)
 		}

@@ -65,7 +65,14 @@ type pageSection struct {
 
 // Write renders the page.
 func (p *Page) Write(w io.Writer, verdict event.Verdict) error {
-	view := pageView{CSS: CSS(), Title: titleOf(verdict), Verdict: verdict, Verdicts: p.verdicts, Groups: p.Groups, Omitted: p.omitted}
+	view := pageView{
+		CSS:      CSS(),
+		Title:    titleOf(verdict),
+		Verdict:  verdict,
+		Verdicts: p.verdicts,
+		Groups:   p.Groups,
+		Omitted:  p.omitted,
+	}
 	for i, d := range p.diffs {
 		section, err := p.section(d, fmt.Sprint("d", i+1))
 		if err != nil {
@@ -96,7 +103,13 @@ func (p *Page) section(d *event.Diff, id string) (s pageSection, err error) {
 	diagnosis := d.Diagnosis
 	if m := d.Mismatch; m != nil {
 		s.Facts = append(s.Facts, mirror.HostFacts(m)...)
-		s.Heading = fmt.Sprintf("%s → %s, connection %d, frame %d", m.Sender.Name, m.Receiver.Name, m.Connection, m.Frame)
+		s.Heading = fmt.Sprintf(
+			"%s → %s, connection %d, frame %d",
+			m.Sender.Name,
+			m.Receiver.Name,
+			m.Connection,
+			m.Frame,
+		)
 		if !p.ShowForeign {
 			diagnosis = redact(diagnosis, mayHoldUserData(m))
 			s.Values = withoutExamples(s.Values)

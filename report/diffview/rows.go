@@ -9,7 +9,7 @@ import (
 	"wireproof/internal/phrase"
 )
 
-// A span's lengths come from a file, and withheld bytes take no room there.
+// maxWithheld bounds the withheld bytes that are drawn: a file can claim any number of them at no cost.
 const maxWithheld = 4096
 
 // side is one half's part of a row. Offset is that of its first byte.
@@ -24,7 +24,8 @@ func (s *side) put(column int, c cell, offset int64) {
 	if c.state == absent {
 		return
 	}
-	if s.bytes++; s.bytes == 1 {
+	s.bytes++
+	if s.bytes == 1 {
 		s.offset = offset
 	}
 }

@@ -53,7 +53,8 @@ func (t Text) Hex(w io.Writer, d *event.Diagnosis) {
 			gutter = " ! "
 		}
 		fmt.Fprintln(w, strings.TrimRight(t.side(r.sides[0], g)+gutter+t.side(r.sides[1], g), " "))
-		if !t.Color && r.finding > 0 && slices.ContainsFunc(r.sides[0].cells, func(c cell) bool { return c.state != blank && c.mark == "" }) {
+		if !t.Color && r.finding > 0 &&
+			slices.ContainsFunc(r.sides[0].cells, func(c cell) bool { return c.state != blank && c.mark == "" }) {
 			fmt.Fprintln(w, strings.TrimRight(carets(r.sides[0], g)+"   "+carets(r.sides[1], g), " "))
 		}
 	}

@@ -142,6 +142,16 @@ func tidy(line []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 }
 
+// SkipTo moves on to a line, and says whether the text has it.
+func (l *Reader) SkipTo(number int) bool {
+	for l.Next() {
+		if l.Number >= number {
+			return l.Number == number
+		}
+	}
+	return false
+}
+
 // Indent counts the spaces and tabs that the line had before Text.
 func (l *Reader) Indent() int { return len(l.raw) - len(SkipSpace(l.raw)) }
 

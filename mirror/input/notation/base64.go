@@ -31,9 +31,12 @@ func isBase64(text []byte) bool {
 
 func detectBase64(h head, named bool) []Reading {
 	// The longest line shows where the data stands, since a word of a title is base64 too.
-	longest := slices.MaxFunc(append(slices.Clone(h.lines[:min(len(h.lines), leadLines)]), Line{}), func(x, y Line) int {
-		return len(lastWord(x.Text)) - len(lastWord(y.Text))
-	})
+	longest := slices.MaxFunc(
+		append(slices.Clone(h.lines[:min(len(h.lines), leadLines)]), Line{}),
+		func(x, y Line) int {
+			return len(lastWord(x.Text)) - len(lastWord(y.Text))
+		},
+	)
 	row := lastWord(longest.Text)
 	if !isBase64(row) || bytes.HasPrefix(row, []byte("--")) {
 		return nil
@@ -63,7 +66,10 @@ func detectBase64(h head, named bool) []Reading {
 		around = around.with(after)
 	}
 	wrapped := rows == 1 || slices.Contains([]int{60, 64, 72, 76, 80}, len(unquoted(row)))
-	armoured := slices.ContainsFunc(around.others, func(line []byte) bool { return bytes.HasPrefix(line, []byte("-----")) })
+	armoured := slices.ContainsFunc(
+		around.others,
+		func(line []byte) bool { return bytes.HasPrefix(line, []byte("-----")) },
+	)
 	switch {
 	case !looksEncoded(all):
 		reading.Confidence = Unlikely
@@ -113,6 +119,8 @@ func (b base64Layout) decode(text []byte) (half Half, after around, err error) {
 		switch {
 		case err != nil:
 			return half, after, l.Errorf("%w", err)
+		case len(row)%4 != 0 && (len(digits) < len(row) || width > len(row) && bytes.ContainsAny(row, "+/")):
+			return half, after, l.Errorf("the base64 has a character too many or too few")
 		case len(more) > MaxHalf:
 			return half, after, ErrTooLarge
 		case len(digits) < len(row):

@@ -51,10 +51,10 @@ func cellsLike(word []byte) []cell {
 // appendCells decodes up to limit bytes of text. It stops early at a word that
 // is no cell, or at a gap wider than maxGap. The rest keeps the space before it.
 func (c cell) appendCells(data, text []byte, limit, maxGap int) (more, rest []byte) {
-	switch {
-	case c.radix == 0:
+	switch c.radix {
+	case 0:
 		return appendChars(data, text)
-	case c.radix == 16:
+	case 16:
 		return c.appendHexCells(data, text, limit, maxGap)
 	}
 	end, full := 0, len(data)+limit
@@ -86,7 +86,8 @@ func (c cell) appendPadded(data, text []byte, full int) (more []byte, end int) {
 		for _, digit := range text[end+1:][:c.digits] {
 			value, seen = value*c.radix+uint64(digit-'0'), seen|uint64(digit-'0')
 		}
-		if next := end + 1 + c.digits; seen >= c.radix || value>>(8*c.size) != 0 || next < len(text) && text[next] != ' ' {
+		if next := end + 1 + c.digits; seen >= c.radix || value>>(8*c.size) != 0 ||
+			next < len(text) && text[next] != ' ' {
 			break
 		}
 		for range c.size {
@@ -145,20 +146,11 @@ func (c cell) appendHexCells(data, text []byte, limit, maxGap int) (more, rest [
 		if kept > 0 && at-end > maxGap {
 			break
 		}
-		if c.marked && at+2 < len(text) && text[at+1]|0x20 == 'x' {
-			at += 2
-		}
-		n = kept
-		for full := min(len(out), kept+c.size); n < full && at+1 < len(text); n, at = n+1, at+2 {
-			high, low := nibbles[text[at]], nibbles[text[at+1]]
-			if high|low >= notHex {
-				break
-			}
-			out[n] = high<<4 | low
-		}
-		if n == kept || at < len(text) && !endsCell[text[at]] {
+		n, at = c.fillOne(out[kept:], text, at)
+		if n == 0 {
 			break
 		}
+		n += kept
 		if c.reversed {
 			slices.Reverse(out[kept:n])
 		}
@@ -169,6 +161,24 @@ func (c cell) appendHexCells(data, text []byte, limit, maxGap int) (more, rest [
 		}
 	}
 	return data[:len(data)+kept], text[end:]
+}
+
+// fillOne decodes the hex cell at text[at], and returns its size, or 0 if there is none, and where it ends.
+func (c cell) fillOne(out, text []byte, at int) (n, end int) {
+	if c.marked && at+2 < len(text) && text[at+1]|0x20 == 'x' {
+		at += 2
+	}
+	for full := min(len(out), c.size); n < full && at+1 < len(text); n, at = n+1, at+2 {
+		high, low := nibbles[text[at]], nibbles[text[at+1]]
+		if high|low >= notHex {
+			break
+		}
+		out[n] = high<<4 | low
+	}
+	if at < len(text) && !endsCell[text[at]] {
+		return 0, at
+	}
+	return n, at
 }
 
 // escapeLetters are those after a backslash for the bytes from 7 to 13.

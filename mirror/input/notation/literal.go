@@ -3,10 +3,8 @@ package notation
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"strconv"
 	"sync"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"wireproof/mirror/input/lines"
@@ -61,7 +59,7 @@ func detectLiteral(h head, named Format) []Reading {
 		found = found[:1]
 	}
 	escaped := best.escapes > 0 && (20*best.escapes >= len(best.data) || 4*around.size() <= len(best.data)) ||
-		best.controls > 1 && 2*around.size() <= len(best.data)
+		best.controls > 1 && 2*around.size() <= len(best.data) && len(around.others) == 0
 	for i := range found {
 		if !ofBytes && !escaped {
 			found[i].Confidence = Doubtful
@@ -90,7 +88,8 @@ func literalStarts(line Line) (starts []literalLayout) {
 		starts = append(starts, literalLayout{start: place{line.Number, i}, nulOnly: rust})
 	}
 	first := bytes.IndexByte(lead, '\\')
-	if first >= 0 && (len(starts) == 0 || first < starts[0].start.column) && bytes.Count(line.Text, []byte(`\x`)) >= 4 &&
+	if first >= 0 && (len(starts) == 0 || first < starts[0].start.column) &&
+		bytes.Count(line.Text, []byte(`\x`)) >= 4 &&
 		!bytes.ContainsAny(lead[:first], " =") {
 		return []literalLayout{{start: place{line: line.Number}, unquoted: true}}
 	}
@@ -102,17 +101,14 @@ func (l literalLayout) read(text []byte) (Half, error) {
 	return whole(r.data, r.end), err
 }
 
-var (
-	// What stands between two strings of one value: a comma or a plus, gdb's count, and a prefix.
-	joint = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?: <repeats (\d{1,7}) times>)?[ ,+\\]*(?:b?(["'])|$)?`)
-	})
-)
+// joint is what stands between two strings of one value: a comma or a plus, gdb's count, and a prefix.
+var joint = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?: <repeats (\d{1,7}) times>)?[ ,+\\]*(?:b?(["'])|$)?`)
+})
 
 func (l literalLayout) reader(text []byte) (r *literalReader, err error) {
 	r = &literalReader{literalLayout: l, lines: lines.Of(text), data: make([]byte, 0, len(text)/2)}
-	for r.lines.Next() && r.lines.Number < l.start.line {
-	}
+	r.lines.SkipTo(l.start.line)
 	rest := r.lines.Text[min(l.start.column, len(r.lines.Text)):]
 	if l.unquoted {
 		r.end = Unmarked
@@ -186,79 +182,4 @@ func (r *literalReader) body(text []byte, quote byte) (rest []byte, err error) {
 	}
 	r.end = Open
 	return nil, r.lines.Errorf("the string has a bad escape at its end, or no closing quote")
-}
-
-func (r *literalReader) appendRune(char rune) bool {
-	r.wide += count(char > 0xff)
-	r.narrow += count(char >= utf8.RuneSelf && char <= 0xff)
-	if r.latin1 {
-		r.data = append(r.data, byte(char))
-		return char <= 0xff
-	}
-	r.data = utf8.AppendRune(r.data, char)
-	return utf8.ValidRune(char)
-}
-
-// escape decodes the one that text begins with, and returns its length, or 0 if it is none.
-func (r *literalReader) escape(text []byte) int {
-	if len(text) < 2 {
-		return 0
-	}
-	switch c := text[1]; {
-	case '0' <= c && c <= '7':
-		end := 2
-		for end < min(len(text), 4) && '0' <= text[end] && text[end] <= '7' && !r.nulOnly {
-			end++
-		}
-		value, _ := ParseDigits(text[1:end], 8)
-		r.data, r.escapes = append(r.data, byte(value)), r.escapes+1
-		return end * count(value <= 0xff)
-	case c == 'u' || c == 'U' || c == 'x':
-		return r.codePoint(text)
-	case c == 'e' || c == 'E':
-		r.data = append(r.data, '\x1b')
-	case slices.Contains([]byte(escapeLetters), c):
-		r.data = append(r.data, byte('\a'+bytes.IndexByte([]byte(escapeLetters), c)))
-		r.controls++
-	case isAlphanumeric(c) || c >= utf8.RuneSelf:
-		return 0
-	default:
-		r.data = append(r.data, c)
-	}
-	return 2
-}
-
-// codePoint decodes \u00e9, \U000000e9, \u{e9}, a pair of surrogates, or Perl's \x{e9}.
-func (r *literalReader) codePoint(text []byte) int {
-	value, end := codeAt(text)
-	if utf16.IsSurrogate(value) {
-		low, length := codeAt(text[end:])
-		value, end = utf16.DecodeRune(value, low), (end+length)*count(length > 0)
-	}
-	r.escapes += count(value <= 0xff)
-	if text[1] == 'x' && value <= 0xff {
-		r.data = append(r.data, byte(value))
-		return end
-	}
-	return end * count(r.appendRune(value))
-}
-
-func codeAt(text []byte) (code rune, length int) {
-	if len(text) < 4 || text[0] != '\\' {
-		return 0, 0
-	}
-	digits, length := text[2:], 0
-	switch {
-	case digits[0] == '{':
-		digits = digits[1:][:HexRun(digits[1:min(len(digits), 7)])]
-		length = (len(digits) + 4) * count(bytes.HasPrefix(text[3+len(digits):], []byte("}")))
-	case text[1] == 'u' && len(digits) >= 4:
-		digits, length = digits[:4], 6
-	case text[1] == 'U' && len(digits) >= 8:
-		digits, length = digits[:8], 10
-	default:
-		return 0, 0
-	}
-	value, ok := ParseDigits(digits, 16)
-	return rune(value), length * count(ok && value <= utf8.MaxRune)
 }

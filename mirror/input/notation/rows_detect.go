@@ -160,106 +160,18 @@ func (s *sample) findLabelledRow(h head, f *fit) {
 	for prefix := range 2 * lines.Prefix(lines.MaxPrefix) {
 		o, body, ok := f.cut(prefix.Strip(line.Text))
 		offset, _ := o.Value(f.offsetRadix)
-		if row, _ := f.appendCells(nil, body, anyGap, f.maxGap); ok && len(row) > 0 && offset+int64(len(row)) == second {
+		if row, _ := f.appendCells(
+			nil,
+			body,
+			anyGap,
+			f.maxGap,
+		); ok && len(row) > 0 &&
+			offset+int64(len(row)) == second {
 			f.firstLine, f.firstPrefix, f.width = line.Number, prefix, max(f.width, len(row))
 			f.steps, f.possibleSteps = f.steps+1, f.possibleSteps+1
 			return
 		}
 	}
-}
-
-// orders returns the layout, or for hex words whose byte order nothing shows, one for each order.
-func (f *fit) orders(named Format) []*rowLayout {
-	as := func(reversed bool) *rowLayout {
-		layout := f.rowLayout
-		layout.reversed = reversed
-		layout.format = f.formatOf(reversed)
-		return &layout
-	}
-	digits := len(f.first.Digits)
-	likeOD := !f.first.colon && !f.first.marked && !f.marked && (!f.hasText || f.border == '>') &&
-		(digits == 6 || digits == 7 || digits > 7 && f.size == 2)
-	switch {
-	case f.radix != 16 || f.size == 1:
-		return []*rowLayout{as(false)}
-	case named != "" && named != OD:
-		return []*rowLayout{as(named == WordsLE || named == Hexdump)}
-	case f.orderShown:
-		return []*rowLayout{as(f.reversed)}
-	case likeOD:
-		return []*rowLayout{as(true)}
-	case f.size > 8 || f.size&(f.size-1) != 0 || f.size == 8 && f.width == 32 && !f.hasText && !f.marked:
-		return []*rowLayout{as(false)} // no machine word, or the rows of a wireproof dump
-	}
-	return []*rowLayout{as(false), as(true)}
-}
-
-func (f *fit) formatOf(reversed bool) Format {
-	digits := len(f.first.Digits)
-	plain := !f.first.colon && digits >= 4 && !f.marked
-	switch {
-	case f.radix != 16:
-		return map[uint64]Format{0: Chars, 2: Bits, 8: Octal, 10: Decimal}[f.radix]
-	case reversed && plain && f.size == 2 && digits >= 6 && !f.hasText:
-		return Hexdump
-	case reversed:
-		return WordsLE
-	case f.marked && f.size > 1 || !f.orderShown && (f.size == 4 || f.size == 8) && f.width != 32:
-		return WordsBE
-	case f.first.colon && (digits >= 7 || f.first.marked) && !f.marked && !f.hashed:
-		return XXD
-	case plain && f.size == 1 && f.hasText && f.border == '|':
-		return HexdumpC
-	case plain && f.size == 1 && (!f.hasText || f.border == '>' && digits <= 7):
-		return OD
-	}
-	return Rows
-}
-
-// confidence keeps tables of numbers and other ordinary text from passing for rows.
-func (s *sample) confidence(f *fit, format Format) (c Confidence, ok bool) {
-	stepping := f.steps > 0 && 2*f.steps >= f.possibleSteps
-	shown := f.textAgrees && (f.width >= 4 || s.isPadded())
-	titles := maxTitle
-	if shown {
-		titles *= 2
-	}
-	constant := len(s.rows) > 1 && !s.noOffsets && !f.hashed &&
-		bytes.Equal(s.rows[0].offset.Digits, s.rows[len(s.rows)-1].offset.Digits) && f.steps == 0 && !s.isPadded()
-	switch {
-	case s.others > max(len(s.rows), titles) || constant || 3*f.parsed < len(s.rows) && f.radix != 0:
-		return Likely, false
-	case shown || s.noOffsets:
-		return Likely, shown
-	case format == XXD || format == HexdumpC || f.hashed:
-		return Likely, f.radix == 16
-	case format == OD || format == Hexdump:
-		if f.steps == 0 && (!s.isPadded() || f.width < 8) {
-			return Doubtful, true
-		}
-		return Likely, true
-	case f.radix == 10 && !f.aligned && !s.isPadded():
-		return Likely, false
-	case stepping:
-		return Likely, f.width >= 4 && (f.radix == 16 || s.isPadded() || len(s.first.Digits) >= 6) ||
-			s.isPadded() && (len(s.first.Digits) >= 6 || f.radix == 16)
-	}
-	alone := len(s.rows) == 1 && f.width >= 4 && (s.isPadded() || f.radix == 16 && s.first.Digits[0] == '0')
-	return Likely, alone && (s.first.colon || len(s.first.Digits) == 7)
-}
-
-// resemblesRow is lenient, so that a damaged row is an error and is not taken for a title.
-func resemblesRow(text []byte) bool {
-	text = text[:min(len(text), 48)]
-	digits, others := 0, 0
-	for _, c := range text {
-		if nibbles[c] != notHex {
-			digits++
-		} else if !lines.IsSpace(c) {
-			others++
-		}
-	}
-	return digits >= 20 && digits >= 5*others
 }
 
 // HasOffsets says that a text is rows that give their offsets.

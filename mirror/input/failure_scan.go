@@ -1,0 +1,190 @@
+package input
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"sync"
+
+	"wireproof/mirror/input/lines"
+	"wireproof/mirror/input/notation"
+)
+
+// role is what a label says of the value after it. The roles are the groups of labelPattern.
+type role int
+
+const (
+	roleChanged role = iota + 1
+	roleOriginal
+	// roleEither is a label that does not say. Of two such values, the left is taken for the original.
+	roleEither
+)
+
+const (
+	// labelReach is how far into a line, or past a value, a label is looked for.
+	labelReach = 240
+	// Every label is looked for within nearLabel lines of the start or of a value. The search is slow.
+	nearLabel = 200
+)
+
+// hasCommonLabel is the quick test for the lines further away.
+func hasCommonLabel(line []byte) bool {
+	return bytes.Contains(line, []byte("xpected")) || bytes.Contains(line, []byte(" want")) ||
+		bytes.Contains(line, []byte("left:")) || bytes.Contains(line, []byte("ssertion"))
+}
+
+var labelPattern = sync.OnceValue(func() *regexp.Regexp {
+	const noun = `(?: (?:bytes|data|value|buffer|output|payload|result|array|was))?`
+	return regexp.MustCompile(`(?i)(?:` +
+		`(\b(?:expecting actual|actual|got|have|obtained|received|recv|but:? was|changed|bad|after)\b` +
+		noun + `|\) =)|` +
+		`(\b(?:expected|expecting|want|wanted|sent|original|good|before|(?:be equal to|contain exactly).*:$)` +
+		noun + `)|` +
+		`(\b(?:left|right|which is|assert|AssertionError)\b|^ [=!]=))` +
+		`(?: \([\w =]{1,20}\))?[ \t]*([:=]|\B|$|\b)[ \t]*`)
+})
+
+// labelled is a value that a label introduces.
+type labelled struct {
+	role role
+	text []byte
+	line int
+	// delimited says that brackets or quotes hold it.
+	delimited bool
+}
+
+func hasLabel(line []byte) bool {
+	return slices.ContainsFunc(
+		labelPattern().FindAllIndex(line[:min(len(line), labelReach)], 4),
+		func(match []int) bool {
+			return match[1] == len(line) || startsValue(line[match[1]:])
+		},
+	)
+}
+
+var valueStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^`?(?:(?:new |&|vec!)?(?:\\[\\d*\\])?[\\w.]{0,24} ?(?:\\[\\] ?)?[\\[{(<]|b?[\"'])")
+})
+
+func startsValue(text []byte) bool {
+	return valueStart().Match(text[:min(len(text), 64)]) || notation.MayHoldBytes(text)
+}
+
+// failureScanner finds the labelled values in a text.
+type failureScanner struct {
+	rest []byte
+	// lastLabel is the line on which the latest value ended, or else the text began.
+	line, lastLabel int
+}
+
+func (s *failureScanner) advance(n int) {
+	s.line += bytes.Count(s.rest[:n], []byte("\n"))
+	s.rest = s.rest[n:]
+}
+
+func firstLine(text []byte) []byte {
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	return line
+}
+
+func (s *failureScanner) next() (v labelled, ok bool) {
+	for len(s.rest) > 0 {
+		near := firstLine(s.rest[:min(len(s.rest), labelReach)])
+		var match []int
+		if (s.line-s.lastLabel < nearLabel || hasCommonLabel(near)) && !isRow(lines.SkipSpace(near)) {
+			match = labelPattern().FindSubmatchIndex(near)
+		}
+		if match == nil {
+			s.advance(min(len(s.rest), len(firstLine(s.rest))+1))
+			continue
+		}
+		for v.role = roleChanged; match[2*v.role] < 0; {
+			v.role++
+		}
+		v.line = s.line
+		s.advance(match[1])
+		v.text, v.delimited = s.value()
+		if len(v.text) > 0 {
+			s.lastLabel = s.line
+			return v, true
+		}
+	}
+	return v, false
+}
+
+// isRow keeps a word in a dump's column of text from passing for a label.
+func isRow(line []byte) bool {
+	_, body, ok := notation.CutOffset(line)
+	return ok && notation.MayHoldBytes(lines.SkipSpace(body))
+}
+
+// value takes what follows a label: something in brackets or quotes, or else the lines that may hold bytes.
+func (s *failureScanner) value() (text []byte, delimited bool) {
+	start := len(s.rest) - len(bytes.TrimLeft(s.rest, "\n `"))
+	if valueStart().Match(firstLine(s.rest[start:min(len(s.rest), start+64)])) && !isRow(s.rest[start:]) {
+		s.advance(start)
+		text = s.rest[:delimitedEnd(s.rest)]
+		s.advance(len(text))
+		return text, true
+	}
+	end := 0
+	for line := range bytes.Lines(s.rest) {
+		trimmed := bytes.TrimSpace(line)
+		if end == 0 && len(line) < 64<<10 && !isRow(trimmed) {
+			if next := labelPattern().FindIndex(line); next != nil {
+				end = next[0]
+				break
+			}
+		}
+		if len(trimmed) > 0 && (!notation.MayHoldBytes(trimmed) || end > 0 && !isRow(trimmed) && hasLabel(trimmed)) {
+			break
+		}
+		end += len(line)
+	}
+	text = bytes.TrimRight(s.rest[:end], " \n,;")
+	s.advance(len(text))
+	return text, false
+}
+
+// delimitedEnd finds where the brackets and quotes that text opens are closed.
+func delimitedEnd(text []byte) int {
+	depth := 0
+	for at := 0; at < len(text); at++ {
+		switch c := text[at]; c {
+		case '[', '{', '(', '<':
+			depth++
+		case '"', '\'':
+			at = closingQuote(text, at)
+			fallthrough
+		case ']', '}', ')', '>':
+			if c != '"' && c != '\'' {
+				depth--
+			}
+			if depth <= 0 && !goesOn(text[at:]) {
+				return min(len(text), at+1+dots(text[min(len(text), at+1):]))
+			}
+		case '\n':
+			if depth == 0 {
+				return at
+			}
+		}
+	}
+	return len(text)
+}
+
+func dots(text []byte) int { return len(text) - len(bytes.TrimPrefix(text, []byte("..."))) }
+
+func closingQuote(text []byte, at int) int {
+	quote := text[at]
+	for at++; at < len(text)-1 && text[at] != quote && text[at] != '\n'; at++ {
+		if text[at] == '\\' {
+			at++
+		}
+	}
+	return min(at, len(text)-1)
+}
+
+var typeGoesOn = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\])>](?:\w| ?[\[{(])`) })
+
+// goesOn says that a closing bracket was part of a type's name, as in []byte{ or Uint8Array(3) [.
+func goesOn(text []byte) bool { return typeGoesOn().Match(text[:min(len(text), 3)]) }

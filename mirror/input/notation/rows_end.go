@@ -1,0 +1,60 @@
+package notation
+
+import "fmt"
+
+func (d *rowReader) endPiece() {
+	piece := Piece{Start: d.Start, Data: d.Bytes()}
+	if d.Starred {
+		piece.Repeats = d.Data[len(d.Data)-d.last:]
+	}
+	d.half.Pieces = append(d.half.Pieces, piece)
+	d.Collector = Collector{Data: d.Data[len(d.Data):], width: d.rowLayout.width}
+}
+
+func (d *rowReader) finish() Half {
+	d.half.End = d.end()
+	d.endPiece()
+	h := d.half
+	start := h.Pieces[0].Start
+	ofFile := !d.first.marked && len(d.first.Digits) < 12 && d.format != Rows && d.format != WordsLE &&
+		d.format != WordsBE
+	h.HasOffsets = !d.noOffsets && !d.hashed && (ofFile || start < lowestAddress)
+	if !h.HasOffsets && start > 0 {
+		for i := range h.Pieces {
+			h.Pieces[i].Start -= start
+		}
+		h.Notes = append(h.Notes, fmt.Sprintf("has addresses, and offsets count from the first, 0x%s", d.first.Digits))
+	}
+	if d.hashed {
+		h.Notes = append(h.Notes, "has hashed addresses, so its rows are taken to follow one another")
+	}
+	if d.disagreement > 0 {
+		h.Notes = append(h.Notes, fmt.Sprintf("has text on line %d that does not match the values, which were used",
+			d.disagreement))
+	}
+	return h
+}
+
+// end says whether the dump shows where its bytes end. A short last row does.
+func (d *rowReader) end() End {
+	padded := (d.reversed || d.radix != 16) && d.size > 1 && !d.hasText && !d.first.colon
+	switch {
+	case d.omitted || d.Starred || d.cutRow != nil:
+		return Open
+	case d.closed:
+		return Marked
+	case padded && d.last > 0 && (d.Short() || d.last%16 != 0):
+		// Without a final offset, zeros at the end of the last word may be filling.
+		for n := 1; n < d.size && d.Data[len(d.Data)-1] == 0; n++ {
+			d.Data, d.End = d.Data[:len(d.Data)-1], d.End-1
+		}
+		return Open
+	case (d.format == OD || d.format == Hexdump) && !d.hasText && !d.rowEnded:
+		return Open
+	case d.format == XXD || d.noOffsets:
+		return Unmarked
+	case d.Short() || d.rows == 1 && d.last%16 != 0:
+		return Unmarked
+	}
+	return Open
+}
