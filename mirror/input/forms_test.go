@@ -106,6 +106,7 @@ func forms() map[string]writer {
 		"Rust hex":      joined("[", ", ", "]", verb("%x")),
 		"Erlang":        joined("<<", ",", ">>", verb("%d")),
 		"colons":        joined("", ":", "", verb("%02x")),
+		"bits":          joined("", " ", "", verb("%08b")),
 		"dashes":        joined("", "-", "", verb("%02X")),
 		"sign-extended": joined("", " ", "", func(c byte) string { return fmt.Sprintf("%02x", uint32(int8(c))) }),
 		"C string":      joined(`write(3, "`, "", `", 48) = 48`, verb(`\%o`)),
@@ -198,6 +199,8 @@ func TestStringLiterals(t *testing.T) {
 		"(b'\\x01\\x02'\n b'\\x03')":                 "\x01\x02\x03",
 		`$1 = "\001", '\000' <repeats 3 times>, "a"`: "\x01\x00\x00\x00a",
 		`$2 = {0x1, 0x0 <repeats 3 times>, 0x61}`:    "\x01\x00\x00\x00a",
+		`%01%02ab%03%04`:                             "\x01\x02ab\x03\x04",
+		`[0o1, 0o377]`:                               "\x01\xff",
 		`\x01\x02ab\x03\x04`:                         "\x01\x02ab\x03\x04",
 	} {
 		if got, err := input.Decode([]byte(text), ""); err != nil || string(got) != want {

@@ -91,7 +91,7 @@ func looksEncoded(text []byte) bool {
 		all += count(c != 'A')
 	}
 	zeroHeavy := 2*all < len(text) && notHexDigits > 0 && bytes.Contains(text, []byte("AAAAAAAA"))
-	return 4*upper >= upper+lower && (lower > 0 || zeroHeavy || bytes.HasSuffix(text, []byte("="))) &&
+	return 4*upper >= upper+lower && (lower > 0 || zeroHeavy || len(text) < 24 && bytes.HasSuffix(text, []byte("="))) &&
 		4*notHexDigits > all
 }
 

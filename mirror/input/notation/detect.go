@@ -67,7 +67,7 @@ func Detect(text []byte) []Reading {
 // detectValues tries the layouts that have no offsets.
 func detectValues(h head) []Reading {
 	literal := detectLiteral(h, "")
-	if isLikely(literal) && bytes.IndexByte(h.text, '\\') >= 0 {
+	if isLikely(literal) && bytes.ContainsAny(h.text, `\%`) {
 		return literal
 	}
 	list, plainLike := detectList(h, "")

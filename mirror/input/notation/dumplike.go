@@ -28,10 +28,11 @@ func byteRun(text []byte) (longest int) {
 }
 
 var dumpLike = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:\b(?:0x[0-9a-f]{1,2}|[0-9a-f]{2})\b[ \t,:;|-]{1,4}){7,}|` +
+	return regexp.MustCompile(`(?i)(?:\b(?:0x[0-9a-f]{1,2}|[0-9a-f]{2})\b[ \t,:;|<>\[\]-]{1,4}){7,}|` +
 		`(?:\\x[0-9a-f]{2}[^\\\s]{0,8}){4,}|(?:\b(?:0x)?(?:[0-9a-f]{4}){1,2} ){4,}|` +
 		`[\[{<]\s*(?:(?:-?1?\d?\d|2[0-5]\d|\.\.\.)\b[\s,]+){16,}|` +
-		`(?m:^\s*000[0-9a-f]{3}0(?:(?: +\S{1,3}){8,}|(?: +[0-9a-f]{4,22}){2,})$)`)
+		`(?m:^\s*000[0-9a-f]{3}0(?:(?: +\S{1,3}){8,}|(?: +[-+.0-9a-f]{4,22}){2,})$)|` +
+		`(?m:^(?:   .|  \\.| [0-3][0-7]{2}){14,16}\r?$)`)
 })
 
 // LooksLikeDump says that much of a text is bytes in some notation, whether or not Detect can read it.
@@ -43,7 +44,8 @@ func LooksLikeDump(text []byte) bool {
 	covered := 0
 	for _, run := range dumpLike().FindAll(h.text, -1) {
 		// Ordinary tables have rows of two-digit numbers too.
-		if bytes.ContainsAny(run, "abcdefABCDEFx[{<") || bytes.HasPrefix(bytes.TrimSpace(run), []byte("000")) {
+		if bytes.ContainsFunc(run, func(r rune) bool { return r > ';' && r != '|' }) ||
+			bytes.HasPrefix(bytes.TrimSpace(run), []byte("000")) {
 			covered += len(run)
 		}
 	}

@@ -37,6 +37,8 @@ type listScanner struct {
 	count, lineCount   int
 	// wide says that numbers stand more than one space apart.
 	wide bool
+	// likeTable says that a line ends without its comma, as rows of a table do.
+	likeTable bool
 	// closed says that the closer was met, and abridged that the list says that it leaves out its end.
 	closed, abridged bool
 	// repeats is how often gdb says that the latest number stands.
@@ -87,8 +89,12 @@ func (s *listScanner) take(n number, end int) number {
 	if s.count == 1 {
 		s.separator = s.pending
 	}
-	// Rows of a table have no separator at their ends, and lists have.
-	if s.count > 0 && s.pending != s.separator && (!n.marked || s.pending != 0) {
+	switch {
+	case s.count == 0 || s.pending == s.separator:
+	case s.pending == 0 && (n.marked || s.separator == '-' && s.closer != 0):
+	case s.pending == 0 && s.separator == ',' && s.at == 0:
+		s.likeTable = true
+	default:
 		s.err = s.lines.Errorf("the separator before %s is not that of the list", lines.Quote(n.digits))
 		return number{}
 	}
@@ -122,6 +128,11 @@ func (s *listScanner) unusual(n number, end int) (found number, more bool) {
 	case bytes.HasPrefix(rest, []byte("(byte)")): // spares Java's lists the expression below
 		s.at += len("(byte)")
 		return found, true
+	case bytes.HasPrefix(rest, []byte("0o")):
+		digits := rest[2:][:HexRun(rest[2:])]
+		if value, ok := ParseDigits(digits, 8); ok {
+			return s.take(number{digits: strconv.AppendUint(nil, value, 16), marked: true}, s.at+2+len(digits)), false
+		}
 	case len(n.digits) > 0:
 		if letters := suffix().Find(s.text[end:min(len(s.text), end+5)]); letters != nil {
 			n.marked = n.marked || letters[0]|0x20 == 'h'

@@ -21,6 +21,7 @@ type listStats struct {
 	length                               int
 	marked, negative, lettered, extended int
 	padded, nonOctal, overByte, high     int
+	binary, ones, octalWords             int
 	// shortest and longest count digits, but for sign-extended bytes.
 	shortest, longest int
 	// descents counts the numbers below the one before.
@@ -54,7 +55,8 @@ func detectList(h head, named Format) (found []Reading, plainLike bool) {
 	labelled := best.lineCount > 1 && best.prefix != lines.PrefixOf(best.around.lead)
 	plainLike = best.closer == 0 && best.separator == 0 && best.marked+best.negative == 0 &&
 		(best.extended == 0 || best.longest != 2) &&
-		best.shortest%2 == 0 && best.longest%2 == 0 && !best.isPaddedDecimal() && !labelled &&
+		best.shortest%2 == 0 && best.longest%2 == 0 && !best.isPaddedDecimal() && best.rareRadix() == "" &&
+		!labelled &&
 		!bytes.HasSuffix(best.around.lead, []byte("="))
 	if named != "" {
 		return best.named(named), plainLike
@@ -140,6 +142,10 @@ func (s *listStats) add(n number, decimal uint64) {
 	s.padded += count(len(digits) > 1 && digits[0] == '0')
 	s.nonOctal += count(bytes.ContainsAny(digits, "89") || decimal > 377)
 	s.overByte += count(decimal > 255 && !n.marked)
+	bits, prefixed := bytes.CutPrefix(digits, []byte("0b"))
+	s.binary += count((prefixed && len(bits) > 0 || len(digits) == 8) && len(bytes.Trim(bits, "01")) == 0)
+	s.ones += count(bytes.Contains(bits, []byte("1")))
+	s.octalWords += count(len(digits) == 6 && digits[0] <= '1' && len(bytes.Trim(digits, "01234567")) == 0)
 	s.high += count(decimal > 127 && !n.negative)
 	if isSignExtended(digits) {
 		s.extended++

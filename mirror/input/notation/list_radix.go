@@ -10,9 +10,22 @@ func (s *listStats) isPaddedDecimal() bool {
 	return s.wide && s.lettered+s.padded == 0 && s.longest <= 3
 }
 
+// rareRadix recognises bytes in binary and the words of od -An, which are valid hex too.
+func (s *listStats) rareRadix() Format {
+	switch {
+	case s.count < 4 || s.marked > 0 || 2*s.ones < s.count && s.octalWords == 0:
+	case s.binary == s.count:
+		return Bits
+	case s.octalWords == s.count && s.count >= 8*s.lineCount-7 && s.padded > 0:
+		return Octal
+	}
+	return ""
+}
+
 func (s *listStats) reading(format Format, confidence Confidence) Reading {
 	layout := *s.listLayout
-	layout.radix = map[Format]uint64{Decimal: 10, Octal: 8}[format]
+	layout.radix = map[Format]uint64{Decimal: 10, Octal: 8, Bits: 2}[format]
+	layout.words = format == Octal && s.longest == 6
 	if layout.radix == 0 {
 		layout.radix, layout.words, layout.reversed = 16, s.longest > 3, format == WordsLE
 	}
@@ -23,7 +36,7 @@ func (s *listStats) reading(format Format, confidence Confidence) Reading {
 }
 
 func (s *listStats) named(format Format) []Reading {
-	if !slices.Contains([]Format{Hex, Decimal, Octal, WordsLE, WordsBE}, format) {
+	if !slices.Contains([]Format{Hex, Decimal, Octal, Bits, WordsLE, WordsBE}, format) {
 		return nil
 	}
 	return []Reading{s.reading(format, Likely)}
@@ -53,6 +66,10 @@ func (s *listStats) formats() []Format {
 	typed := s.closer == '}' || strings.HasSuffix(lead, "<<") || strings.Contains(lead, "array") ||
 		strings.HasSuffix(lead, `"data":[`)
 	switch {
+	case s.likeTable && s.marked+s.lettered == 0:
+		return nil
+	case s.rareRadix() != "":
+		return []Format{s.rareRadix()}
 	case s.longest > 3:
 		return s.wordFormats()
 	case s.marked > 0 || s.lettered > 0 || inNodeBuffer || s.separator == ':' || s.separator == '-':

@@ -11,6 +11,11 @@ import (
 // appendNumber appends the bytes that n stands for.
 func (l *listLayout) appendNumber(data []byte, n number) ([]byte, bool) {
 	switch digits := n.digits; {
+	case l.radix == 2:
+		n.digits = bytes.TrimPrefix(digits, []byte("0b"))
+		return n.appendValue(data, 2, 1)
+	case l.radix == 8 && l.words:
+		return n.appendValue(data, 8, 2)
 	case !n.marked && l.radix != 16:
 		return n.appendValue(data, l.radix, 1)
 	case !l.words && len(digits) <= 3:
@@ -85,7 +90,7 @@ func (l *listLayout) read(text []byte) (Half, error) {
 			return Half{}, s.lines.Errorf("the list leaves out bytes in its middle")
 		case len(data) > MaxHalf:
 			return Half{}, ErrTooLarge
-		case s.count > 1 && !l.words:
+		case s.count > 1 && !l.words && l.radix != 2:
 			data = s.appendPlain(data)
 		}
 	}

@@ -15,6 +15,8 @@ type literalLayout struct {
 	// start is at the opening quote, if there is one.
 	start    place
 	unquoted bool
+	// percent says that a byte is written %0B, as in a URL.
+	percent bool
 	// latin1 says that a character is one byte, not its UTF-8.
 	latin1 bool
 	// nulOnly says that \0 is never the start of an octal number, as in Rust.
@@ -86,6 +88,10 @@ func literalStarts(line Line) (starts []literalLayout) {
 		}
 		rust := isBytesPrefix(lead[:i]) && c == '"' && !octalEscape().Match(line.Text)
 		starts = append(starts, literalLayout{start: place{line.Number, i}, nulOnly: rust})
+	}
+	percents := bytes.Count(line.Text, []byte("%"))
+	if percents >= 4 && 8*percents >= len(line.Text) && !bytes.ContainsAny(line.Text, " /") {
+		return []literalLayout{{start: place{line: line.Number}, unquoted: true, percent: true}}
 	}
 	first := bytes.IndexByte(lead, '\\')
 	if first >= 0 && (len(starts) == 0 || first < starts[0].start.column) &&
@@ -160,6 +166,9 @@ func (r *literalReader) body(text []byte, quote byte) (rest []byte, err error) {
 		case c == '\\' && at+3 < len(text) && text[at+1] == 'x' && nibbles[text[at+2]]|nibbles[text[at+3]] < notHex:
 			r.data, size = append(r.data, nibbles[text[at+2]]<<4|nibbles[text[at+3]]), 4
 			r.escapes++
+		case c == '%' && r.percent:
+			r.data, _ = AppendHex(r.data, text[at+1:min(len(text), at+3)])
+			size, r.escapes = 3*count(HexRun(text[at+1:min(len(text), at+3)]) == 2), r.escapes+1
 		case c == '\\':
 			size = r.escape(text[at:])
 		case c == quote:

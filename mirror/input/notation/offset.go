@@ -27,7 +27,7 @@ func (o Offset) Value(radix uint64) (int64, bool) {
 // The rest keeps the space before it.
 func CutOffset(text []byte) (o Offset, rest []byte, ok bool) {
 	bracketed := len(text) > 0 && text[0] == '['
-	if bracketed || len(text) > 0 && text[0] == '|' {
+	if bracketed || len(text) > 0 && (text[0] == '|' || text[0] == '>' && HexRun(text[1:]) > 0) {
 		text = lines.SkipSpace(text[1:])
 	}
 	n, end := scanNumber(text, 0)
@@ -53,7 +53,8 @@ func CutOffset(text []byte) (o Offset, rest []byte, ok bool) {
 	case len(rest) > 2 && rest[2] == ' ' && rest[0] == ' ' && (rest[1] == '-' || rest[1] == '|' || rest[1] == ':'):
 		o.colon, rest = true, rest[2:]
 	}
-	return o, rest, (o.colon || len(o.Digits) >= 3) && (len(rest) == 0 || lines.IsSpace(rest[0]))
+	joined := o.colon && len(o.Digits) >= 4 && len(rest) > 2 && rest[2] == ' ' // as in 0010:0b b9
+	return o, rest, (o.colon || len(o.Digits) >= 3) && (len(rest) == 0 || lines.IsSpace(rest[0]) || joined)
 }
 
 // secondPart reads on in an address that is written in two parts.

@@ -56,7 +56,7 @@ func sampleRows(h head, prefix lines.Prefix, noOffsets bool) (s sample, ok bool)
 
 // isEchoedBy says that a line may be od's second notation for the row: it has short words only.
 func (r sampleRow) isEchoedBy(line Line) bool {
-	return line.Number == r.Number+1 && len(r.body) > 0 && len(r.offset.Digits) >= 6 && len(line.Text) <= len(r.body) &&
+	return line.Number == r.Number+1 && len(r.body) > 0 && len(r.offset.Digits) >= 6 && len(line.Text) <= 160 &&
 		!slices.ContainsFunc(bytes.Fields(line.Text), func(word []byte) bool { return len(word) > 4 })
 }
 
