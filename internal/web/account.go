@@ -67,7 +67,7 @@ func (e *end) pairs(parties []party, reasons []string) (pairs []event.Pair) {
 	for _, direction := range []event.Direction{forward, reverse} {
 		carried := slices.ContainsFunc(parties, func(p party) bool { return p.of(direction).Sent > 0 })
 		for i, p := range parties {
-			t, due := p.of(direction), i == 0 && !carried && slices.Contains(e.Test.Directions(), direction)
+			t, due := p.of(direction), i == 0 && !carried && !e.shared && slices.Contains(e.Test.Directions(), direction)
 			if !due && t.Sent+t.Verified.Total()+t.mismatches() == 0 {
 				continue
 			}
@@ -111,7 +111,8 @@ func (e *end) summary(parties []party, last *status) *event.Summary {
 	totals.AddRun(own)
 	s := totals.Summary()
 	s.Run, s.Parent, s.Role, s.Command = e.Run, e.Parent, e.role, e.Command
-	if s.Seed, s.Loopback = event.Hex64(e.Test.Seed), loopback; !direct {
+	s.Seed, s.Loopback = event.Hex64(e.Test.Seed), loopback
+	if !direct {
 		s.Via = e.Address
 	}
 	return event.Stamp(s)

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxBackends = 1024
-	// maxUnsent bounds the faults that wait for one receiver. The accounts count the rest.
+	// maxUnsent bounds the faults that wait for one receiver, or for one reply. The accounts count the rest.
 	maxUnsent = 1024
 )
 
@@ -27,8 +27,8 @@ type backend struct {
 	unsent []*evidence.Packed
 	sent   int
 	// connections are those that have reached it.
-	connections     map[uint32]bool
-	damagedRequests int
+	connections               map[uint32]bool
+	requests, damagedRequests int
 }
 
 // backends is what the dialler knows of a run's receivers. Any goroutine may call it.
@@ -55,7 +55,8 @@ func (all *backends) of(a *answer) *backend {
 		at, all.list = len(all.list), append(all.list, &backend{instance: a.Instance})
 	}
 	b := all.list[at]
-	if b.ticket = a.Ticket; !b.open && a.Node != (event.Node{}) {
+	b.ticket = a.Ticket
+	if !b.open && a.Node != (event.Node{}) {
 		b.open, b.Host.Node = true, a.Node
 		// Containers may have the same name, and the same address behind a sidecar.
 		if slices.ContainsFunc(all.list, func(other *backend) bool { return other != b && other.Host.Node == a.Node }) {
@@ -138,7 +139,8 @@ func (all *backends) count(b *backend, f *frames, size int64, v *verified) {
 	defer all.mu.Unlock()
 	t := b.of(f.Direction)
 	t.add(v)
-	if t.Wire += size; f.Attempt == 0 {
+	t.Wire += size
+	if f.Attempt == 0 {
 		t.Sent += f.Bytes
 	}
 	if b.connections == nil {
@@ -146,7 +148,8 @@ func (all *backends) count(b *backend, f *frames, size int64, v *verified) {
 	}
 	b.connections[f.Connection] = true
 	b.Connections = int64(len(b.connections))
-	if all.requests++; v.Damaged.Total() > 0 {
+	all.requests, b.requests = all.requests+1, b.requests+1
+	if v.Damaged.Total() > 0 {
 		b.damagedRequests++
 	}
 }

@@ -51,7 +51,8 @@ func (b *bodies) largest() int64 {
 // large as they may be, for speed; under sizes, all end at an edge.
 func (b *bodies) next() *frames {
 	f := &frames{Shape: b.test.Shape, Chunked: b.random.IntN(2) == 0}
-	if b.count++; f.Shape == settings.AllShapes {
+	b.count++
+	if f.Shape == settings.AllShapes {
 		shapes := settings.Shapes()
 		f.Shape = shapes[b.count/turn%len(shapes)]
 	}

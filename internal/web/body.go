@@ -95,7 +95,8 @@ func (u *upload) Read(buffer []byte) (int, error) {
 		return 0, io.EOF
 	}
 	if len(u.pending) == 0 {
-		if u.pending, _ = u.next(); len(u.pending) == 0 {
+		u.pending, _ = u.next()
+		if len(u.pending) == 0 {
 			// Not io.EOF, which would end a chunked body as if it were whole.
 			return 0, io.ErrClosedPipe
 		}
@@ -124,7 +125,7 @@ func decompress(header http.Header, body io.Reader) (io.Reader, error) {
 	case "deflate":
 		return zlib.NewReader(body)
 	default:
-		return nil, fmt.Errorf("the body is encoded as %.20q, which wireproof cannot undo", coding)
+		return nil, fmt.Errorf("the body is encoded as %.20s, which wireproof cannot undo", coding)
 	}
 }
 

@@ -170,14 +170,21 @@ func (c *client) status(elapsed time.Duration, facts *event.Host) *status {
 	}
 }
 
-// lose records why the run cannot be intact, and drains it unless it is to reconnect.
-func (c *client) lose(cause error) {
+// doubt records why the run cannot be intact.
+func (c *client) doubt(reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	reason := cause.Error()
 	if len(c.reasons) < maxListed && !slices.Contains(c.reasons, reason) {
 		c.reasons = append(c.reasons, reason)
 	}
+}
+
+// lose is a doubt about the run's data, and drains it unless it is to reconnect.
+func (c *client) lose(cause error) {
+	reason := cause.Error()
+	c.doubt(reason)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch last := len(c.gaps) - 1; {
 	case !c.Test.Reconnect || c.began.IsZero():
 		c.stop()

@@ -72,11 +72,13 @@ func (c *client) adopt(b *backend, packed *evidence.Packed) {
 func (c *client) compareBackends() string {
 	used := c.backends.where(func(b *backend) bool { return b.Connections > 0 })
 	var (
-		damaged []*backend
-		all     int64
+		damaged  []*backend
+		all      int64
+		requests int
 	)
 	for _, b := range used {
-		if all += b.Forward.Sent + b.Reverse.Sent; b.Forward.mismatches()+b.Reverse.mismatches() > 0 {
+		all, requests = all+b.Forward.Sent+b.Reverse.Sent, requests+b.requests
+		if b.Forward.mismatches()+b.Reverse.mismatches() > 0 {
 			damaged = append(damaged, b)
 		}
 	}
@@ -91,7 +93,7 @@ func (c *client) compareBackends() string {
 	}
 	// Damage that hits all alike would keep to some one receiver with at most this chance.
 	b := damaged[0]
-	share := float64(b.Forward.Sent+b.Reverse.Sent) / float64(all)
+	share := max(float64(b.Forward.Sent+b.Reverse.Sent)/float64(all), float64(b.requests)/float64(requests))
 	chance := float64(len(used)) * math.Pow(share, float64(b.damagedRequests))
 	return say.OneBackend(b.Host.Node, chance <= blame.MaxChance)
 }

@@ -31,6 +31,8 @@ type end struct {
 	local  run.Local
 	frames run.Frames
 	faults *evidence.Pipeline
+	// shared says that this is one of several receivers, which need not get both directions.
+	shared bool
 }
 
 // Emit implements event.Sink.
@@ -69,7 +71,8 @@ const maxSurplus = 1 << 20
 // result's Cut is not counted yet.
 func (e *end) verify(ctx context.Context, r *request, body io.Reader, found func(*evidence.Fault)) *verified {
 	f, format, v := r.Frames, e.formatOf(r), &verified{}
-	if body = io.LimitReader(body, f.size(format)+maxSurplus); f.Shape == settings.SlowReader {
+	body = io.LimitReader(body, f.size(format)+maxSurplus)
+	if f.Shape == settings.SlowReader {
 		body = receiver.Slowly(ctx, body)
 	}
 	reader := receiver.NewReader(body, format, f.First, e.frames.Buffers(), e.Test.Turn())
@@ -131,7 +134,8 @@ func (e *end) submit(fault *evidence.Fault, r *request, listener control.Greetin
 	m.Hosts, m.Command = nil, ""
 	e.faults.Submit(fault, func(fault *evidence.Fault) {
 		m := &fault.Mismatch
-		if m.Hosts, m.Command = hosts, command; r.Frames == nil || m.Connection == 0 {
+		m.Hosts, m.Command = hosts, command
+		if r.Frames == nil || m.Connection == 0 {
 			return
 		}
 		m.Flow = &event.Flow{

@@ -72,7 +72,8 @@ func (l *link) connect(ctx context.Context) error {
 		return err
 	}
 	l.client.reached.Store(true)
-	if l.http, err = l.client.site.speak(ctx, conn); err != nil {
+	l.http, err = l.client.site.speak(ctx, conn)
+	if err != nil {
 		_ = conn.Close()
 		return err
 	}
@@ -166,7 +167,8 @@ func (l *link) newRequest(ctx context.Context, m message, w *watch) *http.Reques
 	}
 	// No two requests have the same URL, so a cache has no cause to answer one.
 	target, own := *site.url, pathElement+m.Run+"/"+strconv.FormatUint(m.Number, 10)
-	if target.Path += own; target.RawPath != "" {
+	target.Path += own
+	if target.RawPath != "" {
 		target.RawPath += own
 	}
 	r := &http.Request{Method: http.MethodGet, URL: &target, Header: site.header.Clone(), Host: site.header.Get("Host")}

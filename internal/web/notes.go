@@ -26,11 +26,16 @@ func (c *client) send(ctx context.Context, l *link, n *note) (replied, error) {
 	m := message{request: &request{Note: sum}, size: int64(len(body))}
 	m.body = func(*watch) io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }
 	got, err := c.post(ctx, l, m)
-	if err == nil && got.Damaged {
+	no, wasDeclined := errors.AsType[*declined](err)
+	switch {
+	case err == nil && got.Damaged:
+		c.doubt(say.NoteDamaged)
 		err = errDamaged
+	case wasDeclined && no.Damaged, errors.Is(err, errHeaderDamaged):
+		c.doubt(say.NoteDamaged)
 	}
 	// A receiver that only a status has reached takes no part in the run.
-	if no, ok := errors.AsType[*declined](err); ok {
+	if wasDeclined {
 		known := c.backends.where(func(b *backend) bool { return b.instance == no.Instance })
 		if n.Open != nil || len(known) > 0 {
 			got.backend = c.backends.of(no.answer)
@@ -117,6 +122,7 @@ const maxFailures = 4
 
 // deliver sends notes until taken, which hears of each receiver that answers, returns true.
 func (c *client) deliver(ctx context.Context, l *link, next func() *note, taken func(replied) bool) bool {
+	var last *backend
 	tries := c.backends.tries()
 	for try, failures := 0, 0; try < tries && 16*failures < maxFailures*tries && ctx.Err() == nil; try++ {
 		got, err := c.send(ctx, l, next())
@@ -125,8 +131,11 @@ func (c *client) deliver(ctx context.Context, l *link, next func() *note, taken 
 		} else if got.backend != nil && taken(got) {
 			return true
 		}
-		// Some proxies choose a receiver for each connection, and not for each request.
-		l.close()
+		if got.backend == last {
+			// Some proxies choose a receiver for each connection, and not for each request.
+			l.close()
+		}
+		last = got.backend
 	}
 	return false
 }
@@ -162,7 +171,8 @@ func (c *client) nextFaults(b *backend) *faults {
 	c.backends.with(func() { batch.Before, unsent = b.sent, b.unsent })
 	for _, packed := range unsent {
 		encoded, _ := json.Marshal(packed)
-		if room -= len(encoded) + 1; room >= 0 {
+		room -= len(encoded) + 1
+		if room >= 0 {
 			batch.List = append(batch.List, packed)
 			continue
 		}
@@ -175,10 +185,18 @@ func (c *client) nextFaults(b *backend) *faults {
 	return batch
 }
 
+// afterLoss is how long a run that lost something tries to reach its receivers.
+const afterLoss = 10 * time.Second
+
 // close ends the run at every receiver that has it open, or has given a ticket for it.
 func (c *client) close(l *link, elapsed time.Duration, facts *event.Host) {
+	timeout := c.Test.StallTimeout.Std()
+	if len(c.status(elapsed, facts).Reasons) > 0 {
+		// The receiver may be what was lost.
+		timeout = min(timeout, afterLoss)
+	}
 	bounded := func(step func(context.Context)) {
-		ctx, cancel := context.WithTimeout(context.Background(), c.Test.StallTimeout.Std())
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		step(ctx)
 	}
@@ -200,7 +218,8 @@ func (c *client) close(l *link, elapsed time.Duration, facts *event.Host) {
 func (c *client) takeFinal(got replied) {
 	b, unseen := got.backend, false
 	c.backends.with(func() {
-		if b.closed = true; got.reply != nil && got.Final != nil {
+		b.closed = true
+		if got.reply != nil && got.Final != nil {
 			greeting := b.Greeting
 			greeting.Host = got.Final.Host
 			b.describe(greeting)

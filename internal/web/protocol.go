@@ -78,6 +78,8 @@ type answer struct {
 	Ticket string `json:",omitempty"`
 	// Spent says that this request has been served too often, or is too old.
 	Spent bool `json:",omitempty"`
+	// Damaged says that a note was damaged, and that no mismatch tells of it.
+	Damaged bool `json:",omitempty"`
 	// Stop asks the dialler to end the run.
 	Stop  bool    `json:",omitempty"`
 	Reply *digest `json:",omitempty"`

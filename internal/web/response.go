@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 
@@ -35,10 +34,9 @@ type heading struct {
 // readHeading fails for a response whose body is not to be judged.
 func (c *client) readHeading(r *request, response *http.Response) (h heading, err error) {
 	signed, method := response.Header.Get(answerHeader), response.Request.Method
-	if h.other, _ = unseal[answer](c.node.Token, answerHeader, signed); h.other != nil {
-		if h.other.Run == r.Run && h.other.Number == r.Number {
-			h.ours, h.other = h.other, nil
-		}
+	h.other, _ = unseal[answer](c.node.Token, answerHeader, signed)
+	if h.other != nil && h.other.Run == r.Run && h.other.Number == r.Number {
+		h.ours, h.other = h.other, nil
 	}
 	c.backends.spoke(response.Proto)
 	page := strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/html")
@@ -75,6 +73,14 @@ func (c *client) explainRefusal(refusal error) error {
 	}
 }
 
+// replyDigest is empty unless the request's own answer vouches for the body.
+func (h heading) replyDigest() *digest {
+	if h.ours == nil || h.ours.Reply == nil {
+		return &digest{}
+	}
+	return h.ours.Reply
+}
+
 // unanswered is the error of a response with a good body, and no answer of its own.
 func (h heading) unanswered(method string) error {
 	if h.other != nil {
@@ -108,12 +114,16 @@ func (c *client) post(ctx context.Context, l *link, m message) (got replied, err
 		if err != nil {
 			return err
 		}
-		raw, err := io.ReadAll(io.LimitReader(body, maxMessage))
+		raw, err := h.replyDigest().read(body)
 		if err != nil {
 			return lost(http.MethodPost, ending(err))
 		}
 		got.backend, got.watch = c.backends.of(h.ours), w
 		got.reply, err = c.readReply(m.request, h, raw)
+		if err != nil && !errors.Is(err, errDamaged) {
+			// Even if the request is sent again, HTTP passed this on as whole.
+			c.doubt(err.Error())
+		}
 		return err
 	})
 	if err != nil {
@@ -128,10 +138,7 @@ func (c *client) post(ctx context.Context, l *link, m message) (got replied, err
 }
 
 func (c *client) readReply(r *request, h heading, body []byte) (*reply, error) {
-	sum := &digest{}
-	if h.ours != nil && h.ours.Reply != nil {
-		sum = h.ours.Reply
-	}
+	sum := h.replyDigest()
 	told, fault := decode[reply](body, sum)
 	if sum.Length == 0 {
 		own := fmt.Appendf(nil, `{"Number":%d`, r.Number)

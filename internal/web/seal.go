@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -85,6 +86,11 @@ type digest struct {
 // maxMessage bounds the body of a note or a reply.
 const maxMessage = 128 << 20
 
+// read takes a body that may be somewhat longer than it should.
+func (d *digest) read(body io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(body, min(maxMessage, 2*int64(d.Length)+maxSurplus)))
+}
+
 func encode[M note | reply](message *M) ([]byte, *digest) {
 	half, _ := json.Marshal(message)
 	sum := sha256.Sum256(half)
@@ -105,10 +111,14 @@ func decode[M note | reply](body []byte, d *digest) (*M, *evidence.Fault) {
 		if sum := sha256.Sum256(half); !bytes.Equal(sum[:], d.Sum) || json.Unmarshal(half, message) != nil {
 			continue
 		}
-		if original := slices.Concat(half, half); !bytes.HasPrefix(original, body) {
+		switch original := slices.Concat(half, half); {
+		case bytes.Equal(original, body):
+			return message, nil
+		case bytes.HasPrefix(original, body):
+			return nil, nil
+		default:
 			return message, messageFault(original, body)
 		}
-		return message, nil
 	}
 	return nil, messageFault(nil, body)
 }

@@ -74,7 +74,8 @@ func (s *served) enter(x *exchange) bool {
 	}
 	// Only a request's first coming shows that the dialler is there.
 	progress := func() {
-		if x.allow(s.Test.StallTimeout.Std()); uses == 1 {
+		x.allow(s.Test.StallTimeout.Std())
+		if uses == 1 {
 			s.heard.Store(int64(time.Since(s.began)))
 		}
 	}
@@ -165,7 +166,8 @@ func (s *served) hear(told *status) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.told.Final == nil && s.alive.Err() == nil && (told.Elapsed >= s.told.Elapsed || told.Final != nil) {
-		if s.told = *told; told.Final == nil {
+		s.told, s.shared = *told, len(told.Accounts) > 1
+		if told.Final == nil {
 			s.intervals.emit(&s.end, s.parties(), told.Elapsed, false)
 		}
 	}

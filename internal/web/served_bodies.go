@@ -48,7 +48,7 @@ func (s *served) serve(x *exchange, progress func()) {
 	case x.Frames != nil:
 		s.upload(x, body, progress)
 	case x.Note != nil:
-		raw, err := io.ReadAll(io.LimitReader(body, min(maxMessage, 2*int64(x.Note.Length)+maxSurplus)))
+		raw, err := x.Note.read(body)
 		if err != nil {
 			x.reply(&reply{Damaged: true})
 			return
@@ -79,7 +79,9 @@ func (s *served) keepForReply(fault *evidence.Fault) {
 	packed := s.frames.Pack(fault)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.found[fault.Mismatch.Request] = append(s.found[fault.Mismatch.Request], packed)
+	if number := fault.Mismatch.Request; len(s.found[number]) < maxUnsent {
+		s.found[number] = append(s.found[number], packed)
+	}
 }
 
 // faultsOf waits until a request's faults are stored.

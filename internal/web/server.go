@@ -151,7 +151,7 @@ func (s *Server) serveOpening(x *exchange) {
 		s.receiver.Complain(fmt.Errorf("refused %s: %w", x.r.RemoteAddr, err))
 		x.reply(&reply{Accept: &control.Accept{Refusal: err.Error(), Hint: hint.Of(err)}})
 	case open == nil:
-		x.decline(answer{Ticket: s.ticketFor(x.Run)})
+		x.decline(answer{Ticket: s.ticketFor(x.Run), Damaged: told == nil || fault != nil})
 	default:
 		x.conn.proved()
 		x.node = open.local.Greeting().Host.Node

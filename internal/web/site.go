@@ -64,11 +64,13 @@ func ParseSite(address string, o Options) (*Site, error) {
 	}
 	u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), strings.TrimRight(u.RawPath, "/")
 	s := &Site{url: u, options: o}
-	if s.header, err = parseHeaders(o.Headers); err != nil {
+	s.header, err = parseHeaders(o.Headers)
+	if err != nil {
 		return nil, err
 	}
 	target, err := transport.Target(u.Host, map[string]int{"http": 80, "https": 443}[u.Scheme])
-	if s.dialer = transport.TCP(target); u.Scheme == "https" {
+	s.dialer = transport.TCP(target)
+	if u.Scheme == "https" {
 		config := o.TLS.Clone()
 		// As with a browser, the certificate is that of the host that is asked for.
 		config.NextProtos, config.ServerName = offered, (&url.URL{Host: s.header.Get("Host")}).Hostname()

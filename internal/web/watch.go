@@ -49,7 +49,8 @@ func (w *watch) download(response *http.Response) (io.Reader, error) {
 	endsByClosing := response.ProtoMajor == 1 && response.ContentLength < 0 && response.TransferEncoding == nil
 	body, err := decompress(response.Header, readerFunc(func(buffer []byte) (int, error) {
 		n, err := response.Body.Read(buffer)
-		if waited := w.progress(); errors.Is(err, io.EOF) && (endsByClosing || waited >= sender.ShortestTimeout) {
+		waited := w.progress()
+		if errors.Is(err, io.EOF) && (endsByClosing || waited >= sender.ShortestTimeout) {
 			w.paused.Store(true)
 		}
 		return n, err

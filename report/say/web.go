@@ -36,6 +36,9 @@ const (
 	NeverAdmitted  = "never reached a receiver that had the run open"
 )
 
+// NoteDamaged is the reason when one of the dialler's own messages was damaged, and left nothing to compare.
+const NoteDamaged = "a message to a receiver was damaged or cut short on its way"
+
 // RequestLost is the reason when a request has no result.
 func RequestLost(method, ending string) string { return "a " + method + " request " + ending }
 
