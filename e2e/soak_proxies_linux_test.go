@@ -3,32 +3,52 @@ package e2e
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
-	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/fault"
-	"wireproof/internal/settings"
 )
 
-// TestSoakThroughProxies has the soak's trials on http://, https:// and tls://, at half of its sizes.
+// TestSoakThroughProxies runs the soak's faults and losses over tls://, http:// and https://.
 func TestSoakThroughProxies(t *testing.T) {
-	s := startSoak(t)
-	t.Run("http-faults", func(t *testing.T) { s.tryFaults(t, (*trial).runOverHTTP) })
-	t.Run("tls-faults", func(t *testing.T) { s.tryFaults(t, (*trial).runOverTLS) })
-	t.Run("records", s.damageRecords)
-	t.Run("losses", s.loseProxiedPeers)
+	t.Run("tls", func(t *testing.T) {
+		t.Parallel()
+		s := startSoak(t)
+		s.send = func(t *testing.T, address, flags string) *process {
+			t.Helper()
+			return sendTo(t, "tls://"+newTerminator(t, address, ""), flags+" --insecure --write write")
+		}
+		t.Run("faults", s.injectFaults)
+		t.Run("records", s.damageRecords)
+		t.Run("losses", s.losePeers)
+	})
+	t.Run("http", func(t *testing.T) {
+		t.Parallel()
+		s := startSoak(t)
+		s.send = sendThroughHTTP
+		t.Run("faults", s.injectHTTPFaults)
+		t.Run("losses", s.losePeers)
+	})
 }
 
-func (s *soak) tryFaults(t *testing.T, run func(c *trial, t *testing.T, address string, random *rand.Rand) *process) {
-	trials := make([]*trial, *soakFaults/2)
+// sendThroughHTTP takes any protocol, or no proxy at all, so that resets reach the dialler too.
+func sendThroughHTTP(t *testing.T, address, flags string) *process {
+	t.Helper()
+	url, more := "http://"+address, ""
+	if way := int(crc32.ChecksumIEEE([]byte(flags)) % 5); way < len(httpProtocols) {
+		url, more = newHTTPProxy(t, httpProtocols[way], inTurn(t, address))
+	}
+	return sendTo(t, url, flags+more+" --write write")
+}
+
+// injectHTTPFaults is injectFaults for a proxy, which damages bodies and not streams.
+func (s *soak) injectHTTPFaults(t *testing.T) {
+	trials := make([]*trial, *soakFaults)
 	each(t, len(trials), 12, func(t *testing.T, number int, random *rand.Rand) {
 		c := newTrial(number, random)
 		c.flags += " --write write --stall-timeout 30"
@@ -36,7 +56,7 @@ func (s *soak) tryFaults(t *testing.T, run func(c *trial, t *testing.T, address 
 			// Here a fault may leave nothing to do but wait.
 			c.flags += " --stall-timeout 2 --connect-timeout 4"
 		}
-		p := run(c, t, s.address, random)
+		p := c.runOverHTTP(t, s.address, random)
 		code := p.ProcessState.ExitCode()
 		if p.exits(max(0, code)); code != 2 {
 			c.dialler = await[*event.Summary](p).Verdict
@@ -117,23 +137,6 @@ func (c *trial) runOverHTTP(t *testing.T, address string, random *rand.Rand) *pr
 	return p
 }
 
-// runOverTLS damages the bytes between the terminator and the receiver.
-func (c *trial) runOverTLS(t *testing.T, address string, _ *rand.Rand) *process {
-	t.Helper()
-	ways := [2]copier{c.damaging, faithfully}
-	if c.place != "handshake" {
-		ways[0] = fromFirstFrame(c.damaging)
-	}
-	if c.reverse {
-		ways[0], ways[1] = ways[1], ways[0]
-	}
-	via, stop := newRelay(t, func(int) string { return address }, only(c.connection, ways[0], ways[1]))
-	p := sendTo(t, "tls://"+newTerminator(t, via, ""), c.flags+" --insecure")
-	<-p.exited
-	stop()
-	return p
-}
-
 // damageRecords changes the bytes between the dialler and the TLS server.
 func (s *soak) damageRecords(t *testing.T) {
 	var count atomic.Int64
@@ -161,72 +164,4 @@ func (s *soak) damageRecords(t *testing.T) {
 		}
 	}
 	t.Logf("%d bad records were corrupt", count.Load())
-}
-
-// loseProxiedPeers kills or freezes either end, or resets connections on either side of the proxy.
-func (s *soak) loseProxiedPeers(t *testing.T) {
-	var mu sync.Mutex
-	codes := map[int]int{}
-	each(t, 2**soakLosses, 12, func(t *testing.T, number int, random *rand.Rand) {
-		flags := fmt.Sprintf("--name loss-%d -P 4 -t 0.4 -b 200M --stall-timeout 1 --connect-timeout 1 --shape %s %s", number,
-			pick(random, append(settings.Shapes(), settings.AllShapes)...), pick(random, "", "-R", "--bidir", "--mirror"))
-		moment := time.Duration(random.Int64N(int64(400 * time.Millisecond)))
-		signal, kind := []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}[number%2], number%6
-		struck, strike := context.WithCancel(t.Context())
-		defer strike()
-		resetting := func(target string) string {
-			return relayTo(t, target, func(h hop) {
-				defer context.AfterFunc(struck, h.reset)()
-				h.pass()
-			})
-		}
-		var receiver *process
-		address := s.address
-		if kind == 2 || kind == 3 {
-			receiver, address = listen(t, "receive")
-		} else if kind == 4 {
-			address = resetting(address)
-		}
-		url, more := "tls://"+newTerminator(t, address, ""), " --insecure"
-		if number/6%2 == 0 {
-			url, more = newHTTPProxy(t, pick(random, httpProtocols...), inTurn(t, address))
-		}
-		if scheme, front, _ := strings.Cut(url, "://"); kind == 5 {
-			url = scheme + "://" + resetting(front)
-		}
-		if kind < 2 {
-			(&soak{address: url}).loseDialler(t, flags+more, moment, signal)
-			return
-		}
-		p := sendTo(t, url, flags+more)
-		if random.IntN(4) > 0 {
-			awaitStartOrExit(p)
-		}
-		time.Sleep(moment)
-		strike()
-		if receiver != nil {
-			_ = receiver.Process.Signal(signal)
-		}
-		checkNoAlarm(p)
-		mu.Lock()
-		defer mu.Unlock()
-		codes[p.ProcessState.ExitCode()]++
-	})
-	for name, verdict := range s.verdictsOnceIdle(t) {
-		if verdict == event.Corrupt {
-			t.Errorf("a false alarm at the receiver in %s", name)
-		}
-	}
-	t.Logf("%d runs lost a peer; the exit codes of diallers that were left alone: %v", 2**soakLosses, codes)
-}
-
-// awaitStartOrExit keeps most strikes from all falling in the handshake, on a loaded machine.
-func awaitStartOrExit(p *process) {
-	for len(events[*event.Start](p)) == 0 {
-		select {
-		case <-p.exited:
-			return
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
 }

@@ -3,6 +3,7 @@ package triage
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
@@ -138,6 +139,8 @@ func (f *findings) whyOffloads() string {
 		return ""
 	case f.base.mostly(event.ClueSegment):
 		return say.DamageFitsSegment
+	case strings.Contains(f.base.total.Summary().Via, "://"):
+		return "" // an HTTP proxy or a TLS terminator writes new checksums
 	case f.base.mostly(event.ClueChecksumChanged):
 		return say.ChecksumMissedDamage
 	default:
