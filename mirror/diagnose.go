@@ -68,7 +68,11 @@ func (d *Dump) Compare(view View) event.Diagnosis {
 	for i := range findings {
 		findings[i].Region = regionAt(m.Layout, findings[i].Offset)
 	}
-	return h.diagnosis(a, findings, view)
+	diagnosis := h.diagnosis(a, findings, view)
+	if m.Datagram {
+		wordForDatagram(&diagnosis)
+	}
+	return diagnosis
 }
 
 func (h Halves) diagnosis(a account, findings []event.Finding, view View) event.Diagnosis {

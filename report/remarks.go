@@ -17,6 +17,9 @@ type Remark struct{ Text, Command string }
 // remarks leaves out those that do not apply.
 func remarks(s *event.Summary) []Remark {
 	all := []Remark{
+		unsettledRemark(s),
+		{Text: discardedText(s)},
+		{Text: notOursText(s)},
 		{Text: injectedText(s)},
 		{Text: loopbackText(s)},
 		{Text: proofText(s)},
@@ -91,7 +94,7 @@ func checksumRises(s *event.Summary) []string {
 // caughtByTCP is for a result without damage. Beside damage, the host facts give the counters.
 func caughtByTCP(s *event.Summary) string {
 	rises := checksumRises(s)
-	if s.Verdict == event.Corrupt || len(rises) == 0 {
+	if s.Verdict == event.Corrupt || len(rises) == 0 || wasFollowedUp(s) {
 		return ""
 	}
 	return "TCP checksum errors rose " + listed(rises, 5) + ": something damaged segments, and TCP caught them. " +

@@ -17,6 +17,9 @@ func place(m *event.Mismatch) string {
 	if m.Connection == 0 {
 		connection = "control connection"
 	}
+	if m.Datagram {
+		return fmt.Sprintf("flow %d, datagram %d", m.Connection, m.Frame)
+	}
 	frame := fmt.Sprintf("frame %d", m.Frame)
 	if m.Frames > 1 {
 		frame += " and the next " + phrase.Grouped(m.Frames-1)
@@ -26,7 +29,7 @@ func place(m *event.Mismatch) string {
 
 // mismatchFacts lists all but the pair and the findings.
 func mismatchFacts(m *event.Mismatch) []Row {
-	rows := []Row{{"where", place(m)}}
+	rows := []Row{{"where", place(m)}, {"packet", fateText(m)}}
 	if !m.Time.IsZero() {
 		rows = append(rows, Row{"when", utc(m.Time)})
 	}

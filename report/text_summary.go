@@ -11,6 +11,12 @@ const (
 func (p *printer) summary(s *event.Summary) {
 	p.gap()
 	p.wrap("", paintOf(s.Verdict), string(s.Verdict)+": "+headline(s))
+	urgent := unsettledRemark(s)
+	if urgent.Text != "" {
+		p.wrap("", plain, urgent.Text)
+		p.command(urgent.Command)
+		p.gap()
+	}
 	p.rows(figures(s))
 	p.list(list{"Suspects", suspectLines(s)})
 	if len(s.Pairs) > 2 {
@@ -24,7 +30,9 @@ func (p *printer) summary(s *event.Summary) {
 		p.hosts(hostsOfInterest(s))
 	}
 	for _, remark := range remarks(s) {
-		p.remark(remark)
+		if remark != urgent {
+			p.remark(remark)
+		}
 	}
 }
 

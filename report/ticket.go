@@ -51,7 +51,7 @@ func ticketOpening(r *ledger.Report) string {
 	} else if nodes > 2 {
 		where = " between " + phrase.Counted(nodes, "node")
 	}
-	return fmt.Sprintf("We sent checksummed data over TCP%s with wireproof%s, and verified %s.",
+	return fmt.Sprintf("We sent checksummed data %s%s with wireproof%s, and verified %s.", carrierText(&r.Summary),
 		where+known(", through %s,", r.Via), known(" (%s)", period(r)), phrase.Size(r.BytesVerified))
 }
 
@@ -60,7 +60,12 @@ func ticketResult(r *ledger.Report) string {
 	if r.Mismatches > 0 {
 		changed += " in " + phrase.Counted(r.Mismatches, "message")
 	}
+	if discardedByTCP(&r.Summary) {
+		return discardedHeadline(&r.Summary) + ". " + discardedText(&r.Summary)
+	}
 	switch corrupt := pairsWith(r.Pairs, event.Corrupt); {
+	case r.Verdict == event.Intact && r.UDP:
+		return "Every datagram that arrived was unchanged (" + datagramsText(r.Datagrams) + ")."
 	case r.Verdict == event.Intact:
 		return "All of it arrived unchanged at the application."
 	case r.Verdict != event.Corrupt:
@@ -97,7 +102,9 @@ func ticketExample(m *event.Mismatch) []string {
 
 func ticketChecksumErrors(s *event.Summary) string {
 	if s.Verdict != event.Corrupt {
-		return caughtByTCP(s)
+		return cmp.Or(unsettledSentences(s), notOursText(s), caughtByTCP(s))
+	} else if len(followedUp(s, event.Ours)) > 0 {
+		return ""
 	}
 	return known("Meanwhile the host-wide count of TCP checksum errors rose %s.", listed(checksumRises(s), 5))
 }

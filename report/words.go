@@ -44,7 +44,9 @@ func pairResult(pair *event.Pair) string {
 }
 
 // headline follows the verdict.
-func headline(s *event.Summary) string {
+func headline(s *event.Summary) string { return cmp.Or(discardedHeadline(s), plainHeadline(s)) }
+
+func plainHeadline(s *event.Summary) string {
 	switch {
 	case s.Verdict == event.Intact:
 		return "every byte sent was verified"
@@ -84,9 +86,9 @@ func figures(s *event.Summary) []Row {
 	}
 	speed := rate(s.BytesVerified, s.Seconds) + " verified"
 	if s.Connections > 0 && s.Role != event.Coordinator {
-		speed += ", over " + phrase.Counted(s.Connections, "connection")
+		speed += ", over " + phrase.Counted(s.Connections, carrierNoun(s))
 	}
-	rows = append(rows, Row{"rate", speed})
+	rows = append(rows, Row{"rate", speed}, Row{"datagrams", datagramsText(s.Datagrams)})
 	if len(s.Pairs) > 2 {
 		least := leastTested(s.Pairs)
 		text := phrase.Size(least.BytesVerified) + ", " + pairText(least.Sender, least.Receiver)

@@ -2,7 +2,7 @@
 # Two namespaces, $alpha and $beta, joined by tun devices and the forwarder.
 
 source scripts/fio.sh
-need go ip ss nstat jq
+need go ip ss nstat jq setpriv
 need_root
 need_wireproof
 go build -o "$scratch/forwarder" ./scripts/forwarder
@@ -11,7 +11,9 @@ add_namespace beta
 alpha_address=192.0.2.1 beta_address=192.0.2.2
 alpha_address6=2001:db8::1 beta_address6=2001:db8::2
 
-checksum_errors() { ip netns exec "$beta" nstat -asz TcpInCsumErrors | awk '/^Tcp/ { print $2 }'; }
+# counter NAME prints one of beta's SNMP counters.
+counter() { ip netns exec "$beta" nstat -asz "$1" | awk -v name="$1" '$1 == name { print $2 }'; }
+checksum_errors() { counter TcpInCsumErrors; }
 
 # open_path FAULT [FLAG...] damages 1 in 25 full packets from alpha to beta. The
 # flags are the forwarder's.
@@ -37,15 +39,17 @@ close_path() {
 }
 
 # send_across FLAG... sends from alpha to beta, logs to $scratch/send.out and
-# returns the sender's exit code.
+# returns the sender's exit code. It dials $target if that is set, and with
+# $unprivileged set, neither end has any capability.
 send_across() {
-	local receiver code=0
+	local receiver code=0 wireproof=("$WIREPROOF")
+	[[ -z ${unprivileged:-} ]] || wireproof=(setpriv --bounding-set=-all --inh-caps=-all "$WIREPROOF")
 	rm -rf "$scratch/dumps"
-	spawn receive ip netns exec "$beta" "$WIREPROOF" receive --json --name beta --dump "$scratch/dumps/beta"
+	spawn receive ip netns exec "$beta" "${wireproof[@]}" receive --json --name beta --dump "$scratch/dumps/beta"
 	receiver=$spawned
 	await listens "$beta" 20165
-	ip netns exec "$alpha" "$WIREPROOF" send "$beta_address" --json --name alpha --dump "$scratch/dumps/alpha" "$@" \
-		>"$scratch/send.out" 2>"$scratch/send.err" || code=$?
+	ip netns exec "$alpha" "${wireproof[@]}" send "${target:-$beta_address}" --json --name alpha \
+		--dump "$scratch/dumps/alpha" "$@" >"$scratch/send.out" 2>"$scratch/send.err" || code=$?
 	stop "$receiver"
 	return "$code"
 }

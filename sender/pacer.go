@@ -30,6 +30,13 @@ func NewPacer(test settings.Test) *Pacer {
 	return &Pacer{limiter}
 }
 
+// Charge takes bytes that went by another way out of the rate.
+func (p *Pacer) Charge(bytes int) {
+	for ; p != nil && bytes > 0; bytes -= p.limiter.Burst() {
+		p.limiter.ReserveN(time.Now(), min(bytes, p.limiter.Burst()))
+	}
+}
+
 // wait returns false if ctx ended before the bytes were due.
 func (p *Pacer) wait(ctx context.Context, bytes int) bool {
 	if p == nil {

@@ -16,6 +16,9 @@
 //	                            <-       Status that is Final
 //	Status that is Final        ->
 //
+// Datagrams, under -u or to follow up checksum errors, take three questions from
+// the dialler: OpenFlows, SendFlows and EndFlows. Package datagram has the rest.
+//
 // A mesh has one channel to each node:
 //
 //	coordinator                          agent
@@ -188,8 +191,18 @@ type Status struct {
 	Final *event.Host `json:",omitempty"`
 	// Streams has what each stream that this end read came to, if the run is itemised.
 	Streams []StreamResult `json:",omitempty"`
+	// ChecksumErrors is what this host's count of them had gained when last read.
+	ChecksumErrors int64 `json:",omitempty"`
+	// FollowUps is what the dialler found out about either end's.
+	FollowUps []FollowUp `json:",omitempty"`
 	// Reasons say what this end lost, and Notes what else the summary should say.
 	Reasons, Notes []string `json:",omitempty"`
+}
+
+// FollowUp is the result for one direction.
+type FollowUp struct {
+	Direction event.Direction
+	event.FollowUp
 }
 
 // StreamResult is what one data connection verified.
@@ -208,9 +221,13 @@ type Counts struct {
 	// Discarded counts those of Damaged that a checksum threw away.
 	Discarded int64 `json:",omitempty"`
 	// Redials counts the handshakes that were damaged.
-	Redials int64         `json:",omitempty"`
-	Retries event.Retries `json:",omitzero"`
+	Redials   int64          `json:",omitempty"`
+	Retries   event.Retries  `json:",omitzero"`
+	Datagrams DatagramCounts `json:",omitzero"`
 }
+
+// DatagramCounts are one end's part of an event.Datagrams.
+type DatagramCounts struct{ Sent, Received, Damaged, Reordered, Duplicates int64 }
 
 // PerPattern has a count for each generated pattern, and one for a file.
 type PerPattern [payload.NotGenerated + 1]int64
@@ -240,6 +257,14 @@ type Question struct {
 	Look *Look `json:",omitempty"`
 	// Resend asks the dialler to open a retry stream and run it.
 	Resend *Plan `json:",omitempty"`
+	// ChecksumErrors asks what the host's count of them has gained.
+	ChecksumErrors bool `json:",omitempty"`
+	// Capture has the listener capture from now on, if it does not yet, and asks what that has seen.
+	Capture bool `json:",omitempty"`
+	// OpenFlows has the listener expect datagrams. SendFlows is answered when it
+	// has sent its own, and EndFlows with its counts.
+	OpenFlows           *Flows `json:",omitempty"`
+	SendFlows, EndFlows bool   `json:",omitempty"`
 	// Trace asks the listener to send probes, on a channel for tracing.
 	Trace []trace.Probe `json:",omitempty"`
 }
@@ -248,6 +273,15 @@ type Question struct {
 type Look struct {
 	ID   StreamID
 	Spot capture.Spot
+}
+
+// Flows is Parallel source ports for each direction, numbered as connections from First.
+type Flows struct {
+	First      uint32
+	Parallel   int
+	Directions []event.Direction
+	// MinBitrate keeps a follow-up going beside streams that fill the path, and so cause loss at any rate.
+	MinBitrate int64 `json:",omitempty"`
 }
 
 // Cut is a stream that ended after Bytes.
@@ -278,6 +312,12 @@ type Answer struct {
 	Traced  []trace.Answer `json:",omitempty"`
 	Payload []byte         `json:",omitempty"`
 	Error   string         `json:",omitempty"`
+	// Captured counts the packets that a capture has seen, and Missed those that it has not.
+	Captured, Missed int64 `json:",omitempty"`
+	// Blocked says that the Error is that no datagram arrived.
+	Blocked        bool           `json:",omitempty"`
+	Datagrams      DatagramCounts `json:",omitzero"`
+	ChecksumErrors int64          `json:",omitempty"`
 }
 
 // StreamGone stands in Offered for a stream that has ended.

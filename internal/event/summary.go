@@ -19,6 +19,8 @@ type Summary struct {
 	// Discarded counts the Mismatches that a checksum threw away, or would have.
 	Discarded int64      `json:"discarded"`
 	Datagrams *Datagrams `json:"datagrams,omitempty"`
+	// UDP says that datagrams were the test itself, and no follow-up.
+	UDP bool `json:"udp,omitempty"`
 
 	// Reasons say what was lost or stalled.
 	Reasons []string `json:"reasons,omitempty"`
@@ -63,7 +65,8 @@ type Pair struct {
 	// Direction is set in the events of a single run, where one end dialled.
 	Direction Direction `json:"direction,omitempty"`
 	// Reason says why the pair is incomplete.
-	Reason string `json:"reason,omitempty"`
+	Reason   string    `json:"reason,omitempty"`
+	FollowUp *FollowUp `json:"follow_up,omitempty"`
 }
 
 // SuspectKind says what a suspect stands for.

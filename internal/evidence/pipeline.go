@@ -50,7 +50,24 @@ type Outcome struct {
 	// Adopted counts the damaged frames that the other end has told of.
 	Adopted int64
 	// Forwarded counts the faults that this end has told of.
-	Forwarded int64
+	Forwarded                          int64
+	discardedForward, discardedReverse int64
+}
+
+// DiscardedDatagrams counts those of a direction that a checksum would have thrown away.
+func (o Outcome) DiscardedDatagrams(direction event.Direction) int64 {
+	if direction == event.Reverse {
+		return o.discardedReverse
+	}
+	return o.discardedForward
+}
+
+func (o *Outcome) countDiscarded(m *event.Mismatch) {
+	if m.Direction == event.Reverse {
+		o.discardedReverse += m.Frames
+	} else {
+		o.discardedForward += m.Frames
+	}
 }
 
 // NewPipeline calls forward, if that is set, with each fault found at this end.
@@ -102,6 +119,9 @@ func (p *Pipeline) Submit(found *Fault, collectors ...Collector) {
 
 func diagnose(f *Fault) {
 	mirror.Diagnose(&f.Dump)
+	if m := &f.Mismatch; m.Datagram {
+		m.Discarded = len(m.Findings) > 0 && !m.ChecksumNeutral
+	}
 	if m := &f.Mismatch; m.Connection == 0 && len(m.Findings) == 0 {
 		m.Findings = []event.Finding{{
 			Kind: event.Unaligned, Length: int64(len(f.Changed)), Region: event.RegionControl, Text: say.ControlUnknown,
@@ -149,6 +169,9 @@ func (p *Pipeline) record(f *Fault) {
 	p.mu.Lock()
 	if kept {
 		p.outcome.Dumps++
+	}
+	if m.Datagram && m.Discarded {
+		p.outcome.countDiscarded(m)
 	}
 	flow := p.flows[flowID{m.Direction, m.Connection}]
 	if flow != nil && flow.Mismatches > 0 {

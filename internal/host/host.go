@@ -53,6 +53,12 @@ func (w *Watcher) Facts() event.Host {
 	return facts
 }
 
+// ChecksumErrors is what the count of TCP checksum errors gained since Watch, and costs less than Facts.
+func (w *Watcher) ChecksumErrors() int64 {
+	gained, _ := readCounters(event.Host{}).since(w.start)
+	return *cmp.Or(gained, new(int64))
+}
+
 // since lists only the NIC counters that rose: a driver has hundreds.
 func (c counters) since(start counters) (tcpChecksum *int64, nic []event.Counter) {
 	if c.tcpChecksum != nil && start.tcpChecksum != nil {

@@ -46,6 +46,7 @@ func addTest(sum *event.Pair, test event.Pair) {
 	sum.BytesVerified += test.BytesVerified
 	sum.Mismatches += test.Mismatches
 	sum.Discarded += test.Discarded
+	sum.FollowUp = sum.FollowUp.Plus(test.FollowUp)
 	sum.Reason = cmp.Or(sum.Reason, test.Reason)
 	if sum.Verdict != event.Incomplete {
 		sum.Reason = ""

@@ -93,7 +93,7 @@ func (t *Totals) AddDetails(run *event.Summary) {
 	s.WireBytes += run.WireBytes
 	s.Mismatches += run.Mismatches
 	s.Discarded += run.Discarded
-	s.Datagrams = s.Datagrams.Plus(run.Datagrams)
+	s.Datagrams, s.UDP = s.Datagrams.Plus(run.Datagrams), s.UDP || run.UDP
 	s.Connections += run.Connections
 	s.Dumps += run.Dumps
 	s.PayloadRepeats = s.PayloadRepeats || run.PayloadRepeats
@@ -157,6 +157,9 @@ func (t *Totals) Reconcile(other *event.Summary) {
 	}
 	t.describe(other)
 	s.Mismatches, s.Discarded = max(s.Mismatches, other.Mismatches), max(s.Discarded, other.Discarded)
+	if other.Datagrams != nil && (s.Datagrams == nil || other.Datagrams.Damaged > s.Datagrams.Damaged) {
+		s.Datagrams = other.Datagrams
+	}
 	if len(s.Hosts) == 0 {
 		for _, host := range other.Hosts {
 			t.AddHost(host)

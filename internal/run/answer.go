@@ -28,6 +28,12 @@ func (r *run) answer(q *control.Question) *control.Answer {
 		}
 	case q.Original != nil:
 		a.Payload = r.source.rebuild(*q.Original)
+	case q.Capture:
+		a = r.captureForFollowUp()
+	case q.ChecksumErrors:
+		a.ChecksumErrors = r.checksumErrors()
+	case (q.OpenFlows != nil || q.SendFlows || q.EndFlows) && r.role == event.Listener:
+		r.datagrams.answer(q, a)
 	case q.Resend != nil && r.role == event.Dialer:
 		if err := r.resend(*q.Resend); err != nil {
 			a.Error = err.Error()

@@ -60,8 +60,7 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 // test takes the run from its first data connection to its summary.
 func (c *client) test(ctx context.Context) (*event.Summary, error) {
 	c.start(ctx)
-	slots := newSlots(c.Test)
-	failure := c.connector.openFirst(slots, c.job.ports())
+	slots, failure := c.open()
 	if failure != nil && !errors.Is(failure, transport.ErrUnreachable) && c.state.stopping.Err() == nil {
 		c.state.update(func(s *control.Status) { s.Failure = failure.Error() })
 		c.send(&control.Message{Status: new(c.status())})
@@ -77,7 +76,7 @@ func (c *client) test(ctx context.Context) (*event.Summary, error) {
 			c.job.OnOpened(slot.stream.flow())
 		}
 	}
-	c.drive(slots)
+	c.drive(ctx, slots)
 	c.state.await(c.state.peerFinal)
 	c.finalise()
 	summary, err := c.conclude()
@@ -93,6 +92,15 @@ func (c *client) test(ctx context.Context) (*event.Summary, error) {
 	return summary, nil
 }
 
+// open opens the data connections, or the flows that take their place.
+func (c *client) open() ([]*slot, error) {
+	if c.Test.UDP {
+		return nil, c.openDatagrams()
+	}
+	slots := newSlots(c.Test)
+	return slots, c.connector.openFirst(slots, c.job.ports())
+}
+
 func (c *client) beginBothEnds() {
 	if c.receives() {
 		if err := c.channel.SendFile(c.state.stopping, c.job.File); err != nil {
@@ -104,16 +112,23 @@ func (c *client) beginBothEnds() {
 }
 
 // drive runs every slot to its end.
-func (c *client) drive(slots []*slot) {
+func (c *client) drive(ctx context.Context, slots []*slot) {
 	if limit := c.Test.Limit(); limit > 0 {
 		defer time.AfterFunc(limit, c.state.stop).Stop()
 	}
-	var running sync.WaitGroup
+	var running, following sync.WaitGroup
+	ended := newLatch()
+	following.Go(func() { c.followUp(ctx, ended) })
+	if c.Test.UDP {
+		running.Go(c.carryDatagrams)
+	}
 	for _, slot := range slots {
 		running.Go(func() { c.fill(slot) })
 	}
 	running.Wait()
 	elapsed := c.state.snapshot().elapsed()
+	ended.open()
+	following.Wait()
 	c.state.update(func(s *control.Status) { s.Elapsed, s.Finished = elapsed, true })
 	c.state.stop()
 }

@@ -134,7 +134,7 @@ func (r *run) awaitLastFaults() {
 func (s *source) pack(f *evidence.Fault) *evidence.Packed {
 	m := &f.Mismatch
 	// An end that lacks the payload file has only the checksum to go by.
-	return f.Pack(m.Connection != 0 && s.test.Checksum.Sum(f.Original) == uint64(m.ChecksumRead) &&
+	return f.Pack(m.Connection != 0 && !m.Datagram && s.test.Checksum.Sum(f.Original) == uint64(m.ChecksumRead) &&
 		(s.payloads() == nil || bytes.Equal(s.originalOf(m, len(f.Original)), f.Original)))
 }
 

@@ -56,7 +56,9 @@ func IntervalOf(role event.Role, before, after []event.Pair, from, to time.Durat
 		if at := slices.IndexFunc(before, same); at >= 0 {
 			pair.BytesVerified = max(0, pair.BytesVerified-before[at].BytesVerified)
 			pair.Mismatches = max(0, pair.Mismatches-before[at].Mismatches)
+			pair.Discarded = min(pair.Mismatches, max(0, pair.Discarded-before[at].Discarded))
 		}
+		pair.FollowUp = nil
 		interval.Pairs = append(interval.Pairs, result.Judge(pair, pair.BytesVerified, nil))
 		interval.BytesVerified += pair.BytesVerified
 		interval.Mismatches += pair.Mismatches

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"wireproof/internal/control"
+	"wireproof/internal/datagram"
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/internal/printable"
@@ -48,6 +49,8 @@ type Job struct {
 	FastPath bool
 	// Injected names the damage that the caller itself puts on the path.
 	Injected string
+	// Inject, if set, is how it does that to datagrams.
+	Inject datagram.Injector
 }
 
 // NewID makes up a run id.

@@ -40,6 +40,7 @@ type run struct {
 	faults     *evidence.Pipeline
 	capture    *recording
 	badRecords *badRecords
+	datagrams  *datagrams
 	// resend has a retry stream opened and run to its end.
 	resend     func(control.Plan) error
 	background sync.WaitGroup
@@ -69,6 +70,7 @@ func newRun(s setup) *run {
 	r.streams = newStreams(s.open, s.secret, r.outward(), s.conn.RoundTrip)
 	r.capture = &recording{run: r, open: map[*socket]control.StreamID{}}
 	r.streams.capture = r.capture
+	r.datagrams = &datagrams{run: r, token: string(s.Token), secret: s.secret}
 	r.faults = evidence.NewPipeline(s.Dumps, r.events, s.open.Test.MaxDumps, r.forward)
 	return r
 }
@@ -88,6 +90,7 @@ func (r *run) start(ctx context.Context) {
 	r.background.Go(r.listen)
 	r.background.Go((&heartbeat{run: r}).beat)
 	r.background.Go((&watchdog{run: r}).watch)
+	r.background.Go(r.watchChecksums)
 	r.background.Go((&intervals{run: r}).report)
 	r.background.Go(func() {
 		r.state.awaitStop(ctx)
@@ -172,10 +175,11 @@ func (r *run) send(m *control.Message) {
 // finalise waits for this end's streams and faults, and sends its final counts.
 func (r *run) finalise() {
 	r.streams.close()
+	flows := r.datagrams.close()
 	r.capture.finish()
 	r.badRecords.wait()
 	r.faults.Wait()
-	counts, facts, results := r.counts(), r.facts(), r.streams.history().results
+	counts, facts, results := r.counts(), r.facts(), append(flows, r.streams.history().results...)
 	r.state.update(func(s *control.Status) { s.Counts, s.Final, s.Streams = counts, &facts, results })
 	r.send(&control.Message{Status: new(r.status())})
 }

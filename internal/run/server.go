@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"wireproof/internal/control"
+	"wireproof/internal/datagram"
 	"wireproof/internal/event"
 	"wireproof/internal/session"
 	"wireproof/internal/transport"
@@ -28,6 +29,8 @@ type Server struct {
 
 	instance string
 	listener transport.Listener
+	// port is nil unless the listener has an IP address.
+	port     *datagram.Port
 	stopping context.Context
 	stop     context.CancelFunc
 	// complaints keeps a misconfigured peer from filling the log.
@@ -46,6 +49,10 @@ type Server struct {
 func (s *Server) Serve(ctx context.Context, listener transport.Listener) (event.Verdict, error) {
 	s.instance, s.runs, s.complaints = NewID(), map[uint64]*run{}, rate.NewLimiter(rate.Every(10*time.Second), 10)
 	s.listener = listener
+	if address := transport.AddrPort(listener.Addr()); address.IsValid() {
+		s.port = datagram.Listen(address)
+		defer s.port.Close()
+	}
 	s.stopping, s.stop = context.WithCancel(ctx)
 	defer s.stop()
 	context.AfterFunc(s.stopping, func() {
@@ -178,7 +185,7 @@ func (s *Server) serveRun(with setup) error {
 		return err
 	}
 	r := newRun(with)
-	r.resend = r.askToResend
+	r.resend, r.datagrams.port = r.askToResend, s.port
 	if err := s.admit(with.secret, r); err != nil {
 		release(nil)
 		return err

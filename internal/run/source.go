@@ -13,6 +13,8 @@ import (
 	"wireproof/sender"
 )
 
+var errNoFile = errors.New("the payload file did not arrive whole")
+
 // source is where a run's payload comes from, for sending and for rebuilding.
 type source struct {
 	test      settings.Test
@@ -82,7 +84,7 @@ func (s *source) rebuild(frame control.Frame) []byte {
 func (s *source) forSending() (payload.Source, *sender.Pool, error) {
 	payloads := s.payloads()
 	if payloads == nil {
-		return nil, nil, errors.New("the payload file did not arrive whole")
+		return nil, nil, errNoFile
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -34,6 +34,11 @@ func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 			pair.Mismatches = max(pair.Mismatches, r.faults.Outcome().Adopted)
 		}
 		pair.Direction, pair.Mismatches = direction, pair.Mismatches+r.badRecords.count(direction)
+		pair.Discarded = min(pair.Mismatches, pair.Discarded+r.faults.Outcome().DiscardedDatagrams(direction))
+		pair.FollowUp = r.followUpOf(pair, now)
+		if r.Test.UDP {
+			sent = pair.BytesVerified // a lost datagram is only counted
+		}
 		if pair.Mismatches > 0 || slices.Contains(r.Test.Directions(), direction) {
 			pairs = append(pairs, result.Judge(pair, sent, r.doubts(now)))
 		}
@@ -56,7 +61,10 @@ func (r *run) summary() *event.Summary {
 		Seconds: now.elapsed().Seconds(), Pairs: r.pairs(now), Reasons: r.doubts(now), Notes: r.notes(now),
 		Hosts:       []event.Host{*now.ours.Final, *cmp.Or(now.theirs.Final, &r.hosts.peer.Host)},
 		Connections: r.streams.history().connections, Flows: r.faults.Flows(), Dumps: outcome.Dumps,
-		PayloadRepeats: r.source.repeats(),
+		PayloadRepeats: r.source.repeats(), UDP: r.Test.UDP, Datagrams: r.datagramTotals(now),
+	}
+	if r.Test.UDP {
+		own.Connections = int64(r.Test.Lanes())
 	}
 	if r.role == event.Listener {
 		slices.Reverse(own.Hosts)

@@ -22,6 +22,7 @@ func (t *Test) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVarP(&t.Reverse, "reverse", "R", t.Reverse, "data flows to the dialling side")
 	flags.BoolVar(&t.Bidir, "bidir", t.Bidir, "data flows both ways")
 	flags.VarP(&t.Interval, "interval", "i", "report progress every `DUR`; 0 is never")
+	t.addDatagramFlags(flags)
 	t.addPayloadFlags(flags)
 	t.addSocketFlags(flags)
 }

@@ -61,6 +61,7 @@ func (t Test) Validate() error {
 		within("--retries", t.Retries, 0, MaxRetries),
 		within("--max-dumps", t.MaxDumps, 0, MaxDumps),
 		t.validateChoices(),
+		t.validateDatagrams(),
 		t.validateIP(),
 	); err != nil {
 		return err

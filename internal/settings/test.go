@@ -25,6 +25,8 @@ type Test struct {
 	Bidir    bool
 	Interval Duration
 
+	UDP, IgnoreDiscarded bool
+
 	Bind       string
 	ClientPort int
 	Window     Size

@@ -43,6 +43,11 @@ func Run(ctx context.Context, end run.End, job run.Job, plan *fault.Plan) (*even
 	if plan == nil {
 		return run.Dial(ctx, end, job)
 	}
+	if job.Test.UDP {
+		injector := fault.NewDatagrams(*plan)
+		job.Inject = injector.Damage
+		return dialThrough(ctx, end, job, plan.Kind, injector.Faults)
+	}
 	front, err := listenOnLoopback(far, job)
 	if err != nil {
 		return nil, err
@@ -50,15 +55,15 @@ func Run(ctx context.Context, end run.End, job run.Job, plan *fault.Plan) (*even
 	proxy := fault.NewProxy(*plan, job.Address)
 	serving.Go(func() { _ = proxy.Serve(far, front) })
 	job.Address = front.Addr().String()
-	return dialThrough(ctx, end, job, plan.Kind, proxy)
+	return dialThrough(ctx, end, job, plan.Kind, proxy.Faults)
 }
 
 func dialThrough(
-	ctx context.Context, end run.End, job run.Job, kind event.Kind, proxy *fault.Proxy,
+	ctx context.Context, end run.End, job run.Job, kind event.Kind, faults func() int64,
 ) (*event.Summary, error) {
 	job.Injected, job.Words = string(kind), append(job.Words, "--inject", string(kind))
 	summary, err := run.Dial(ctx, end, job)
-	if err == nil && proxy.Faults() == 0 && summary.Verdict != event.Corrupt {
+	if err == nil && faults() == 0 && summary.Verdict != event.Corrupt {
 		err = errors.New("--inject injected no damage, so the run shows nothing")
 		return nil, hint.With(err, "send more data, or move or loosen the fault")
 	}

@@ -57,7 +57,8 @@ func (a *account) addWhole(s *event.Summary, counted bool) {
 	}
 	worse := event.Summary{
 		Verdict: s.Verdict, Mismatches: s.Mismatches, Discarded: s.Discarded, Reasons: s.Reasons,
-		Injected: s.Injected, Loopback: s.Loopback, Via: s.Via,
+		Datagrams: s.Datagrams,
+		Injected:  s.Injected, Loopback: s.Loopback, Via: s.Via,
 	}
 	for _, pair := range s.Pairs {
 		if pair.Verdict == s.Verdict {

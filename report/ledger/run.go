@@ -53,6 +53,9 @@ func (r *run) addMismatch(m *event.Mismatch, hash uint64, pair event.Pair) {
 		Header: m.Header, Verdict: event.Corrupt, Mismatches: pair.Mismatches, Discarded: pair.Discarded,
 		Injected: m.Injected, Command: m.Command, Seed: m.Seed, Pairs: []event.Pair{pair},
 	}
+	if m.Datagram {
+		seen.Datagrams = &event.Datagrams{Damaged: 1, Discarded: pair.Discarded}
+	}
 	if len(r.damage.Sum().Hosts) == 0 {
 		seen.Hosts = m.Hosts
 	}

@@ -50,6 +50,9 @@ spec:
           ports:
             - name: tests
               containerPort: 20165
+            - name: datagrams
+              containerPort: 20165
+              protocol: UDP
             - name: metrics
               containerPort: 20167
           readinessProbe:

@@ -14,5 +14,8 @@ spec:
   ports:
     - name: tests
       port: 20165
+    - name: datagrams
+      port: 20165
+      protocol: UDP
     - name: metrics
       port: 20167

@@ -1,0 +1,92 @@
+// Package datagram carries frames in UDP datagrams that have no checksum, so
+// that all damage arrives.
+//
+// A flow is one source port of the dialling side, and carries frames one way,
+// one in each datagram. The listening side serves all flows of all runs on one
+// Port. Flows also carry the small messages of message.go, by which the ends
+// prove their addresses, find the MTU and set the rate.
+package datagram
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/payload"
+	"wireproof/internal/wire"
+	"wireproof/receiver"
+)
+
+// ErrBlocked says that the ends could not exchange datagrams.
+var ErrBlocked = errors.New("UDP is blocked")
+
+// Config describes one end of a Session. The ends must agree on all down to Source.
+type Config struct {
+	// Token and Secret, a random number of the run, make the key of the messages.
+	Token  string
+	Secret uint64
+	// Parallel flows go in each of the Directions. Their connection numbers count from First.
+	Parallel   int
+	Directions []event.Direction
+	First      uint32
+	// Format has no key. A Length of 0 fills the path's MTU.
+	Format wire.Format
+	// Source rebuilds what was sent. Without one, frames must be mirrored.
+	Source payload.Source
+
+	// Bytes is the payload that this end sends in all.
+	Bytes int64
+	// Bitrate is what this end sends at; 0 finds a rate that loses under 1%, within any bounds.
+	Bitrate, MinBitrate, MaxBitrate int64
+	// Sending, if set, is told the size of each batch.
+	Sending func(bytes int)
+
+	ConnectTimeout, StallTimeout time.Duration
+	// Bind is the dialling side's address, and Ports has the source port of each flow, if set.
+	Bind  string
+	Ports []int
+	// Control, if set, tunes each socket of the dialling side.
+	Control func(syscall.RawConn) error
+
+	// Inject, if set, may replace each frame that the dialling side sends or receives.
+	Inject Injector
+
+	// Damaged takes each damaged datagram, one at a time.
+	Damaged func(Damage)
+}
+
+// Injector returns what becomes of a frame.
+type Injector func(connection uint32, sourcePort int, direction event.Direction, frame []byte) []byte
+
+// Damage is one damaged datagram.
+type Damage struct {
+	*receiver.Evidence
+	Connection uint32
+	// Pattern is as payload.Source.PatternAt gives it.
+	Pattern int
+	Opened  time.Time
+	// Sender and Receiver are each end's view of the flow.
+	Sender, Receiver event.Socket
+}
+
+// Counts is what one end has sent and received.
+type Counts struct {
+	Sent, BytesSent, WireBytes int64
+	// Received counts each datagram once. Damaged and Reordered are part of it.
+	Received, Damaged, Reordered, Duplicates int64
+	// Verified is payload bytes, by pattern.
+	Verified [payload.NotGenerated + 1]int64
+}
+
+// FlowCounts is what one flow has received.
+type FlowCounts struct {
+	Connection             uint32
+	Sender, Receiver       event.Socket
+	BytesVerified, Damaged int64
+}
+
+func (c *Config) flows() int { return c.Parallel * len(c.Directions) }
+
+func (c *Config) flowsBack() bool { return slices.Contains(c.Directions, event.Reverse) }

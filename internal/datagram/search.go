@@ -1,0 +1,109 @@
+package datagram
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// Rates are in datagrams a second. The least keeps the reports coming.
+	firstRate, leastRate = 200, 20
+	// On a path that is far, each step overshoots for longer, and so is smaller.
+	far = 5 * time.Millisecond
+	// A step lasts at least stepTime and a round trip, and covers at least stepFrames.
+	stepTime   = 20 * time.Millisecond
+	stepFrames = 16
+	// The rate rises only while less than lossBudget of the run is lost to congestion.
+	lossBudget = 0.004
+	// queueTime is the delay beyond the round trip that shows a queue.
+	queueTime = 15 * time.Millisecond
+	// holdSteps is how long the rate stays after a cut.
+	holdSteps = 5
+)
+
+// search finds a rate, in datagrams a second, at which under 1% are lost. It
+// doubles until a queue grows, then rises gently, and falls below what
+// was delivered on any loss that the path does not have at every rate.
+type search struct {
+	rate     float64
+	doubling bool
+	gain     float64
+	// from is the report that began this step, and sent the frames sent by then. Those below
+	// fresh went out at an earlier rate.
+	from        progress
+	sent, fresh int64
+	// cuts and rises count those in a row, and hold the steps until the next rise.
+	cuts, rises, hold int
+	// best is the highest delivery rate of late.
+	best float64
+	// calm is the steps well below what the path delivered; congested is those that led to a cut.
+	calm, congested losses
+}
+
+type losses struct{ lost, frames float64 }
+
+func (l *losses) add(step losses) { l.lost, l.frames = l.lost+step.lost, l.frames+step.frames }
+
+func newSearch() *search { return &search{rate: firstRate, doubling: true} }
+
+// observe takes the latest report and the number of frames sent, and says whether a step ended.
+func (s *search) observe(heard progress, sent int64, rtt time.Duration) bool {
+	if s.from.at.IsZero() || s.from.due < s.fresh {
+		s.from, s.sent = heard, sent
+		return false
+	}
+	took, frames := heard.at.Sub(s.from.at), heard.due-s.from.due
+	if took < max(stepTime, rtt) || frames < stepFrames {
+		return false
+	}
+	arrived := heard.arrived - s.from.arrived
+	fallingBehind := s.doubling && sent-s.sent > frames+frames/8+2
+	s.from, s.sent = heard, sent
+	was := s.rate
+	s.gain = 2
+	if rtt > far {
+		s.gain = 1.4
+	}
+	delivered := float64(arrived) / took.Seconds()
+	queued := float64(sent-heard.due-stepFrames/4) > min(s.rate, 2*max(s.best, delivered))*(rtt+queueTime).Seconds()
+	step := losses{float64(frames - arrived), float64(frames)}
+	s.step(step, delivered, float64(sent), queued || fallingBehind)
+	if s.rate < was || s.doubling {
+		s.fresh = sent
+	}
+	return true
+}
+
+func (s *search) step(step losses, delivered, sent float64, queued bool) {
+	if s.cuts >= 2 && step.lost < step.frames/3 {
+		s.calm.add(step)
+	}
+	background := max(0, s.calm.lost) / (s.calm.frames + stepFrames)
+	delivered /= 1 - background
+	s.best = max(delivered, 0.97*s.best)
+	switch {
+	case step.lost > byChance(background, step.frames)+step.frames*lossBudget/2:
+		s.congested.add(step)
+		s.rate, s.doubling = max(leastRate, 0.85*min(s.rate, delivered)), false
+		s.cuts, s.rises, s.hold = s.cuts+1, 0, holdSteps
+	case queued:
+		s.rate, s.doubling, s.rises = max(leastRate, min(s.rate, 0.97*s.best)), false, 0
+	case s.hold > 0:
+		s.hold--
+	case s.rate > 4*s.best:
+		// This host cannot send so fast.
+	case s.doubling:
+		s.rate *= s.gain
+	case s.congested.lost-byChance(background, s.congested.frames) < lossBudget*sent:
+		s.rate, s.cuts, s.rises = s.rate*s.rise(), 0, s.rises+1
+	}
+}
+
+// rise is gentle near the last limit, and steeper once that proves to have been a passing one.
+func (s *search) rise() float64 {
+	const gentle, gentleSteps = 1.04, 6
+	return min(s.gain, math.Pow(gentle, float64(max(1, s.rises-gentleSteps))))
+}
+
+// byChance is the most of some frames that a share of random loss is likely to take.
+func byChance(share, frames float64) float64 { return share*frames + 3*math.Sqrt(share*frames) }

@@ -1,0 +1,206 @@
+package datagram
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/net/ipv4"
+	"golang.org/x/time/rate"
+
+	"wireproof/internal/event"
+	"wireproof/internal/payload"
+	"wireproof/internal/wire"
+)
+
+const (
+	// A batch is at most batchBytes, and at most batchTime at the current rate.
+	batchBytes = 256 << 10
+	batchTime  = time.Millisecond
+	// Timers are coarse, so a sender makes up for some lateness: more at a fixed
+	// rate than in a search, which a burst would mislead.
+	catchUpFixed     = 50 * time.Millisecond
+	catchUpSearching = 3 * time.Millisecond
+	// With no report for this long beyond the round trip, what is in flight counts as lost.
+	reportPatience = 100 * time.Millisecond
+	drainPatience  = time.Second
+)
+
+// window is how many frames fill half of a receive buffer, in which the kernel
+// charges up to twice their size.
+func window(buffer int, format wire.Format) int64 {
+	return int64(max(2, buffer/2/(2*format.FrameSize(format.Length)+512)))
+}
+
+// sending is the state of the one goroutine that sends. Rates are in datagrams a second.
+type sending struct {
+	*Session
+	framing
+	outward  []*flow
+	messages []ipv4.Message
+	memory   []byte
+	limiter  *rate.Limiter
+	search   *search // nil at a fixed rate
+	began    time.Time
+	// left is the payload still to send, and writtenOff the frames no longer waited for.
+	left, total, writtenOff int64
+}
+
+// Send sends this end's frames until Config.Bytes are sent or ctx ends, and
+// waits for the last of them to arrive.
+func (s *Session) Send(ctx context.Context, source payload.Source) error {
+	outward := s.flowsWhere(func(f *flow) bool { return f.outward })
+	if len(outward) == 0 {
+		return nil
+	}
+	if err := s.awaitFlows(ctx); err != nil {
+		return ignoreEnd(ctx, err)
+	}
+	w := s.newSending(outward, source)
+	for turn := 0; w.left > 0 && ctx.Err() == nil; turn++ {
+		if err := w.sendBatch(ctx, outward[turn%len(outward)]); err != nil {
+			return err
+		}
+	}
+	return w.drain(context.WithoutCancel(ctx))
+}
+
+func ignoreEnd(ctx context.Context, err error) error {
+	if errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
+}
+
+func (s *Session) newSending(outward []*flow, source payload.Source) *sending {
+	w := &sending{Session: s, outward: outward, left: s.config.Bytes, began: time.Now()}
+	w.framing = framing{format: s.framing.Load().format, source: source}
+	size := w.format.FrameSize(w.format.Length)
+	for range min(maxBatch, batchBytes/size) {
+		w.messages = append(w.messages, ipv4.Message{Buffers: make([][]byte, 1)})
+	}
+	w.memory = make([]byte, len(w.messages)*size)
+	perSecond := float64(s.config.Bitrate) / 8 / float64(size)
+	if perSecond == 0 {
+		w.search = newSearch()
+		perSecond = w.search.rate
+	}
+	// Only the first datagram goes at once.
+	w.limiter = rate.NewLimiter(rate.Limit(perSecond), 1)
+	w.setRate(perSecond)
+	return w
+}
+
+func (w *sending) setRate(perSecond float64) {
+	catchUp := catchUpFixed
+	if w.search != nil {
+		catchUp = catchUpSearching
+	}
+	bits := float64(8 * w.format.FrameSize(w.format.Length))
+	perSecond = max(perSecond, float64(w.config.MinBitrate)/bits)
+	if w.config.MaxBitrate > 0 {
+		perSecond = min(perSecond, float64(w.config.MaxBitrate)/bits)
+	}
+	w.limiter.SetLimit(rate.Limit(perSecond))
+	w.limiter.SetBurst(1 + int(min(perSecond*catchUp.Seconds(), math.MaxInt32-1)))
+}
+
+func (w *sending) sendBatch(ctx context.Context, f *flow) error {
+	room, err := w.awaitRoom(ctx)
+	if err != nil {
+		return err
+	}
+	length := int64(w.format.Length)
+	// A short run still uses every flow.
+	share := w.left / length / int64(len(w.outward))
+	paced := int64(float64(w.limiter.Limit()) * batchTime.Seconds())
+	batch := w.messages[:max(1, min(int64(len(w.messages)), room, share, paced))]
+	if w.limiter.WaitN(ctx, len(batch)) != nil {
+		<-ctx.Done() // the batch would be due after its deadline
+		return nil
+	}
+	bytes, wireBytes := w.fill(f, batch)
+	if w.config.Sending != nil {
+		w.config.Sending(int(wireBytes))
+	}
+	w.mu.Lock()
+	w.counts.Sent += int64(len(batch))
+	w.counts.BytesSent += bytes
+	w.counts.WireBytes += wireBytes
+	w.mu.Unlock()
+	err = f.route.Load().write(batch)
+	if errors.Is(err, errTooLarge) {
+		return errors.New("the path's MTU fell below the size of a datagram")
+	}
+	return err
+}
+
+func (w *sending) fill(f *flow, batch []ipv4.Message) (bytes, wireBytes int64) {
+	format := w.formatOf(f)
+	for i, m := range batch {
+		length, at := int(min(w.left, int64(format.Length))), format.MarkOf(f.sent)
+		frame := w.memory[i*format.FrameSize(format.Length):][:format.FrameSize(length)]
+		w.source.Fill(frame[wire.HeaderSize:][:length], payload.PlaceOf(f.connection, at))
+		format.Seal(frame, at, length)
+		m.Buffers[0] = frame
+		if w.config.Inject != nil {
+			m.Buffers[0] = w.config.Inject(f.connection, int(f.route.Load().local.Port()), event.Forward, frame)
+		}
+		f.sent, w.total, w.left = f.sent+1, w.total+1, w.left-int64(length)
+		bytes, wireBytes = bytes+int64(length), wireBytes+int64(len(frame))
+	}
+	return bytes, wireBytes
+}
+
+// awaitRoom keeps the receiver's buffer from overflowing, and returns how many
+// frames may go. It also passes the reports on to the search.
+func (w *sending) awaitRoom(ctx context.Context) (int64, error) {
+	var room int64
+	var heard progress
+	var rtt time.Duration
+	hasRoom := func() bool {
+		heard, rtt = w.heard, w.rtt
+		w.writtenOff = max(0, min(w.writtenOff, w.total-heard.due))
+		onPath := int64(float64(w.limiter.Limit()) * rtt.Seconds())
+		room = window(w.peerBuffer, w.format) + onPath - (w.total - heard.due - w.writtenOff)
+		return room > 0
+	}
+	if !w.await(ctx, 0, hasRoom) && !w.await(ctx, reportPatience+rtt, hasRoom) {
+		w.writtenOff = w.total - heard.due
+	}
+	if w.search != nil && w.search.observe(heard, w.total, rtt) {
+		w.setRate(w.search.rate)
+	}
+	// A slow run's first few datagrams may all be lost by chance.
+	const unlucky = 16
+	if time.Since(slices.MaxFunc([]time.Time{w.began, heard.at}, time.Time.Compare)) > w.config.StallTimeout &&
+		w.total-heard.due > unlucky {
+		return 0, fmt.Errorf("%w: no datagram arrived for %v", ErrBlocked, w.config.StallTimeout)
+	}
+	return room, nil
+}
+
+// drain waits until each frame has arrived or been overtaken, or the receiver is silent.
+func (w *sending) drain(ctx context.Context) error {
+	var heard progress
+	var rtt time.Duration
+	drained := func() bool {
+		heard, rtt = w.heard, w.rtt
+		return heard.due >= w.total
+	}
+	for began := time.Now(); min(time.Since(began), time.Since(heard.at)) < drainPatience+2*rtt; {
+		for _, f := range w.outward {
+			_ = w.tell(f, f.route.Load(), message{Kind: last, Due: int64(f.sent)}, 0)
+		}
+		if w.await(ctx, reportPatience/2+rtt, drained) {
+			break
+		}
+	}
+	if w.total > 0 && heard.arrived == 0 {
+		return fmt.Errorf("%w: none of %d datagrams arrived", ErrBlocked, w.total)
+	}
+	return nil
+}

@@ -1,0 +1,195 @@
+package datagram
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/payload"
+	"wireproof/internal/wire"
+)
+
+// Session is one end of a run's flows. It receives from when it is made until Close.
+type Session struct {
+	config Config
+	key    key
+	id     sessionID
+	opened time.Time
+	flows  []*flow
+	// framing is nil until the ends have settled the length of a frame.
+	framing atomic.Pointer[framing]
+	// changed wakes the one goroutine that waits for a message.
+	changed chan struct{}
+
+	// receiving is read-locked for each datagram, so that Close can wait for them.
+	receiving sync.RWMutex
+	closed    bool
+	damaged   chan damaged
+	judging   sync.WaitGroup
+	// release takes the session off its sockets.
+	release func()
+
+	// mu guards what follows, and the flows' fields that say so.
+	mu     sync.Mutex
+	counts Counts
+	// due is the sum of the inward flows' seen.next.
+	due int64
+	// reported is this end's last report, and heard the peer's.
+	reported, heard progress
+	peerBuffer      int
+	rtt             time.Duration
+	// probed is the largest probe that was answered.
+	probed int
+}
+
+// progress is the counts of a report, and its time at this end.
+type progress struct {
+	due, arrived int64
+	at           time.Time
+}
+
+type framing struct {
+	// format has no key.
+	format wire.Format
+	source payload.Source
+}
+
+type flow struct {
+	index      uint32
+	connection uint32
+	key        wire.Key
+	outward    bool
+	// route is nil at the listener until the dialler has proved its address.
+	route atomic.Pointer[route]
+	// sent belongs to the goroutine that sends.
+	sent uint64
+
+	// Session.mu guards the rest.
+	seen              *seen
+	verified, damaged int64
+	// serial and greeted are of the latest hello; peer is the peer's latest hello or welcome.
+	serial  uint64
+	greeted time.Time
+	peer    message
+}
+
+// damageQueue is how many damaged datagrams may wait for Config.Damaged. Beyond
+// it reading waits too, and the sender slows down.
+const damageQueue = 256
+
+func newSession(config Config, outward event.Direction) *Session {
+	s := &Session{
+		config: config, key: newKey(&config), opened: time.Now(),
+		changed: make(chan struct{}, 1), damaged: make(chan damaged, damageQueue),
+	}
+	s.id = s.key.session()
+	for i := range uint32(config.flows()) {
+		f := &flow{index: i, connection: config.First + i, outward: config.Directions[int(i)/config.Parallel] == outward}
+		f.key = wire.NewKey(config.Secret, uint64(f.connection))
+		if !f.outward {
+			f.seen = new(seen)
+		}
+		s.flows = append(s.flows, f)
+	}
+	s.judging.Go(func() {
+		for d := range s.damaged {
+			config.Damaged(s.examine(d))
+		}
+	})
+	return s
+}
+
+// Close stops receiving. When it returns, Config.Damaged has had every damaged datagram.
+func (s *Session) Close() {
+	s.receiving.Lock()
+	first := !s.closed
+	s.closed = true
+	s.receiving.Unlock()
+	if first {
+		s.release()
+		close(s.damaged)
+	}
+	s.judging.Wait()
+}
+
+// Counts is what this end has counted so far.
+func (s *Session) Counts() Counts {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counts
+}
+
+// Flows lists the flows that have joined, and that this end receives.
+func (s *Session) Flows() (flows []FlowCounts) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range s.flowsWhere(func(f *flow) bool { return !f.outward && f.route.Load() != nil }) {
+		counts := FlowCounts{Connection: f.connection, BytesVerified: f.verified, Damaged: f.damaged}
+		counts.Sender, counts.Receiver = f.views()
+		flows = append(flows, counts)
+	}
+	return flows
+}
+
+// views needs Session.mu.
+func (f *flow) views() (theirs, ours event.Socket) {
+	way := f.route.Load()
+	return view(f.peer.Local, f.peer.Remote), view(pack(way.local), pack(way.remote))
+}
+
+func (s *Session) settle(length int) {
+	format := s.config.Format
+	format.Length = length
+	s.framing.CompareAndSwap(nil, &framing{format: format, source: s.config.Source})
+}
+
+func (fr *framing) formatOf(f *flow) wire.Format {
+	format := fr.format
+	format.Key = f.key
+	return format
+}
+
+// tell sends a message on a flow, padded to size.
+func (s *Session) tell(f *flow, way *route, m message, size int) error {
+	m.Session, m.Flow, m.Buffer = s.id, f.index, uint32(way.socket.buffer)
+	m.Local, m.Remote = pack(way.local), pack(way.remote)
+	return way.writeOne(s.key.seal(m, size))
+}
+
+func (s *Session) signal() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// await says whether done, which runs under mu, came to hold within patience.
+func (s *Session) await(ctx context.Context, patience time.Duration, done func() bool) bool {
+	var timeout <-chan time.Time
+	for expired := false; ; {
+		s.mu.Lock()
+		holds := done()
+		s.mu.Unlock()
+		if holds || expired {
+			return holds
+		}
+		if timeout == nil {
+			timeout = time.After(patience)
+		}
+		select {
+		case <-s.changed:
+		case <-timeout:
+			expired = true
+		case <-ctx.Done():
+			expired = true
+		}
+	}
+}
+
+// flowsWhere lists the flows that match.
+func (s *Session) flowsWhere(match func(*flow) bool) []*flow {
+	return slices.DeleteFunc(slices.Clone(s.flows), func(f *flow) bool { return !match(f) })
+}

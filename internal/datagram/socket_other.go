@@ -1,0 +1,23 @@
+//go:build !linux
+
+package datagram
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"syscall"
+)
+
+// Available says why this system cannot send datagrams, or is nil.
+var Available = errors.New("datagrams without a checksum need Linux")
+
+const errTooLarge = syscall.EMSGSIZE
+
+func prepare(string, syscall.RawConn, bool) error { return Available }
+
+func receiveBuffer(*net.UDPConn) int { return 0 }
+
+func knownMTU(*route) int { return 0 }
+
+func destination([]byte) (netip.Addr, []byte) { return netip.Addr{}, nil }
