@@ -34,7 +34,8 @@ const (
 func (o *nodeOptions) bind(flags *pflag.FlagSet) {
 	o.maxDumpBytes = 1 << 30
 	flags.StringVar(&o.name, "name", "", "this node's `NAME` in reports (default the host name)")
-	flags.StringArrayVar(&o.labels, "label", nil, "record `KEY=VALUE`, such as zone=b, with this node's facts; repeatable")
+	flags.StringArrayVar(&o.labels, "label", nil,
+		"record `KEY=VALUE`, such as zone=b, with this node's facts; repeatable")
 	flags.StringVar(&o.dump, "dump", "wireproof-dumps", "keep evidence in `DIR`; - is standard output")
 	flags.Var(&o.maxDumpBytes, "max-dump-bytes", "let the dumps in that directory take at most `SIZE`")
 }

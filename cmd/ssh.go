@@ -50,7 +50,9 @@ func (o *dialOptions) destination(text string) error {
 }
 
 // dialOverSSH is dial for hosts that have no receiver yet. The task lacks its command and job.
-func (o *dialOptions) dialOverSSH(ctx context.Context, out *output, hosts []string, job run.Job, task launch.Task) error {
+func (o *dialOptions) dialOverSSH(
+	ctx context.Context, out *output, hosts []string, job run.Job, task launch.Task,
+) error {
 	for _, host := range hosts {
 		if err := o.destination(host); err != nil {
 			return err

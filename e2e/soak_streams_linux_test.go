@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -88,5 +90,22 @@ func (s *soak) loseCommands(t *testing.T) {
 		if verdict == event.Corrupt {
 			t.Errorf("a false alarm at the receiver in %s", name)
 		}
+	}
+}
+
+// TestLineEndsAreNamed rewrites them in either direction, as a terminal's output and input do.
+func TestLineEndsAreNamed(t *testing.T) {
+	_, address := listen(t, "receive")
+	replacing := func(old, with string) copier {
+		return func(to, from *net.TCPConn) error {
+			return transporttest.Packets(1<<16, func(packet []byte) []byte {
+				return bytes.ReplaceAll(packet, []byte(old), []byte(with))
+			})(to, from)
+		}
+	}
+	output, input := replacing("\n", "\r\n"), replacing("\r", "\n")
+	for _, ways := range [][2]copier{{faithfully, output}, {output, faithfully}, {input, output}} {
+		via := relayTo(t, address, func(h hop) { h.carry(ways[0], ways[1]) })
+		sendThroughCommand(t, via, "-n 1M").exits(2).says("turns LF into CRLF", "as a terminal does")
 	}
 }

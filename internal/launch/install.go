@@ -24,7 +24,8 @@ const (
 )
 
 const (
-	askHost = `printf '\n%s\n' "` + markHost + ` $(uname -sm) $(wireproof node --protocol 2>/dev/null </dev/null)"` + "\n"
+	askHost = `printf '\n%s\n' "` + markHost + ` $(uname -sm) ` +
+		`$(wireproof node --protocol 2>/dev/null </dev/null)"` + "\n"
 
 	runInstalled = "exec wireproof node\n"
 
@@ -68,7 +69,8 @@ func (h *host) ask(script, mark string) ([]string, error) {
 			return nil, err
 		case len(words) == 0 || words[0] != mark:
 		case strings.HasSuffix(string(line), "\r\n"):
-			return nil, hint.With(errors.New("it turns LF into CRLF, as a terminal does"), "take -t out of --ssh-command")
+			return nil, hint.With(errors.New("it turns LF into CRLF, as a terminal does"),
+				"take -t out of --ssh-command")
 		default:
 			return words[1:], nil
 		}

@@ -100,7 +100,8 @@ func newFleet(end run.End, o Options, test settings.Test, destinations []string)
 	end.Token = session.NewToken()
 	f = &fleet{end: end, port: o.Port, addressing: addressing{family: test.Family()}, client: &client{
 		line: o.line(), terminal: o.Terminal,
-		connectTime: max(leastConnectTime, test.ConnectTimeout.Std()), silence: max(leastSilence, test.StallTimeout.Std()),
+		connectTime: max(leastConnectTime, test.ConnectTimeout.Std()),
+		silence:     max(leastSilence, test.StallTimeout.Std()),
 	}}
 	for _, text := range destinations {
 		if err := CheckDestination(text); err != nil {

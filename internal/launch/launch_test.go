@@ -12,7 +12,8 @@ func TestDestinations(t *testing.T) {
 	for text, name := range map[string]string{
 		"vm1": "vm1", "me@vm1.example": "vm1.example", "me@corp@vm1": "vm1", "ssh://me@vm1:2222": "vm1",
 		"2001:db8::1": "2001:db8::1", "me@::1": "::1", "ssh://[2001:db8::1]:22": "2001:db8::1",
-		"": "", "-oProxyCommand=x": "", "vm1;id": "", "$(id)": "", "vm1 vm2": "", "vm1,vm2": "", "vm1:2222": "", "a\nb": "",
+		"": "", "-oProxyCommand=x": "", "vm1;id": "", "$(id)": "", "vm1 vm2": "", "vm1,vm2": "",
+		"vm1:2222": "", "a\nb": "",
 	} {
 		err := CheckDestination(text)
 		if (err == nil) != (name != "") || err == nil && destination(text).name() != name {
@@ -41,7 +42,8 @@ func TestChoiceOfAddress(t *testing.T) {
 			arrival: "10.9.0.1", want: "10.9.0.1"},
 		{name: "Docker's bridge is everywhere", own: "172.17.0.1/16 10.1.0.2/32", other: "172.17.0.1/16 10.2.0.2/32",
 			want: "10.1.0.2"},
-		{name: "--network", own: "10.8.0.1/24 10.9.0.1/24", other: "10.8.0.2/24", network: "10.9.0.0/16", want: "10.9.0.1"},
+		{name: "--network", own: "10.8.0.1/24 10.9.0.1/24", other: "10.8.0.2/24",
+			network: "10.9.0.0/16", want: "10.9.0.1"},
 		{name: "-6", own: "10.8.0.1/24 2001:db8::1/64", other: "10.8.0.2/24", family: 6, want: "2001:db8::1"},
 		{name: "nothing in --network", own: "10.8.0.1/24", other: "10.8.0.2/24", network: "10.9.0.0/16"},
 		{name: "the same private address in two clouds", own: "10.0.0.4/24", other: "10.0.0.4/24"},

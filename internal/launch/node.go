@@ -62,7 +62,8 @@ func Serve(ctx context.Context, in, out *os.File) error {
 	defer n.stop()
 	n.end = run.End{
 		Name: first.Setup.Name, Labels: first.Setup.Labels, Token: first.Setup.Token,
-		Events: event.SinkFunc(func(event.Event) {}), Dumps: evidence.StoreFunc(func(*evidence.Fault) bool { return false }),
+		Events: event.SinkFunc(func(event.Event) {}),
+		Dumps:  evidence.StoreFunc(func(*evidence.Fault) bool { return false }),
 	}
 	listener, err := n.listen(ctx, first.Setup)
 	if err != nil {

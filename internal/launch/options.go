@@ -28,9 +28,12 @@ type Options struct {
 
 // AddFlags lets flags change o.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&o.SSH, "ssh", false, "the hosts are ssh destinations: start wireproof on them, and remove it afterwards")
-	flags.StringVar(&o.Command, "ssh-command", "", "log in with `CMD`, such as 'ssh -i key' (default ssh); implies --ssh")
-	flags.StringArrayVar(&o.Binaries, "ssh-binary", nil, "copy `FILE` to the hosts of its system and architecture; repeatable")
+	flags.BoolVar(&o.SSH, "ssh", false,
+		"the hosts are ssh destinations: start wireproof on them, and remove it afterwards")
+	flags.StringVar(&o.Command, "ssh-command", "",
+		"log in with `CMD`, such as 'ssh -i key' (default ssh); implies --ssh")
+	flags.StringArrayVar(&o.Binaries, "ssh-binary", nil,
+		"copy `FILE` to the hosts of its system and architecture; repeatable")
 	flags.StringSliceVar(&o.Networks, "network", nil, "with --ssh, test the hosts' addresses in `CIDR`; repeatable")
 }
 

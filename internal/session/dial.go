@@ -96,12 +96,13 @@ func (d Dialer) explain(ctx context.Context, c *Conn, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("stopped during the handshake with %s: %w", d.Transport, ctx.Err())
 	}
-	if d.First && !c.heard {
+	if _, isCommand := c.Conn.(*transport.Process); isCommand {
+		err = cmp.Or(d.identifyCommand(ctx, c, err), err)
+	} else if d.First && !c.heard {
 		if other := d.probe(ctx); other != nil {
 			err = other
 		}
 	}
-	err = cmp.Or(banner(c, err), err)
 	const isItRunning = "check that it is a running 'wireproof receive'"
 	named := fmt.Errorf("%s: %w", d.Transport, err)
 	switch {
@@ -116,7 +117,7 @@ func (d Dialer) explain(ctx context.Context, c *Conn, err error) error {
 		err = named
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		err = fmt.Errorf("%s took the connection but gave no answer to the handshake in %v", d.Transport, d.Timeout)
-		err = hint.With(err, isItRunning)
+		err = hint.With(err, cmp.Or(slowCommand(c), isItRunning))
 	case errors.Is(err, io.EOF):
 		err = hint.With(fmt.Errorf("%s closed the connection during the handshake", d.Transport), isItRunning)
 	default:

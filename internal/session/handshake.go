@@ -13,6 +13,7 @@
 package session
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -63,9 +64,13 @@ func sign(key []byte, parts ...[]byte) [valueSize]byte {
 }
 
 func newNonce() (r record) {
-	_, _ = rand.Read(r.value[:])
-	copy(r.value[:], lineEnds)
-	return r
+	for {
+		_, _ = rand.Read(r.value[:])
+		copy(r.value[:], lineEnds)
+		if !bytes.ContainsAny(r.encode(), terminalKeys) {
+			return r
+		}
+	}
 }
 
 func (c *Conn) deriveKey(token Token, dialler, listener record) {
@@ -94,6 +99,9 @@ func (c *Conn) greet(token Token) error {
 	theirs, err := c.readRecord()
 	if err != nil {
 		return err
+	}
+	if theirs == ours {
+		return errEcho
 	}
 	c.RoundTrip = time.Since(asked)
 	c.deriveKey(token, ours, theirs)

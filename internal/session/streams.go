@@ -2,8 +2,12 @@ package session
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"time"
+	"unicode/utf8"
 
 	"wireproof/internal/hint"
 	"wireproof/internal/transport"
@@ -15,9 +19,15 @@ import (
 // handshake each time, and is never taken for one that damages data.
 const lineEnds = "\n.\r."
 
+// terminalKeys are in no nonce's record: ^C, ^S, ^Y, ^Z and ^\ would drop or hold the echo that gives a terminal away.
+const terminalKeys = "\x03\x13\x19\x1a\x1c"
+
 // ErrTerminal is a path that treats the bytes as text.
-var ErrTerminal = hint.With(errors.New("something on the way turns LF into CRLF or echoes its input, as a terminal does"),
+var ErrTerminal = hint.With(
+	errors.New("something on the way turns LF into CRLF or echoes its input, as a terminal does"),
 	"run the command without one: no -t for kubectl exec and docker exec, and -T for ssh")
+
+var errEcho = stranger("the peer echoes what it is sent, and is not wireproof", "check that a receiver is behind it")
 
 // isRewritten says whether a nonce's record has passed a terminal.
 func isRewritten(raw []byte) bool {
@@ -26,16 +36,38 @@ func isRewritten(raw []byte) bool {
 		return true
 	}
 	rest, ok := bytes.CutPrefix(raw, start)
-	return ok && (bytes.HasPrefix(rest, []byte("\r\n.")) || bytes.HasPrefix(rest, []byte("\n.\n.")))
+	return ok && (bytes.HasPrefix(rest, []byte("\r\n.")) || bytes.HasPrefix(rest, []byte("\n.\n")))
+}
+
+// identifyCommand names what a command did to a handshake that failed, or returns nil.
+func (d Dialer) identifyCommand(ctx context.Context, c *Conn, err error) error {
+	if d.First && !c.heard && errors.Is(err, os.ErrDeadlineExceeded) {
+		return d.probeFilter(ctx)
+	}
+	return banner(c, err)
+}
+
+// probeFilter ends the command's input after the nonce, so that a filter such as sed gives up what it holds.
+func (d Dialer) probeFilter(ctx context.Context) error {
+	conn, err := d.Transport.Dial(ctx, d.Options)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = conn.Reset() }()
+	c := &Conn{Conn: conn, timeout: min(d.Timeout, 2*time.Second)}
+	_, _ = c.writeRecord(newNonce(), nil), c.CloseWrite()
+	if _, err := c.readRecord(); errors.Is(err, ErrTerminal) {
+		return err
+	}
+	return nil
 }
 
 // banner is the error for a command that printed text before the receiver's first bytes, or nil.
 func banner(c *Conn, err error) error {
-	_, isCommand := c.Conn.(*transport.Process)
 	text, _, _ := bytes.Cut(c.opening, append([]byte(Magic), Version))
-	// Bytes that a fault has changed are no text, as the record's second half is not.
-	isText := !bytes.ContainsFunc(text, func(r rune) bool { return r == 0 || r == Version })
-	if !isCommand || len(text) == 0 || !isText || !errors.Is(err, errUnknown) && !errors.Is(err, ErrDamaged) {
+	// The record's length may have cut the last character in two.
+	isText := !bytes.Contains(text, []byte{0}) && len(text)-len(bytes.ToValidUTF8(text, nil)) < utf8.UTFMax
+	if len(text) == 0 || !isText || !errors.Is(err, errUnknown) && !errors.Is(err, ErrDamaged) {
 		return nil
 	}
 	return stranger(fmt.Sprintf("the command prints a banner or other text before the receiver's answer: %q", text),
@@ -50,4 +82,13 @@ func withStderr(c *Conn, err error) error {
 	}
 	process.Finish()
 	return process.Quote(err)
+}
+
+// slowCommand is the advice for a command that gave no answer, and is empty for any other connection.
+func slowCommand(c *Conn) string {
+	if _, isCommand := c.Conn.(*transport.Process); !isCommand {
+		return ""
+	}
+	return "check that the command passes its input on (-i for docker exec) and holds no output back; " +
+		"if it is slow to start, raise --connect-timeout"
 }

@@ -17,6 +17,8 @@ func Join(ctx context.Context, conn Conn, in, out *os.File) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
 	Widen(in)
 	Widen(out)
+	// Until the end is reached, a close is a reset, so that a kill cannot pass for the end of the stream.
+	setLinger(conn, 0)
 	writer := &watchedWriter{conn: conn}
 	go func() {
 		if pump(writer, in) == nil {
@@ -25,6 +27,7 @@ func Join(ctx context.Context, conn Conn, in, out *os.File) error {
 	}()
 	err := pump(out, conn)
 	if err == nil {
+		setLinger(conn, -1)
 		_ = conn.Close()
 		// Only one call hears of a reset. If the write did, the read saw a normal close.
 		err = writer.failure()
@@ -34,6 +37,12 @@ func Join(ctx context.Context, conn Conn, in, out *os.File) error {
 		return fmt.Errorf("the connection to %s %s", conn.RemoteAddr(), Ending(err))
 	}
 	return nil
+}
+
+func setLinger(conn Conn, seconds int) {
+	if socket, ok := conn.(tcpConn); ok {
+		_ = socket.SetLinger(seconds)
+	}
 }
 
 type watchedWriter struct {

@@ -56,7 +56,8 @@ func Start(command *exec.Cmd, name string) (*Process, error) {
 	fromChild, stdout, err := os.Pipe()
 	if err == nil {
 		// A grandchild, such as ssh's ControlPersist master, may hold standard error open for good.
-		command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = stdin, stdout, &p.stderr, 200*time.Millisecond
+		command.WaitDelay = 200 * time.Millisecond
+		command.Stdin, command.Stdout, command.Stderr = stdin, stdout, &p.stderr
 		err = command.Start()
 	}
 	_, _ = stdin.Close(), stdout.Close()

@@ -56,7 +56,8 @@ func (c unixConn) RemoteAddr() net.Addr { return c.path }
 
 // Dial implements Dialer.
 func (u Unix) Dial(ctx context.Context, o Options) (Conn, error) {
-	dialer := net.Dialer{Control: prepare(func(fd uintptr, _ string) error { return Tuning{Window: o.Window}.apply(fd) })}
+	tuning := Tuning{Window: o.Window}
+	dialer := net.Dialer{Control: prepare(func(fd uintptr, _ string) error { return tuning.apply(fd) })}
 	conn, err := dialer.DialContext(ctx, "unix", string(u))
 	for errors.Is(err, syscall.EAGAIN) {
 		// The listener's queue is full, which TCP would wait out by itself.
@@ -67,7 +68,8 @@ func (u Unix) Dial(ctx context.Context, o Options) (Conn, error) {
 	case err == nil:
 		return unixConn{conn.(*net.UnixConn), u}, nil
 	case errors.Is(err, errRefused), errors.Is(err, fs.ErrNotExist):
-		err = hint.With(fmt.Errorf("nothing listens on %s", u), "start 'wireproof receive --listen unix:PATH', or the forwarder")
+		err = hint.With(fmt.Errorf("nothing listens on %s", u),
+			"start 'wireproof receive --listen unix:PATH', or the forwarder")
 		return nil, Mark(err, ErrUnreachable, ErrRefused)
 	default:
 		return nil, Mark(fmt.Errorf("cannot reach %s: %w", u, err), ErrUnreachable)
