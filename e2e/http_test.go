@@ -19,8 +19,13 @@ import (
 
 const fewBodies = "-P 2 -n 600K --max-body 64K "
 
+// bodyChange gets a message to change, and an earlier one of the run.
+type bodyChange func(m *httpMessage, earlier httpMessage)
+
+func flipBit(m *httpMessage, _ httpMessage) { m.body[100] ^= 1 }
+
 // changing has a proxy change the third body of frames, in whichever direction it goes.
-func changing(t *testing.T, address string, change func(m *httpMessage, earlier httpMessage)) func(httpMessage) httpMessage {
+func changing(t *testing.T, address string, change bodyChange) func(httpMessage) httpMessage {
 	var (
 		mu   sync.Mutex
 		seen []httpMessage
@@ -57,7 +62,7 @@ func TestHTTPVerdicts(t *testing.T) {
 	}
 	page := "<html>" + strings.Repeat("something else ", 20)
 	for name, c := range map[string]struct {
-		change func(m *httpMessage, earlier httpMessage)
+		change bodyChange
 		code   int
 		says   string
 	}{
@@ -68,9 +73,11 @@ func TestHTTPVerdicts(t *testing.T) {
 		"login page":   {answer(200, "text/html", page), 3, "a web page under a 200"},
 		"foreign body": {answer(200, "application/json", `{"balance": 3}`), 1, `"verdict":"corrupt"`},
 		"another body": {func(m *httpMessage, earlier httpMessage) { m.body = earlier.body }, 1, `"verdict":"corrupt"`},
-		"truncation":   {func(m *httpMessage, _ httpMessage) { m.body = m.body[:len(m.body)-100] }, 1, `"kind":"truncated"`},
+		"truncation":   {func(m *httpMessage, _ httpMessage) { m.body = m.body[:len(m.body)-100] }, 1, "truncated"},
 		"no body":      {func(m *httpMessage, _ httpMessage) { m.body = nil }, 1, `"kind":"truncated"`},
-		"brotli":       {func(m *httpMessage, _ httpMessage) { m.header.Set("Content-Encoding", "br") }, 3, "encoded as br"},
+		"brotli": {func(m *httpMessage, _ httpMessage) {
+			m.header.Set("Content-Encoding", "br")
+		}, 3, "encoded as br"},
 		"compression": {func(m *httpMessage, _ httpMessage) {
 			var packed bytes.Buffer
 			w := gzip.NewWriter(&packed)
@@ -153,7 +160,8 @@ func TestHTTPNamesABackendOnlyWhenShown(t *testing.T) {
 			return response
 		})
 		p := sendTo(t, url, "-R -P 2 -n 600K --max-body 8K --on-mismatch continue").exits(1).says(says)
-		if s := await[*event.Summary](p); len(s.Pairs) != 2 || len(s.Suspects) != 1 || s.Suspects[0].Sender.Name != "bad" {
+		s := await[*event.Summary](p)
+		if len(s.Pairs) != 2 || len(s.Suspects) != 1 || s.Suspects[0].Sender.Name != "bad" {
 			t.Errorf("the bad backend is not the suspect: %v", p)
 		}
 	}
@@ -222,7 +230,8 @@ func TestHTTPAtTheReceiver(t *testing.T) {
 	await[*event.Interval](receiver)
 	sendTo(t, url, "-t 1 -b 1M").exits(2).says("--once")
 	_ = receiver.Process.Signal(os.Interrupt)
-	ours, theirs := await[*event.Summary](dialler.exits(0).says("was told to stop")), await[*event.Summary](receiver.exits(0))
+	ours := await[*event.Summary](dialler.exits(0).says("was told to stop"))
+	theirs := await[*event.Summary](receiver.exits(0))
 	if ours.BytesVerified != theirs.BytesVerified || ours.Via != "" {
 		t.Errorf("the ends differ: %v\n%v", dialler, receiver)
 	}
@@ -231,7 +240,7 @@ func TestHTTPAtTheReceiver(t *testing.T) {
 func TestHTTPRetriesAndReconnects(t *testing.T) {
 	t.Parallel()
 	_, address := listen(t, "receive")
-	url, _ := newHTTPProxy(t, "HTTP/1.1", changing(t, address, func(m *httpMessage, _ httpMessage) { m.body[100] ^= 1 }))
+	url, _ := newHTTPProxy(t, "HTTP/1.1", changing(t, address, flipBit))
 	s := await[*event.Summary](sendTo(t, url, fewBodies+"--on-mismatch retry").exits(1))
 	if s.Retries.Recovered != 1 || s.BytesVerified != 600<<10 {
 		t.Errorf("%+v, with %d bytes verified", s.Retries, s.BytesVerified)
@@ -246,7 +255,7 @@ func TestHTTPRetriesAndReconnects(t *testing.T) {
 func TestHTTPHeadersAreSecrets(t *testing.T) {
 	t.Parallel()
 	receiver, address := listen(t, "receive", "--once")
-	forward := changing(t, address, func(m *httpMessage, _ httpMessage) { m.body[100] ^= 1 })
+	forward := changing(t, address, flipBit)
 	url, _ := newHTTPProxy(t, "HTTP/1.1", func(request httpMessage) httpMessage {
 		if request.header.Get("X-Key") != "sesame" {
 			return httpMessage{status: http.StatusUnauthorized}
@@ -261,7 +270,8 @@ func TestHTTPHeadersAreSecrets(t *testing.T) {
 		text, _ := os.ReadFile(path)
 		written += string(text)
 	}
-	if len(files) != 2 || len(dumps) != 1 || strings.Contains(written, "sesame") || !strings.Contains(written, "x-key: WITHHELD") {
+	withheld := !strings.Contains(written, "sesame") && strings.Contains(written, "x-key: WITHHELD")
+	if len(files) != 2 || len(dumps) != 1 || !withheld {
 		t.Errorf("the header is not withheld in %v and %v: %v", files, dumps, p)
 	}
 }

@@ -128,6 +128,11 @@ func (s *soak) injectFaults(t *testing.T) {
 			mu.Unlock()
 		}
 	})
+	s.judge(t, trials)
+}
+
+func (s *soak) judge(t *testing.T, trials []*trial) {
+	t.Helper()
 	verdicts, counts := s.verdictsOnceIdle(t), map[string]int{}
 	for _, c := range trials {
 		reader, other := verdicts[c.name], c.dialler

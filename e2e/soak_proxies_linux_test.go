@@ -2,10 +2,10 @@ package e2e
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -63,25 +63,7 @@ func (s *soak) injectHTTPFaults(t *testing.T) {
 		}
 		trials[number] = c
 	})
-	verdicts, counts := s.verdictsOnceIdle(t), map[string]int{}
-	for _, c := range trials {
-		if c == nil {
-			continue
-		}
-		reader, other := verdicts[c.name], c.dialler
-		if c.reverse {
-			reader, other = other, reader
-		}
-		if problem := c.judge(reader, other); problem != "" {
-			t.Errorf("%s (%q, and %q at the other end): %s at %d of connection %d, %+v, %s",
-				problem, reader, other, c.place, *c.plan.Offset, c.connection, c.plan, c.flags)
-		}
-		if c.faults.Load() > 0 {
-			counts[fmt.Sprint(c.place, " ", cmp.Or(reader, "refused"))]++
-			counts["all"]++
-		}
-	}
-	t.Logf("faults, by place and verdict of the end that read them: %v", counts)
+	s.judge(t, slices.DeleteFunc(trials, func(c *trial) bool { return c == nil }))
 }
 
 // damage applies the trial's fault to one body. The offset counts from the end if it is in the trailer.

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -57,7 +58,7 @@ func (o WebOptions) tlsConfig() (*tls.Config, error) {
 	if o.CACert == "" {
 		return config, nil
 	} else if o.Insecure {
-		return nil, hint.With(fmt.Errorf("--cacert %w with --insecure: nothing would be verified", ErrRefused), "give one")
+		return nil, hint.With(errors.New("--cacert has no effect with --insecure"), "give one of them")
 	}
 	text, err := os.ReadFile(o.CACert)
 	if err != nil {
@@ -81,7 +82,8 @@ func openSite(address string, o Options) (transport.Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return web.ParseSite(address, web.Options{Headers: o.Headers, Version: o.HTTPVersion, MaxBody: o.MaxBody, TLS: config})
+	options := web.Options{Headers: o.Headers, Version: o.HTTPVersion, MaxBody: o.MaxBody, TLS: config}
+	return web.ParseSite(address, options)
 }
 
 func openTLS(address string, o Options) (transport.Dialer, error) {

@@ -19,7 +19,8 @@ func OfBadRecord(bad transport.BadRecord, connection uint32) *Fault {
 		SourcePort: bad.Socket.LocalPort(),
 	}
 	if bad.Direction == event.Reverse {
-		m.Flow.Sender, m.Flow.Receiver = m.Flow.Receiver, m.Flow.Sender
+		// The TLS server is no wireproof, so nothing can be traced from its end.
+		m.Flow.Sender, m.Flow.Receiver = event.Socket{Local: bad.Socket.Remote}, bad.Socket
 	}
 	return f
 }

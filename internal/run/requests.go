@@ -118,7 +118,8 @@ func (f Frames) Judge(format wire.Format, connection uint32) receiver.Judge {
 		judge.Basis = event.BasisFile
 	}
 	judge.Rebuild = func(original []byte, at wire.Mark) bool {
-		return copy(original, f.source.rebuild(control.Frame{Connection: connection, Mark: at, Length: len(original)})) > 0
+		frame := control.Frame{Connection: connection, Mark: at, Length: len(original)}
+		return copy(original, f.source.rebuild(frame)) > 0
 	}
 	return judge
 }

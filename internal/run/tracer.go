@@ -113,6 +113,9 @@ func (s *Server) serveTracer(channel *control.Channel, open control.Open, conn *
 		err := errors.New("it serves one run only (--once), and tracing is another")
 		return hint.With(err, "start it without --once")
 	}
+	if transport.Proxied(conn.Conn) {
+		return errors.New("its connections come from a proxy, so its probes would not follow the data")
+	}
 	if err := open.Test.Validate(); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 
 var (
 	errUnknown = stranger("the peer is not wireproof", "check the port")
-	errHTTP    = stranger("the peer speaks HTTP", "check the port; to test through an HTTP proxy, dial http:// or https://HOST:PORT")
+	errHTTP    = stranger("the peer speaks HTTP", "check the port, or test through it as http:// or https://HOST:PORT")
 	errTLS     = stranger("the peer speaks TLS", "check the port; to test through it, dial tls:// or https://HOST:PORT")
 	errSSH     = stranger("the peer speaks SSH, and is not wireproof", "check the port")
 )

@@ -74,3 +74,9 @@ func (c *proxiedConn) RemoteAddr() net.Addr {
 	}
 	return c.tcpConn.RemoteAddr()
 }
+
+// Proxied says whether a connection's remote address is only what a PROXY header claims.
+func Proxied(conn Conn) bool {
+	proxied, ok := conn.(*proxiedConn)
+	return ok && proxied.source.Load() != nil
+}

@@ -67,7 +67,9 @@ func (e *end) pairs(parties []party, reasons []string) (pairs []event.Pair) {
 	for _, direction := range []event.Direction{forward, reverse} {
 		carried := slices.ContainsFunc(parties, func(p party) bool { return p.of(direction).Sent > 0 })
 		for i, p := range parties {
-			t, due := p.of(direction), i == 0 && !carried && !e.shared && slices.Contains(e.Test.Directions(), direction)
+			t := p.of(direction)
+			// A direction that carried nothing at all must still have a pair.
+			due := i == 0 && !carried && !e.shared && slices.Contains(e.Test.Directions(), direction)
 			if !due && t.Sent+t.Verified.Total()+t.mismatches() == 0 {
 				continue
 			}
@@ -88,8 +90,9 @@ func (e *end) pairs(parties []party, reasons []string) (pairs []event.Pair) {
 func (e *end) summary(parties []party, last *status) *event.Summary {
 	outcome := e.faults.Outcome()
 	own := &event.Summary{
-		Seconds: last.Elapsed.Seconds(), Pairs: e.pairs(parties, last.Reasons), Reasons: last.Reasons, Notes: last.Notes,
-		Hosts: []event.Host{*last.Final}, Flows: e.faults.Flows(), Dumps: outcome.Dumps, PayloadRepeats: e.FileSize > 0,
+		Seconds: last.Elapsed.Seconds(), Pairs: e.pairs(parties, last.Reasons), Reasons: last.Reasons,
+		Notes: last.Notes, Hosts: []event.Host{*last.Final},
+		Flows: e.faults.Flows(), Dumps: outcome.Dumps, PayloadRepeats: e.FileSize > 0,
 	}
 	if outcome.Capped {
 		own.Notes = append(slices.Clip(own.Notes), say.PastMaxDumps)

@@ -54,7 +54,8 @@ type client struct {
 func (s *Site) Run(ctx context.Context, node run.End, job run.Job, open control.Open) (*event.Summary, error) {
 	if job.File != nil && slices.Contains(open.Test.Directions(), reverse) {
 		return nil, hint.With(errors.New("--payload-file does not work with -R or --bidir over HTTP: "+
-			"every receiver behind the proxy would need the file"), "test uploads with it, or downloads with a --pattern")
+			"every receiver behind the proxy would need the file"),
+			"test uploads with it, or downloads with a --pattern")
 	}
 	c := &client{site: s, job: job, end: end{Open: open, node: node, role: event.Dialer}}
 	c.Dialer.Host.Node.Name, c.backends.site.Host.Node.Address = node.Name, s.String()
@@ -166,7 +167,8 @@ func (c *client) status(elapsed time.Duration, facts *event.Host) *status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return &status{
-		Elapsed: elapsed, Accounts: accounts, Final: facts, Reasons: slices.Clone(c.reasons), Notes: slices.Clone(c.notes),
+		Elapsed: elapsed, Accounts: accounts, Final: facts,
+		Reasons: slices.Clone(c.reasons), Notes: slices.Clone(c.notes),
 	}
 }
 

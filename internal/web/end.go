@@ -140,7 +140,8 @@ func (e *end) submit(fault *evidence.Fault, r *request, listener control.Greetin
 		}
 		m.Flow = &event.Flow{
 			Direction: m.Direction, Connection: m.Connection, Sender: r.Frames.Socket, Receiver: listener.Socket,
-			SourcePort: r.Frames.Socket.LocalPort(), Opened: r.Frames.Opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
+			SourcePort: r.Frames.Socket.LocalPort(),
+			Opened:     r.Frames.Opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
 		}
 		if m.Direction == reverse {
 			m.Flow.Sender, m.Flow.Receiver = m.Flow.Receiver, m.Flow.Sender

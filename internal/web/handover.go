@@ -24,8 +24,9 @@ func newHandover() *handover {
 // serve returns when net/http has closed the connection.
 func (h *handover) serve(conn transport.Conn, proved func()) {
 	closed := make(chan struct{})
+	handed := &accepted{Conn: conn, proved: sync.OnceFunc(proved), closed: sync.OnceFunc(func() { close(closed) })}
 	select {
-	case h.conns <- &accepted{Conn: conn, proved: sync.OnceFunc(proved), closed: sync.OnceFunc(func() { close(closed) })}:
+	case h.conns <- handed:
 		<-closed
 	case <-h.done:
 		_ = conn.Close()

@@ -153,8 +153,8 @@ func (l *lane) upload(ctx context.Context, r *request) (*backend, *verified, err
 	case got.Result == nil:
 		return nil, nil, lost(http.MethodPost, say.AnswerCut)
 	}
-	err = l.settle(got.backend, r, got.Result, func() bool { return got.watch.whole.Load() && !got.watch.paused.Load() })
-	return got.backend, got.Result, err
+	sending := func() bool { return got.watch.whole.Load() && !got.watch.paused.Load() }
+	return got.backend, got.Result, l.settle(got.backend, r, got.Result, sending)
 }
 
 func (l *lane) download(ctx context.Context, r *request) (b *backend, v *verified, err error) {

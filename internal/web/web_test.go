@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"testing/iotest"
 
 	"pgregory.net/rapid"
 
@@ -29,7 +30,8 @@ func uploadOf(t *rapid.T) (*end, *request, []byte) {
 	upload := newUpload(stream, r.Frames.size(stream.Format), func(bool) {})
 	defer func() { _ = upload.Close() }()
 	body, err := io.ReadAll(upload)
-	if length := int64(len(body)); err != nil || length != r.Frames.size(stream.Format) || length > size || length < size-66 {
+	length := int64(len(body))
+	if err != nil || length != r.Frames.size(stream.Format) || length > size || length < size-66 {
 		t.Fatalf("a body of %d bytes for a size of %d: %v", length, size, err)
 	}
 	return e, r, body
@@ -39,14 +41,15 @@ func TestABodyThatEndsEarlyIsNeverCertainDamage(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		e, r, body := uploadOf(rt)
 		never := func(f *evidence.Fault) { rt.Fatalf("a false alarm: %+v", f.Mismatch) }
-		if v := e.verify(t.Context(), r, bytes.NewReader(body), never); v.Verified.Total() != r.Frames.Bytes || v.Cut != nil {
+		v := e.verify(t.Context(), r, bytes.NewReader(body), never)
+		if v.Verified.Total() != r.Frames.Bytes || v.Cut != nil {
 			rt.Fatalf("a whole body gave %+v", v)
 		}
 		part := body[:rapid.IntRange(0, len(body)-1).Draw(rt, "end")]
 		if v := e.verify(t.Context(), r, bytes.NewReader(part), never); v.Cut == nil {
 			rt.Fatalf("a short body gave %+v", v)
 		}
-		broken := io.MultiReader(bytes.NewReader(part), readerFunc(func([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }))
+		broken := io.MultiReader(bytes.NewReader(part), iotest.ErrReader(io.ErrUnexpectedEOF))
 		if v := e.verify(t.Context(), r, broken, never); v.Cut != nil || v.Lost == "" {
 			rt.Fatalf("a broken body gave %+v", v)
 		}
