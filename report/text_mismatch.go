@@ -20,6 +20,9 @@ func place(m *event.Mismatch) string {
 	if m.Datagram {
 		return fmt.Sprintf("flow %d, datagram %d", m.Connection, m.Frame)
 	}
+	if m.TLSError != "" {
+		return connection
+	}
 	frame := fmt.Sprintf("frame %d", m.Frame)
 	if m.Frames > 1 {
 		frame += " and the next " + phrase.Grouped(m.Frames-1)
