@@ -43,6 +43,7 @@ nfpms:
       byte, and on a mismatch shows what changed between which two nodes.
     contents:
       - { src: deploy/systemd/wireproof.service, dst: /usr/lib/systemd/system/wireproof.service }
+      - { src: deploy/systemd/capture.conf, dst: /usr/share/wireproof/capture.conf }
       - src: deploy/systemd/receiver.env
         dst: /etc/wireproof/receiver.env
         type: config|noreplace
