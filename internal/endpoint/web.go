@@ -91,7 +91,7 @@ func openTLS(address string, o Options) (transport.Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, err := transport.Target(strings.TrimSuffix(address[len("tls://"):], "/"), o.Port)
+	target, err := transport.Target(strings.TrimSuffix(address[len(transport.TLSScheme):], "/"), o.Port)
 	return transport.TLS{Address: target, Config: config}, err
 }
 

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"wireproof/internal/control"
 	"wireproof/internal/datagram"
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 	"wireproof/report/say"
 )
 
@@ -27,8 +29,10 @@ const (
 )
 
 // followsUp is false on loopback, where Linux checks no checksum, so no error can be the run's.
+// It is false behind a TLS terminator too, which neither a datagram nor a segment crosses.
 func (r *run) followsUp() bool {
-	return !r.Test.IgnoreDiscarded && !r.Test.UDP && !r.hosts.onLoopback()
+	return !strings.HasPrefix(r.Address, transport.TLSScheme) && !r.Test.IgnoreDiscarded &&
+		!r.Test.UDP && !r.hosts.onLoopback()
 }
 
 // watchChecksums puts the first rise of this host's checksum errors into its status.

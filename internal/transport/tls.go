@@ -13,13 +13,16 @@ import (
 	"wireproof/internal/hint"
 )
 
+// TLSScheme begins the address of a TLS server.
+const TLSScheme = "tls://"
+
 // TLS is the Dialer of a TLS server at a host:port.
 type TLS struct {
 	Address string
 	Config  *tls.Config
 }
 
-func (t TLS) String() string { return "tls://" + t.Address }
+func (t TLS) String() string { return TLSScheme + t.Address }
 
 // Dial implements Dialer.
 func (t TLS) Dial(ctx context.Context, o Options) (Conn, error) {
