@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"syscall"
 
 	"wireproof/internal/transport"
 )
@@ -52,6 +53,14 @@ func (l *joinedListener) Accept() (transport.Conn, error) {
 	case <-l.closed:
 		return nil, net.ErrClosed
 	}
+}
+
+// SyscallConn gives the port's socket, beside which a trace binds its probes.
+func (l *joinedListener) SyscallConn() (syscall.RawConn, error) {
+	if port, ok := l.Listener.(syscall.Conn); ok {
+		return port.SyscallConn()
+	}
+	return nil, errors.ErrUnsupported
 }
 
 func (l *joinedListener) Close() error {

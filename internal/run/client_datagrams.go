@@ -33,7 +33,7 @@ func (c *client) openFlows(ctx context.Context, flows control.Flows, ports []int
 	}
 	config := c.datagrams.config(flows)
 	config.Bind, config.Ports, config.Inject = c.Test.Bind, ports, c.job.Inject
-	config.Control = tuning(c.Test).ApplyToDatagrams
+	config.Control = transport.Options{Device: c.Test.BindDevice, Tuning: tuning(c.Test)}.ApplyToDatagrams
 	session, err := datagram.Dial(ctx, remote, config)
 	if err != nil {
 		c.endFlows()

@@ -5,10 +5,10 @@ import (
 	"syscall"
 )
 
-// ApplyToDatagrams sets what of t a UDP socket has.
-func (t Tuning) ApplyToDatagrams(raw syscall.RawConn) error {
-	t.MSS, t.Congestion = 0, ""
+// ApplyToDatagrams sets what of o a UDP socket has.
+func (o Options) ApplyToDatagrams(raw syscall.RawConn) error {
+	o.MSS, o.Congestion, o.Nagle = 0, "", false
 	var failure error
-	err := raw.Control(func(fd uintptr) { failure = t.apply(fd) })
+	err := raw.Control(func(fd uintptr) { failure = o.Apply(fd) })
 	return cmp.Or(failure, err)
 }
