@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -29,9 +30,12 @@ const (
 )
 
 // followsUp is false on loopback, where Linux checks no checksum, so no error can be the run's.
-// It is false behind a TLS terminator too, which neither a datagram nor a segment crosses.
+// It is false behind a TLS terminator too, which neither a datagram nor a segment crosses,
+// and for a dialler that has no IP socket, but a command or a Unix one.
 func (r *run) followsUp() bool {
-	return !strings.HasPrefix(r.Address, transport.TLSScheme) && !r.Test.IgnoreDiscarded &&
+	dialer, _ := r.hosts.inOrder(r.role)
+	_, notIP := netip.ParseAddrPort(dialer.Socket.Local)
+	return notIP == nil && !strings.HasPrefix(r.Address, transport.TLSScheme) && !r.Test.IgnoreDiscarded &&
 		!r.Test.UDP && !r.hosts.onLoopback()
 }
 
