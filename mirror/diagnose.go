@@ -69,9 +69,7 @@ func (d *Dump) Compare(view View) event.Diagnosis {
 		findings[i].Region = regionAt(m.Layout, findings[i].Offset)
 	}
 	diagnosis := h.diagnosis(a, findings, view)
-	if m.Datagram {
-		wordForDatagram(&diagnosis)
-	}
+	rewordChecksumClue(&diagnosis, m)
 	return diagnosis
 }
 

@@ -10,11 +10,11 @@ package datagram
 import (
 	"errors"
 	"slices"
-	"syscall"
 	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/payload"
+	"wireproof/internal/transport"
 	"wireproof/internal/wire"
 	"wireproof/receiver"
 )
@@ -44,11 +44,10 @@ type Config struct {
 	Sending func(bytes int)
 
 	ConnectTimeout, StallTimeout time.Duration
-	// Bind is the dialling side's address, and Ports has the source port of each flow, if set.
-	Bind  string
+	// Options are for the dialling side's sockets. The listening side takes only their TrafficClass.
+	Options transport.Options
+	// Ports, if set, has the source port of each flow.
 	Ports []int
-	// Control, if set, tunes each socket of the dialling side.
-	Control func(syscall.RawConn) error
 
 	// Inject, if set, may replace each frame that the dialling side sends or receives.
 	Inject Injector

@@ -62,15 +62,12 @@ func (c *Config) connect(ctx context.Context, remote netip.AddrPort, index int) 
 	if c.Ports != nil {
 		port = c.Ports[index]
 	}
-	local, err := net.ResolveUDPAddr("udp", net.JoinHostPort(c.Bind, strconv.Itoa(port)))
+	local, err := net.ResolveUDPAddr("udp", net.JoinHostPort(c.Options.Bind, strconv.Itoa(port)))
 	if err != nil {
 		return nil, err
 	}
 	dialer := net.Dialer{LocalAddr: local, Control: func(network, _ string, raw syscall.RawConn) error {
-		if err := prepare(network, raw, false); err != nil || c.Control == nil {
-			return err
-		}
-		return c.Control(raw)
+		return prepare(network, raw, false, c.Options)
 	}}
 	conn, err := dialer.DialContext(ctx, "udp", remote.String())
 	if err != nil {

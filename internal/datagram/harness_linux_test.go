@@ -36,7 +36,7 @@ func testConfig(directions ...event.Direction) Config {
 
 func listen(t *testing.T, host string) (*Port, netip.AddrPort) {
 	t.Helper()
-	port := Listen(netip.AddrPortFrom(netip.MustParseAddr(host), 0))
+	port := Listen(netip.AddrPortFrom(netip.MustParseAddr(host), 0), "")
 	t.Cleanup(port.Close)
 	if err := port.open(); err != nil {
 		t.Skipf("this host has no %s: %v", host, err)

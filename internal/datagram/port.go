@@ -13,11 +13,13 @@ import (
 	"golang.org/x/net/ipv4"
 
 	"wireproof/internal/event"
+	"wireproof/internal/transport"
 )
 
 // Port is the listening side's UDP port, which all its runs share.
 type Port struct {
 	address netip.AddrPort
+	device  string
 	reading sync.WaitGroup
 
 	mu       sync.Mutex
@@ -34,8 +36,9 @@ type member struct {
 }
 
 // Listen opens a port if it can. If not, each Accept tries again and says why it failed.
-func Listen(address netip.AddrPort) *Port {
-	p := &Port{address: address, sessions: map[sessionID]*Session{}, proved: map[netip.AddrPort]member{}}
+func Listen(address netip.AddrPort, device string) *Port {
+	p := &Port{address: address, device: device}
+	p.sessions, p.proved = map[sessionID]*Session{}, map[netip.AddrPort]member{}
 	_ = p.open()
 	return p
 }
@@ -54,7 +57,7 @@ func (p *Port) open() error {
 		network = "udp4"
 	}
 	config := net.ListenConfig{Control: func(network, _ string, raw syscall.RawConn) error {
-		return prepare(network, raw, true)
+		return prepare(network, raw, true, transport.Options{Device: p.device})
 	}}
 	conn, err := config.ListenPacket(context.Background(), network, p.address.String())
 	if err != nil {
@@ -108,6 +111,7 @@ func (p *Port) handle(datagram *ipv4.Message, data []byte) {
 	m, s := openMessage(data, p.find)
 	if s != nil && m.Kind == hello {
 		local, control := destination(datagram.OOB[:datagram.NN])
+		control = append(control, trafficClass(from.Addr(), s.config.Options.TrafficClass)...)
 		way := &route{socket: p.socket, remote: from, to: datagram.Addr, control: control}
 		way.local = netip.AddrPortFrom(local, addressOf(p.socket.LocalAddr()).Port())
 		p.answer(s, m, way)

@@ -1,15 +1,19 @@
 package datagram
 
 import (
+	"encoding/binary"
 	"errors"
 	"net"
 	"net/netip"
 	"strings"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
 	"golang.org/x/sys/unix"
+
+	"wireproof/internal/transport"
 )
 
 // Available says why this system cannot send datagrams, or is nil.
@@ -19,7 +23,7 @@ const errTooLarge = unix.EMSGSIZE
 
 // prepare turns checksums off, and fragments too: without a checksum, those of
 // two datagrams could be joined, and pass for damage.
-func prepare(network string, raw syscall.RawConn, shared bool) error {
+func prepare(network string, raw syscall.RawConn, shared bool, options transport.Options) error {
 	var failure error
 	err := raw.Control(func(fd uintptr) {
 		set := func(level, option, value int) {
@@ -41,6 +45,7 @@ func prepare(network string, raw syscall.RawConn, shared bool) error {
 		set(unix.SOL_SOCKET, unix.SO_RCVBUF, wantedBuffer)
 		// With CAP_NET_ADMIN, net.core.rmem_max is no limit.
 		_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, wantedBuffer)
+		failure = errors.Join(failure, options.ForDatagrams().Apply(fd))
 	})
 	return errors.Join(err, failure)
 }
@@ -77,4 +82,20 @@ func destination(control []byte) (netip.Addr, []byte) {
 		return address, unix.PktInfo4(&unix.Inet4Pktinfo{Spec_dst: address.As4()})
 	}
 	return address, unix.PktInfo6(&unix.Inet6Pktinfo{Addr: address.As16()})
+}
+
+// trafficClass is the control message that marks one datagram, as a shared socket cannot be marked.
+func trafficClass(to netip.Addr, class int) []byte {
+	if class == 0 {
+		return nil
+	}
+	control := make([]byte, unix.CmsgSpace(4))
+	header := (*unix.Cmsghdr)(unsafe.Pointer(&control[0]))
+	header.Level, header.Type = unix.IPPROTO_IPV6, unix.IPV6_TCLASS
+	if to.Is4() {
+		header.Level, header.Type = unix.IPPROTO_IP, unix.IP_TOS
+	}
+	header.SetLen(unix.CmsgLen(4))
+	binary.NativeEndian.PutUint32(control[unix.CmsgLen(0):], uint32(class))
+	return control
 }

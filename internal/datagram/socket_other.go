@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/netip"
 	"syscall"
+
+	"wireproof/internal/transport"
 )
 
 // Available says why this system cannot send datagrams, or is nil.
@@ -14,10 +16,12 @@ var Available = errors.New("datagrams without a checksum need Linux")
 
 const errTooLarge = syscall.EMSGSIZE
 
-func prepare(string, syscall.RawConn, bool) error { return Available }
+func prepare(string, syscall.RawConn, bool, transport.Options) error { return Available }
 
 func receiveBuffer(*net.UDPConn) int { return 0 }
 
 func knownMTU(*route) int { return 0 }
 
 func destination([]byte) (netip.Addr, []byte) { return netip.Addr{}, nil }
+
+func trafficClass(netip.Addr, int) []byte { return nil }

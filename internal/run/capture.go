@@ -164,6 +164,9 @@ func (c *recording) close() {
 
 // reportDiscarded takes a damaged segment that never reached the stream's reader.
 func (r *run) reportDiscarded(f *evidence.Fault, at wire.Mark, id control.StreamID, s *socket) {
+	if r.Test.IgnoreDiscarded {
+		return
+	}
 	c := carrier{r.streams.find(id), r}
 	if c.stream == nil {
 		c.stream = &stream{Plan: control.Plan{ID: id}} // the segment came before the dialler's word on its stream

@@ -32,8 +32,7 @@ func (c *client) openFlows(ctx context.Context, flows control.Flows, ports []int
 		return fmt.Errorf("%s cannot take datagrams: %s", c.Address, told.Error)
 	}
 	config := c.datagrams.config(flows)
-	config.Bind, config.Ports, config.Inject = c.Test.Bind, ports, c.job.Inject
-	config.Control = transport.Options{Device: c.Test.BindDevice, Tuning: tuning(c.Test)}.ApplyToDatagrams
+	config.Ports, config.Inject = ports, c.job.Inject
 	session, err := datagram.Dial(ctx, remote, config)
 	if err != nil {
 		c.endFlows()

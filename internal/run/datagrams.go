@@ -12,6 +12,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
+	"wireproof/internal/transport"
 	"wireproof/internal/wire"
 )
 
@@ -41,6 +42,7 @@ func (d *datagrams) config(flows control.Flows) datagram.Config {
 	config := datagram.Config{
 		Token: d.token, Secret: d.secret, Parallel: flows.Parallel, Directions: flows.Directions, First: flows.First,
 		Format: wire.Format{Checksum: test.Checksum}, Source: d.payloads(), Damaged: d.report, Bytes: math.MaxInt64,
+		Options:        transport.Options{Bind: test.Bind, Device: test.BindDevice, Tuning: tuning(test)},
 		ConnectTimeout: test.ConnectTimeout.Std(), StallTimeout: test.StallTimeout.Std(),
 	}
 	ways := int64(len(test.Directions()))

@@ -17,6 +17,9 @@ func bindDevice(uintptr, string) error { return errors.New("it needs Linux") }
 // Device is empty here: only Linux binds a socket to an interface.
 func Device(Conn) string { return "" }
 
+// ListenerDevice is empty here too.
+func ListenerDevice(Listener) string { return "" }
+
 func tcpInfo(uintptr) (mss int, retransmissions *int64) { return 0, nil }
 
 func lacksTimestamps(uintptr) bool { return false }

@@ -136,7 +136,9 @@ func (b *baseline) losesTails() bool { return b.has(event.Truncated) }
 func (b *baseline) mostly(kind event.ClueKind) bool {
 	count := 0
 	for _, m := range b.mismatches {
-		if slices.ContainsFunc(m.Clues, func(c event.Clue) bool { return c.Kind == kind }) {
+		// No checksum missed what it threw away, or never saw.
+		caught := kind == event.ClueChecksumChanged && (m.Discarded || m.Datagram)
+		if !caught && slices.ContainsFunc(m.Clues, func(c event.Clue) bool { return c.Kind == kind }) {
 			count++
 		}
 	}

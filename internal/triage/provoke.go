@@ -19,7 +19,7 @@ func (s *search) provocations() []*trial {
 		}
 	}
 	add := func(factor say.Factor, change func(*baseline, *settings.Test)) {
-		if t := newTrial(overlay{factor: factor, change: change}, given); !t.unchanged {
+		if t := newTrial(overlay{factor: factor, change: change}, given); !t.unchanged && t.fitsProtocol() {
 			all = append(all, t)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func (s *search) settle(first *runResult) {
 	s.base = newBaseline(first.test, s.limit, first)
 	s.base.test.Length = frameLength(first)
-	if first.test.Length == 0 && first.seconds < 1 {
+	if first.test.Length == 0 && first.seconds < 1 && !first.test.UDP {
 		// The damage came while the run's frames were still short, and may need that.
 		short := s.base.test
 		short.Length = min(short.Length, sender.ShortFrame)
@@ -35,6 +35,9 @@ func frameLength(r *runResult) settings.Size {
 	// A shorter run says little about the path's rate.
 	const leastSeconds, slow = 0.2, 50e6
 	test := r.test
+	if test.UDP {
+		return test.Length // a datagram fills the MTU at any rate
+	}
 	if rate := rateOf(r.summary); r.seconds >= leastSeconds && rate < slow {
 		test.Bitrate = max(1, rate)
 	}

@@ -93,8 +93,10 @@ func (s *search) trialsOf(overlays []overlay, b *baseline) (trials []*trial) {
 			trials = append(trials, newTrial(o, b))
 		}
 	}
-	// Many overlays change what only TCP has.
-	return slices.DeleteFunc(trials, func(t *trial) bool { return t.test.UDP && t.test.Validate() != nil })
+	return slices.DeleteFunc(trials, func(t *trial) bool { return !t.fitsProtocol() })
 }
+
+// fitsProtocol is false under -u for a trial that changes what only TCP has.
+func (t *trial) fitsProtocol() bool { return !t.test.UDP || t.test.Validate() == nil }
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }
