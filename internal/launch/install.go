@@ -24,13 +24,15 @@ const (
 )
 
 const (
+	// askHost is answered with the system, the machine, an unpacker, and the protocol of any wireproof there.
 	askHost = `printf '\n%s\n' "` + markHost + ` $(uname -sm) ` +
+		`$(command -v ` + fastUnpacker + ` >/dev/null && echo ` + fastUnpacker + ` || echo ` + usualUnpacker + `) ` +
 		`$(wireproof node --protocol 2>/dev/null </dev/null)"` + "\n"
 
 	runInstalled = "exec wireproof node\n"
 
-	// runCopy takes the size of the compressed program. The braces make sh read all of it first. It
-	// tries each directory with a script, as /tmp is often mounted noexec.
+	// runCopy takes the size of the compressed program, and what unpacks it. The braces make sh read the
+	// whole script first. It tries each directory with a script, as /tmp is often mounted noexec.
 	runCopy = `{
 umask 077
 d=
@@ -46,7 +48,7 @@ done
 limit=
 timeout 1 true 2>/dev/null && limit='timeout 1800'
 echo ` + markCopy + `
-$limit head -c %d | gzip -d >"$d/wireproof" && "$d/wireproof" node
+$limit head -c %d | %s -d >"$d/wireproof" && "$d/wireproof" node
 exit
 }
 `
@@ -80,14 +82,14 @@ func (h *host) ask(script, mark string) ([]string, error) {
 
 // install starts a wireproof on a host that answered askHost, and says whether it is a copy.
 func (h *host) install(answer []string, programs *programs) (copied bool, err error) {
-	answer = append(answer, "", "", "")
-	program, err := programs.choose(platformOf(answer[0], answer[1]), answer[2] == Protocol)
+	answer = append(answer, "", "", "", "")
+	program, err := programs.choose(platformOf(answer[0], answer[1]), answer[3] == Protocol)
 	if err != nil {
 		return false, err
 	}
 	script := runInstalled
 	if program != nil {
-		if err := h.copy(program); err != nil {
+		if err := h.copy(program, answer[2]); err != nil {
 			return false, err
 		}
 		script = ""
@@ -103,12 +105,15 @@ func (h *host) install(answer []string, programs *programs) (copied bool, err er
 	return program != nil, err
 }
 
-func (h *host) copy(program *program) error {
-	compressed, err := program.compressed()
+func (h *host) copy(program *program, unpacker string) error {
+	if unpacker != fastUnpacker {
+		unpacker = usualUnpacker
+	}
+	compressed, err := program.compressed[unpacker]()
 	if err != nil {
 		return err
 	}
-	if _, err := h.ask(fmt.Sprintf(runCopy, len(compressed)), markCopy); err != nil {
+	if _, err := h.ask(fmt.Sprintf(runCopy, len(compressed), unpacker), markCopy); err != nil {
 		return err
 	}
 	defer func() { _ = h.process.SetWriteDeadline(time.Time{}) }()

@@ -3,14 +3,17 @@ package launch
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"debug/buildinfo"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 
 	"wireproof/internal/hint"
 )
@@ -29,35 +32,50 @@ func platformOf(system, machine string) platform {
 
 // program is a wireproof that can be copied.
 type program struct {
-	path       string
-	platform   platform
-	compressed func() ([]byte, error)
+	path     string
+	platform platform
+	// compressed has its bytes for each program that a host may unpack them with.
+	compressed map[string]func() ([]byte, error)
 }
+
+// zstd unpacks several times as fast, and gzip is everywhere.
+const fastUnpacker, usualUnpacker = "zstd", "gzip"
 
 func newProgram(path string, runsOn platform) *program {
-	return &program{path, runsOn, sync.OnceValues(func() ([]byte, error) { return compress(path) })}
+	return &program{path, runsOn, map[string]func() ([]byte, error){
+		fastUnpacker:  sync.OnceValues(func() ([]byte, error) { return compress(path, zstdFrame) }),
+		usualUnpacker: sync.OnceValues(func() ([]byte, error) { return compress(path, gzipMember) }),
+	}}
 }
 
-// compress writes several gzip members, so that all cores share the work.
-func compress(path string) ([]byte, error) {
+// compress packs a file in pieces, so that all cores share the work. Both formats let pieces follow each other.
+func compress(path string, pack func(io.Writer) io.WriteCloser) ([]byte, error) {
 	whole, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	pieces := slices.Collect(slices.Chunk(whole, 2<<20))
+	pieces := slices.Collect(slices.Chunk(whole, 1+len(whole)/min(8, runtime.NumCPU())))
 	var working sync.WaitGroup
 	for i, piece := range pieces {
 		working.Go(func() {
 			// Nothing fails in memory.
-			var member bytes.Buffer
-			writer, _ := gzip.NewWriterLevel(&member, gzip.BestSpeed)
+			var packed bytes.Buffer
+			writer := pack(&packed)
 			_, _ = writer.Write(piece)
 			_ = writer.Close()
-			pieces[i] = member.Bytes()
+			pieces[i] = packed.Bytes()
 		})
 	}
 	working.Wait()
 	return slices.Concat(pieces...), nil
+}
+
+func gzipMember(to io.Writer) io.WriteCloser { return gzip.NewWriter(to) }
+
+func zstdFrame(to io.Writer) io.WriteCloser {
+	// Only an option that is out of range gives an error.
+	writer, _ := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	return writer
 }
 
 // programs are the files of --ssh-binary, and this program.
