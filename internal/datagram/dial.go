@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/ipv4"
 
 	"wireproof/internal/event"
+	"wireproof/internal/transport"
 )
 
 const (
@@ -73,6 +74,7 @@ func (c *Config) connect(ctx context.Context, remote netip.AddrPort, index int) 
 	if err != nil {
 		return nil, err
 	}
+	transport.LabelDatagrams(conn.(*net.UDPConn))
 	way := &route{socket: newSocket(conn.(*net.UDPConn))}
 	way.local, way.remote = addressOf(conn.LocalAddr()), addressOf(conn.RemoteAddr())
 	return way, nil

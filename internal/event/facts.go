@@ -54,6 +54,8 @@ type Flow struct {
 	Connection uint32    `json:"connection"`
 	Sender     Socket    `json:"sender"`
 	Receiver   Socket    `json:"receiver"`
+	// Datagram says that it is a UDP flow.
+	Datagram bool `json:"datagram,omitempty"`
 	// SourcePort is the dialling side's port, which --cport can pin.
 	SourcePort int       `json:"source_port"`
 	Opened     time.Time `json:"opened"`

@@ -23,10 +23,25 @@ const maxUnreached = 2
 type path struct {
 	*locator
 	direction event.Direction
+	test      settings.Test
+	probe     trace.Prober
+	// mismatches and checksumErrors add up the rounds.
+	mismatches, checksumErrors int64
 	// astray says why the receiver's probes would miss the data's routes.
 	astray error
 	// bytesPerSecond is what the latest round carried.
 	bytesPerSecond float64
+}
+
+// errDiscarded ends a search over TCP, once datagrams have shown damage that TCP only throws away.
+var errDiscarded = errors.New("TCP discards the damage")
+
+func (l *locator) newPath(direction event.Direction, test settings.Test) *path {
+	p := &path{locator: l, direction: direction, test: test, probe: l.tracer.Prober(direction)}
+	if test.UDP {
+		p.probe = trace.Datagrams(p.probe)
+	}
+	return p
 }
 
 func (p *path) NewPort() (int, error) { return p.ports.next() }
@@ -35,16 +50,17 @@ func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer,
 	if p.astray != nil {
 		return nil, p.astray
 	}
-	return p.tracer.Prober(p.direction)(ctx, probes)
+	return p.probe(ctx, probes)
 }
 
 func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
 	job, began := p.jobFor(round), time.Now()
 	var results []control.StreamResult
 	job.OnStream = func(result control.StreamResult) { results = append(results, result) }
-	hits := map[uint32][]time.Time{}
+	hits, byDatagrams := map[uint32][]time.Time{}, false
 	summary, err := run.Dial(ctx, p.series.End(func(m *event.Mismatch) {
 		hits[m.Connection] = append(hits[m.Connection], m.Time)
+		byDatagrams = byDatagrams || m.Datagram && !p.test.UDP && !round.Back
 		if m.Flow != nil && m.Connection != 0 && m.Direction == event.Reverse && !round.Back {
 			p.astray = cmp.Or(p.astray, run.Traceable(job, *m.Flow))
 		}
@@ -67,6 +83,10 @@ func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
 	if ctx.Err() == nil || summary.BytesSent > 0 || p.totals.Sum().Connections == 0 {
 		p.totals.AddRun(summary)
 	}
+	if byDatagrams {
+		return streams, errDiscarded
+	}
+	p.count(summary)
 	if p.unreached = 0; len(streams) == 0 && ctx.Err() == nil {
 		return nil, errors.New(cmp.Or(append(summary.Reasons, "no connection carried data")...))
 	}
@@ -77,10 +97,22 @@ func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
 	return streams, nil
 }
 
+func (p *path) count(round *event.Summary) {
+	p.mismatches += round.Mismatches - round.Discarded
+	for _, host := range round.Hosts {
+		if host.TCPChecksumErrors != nil {
+			p.checksumErrors += *host.TCPChecksumErrors
+		}
+	}
+}
+
 func (p *path) jobFor(round Round) run.Job {
 	job := p.job
 	job.Parent, job.Ports = p.series.ID, round.Ports
+	job.Test = p.test
 	test := &job.Test
+	// Following up takes seconds, and gains nothing while TCP lets enough of the damage through.
+	test.IgnoreDiscarded = test.IgnoreDiscarded || !test.UDP && !test.Capture && 10*p.mismatches > p.checksumErrors
 	test.Parallel, test.ClientPort = len(round.Ports), 0
 	test.Bytes, test.Time = settings.Size(round.Bytes)*settings.Size(len(round.Ports)), settings.Duration(round.Limit)
 	test.Bidir, test.Reverse = false, (p.direction == event.Reverse) != round.Back

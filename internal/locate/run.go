@@ -3,6 +3,7 @@ package locate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -77,6 +78,20 @@ func limitsOf(test settings.Test) Limits {
 	}
 }
 
+// asDatagrams drops the settings that only TCP has.
+func asDatagrams(test settings.Test) settings.Test {
+	usual := settings.Default()
+	test.UDP, test.Shape, test.Write, test.Nagle = true, usual.Shape, usual.Write, false
+	test.WriteSize, test.Length, test.MSS, test.Congestion = 0, 0, 0, ""
+	return test
+}
+
+// less leaves a little of each limit, since none at all would be no limit.
+func (l Limits) less(spent time.Duration, sent int64) Limits {
+	l.Time, l.Bytes = max(min(l.Time, 1), l.Time-spent), max(min(l.Bytes, 1), l.Bytes-sent)
+	return l
+}
+
 // command is the shell line of the search. The job's own is that of a send.
 func command(job run.Job) string {
 	usual := settings.Default()
@@ -94,11 +109,20 @@ func check(test settings.Test) error {
 }
 
 func (l *locator) search(ctx context.Context, direction event.Direction, limits Limits) error {
-	found, err := Search(ctx, &path{locator: l, direction: direction}, limits)
+	test, began, sent := l.job.Test, time.Now(), l.totals.Sum().BytesSent
+	found, err := Search(ctx, l.newPath(direction, test), limits)
+	if errors.Is(err, errDiscarded) {
+		l.series.Notify(say.LocatingWithDatagrams)
+		test, limits = asDatagrams(test), limits.less(time.Since(began), l.totals.Sum().BytesSent-sent)
+		found, err = Search(ctx, l.newPath(direction, test), limits)
+	}
 	if len(found.Flows) == 0 {
 		return err
 	}
 	found.Direction, found.Protocol = direction, "tcp"
+	if test.UDP {
+		found.Protocol = "udp"
+	}
 	for _, pair := range l.totals.Sum().Pairs {
 		if pair.Direction == direction {
 			found.Sender, found.Receiver = pair.Sender, pair.Receiver

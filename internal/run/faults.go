@@ -78,8 +78,8 @@ func (r *run) collectFacts(m *event.Mismatch, on flow) {
 	theirs := *cmp.Or(told.Socket, &on.theirs)
 	m.Flow = &event.Flow{
 		Direction: m.Direction, Connection: m.Connection, Sender: theirs, Receiver: on.ours,
-		SourcePort: sourcePort(m.Direction, theirs, on.ours),
-		Opened:     on.opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
+		SourcePort: sourcePort(m.Direction, theirs, on.ours), Datagram: m.Datagram,
+		Opened: on.opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
 	}
 	m.Hosts, m.Command = []event.Host{*cmp.Or(told.Host, &r.hosts.peer.Host), r.facts()}, r.Command
 }

@@ -23,7 +23,8 @@ const (
 func AddRoutes(ctx context.Context, token session.Token, job Job, s *event.Summary) {
 	var flows []event.Flow
 	for _, flow := range s.Flows {
-		if flow.Connection != 0 && len(flows) < maxRoutes && (flows == nil || flow.Direction == flows[0].Direction) {
+		alike := flows == nil || flow.Direction == flows[0].Direction && flow.Datagram == flows[0].Datagram
+		if flow.Connection != 0 && len(flows) < maxRoutes && alike {
 			flows = append(flows, flow)
 		}
 	}
@@ -64,18 +65,24 @@ func follow(ctx context.Context, token session.Token, job Job, flow event.Flow, 
 	if err := Traceable(job, flow); err != nil {
 		return nil, err
 	}
+	along := func(probe trace.Prober) ([]trace.Route, error) {
+		if flow.Datagram {
+			probe = trace.Datagrams(probe)
+		}
+		return trace.Follow(ctx, probe, ports)
+	}
 	if flow.Direction == event.Forward {
 		// This needs nothing of the receiver, which may have left with its one run.
 		local, _ := netip.ParseAddrPort(flow.Sender.Local)
 		receiver, _ := netip.ParseAddrPort(flow.Sender.Remote)
-		return trace.Follow(ctx, ForwardProber(job, local.Addr(), receiver, 50*time.Millisecond), ports)
+		return along(forwardProber(job, local.Addr(), receiver, 50*time.Millisecond))
 	}
 	tracer, err := OpenTracer(ctx, token, job)
 	if err != nil {
 		return nil, err
 	}
 	defer tracer.Close()
-	return trace.Follow(ctx, tracer.Prober(event.Reverse), ports)
+	return along(tracer.Prober(event.Reverse))
 }
 
 // Traceable says why probes would not take the route that a connection of the job took.
@@ -91,7 +98,7 @@ func Traceable(job Job, flow event.Flow) error {
 		return errors.New("the connection has no IP address")
 	case seen.Port() != own.Port():
 		return errors.New("NAT or a proxy changes the source port, so probes would not follow the data")
-	case flow.Direction == event.Reverse && own.Addr().Is6() && job.ports() == nil:
+	case flow.Direction == event.Reverse && own.Addr().Is6() && job.ports() == nil && !flow.Datagram:
 		return errors.New("the receiver's IPv6 flow label was random; --cport fixes it")
 	}
 	return nil

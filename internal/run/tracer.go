@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/netip"
 	"slices"
+	"syscall"
 	"time"
 
 	"wireproof/internal/control"
@@ -74,11 +75,11 @@ func (t *Tracer) Prober(direction event.Direction) trace.Prober {
 	if direction == event.Reverse {
 		return t.askReceiver
 	}
-	return ForwardProber(t.job, t.Local, t.Receiver, t.channel.Conn.RoundTrip)
+	return forwardProber(t.job, t.Local, t.Receiver, t.channel.Conn.RoundTrip)
 }
 
-// ForwardProber probes a job's flows from this host to its receiver.
-func ForwardProber(job Job, local netip.Addr, receiver netip.AddrPort, roundTrip time.Duration) trace.Prober {
+// forwardProber probes a job's flows from this host to its receiver.
+func forwardProber(job Job, local netip.Addr, receiver netip.AddrPort, roundTrip time.Duration) trace.Prober {
 	return trace.Sockets{Patience: trace.PatienceFor(roundTrip), Flow: func(port uint16) trace.Flow {
 		return trace.Flow{
 			Source: netip.AddrPortFrom(local, port), Destination: receiver, Labelled: true,
@@ -121,7 +122,7 @@ func (s *Server) serveTracer(channel *control.Channel, open control.Open, conn *
 	}
 	local, dialler := transport.AddrPort(conn.LocalAddr()), transport.AddrPort(conn.RemoteAddr()).Addr()
 	sockets := trace.Sockets{
-		Patience: trace.PatienceFor(conn.RoundTrip), Listener: s.listener,
+		Patience: trace.PatienceFor(conn.RoundTrip), UDPListener: s.port.Socket(),
 		Flow: func(port uint16) trace.Flow {
 			return trace.Flow{
 				Source: local, Destination: netip.AddrPortFrom(dialler, port),
@@ -129,6 +130,7 @@ func (s *Server) serveTracer(channel *control.Channel, open control.Open, conn *
 			}
 		},
 	}
+	sockets.TCPListener, _ = s.listener.(syscall.Conn)
 	defer context.AfterFunc(s.stopping, channel.Abort)()
 	if err := channel.Send(&control.Message{Accept: &control.Accept{}}); err != nil {
 		return err

@@ -7,12 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lending keeps one probe from ending another's loan.
+// lending is held from a probe's bind until it is connected. Before that it would
+// end another probe's loan, or take its answer.
 var lending sync.Mutex
 
 // bindBeside binds a socket to the port of a listener. Linux allows that only if
 // both have SO_REUSEPORT, which the listener has just for that moment: kept, it
-// would let a second receiver open the same port.
+// would let a second receiver open the same port. The caller holds lending.
 func bindBeside(listener syscall.Conn, fd int, address unix.Sockaddr) error {
 	raw, err := listener.SyscallConn()
 	if err != nil {
@@ -21,8 +22,6 @@ func bindBeside(listener syscall.Conn, fd int, address unix.Sockaddr) error {
 	if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1); err != nil {
 		return err
 	}
-	lending.Lock()
-	defer lending.Unlock()
 	var failure error
 	err = raw.Control(func(listening uintptr) {
 		// If this fails, so does the bind.

@@ -5,11 +5,10 @@ package trace
 import (
 	"context"
 	"net/netip"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"wireproof/internal/transport"
 )
 
 // MaxHops is the longest route that is followed.
@@ -18,8 +17,9 @@ const MaxHops = 32
 // Probe is one packet of a flow that expires after TTL hops.
 type Probe struct {
 	// Port names the flow: it is the dialling side's.
-	Port int `json:"port"`
-	TTL  int `json:"ttl"`
+	Port int  `json:"port"`
+	TTL  int  `json:"ttl"`
+	UDP  bool `json:"udp,omitempty"`
 	// Filled asks for a full-sized packet, whose payload the router may quote.
 	Filled bool `json:"filled,omitempty"`
 }
@@ -47,10 +47,10 @@ type Prober func(context.Context, []Probe) ([]Answer, error)
 
 // Flow is what routers hash.
 type Flow struct {
-	UDP                 bool
 	Source, Destination netip.AddrPort
 	// Labelled says that over IPv6 the flow has its source port's label, as the
-	// dialling side's do. Otherwise it has none.
+	// dialling side's do. The listening side's has none over TCP, and
+	// over UDP the one that Linux gives a socket that is not connected.
 	Labelled bool
 	// Device and TrafficClass are the data's, as either may choose its route.
 	Device       string
@@ -63,8 +63,8 @@ type Sockets struct {
 	Flow func(port uint16) Flow
 	// Patience is how long a probe waits for its answer.
 	Patience time.Duration
-	// Listener, if set, holds the flows' source port.
-	Listener transport.Listener
+	// TCPListener and UDPListener, if set, hold the flows' source port.
+	TCPListener, UDPListener syscall.Conn
 }
 
 // PatienceFor allows for routers, which answer more slowly than they forward.

@@ -42,5 +42,8 @@ func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
 	return dialer
 }
 
+// LabelDatagrams leaves the label to the host.
+func LabelDatagrams(*net.UDPConn) {}
+
 // FlowLabel is 0 where the host chooses the label.
 func FlowLabel(uint16) uint32 { return 0 }

@@ -15,6 +15,9 @@ import (
 // LocateListsFew explains why there are fewer dumps than mismatches.
 const LocateListsFew = "Every mismatch is counted, but locate dumps and lists only the first ones."
 
+// LocatingWithDatagrams announces that a search begins again.
+const LocatingWithDatagrams = "TCP discards this damage, and datagrams show it; searching with -u"
+
 // NotTraced says why a damaged connection has no route.
 func NotTraced(err error) string {
 	return "The damaged connections were not traced: " + err.Error() + "."
