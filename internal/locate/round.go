@@ -34,7 +34,7 @@ func (s *search) send(ctx context.Context) error {
 	took := s.sent.Sub(began)
 	s.full = took >= limit
 	bad := len(s.flows.bad())
-	cheap := took < limit/10
+	cheap := took < min(limit/10, shortestRound) && s.bytes < s.allowance/int64(4*rounds*len(chosen))
 	// The bad route may be one that few flows have taken, or none. More witnesses also settle the others sooner.
 	if bad == 0 && took > limit/4 || bad > 0 && bad < leastBad && s.flows.probablyClean() {
 		s.wanted = s.moreFlows()

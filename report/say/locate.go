@@ -140,7 +140,7 @@ func spreadSentence(l *event.Locate) string {
 			"Tested side by side, " + badShare(l, "connection") + "."
 	default:
 		return fmt.Sprintf(
-			"Damage hit %d of %s, but too seldom to tell whether the route matters; a longer -t may tell.",
+			"Damage hit %d of %s, which is too little to tell whether the route matters; more -t or -n may tell.",
 			bad, phrase.Counted(all, "flow"))
 	}
 }
