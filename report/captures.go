@@ -38,9 +38,8 @@ func captureFiles(m *event.Mismatch, name func(path string) string) (files []str
 // ticketCaptures leaves out the directory, which means nothing to a stranger.
 func ticketCaptures(m *event.Mismatch) []string {
 	sentences := []string{known("Packet captures show that the bytes changed %s.", m.Place.Words())}
-	if files := captureFiles(m, filepath.Base); len(files) > 0 && m.TCPSequence != nil {
-		sentences = append(sentences, fmt.Sprintf("The segment has TCP sequence number %d, and is %s.",
-			*m.TCPSequence, strings.Join(files, " and ")))
+	if m.TCPSequence != nil {
+		sentences = append(sentences, fmt.Sprintf("The segment has TCP sequence number %d.", *m.TCPSequence))
 	}
-	return sentences
+	return append(sentences, known("See %s.", strings.Join(captureFiles(m, filepath.Base), " and ")))
 }

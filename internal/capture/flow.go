@@ -83,7 +83,8 @@ const maxKept = 1 << 20
 
 // isIrreplaceable says that a record's payload is to be kept, as it could not be rebuilt.
 func (f *Flow) isIrreplaceable(r *record) bool {
-	if !r.discarded && f.Rebuild != nil || f.kept > maxKept {
+	headless := f.Protocol == packet.UDP && !r.placed && !r.outgoing
+	if !r.discarded && !headless && f.Rebuild != nil || f.kept > maxKept {
 		return false
 	}
 	f.kept, r.kept = f.kept+len(r.data), true
@@ -94,10 +95,16 @@ func (f *Flow) offsetOf(seq uint32) int64 {
 	return f.latest.Offset + int64(int32(seq-f.base-uint32(f.latest.Offset)))
 }
 
+// nowhere is an offset at which no packet reaches the stream.
+const nowhere = -2 * blockSize
+
 // offsetOfRecord places even those that came before the first header.
 func (f *Flow) offsetOfRecord(r *record) int64 {
 	if r.placed {
 		return r.offset
+	}
+	if f.Protocol == packet.UDP {
+		return nowhere
 	}
 	return f.firstOffset + int64(int32(r.seq-f.firstBase-uint32(f.firstOffset)))
 }
@@ -125,6 +132,18 @@ func (f *Flow) place(r *record, p *packet.Packet) {
 		}
 		f.learn(header, p.Seq+uint32(from+at), r.outgoing)
 		from += at + wire.HeaderSize
+	}
+}
+
+// placeDatagram gives a record the offset in its header. One without a good header has no place.
+func (f *Flow) placeDatagram(r *record, p *packet.Packet) {
+	header, ok := f.Format.ParseHeader(p.Payload)
+	if !ok {
+		return
+	}
+	r.offset, r.placed, r.inOrder = header.Offset, true, true
+	if !f.known || header.Offset > f.latest.Offset {
+		f.known, f.sending, f.latest, f.lastFrame = true, r.outgoing, header, header
 	}
 }
 

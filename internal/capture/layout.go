@@ -2,6 +2,7 @@ package capture
 
 import (
 	"wireproof/internal/event"
+	"wireproof/internal/packet"
 	"wireproof/internal/wire"
 )
 
@@ -35,6 +36,11 @@ func (o *original) frameAt(offset int64) (wire.Header, bool) {
 		return o.latest, true
 	case o.Lone:
 		return o.lastFrame, offset >= o.lastFrame.Offset && offset < o.lastFrame.Offset+int64(format.FrameSize(o.lastFrame.Length))
+	}
+	if o.Protocol == packet.UDP && o.latest.Frame > 0 {
+		// The path's MTU decides the length of a datagram.
+		length := (int(o.latest.Offset/int64(o.latest.Frame)) - wire.HeaderSize) / format.Copies()
+		format.Length = min(max(length, 1), format.Length)
 	}
 	shorts, shortSize := int64(o.latest.Short), int64(format.FrameSize(format.Short))
 	h := wire.Header{Length: format.Length}

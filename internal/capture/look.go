@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -28,7 +29,7 @@ func (f *Flow) Look(spot Spot, fault *evidence.Fault) Sighting {
 		return Sighting{}
 	}
 	f.recorder.catchUp()
-	records, sent := f.pick(spot)
+	records, sent := f.pick(spot, fault)
 	missed := f.recorder.Stats().Missed
 	sighting := Sighting{Latest: sent.latest, LastFrame: sent.lastFrame}
 	for i, r := range records {
@@ -62,10 +63,17 @@ func stateIf(intact bool) State {
 }
 
 // pick copies the records around a spot out of the history.
-func (f *Flow) pick(spot Spot) ([]picked, *original) {
+func (f *Flow) pick(spot Spot, fault *evidence.Fault) ([]picked, *original) {
 	f.recorder.mu.Lock()
 	defer f.recorder.mu.Unlock()
 	records := slices.Collect(f.recorder.history.of(f))
+	for _, r := range records {
+		// A datagram whose header is damaged is known by being the fault's changed half.
+		if fault != nil && fault.Mismatch.Datagram && !r.placed && r.data != nil &&
+			bytes.Equal(r.data[r.headerSize:], fault.Changed) {
+			r.offset, r.placed = fault.Mismatch.StreamOffset, true
+		}
+	}
 	holds := func(r *record) bool {
 		offset := f.offsetOfRecord(r)
 		return f.known && r.outgoing == f.sending && offset <= spot.Offset && spot.Offset < offset+int64(r.length)

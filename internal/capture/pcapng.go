@@ -10,6 +10,7 @@ import (
 	"github.com/gopacket/gopacket/pcapgo"
 	"github.com/zeebo/xxh3"
 
+	"wireproof/internal/packet"
 	"wireproof/report/say"
 )
 
@@ -26,6 +27,10 @@ func (s *Sighting) pcapng(stream *Stream, spot Spot, comment string) []byte {
 	device := pcapgo.NgInterface{Name: "any", LinkType: layers.LinkTypeRaw, TimestampResolution: 9}
 	options := pcapgo.NgWriterOptions{SectionInfo: pcapgo.NgSectionInfo{Application: "wireproof"}}
 	w, _ := pcapgo.NewNgWriterInterface(&file, device, options) // a bytes.Buffer takes everything
+	var seq *uint32
+	if stream.Protocol != packet.UDP {
+		seq = &s.Seq
+	}
 	sent, room := s.original(stream), contextBytes
 	for i, p := range s.Packets {
 		flags := pcapgo.NgEpbFlags{Direction: pcapgo.NgEpbFlagDirectionInbound}
@@ -34,7 +39,7 @@ func (s *Sighting) pcapng(stream *Stream, spot Spot, comment string) []byte {
 		}
 		data, extras := p.Headers, pcapgo.NgPacketOptions{Flags: &flags}
 		if i+1 == s.Number {
-			data, extras.Comments = p.whole(sent), []string{say.PacketAt(comment, s.Seq, spot.Offset-p.Offset)}
+			data, extras.Comments = p.whole(sent), []string{say.PacketAt(comment, spot.Offset-p.Offset, seq)}
 		} else if p.Length <= room {
 			data, room = p.whole(sent), room-p.Length
 		}

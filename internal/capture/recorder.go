@@ -184,11 +184,13 @@ func (r *Recorder) take(in frame) {
 	}
 	r.stats.Packets++
 	entry := newRecord(f, in, &p)
-	if p.Protocol == packet.TCP && p.Length > 0 {
+	if p.Protocol == packet.UDP {
+		f.placeDatagram(&entry, &p)
+	} else if p.Length > 0 {
 		f.place(&entry, &p)
-		r.stats.SawFrames = r.stats.SawFrames || f.known && f.Rebuild != nil
 		entry.discarded = !in.outgoing && !in.trusted && p.Checksum() == packet.Wrong
 	}
+	r.stats.SawFrames = r.stats.SawFrames || f.known && f.Rebuild != nil
 	if entry.discarded && f.Rebuild != nil {
 		r.suspect(entry, in.device)
 	}

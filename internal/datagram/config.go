@@ -9,6 +9,7 @@ package datagram
 
 import (
 	"errors"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -52,6 +53,9 @@ type Config struct {
 	// Inject, if set, may replace each frame that the dialling side sends or receives.
 	Inject Injector
 
+	// Routed, if set, is told each flow's addresses at this end, and its format for frames of any length.
+	Routed func(connection uint32, local, remote netip.AddrPort, format wire.Format)
+
 	// Damaged takes each damaged datagram, one at a time.
 	Damaged func(Damage)
 }
@@ -89,3 +93,11 @@ type FlowCounts struct {
 func (c *Config) flows() int { return c.Parallel * len(c.Directions) }
 
 func (c *Config) flowsBack() bool { return slices.Contains(c.Directions, event.Reverse) }
+
+func (c *Config) tellRoute(f *flow, way *route) {
+	if c.Routed != nil {
+		format := c.Format
+		format.Key, format.Length = f.key, Largest
+		c.Routed(f.connection, way.local, way.remote, format)
+	}
+}

@@ -44,6 +44,7 @@ func Dial(ctx context.Context, remote netip.AddrPort, config Config) (*Session, 
 			return nil, err
 		}
 		f.route.Store(way)
+		config.tellRoute(f, way)
 		batch := 1
 		if !f.outward {
 			batch = min(maxBatch, max(1, allBatches/config.Parallel))

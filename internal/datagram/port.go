@@ -167,6 +167,9 @@ func (p *Port) admit(s *Session, f *flow, m message, way *route) bool {
 	}
 	p.proved[way.remote] = member{s, f}
 	p.mu.Unlock()
+	if was == nil || was.remote != way.remote {
+		s.config.tellRoute(f, way)
+	}
 
 	s.mu.Lock()
 	f.peer, s.peerBuffer, s.rtt = m, int(m.Buffer), max(0, m.RTT)

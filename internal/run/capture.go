@@ -28,9 +28,14 @@ type recording struct {
 	failure  error
 	finished bool
 	// open holds the connections to record, whether or not a capture has started.
-	open map[*socket]control.StreamID
+	open      map[*socket]control.StreamID
+	datagrams map[uint32]datagramFlow
 	// The control connection's two directions.
 	controlIn, controlOut *capture.Flow
+}
+
+func newRecording(r *run) *recording {
+	return &recording{run: r, open: map[*socket]control.StreamID{}, datagrams: map[uint32]datagramFlow{}}
 }
 
 // startCapture records the run's connections from now on, and reports the segments that TCP discards as mismatches.
@@ -46,8 +51,8 @@ func (r *run) startCapture() error {
 		return c.failure
 	}
 	in, out := r.channel.Formats()
-	c.controlIn = c.watch(capture.Stream{Format: in, Way: capture.Incoming}, r.hosts.self.Socket)
-	c.controlOut = c.watch(capture.Stream{Format: out, Way: capture.Outgoing}, r.hosts.self.Socket)
+	c.controlIn = c.watchTCP(capture.Stream{Format: in, Way: capture.Incoming}, r.hosts.self.Socket)
+	c.controlOut = c.watchTCP(capture.Stream{Format: out, Way: capture.Outgoing}, r.hosts.self.Socket)
 	for s, id := range c.open {
 		c.record(id, s)
 	}
@@ -95,8 +100,10 @@ func (c *recording) record(id control.StreamID, s *socket) {
 		return // its packets do not hold the frames as they are
 	}
 	stream := r.framesOf(id)
-	stream.OnDiscard = func(f *evidence.Fault, at wire.Mark) { r.reportDiscarded(f, at, id, s) }
-	s.captured.Store(c.watch(stream, s.view()))
+	if !r.Test.IgnoreDiscarded {
+		stream.OnDiscard = func(f *evidence.Fault, at wire.Mark) { r.reportDiscarded(f, at, id, s) }
+	}
+	s.captured.Store(c.watchTCP(stream, s.view()))
 }
 
 // framesOf says how to rebuild a stream. The control connection cannot be rebuilt.
@@ -110,8 +117,12 @@ func (r *run) framesOf(id control.StreamID) capture.Stream {
 	}
 }
 
-func (c *recording) watch(stream capture.Stream, view event.Socket) *capture.Flow {
+func (c *recording) watchTCP(stream capture.Stream, view event.Socket) *capture.Flow {
 	stream.Local, stream.Remote, stream.Protocol = view.Local, view.Remote, packet.TCP
+	return c.watch(stream)
+}
+
+func (c *recording) watch(stream capture.Stream) *capture.Flow {
 	flow, err := c.recorder.Watch(stream)
 	if err != nil {
 		c.run.state.note(say.CannotCapture(c.run.hosts.self.Host.Node, err))
@@ -144,7 +155,7 @@ func (c *recording) finish() {
 	}
 	recorder.Finish()
 	r, stats := c.run, c.stats()
-	node, counts := r.hosts.self.Host.Node, r.streams.counts()
+	node, counts := r.hosts.self.Host.Node, r.counts()
 	if stats.Missed > 0 {
 		r.state.note(say.CaptureMissed(node, stats.Missed, stats.Packets))
 	}
@@ -187,6 +198,9 @@ func (r *run) reportDiscarded(f *evidence.Fault, at wire.Mark, id control.Stream
 
 // flowOf returns nil for a connection that was not recorded. The control connection has a flow each way.
 func (c *recording) flowOf(id control.StreamID, sending bool) *capture.Flow {
+	if flow, ok := c.datagramFlow(id.Connection); ok {
+		return flow.captured
+	}
 	if s := c.run.streams.find(id); s != nil {
 		return s.captured.Load()
 	}
@@ -217,7 +231,7 @@ func (c *recording) look(q *control.Look) *capture.Sighting {
 // collect adds both ends' packets to a fault that gets a dump, and says where the bytes changed.
 func (c *recording) collect(f *evidence.Fault, id control.StreamID) {
 	r, m := c.run, &f.Mismatch
-	if !f.HasHalves() || m.Datagram || !r.Test.Capture && c.current() == nil {
+	if !f.HasHalves() || !r.Test.Capture && (m.Datagram || c.current() == nil) {
 		return
 	}
 	spot := capture.SpotOf(f)
@@ -239,5 +253,9 @@ func (c *recording) collect(f *evidence.Fault, id control.StreamID) {
 			m.Notes = append(m.Notes, say.NotCaptured(r.hosts.peer.Host.Node))
 		}
 	}
-	capture.Attach(f, r.framesOf(id), sent, arrived)
+	stream := r.framesOf(id)
+	if flow, ok := c.datagramFlow(id.Connection); ok {
+		stream = flow.stream
+	}
+	capture.Attach(f, stream, sent, arrived)
 }

@@ -44,6 +44,7 @@ func (d *datagrams) config(flows control.Flows) datagram.Config {
 		Format: wire.Format{Checksum: test.Checksum}, Source: d.payloads(), Damaged: d.report, Bytes: math.MaxInt64,
 		Options:        transport.Options{Bind: test.Bind, Device: test.BindDevice, Tuning: tuning(test)},
 		ConnectTimeout: test.ConnectTimeout.Std(), StallTimeout: test.StallTimeout.Std(),
+		Routed: d.run.capture.addDatagrams,
 	}
 	ways := int64(len(test.Directions()))
 	if !test.UDP {

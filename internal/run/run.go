@@ -68,7 +68,7 @@ func newRun(s setup) *run {
 	dialer, listener := s.hosts.inOrder(s.role)
 	r.source = newSource(s.open, s.file, dialer.Socket, listener.Socket)
 	r.streams = newStreams(s.open, s.secret, r.outward(), s.conn.RoundTrip)
-	r.capture = &recording{run: r, open: map[*socket]control.StreamID{}}
+	r.capture = newRecording(r)
 	r.streams.capture = r.capture
 	r.datagrams = &datagrams{run: r, token: string(s.Token), secret: s.secret}
 	r.faults = evidence.NewPipeline(s.Dumps, r.events, s.open.Test.MaxDumps, r.forward)

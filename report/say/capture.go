@@ -51,7 +51,10 @@ func PacketComment(m *event.Mismatch) string {
 }
 
 // PacketAt completes a PacketComment at one end, with the byte's place in the packet's payload.
-func PacketAt(comment string, seq uint32, at int64) string {
-	return fmt.Sprintf("wireproof: the damage begins at payload byte %d of this packet (TCP sequence number %d); %s",
-		at, seq, comment)
+func PacketAt(comment string, at int64, tcpSequence *uint32) string {
+	text := fmt.Sprintf("wireproof: the damage begins at payload byte %d of this packet", at)
+	if tcpSequence != nil {
+		text += fmt.Sprintf(" (TCP sequence number %d)", *tcpSequence)
+	}
+	return text + "; " + comment
 }
