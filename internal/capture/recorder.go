@@ -243,9 +243,10 @@ func (r *Recorder) Close() {
 	r.following.Wait()
 }
 
-// The ring has 32 MiB. Half of it is history, and half takes up bursts.
+// The ring has 64 MiB. An eighth of it is history, and the rest takes up the
+// bursts that come when the kernel empties the sockets' buffers.
 const (
 	blockSize  = 256 << 10
-	ringBlocks = 128
-	heldBlocks = ringBlocks / 2
+	ringBlocks = 256
+	heldBlocks = ringBlocks / 8
 )
