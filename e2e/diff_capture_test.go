@@ -43,6 +43,13 @@ func TestDiffOfCaptures(t *testing.T) {
 	start(t, "diff", write("cut", packettest.File{Snap: 54}, sent)).exits(2).says("snap length")
 	start(t, "diff", first, binary).exits(2).says("is a packet capture, but")
 
+	attached := write("x-receiver.pcapng", packettest.File{Pcapng: true}, received)
+	dump := start(t, "smoke", "--inject", "bitflip", "-n", "1M", "-P", "1", "--dump", dir, "--json").exits(1)
+	if err := os.Rename(*events[*event.Mismatch](dump)[0].Dump, filepath.Join(dir, "x.dump")); err != nil {
+		t.Fatal(err)
+	}
+	start(t, "diff", attached, filepath.Join(dir, "x.dump")).exits(1).says("one bit flipped")
+
 	for _, shown := range []bool{false, true} {
 		path := filepath.Join(dir, "page.html")
 		args := []string{"diff", first, second, "--html", path}

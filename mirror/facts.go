@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -43,7 +44,10 @@ func Facts(m *event.Mismatch) []Fact {
 		l.add("packet", "TCP sequence number %d", *m.TCPSequence)
 	}
 	if m.Captures != nil {
-		l.add("captures", "%s", phrase.Joined(m.Captures.Sender, m.Captures.Receiver))
+		for _, path := range []string{m.Captures.Sender, m.Captures.Receiver} {
+			_, name := filepath.Split(path)
+			l.add("capture", "%s", name)
+		}
 	}
 	l.add("original", "%s", m.Original.Words())
 	if m.Omitted > 0 {

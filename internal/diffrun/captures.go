@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/evidence"
 	"wireproof/internal/hint"
 	"wireproof/internal/packet"
 	"wireproof/mirror"
@@ -43,6 +45,18 @@ func (r *Run) readEither(files [2]input.File) error {
 	}
 	return hint.With(fmt.Errorf("%s is a packet capture, but %s is not", files[0].Label, files[1].Label),
 		"to compare the files byte by byte, add --from binary")
+}
+
+// withoutAttachments leaves out the captures whose dumps are given too, as by a wildcard.
+func withoutAttachments(paths []string) []string {
+	given := map[string]bool{}
+	for _, path := range paths {
+		given[path] = true
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		dump, attached := evidence.DumpOf(path)
+		return attached && given[dump]
+	})
 }
 
 // errCaptureInDir marks a capture beside dumps, which tell of its damage already.

@@ -36,6 +36,7 @@ func (r *Run) Read(paths []string) error {
 	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
 		return errors.New("standard input can be read only once")
 	}
+	paths = withoutAttachments(paths)
 	if len(paths) == 2 && !isDir(paths[0]) && !isDir(paths[1]) {
 		return r.readTwo(paths)
 	}

@@ -35,8 +35,18 @@ func (p Pcapngs) beside(dump string) *event.Captures {
 
 // isEvidence says whether a file counts against the cap on dumps.
 func isEvidence(name string) bool {
-	return strings.HasSuffix(name, DumpExtension) ||
-		strings.HasSuffix(name, "-sender"+CaptureExtension) || strings.HasSuffix(name, "-receiver"+CaptureExtension)
+	_, attached := DumpOf(name)
+	return attached || strings.HasSuffix(name, DumpExtension)
+}
+
+// DumpOf returns the path of the dump that a capture was written with, if it is named like one that was.
+func DumpOf(capture string) (string, bool) {
+	for _, end := range []string{"-sender", "-receiver"} {
+		if stem, ok := strings.CutSuffix(capture, end+CaptureExtension); ok {
+			return stem + DumpExtension, true
+		}
+	}
+	return "", false
 }
 
 func (s *Directory) keepCaptures(f *Fault, paths *event.Captures) {

@@ -41,6 +41,8 @@ type Result struct {
 	Files []Summary
 	// Flows counts the directions of connections that both captures hold.
 	Flows int64
+	// Relayed says that those are different connections with the same content.
+	Relayed bool
 	// Compared counts the packets that had another copy, and Damaged those that differ from it.
 	Compared, Damaged int64
 	// Missed counts the packets of shared flows that the capture nearer their sender lacks.
@@ -150,9 +152,9 @@ func (c *comparison) compareTwo() error {
 	pairs := match([2]*capture(c.captures))
 	if len(pairs) == 0 {
 		return hint.With(fmt.Errorf("%s and %s have no flow in common", c.Files[0].Name, c.Files[1].Name),
-			"capture the same traffic at both places at once, with no proxy between them; or give one file at a time")
+			"capture the same traffic at both places at once, or give one file at a time")
 	}
-	c.Flows = int64(len(pairs))
+	c.Flows, c.Relayed = int64(len(pairs)), pairs[0].relayed
 	for i, d := range directions(pairs) {
 		for _, found := range c.comparePair(pairs[i], d.upstream) {
 			found.side, found.basis = 1-d.upstream, d.basis

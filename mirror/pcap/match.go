@@ -14,6 +14,8 @@ type pair struct {
 	flows [2]*flow
 	// shift is what the second capture adds to the first one's sequence numbers.
 	shift int64
+	// relayed says that the flows are of different connections, as on the two sides of a proxy.
+	relayed bool
 	likeness
 }
 
@@ -76,7 +78,12 @@ type matcher struct {
 	captures   [2]*capture
 	candidates []*pair
 	pairs      []*pair
+	// acrossProxy lets in the pairs that are relayed.
+	acrossProxy bool
 }
+
+// minRelayed is how many sampled bytes must agree to pair different connections.
+const minRelayed = 1024
 
 func match(captures [2]*capture) []*pair {
 	m := matcher{captures: captures}
@@ -97,6 +104,9 @@ func match(captures [2]*capture) []*pair {
 	}
 	path := pathOf(m.pairs)
 	m.accept(func(p *pair) bool { return p.similar() && path.allows(p) && !p.crossed() })
+	// Any connection in common would show that no proxy lies between the captures.
+	m.acrossProxy = len(m.pairs) == 0
+	m.accept(func(p *pair) bool { return m.acrossProxy && p.mostlyEqual() && p.same >= minRelayed })
 	return m.pairs
 }
 
@@ -105,7 +115,7 @@ func (m *matcher) accept(condition func(*pair) bool) {
 	taken := func(p *pair) bool { return p.flows[0].partner != nil || p.flows[1].partner != nil }
 	slices.SortStableFunc(m.candidates, func(p, q *pair) int { return cmp.Compare(q.rank(), p.rank()) })
 	for _, p := range m.candidates {
-		if !taken(p) && condition(p) {
+		if !taken(p) && (m.acrossProxy || !p.relayed) && condition(p) {
 			p.flows[0].partner, p.flows[1].partner, m.pairs = p, p, append(m.pairs, p)
 		}
 	}
@@ -186,7 +196,8 @@ func (m *matcher) suggest(flows [2]*flow, shifts ...int64) {
 func (m *matcher) try(p *pair) {
 	a, b := p.flows[0], p.flows[1]
 	together := p.sameEnds() && a.overlapsInTime(b, 0, 0)
-	if uint32(p.shift) != 0 && a.clocksDiffer(&b.connection) && !together {
+	p.relayed = uint32(p.shift) != 0 && a.clocksDiffer(&b.connection) && !together
+	if p.relayed && !a.overlapsInTime(b, 0, time.Second) {
 		return
 	}
 	if a.Protocol == packet.TCP {

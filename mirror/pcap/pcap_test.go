@@ -156,6 +156,22 @@ func TestLookAlikeConnections(t *testing.T) {
 	}
 }
 
+// Timestamps show these to be two connections, which only a proxy could make one transfer.
+func TestSameContentOnAnotherConnection(t *testing.T) {
+	data := random(13, 9000)
+	first, second := packettest.Segments(inside, 1, data, 1000), packettest.Segments(outside, 7e8, data, 1000)
+	for i := range first {
+		first[i].Timestamp, second[i].Timestamp = 100, 9e6
+	}
+	second[3] = second[3].Flipped(3)
+	expect(t, "a4>b4@3", pcap.ByFileOrder, file{}.Bytes(t, first), file{}.Bytes(t, second))
+	if found, _, err := compare(file{}.Bytes(t, first), file{Clock: time.Minute}.Bytes(t, second)); err == nil {
+		t.Errorf("a later transfer was matched: %v", found)
+	}
+	shared := packettest.Segments(inside6, 1, random(14, 2000), 1000)
+	expect(t, "", 0, file{}.Bytes(t, append(first, shared...)), file{}.Bytes(t, append(second, shared...)))
+}
+
 func TestOneCapture(t *testing.T) {
 	data := random(6, 10_000)
 	clean := packettest.Segments(inside, 1000, data, 1000)

@@ -62,6 +62,10 @@ func CapturesCompared(r pcap.Result) []string {
 			sentences = append(sentences, fmt.Sprintf(format, args...)+": "+phrase.Counted(count, noun)+".")
 		}
 	}
+	if r.Relayed {
+		sentences = append(sentences, "The captures share no connection. Flows with the same content at the same time "+
+			"were taken for the two sides of a proxy, which may change bytes on purpose.")
+	}
 	add(r.Missed, "packet", "Not compared, for want of a copy nearer the sender")
 	for _, f := range r.Files {
 		add(f.Alone, "flow", "Not compared, as only %s holds them", f.Name)

@@ -26,7 +26,9 @@ type Packet struct {
 	ID       uint16
 	Seq, Ack uint32
 	Flags    packet.Flags
-	Payload  []byte
+	// Timestamp is left out if it is zero.
+	Timestamp uint32
+	Payload   []byte
 	// Summed, if set, is the payload that the checksum was made for.
 	Summed []byte
 }
@@ -78,7 +80,13 @@ func (p Packet) IP(t testing.TB) []byte {
 	from, to := p.Source.Port(), p.Destination.Port()
 	var header transport = &layers.UDP{SrcPort: layers.UDPPort(from), DstPort: layers.UDPPort(to)}
 	if p.Protocol == packet.TCP {
+		var options []layers.TCPOption
+		if p.Timestamp != 0 {
+			value := binary.BigEndian.AppendUint64(nil, uint64(p.Timestamp)<<32)
+			options = []layers.TCPOption{{OptionType: layers.TCPOptionKindTimestamps, OptionData: value}}
+		}
 		header = &layers.TCP{
+			Options: options,
 			SrcPort: layers.TCPPort(from), DstPort: layers.TCPPort(to), Seq: p.Seq, Ack: p.Ack, Window: 1000,
 			SYN: p.Flags.Has(packet.SYN), FIN: p.Flags.Has(packet.FIN), RST: p.Flags.Has(packet.RST),
 			ACK: p.Flags.Has(packet.ACK), PSH: p.Flags.Has(packet.PSH),
