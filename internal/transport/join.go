@@ -25,7 +25,7 @@ func Join(ctx context.Context, conn Conn, in, out *os.File) error {
 			_ = conn.CloseWrite()
 		}
 	}()
-	err := pump(out, conn)
+	err := copyToPipe(out, conn)
 	if err == nil {
 		setLinger(conn, -1)
 		_ = conn.Close()

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -13,5 +14,35 @@ const pipeSize = 256 << 10
 func Widen(file *os.File) {
 	if raw, err := file.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, pipeSize) })
+	}
+}
+
+// copyToPipe leaves the bytes in the kernel. The other way, that gains nothing.
+func copyToPipe(out *os.File, conn Conn) error {
+	raw, ok := Raw(conn)
+	if !ok {
+		return pump(out, conn)
+	}
+	for pipe := int(out.Fd()); ; {
+		// Once the pipe has room, only the socket can make a splice wait.
+		_, failure := unix.Poll([]unix.PollFd{{Fd: int32(pipe), Events: unix.POLLOUT}}, -1)
+		if errors.Is(failure, unix.EINTR) {
+			continue
+		}
+		ended := false
+		err := raw.Read(func(socket uintptr) bool {
+			n, err := unix.Splice(int(socket), nil, pipe, nil, pipeSize, unix.SPLICE_F_NONBLOCK)
+			ended, failure = n == 0 && err == nil, err
+			return !errors.Is(err, unix.EAGAIN)
+		})
+		switch {
+		case err != nil || ended:
+			return err
+		case errors.Is(failure, unix.EINVAL), errors.Is(failure, unix.ENOSYS), errors.Is(failure, unix.EPERM):
+			// The file is no pipe, or a sandbox lacks the call.
+			return pump(out, conn)
+		case failure != nil && !errors.Is(failure, unix.EINTR):
+			return os.NewSyscallError("splice", failure)
+		}
 	}
 }
