@@ -124,8 +124,13 @@ func (l *locator) search(ctx context.Context, direction event.Direction, limits 
 		found.Protocol = "udp"
 	}
 	for _, pair := range l.totals.Sum().Pairs {
-		if pair.Direction == direction {
-			found.Sender, found.Receiver = pair.Sender, pair.Receiver
+		if pair.Direction != direction {
+			continue
+		}
+		found.Sender, found.Receiver = pair.Sender, pair.Receiver
+		// The damage may have been to a control message, or to a follow-up's datagram.
+		if pair.Mismatches > 0 && found.Spread == event.SpreadNone {
+			found.Spread = event.SpreadUnknown
 		}
 	}
 	for i := range found.Flows {

@@ -49,6 +49,7 @@ func TestLocated(t *testing.T) {
 		{Spread: event.SpreadPorts, Flows: testedFlows(24, 8, 0, new("10.0.0.1"), new("10.0.9.1"))},
 		{Spread: event.SpreadPorts, Flows: testedFlows(1, 8, 23), Untraced: "it is not allowed"},
 		{Spread: event.SpreadConnections, Flows: some},
+		{Spread: event.SpreadUnknown, Flows: testedFlows(0, 0, 32)},
 		{Spread: event.SpreadUnknown, Flows: testedFlows(2, 0, 30)},
 		{Spread: event.SpreadAll, Flows: all, Quotes: quoted(3, 4, 10, event.Intact),
 			Places: place(event.ByQuotes, hop(3, "10.0.3.1"), hop(4, "10.0.4.1"))},
