@@ -40,7 +40,7 @@ trap 'rm -rf "$d"' EXIT
 trap 'exit 1' HUP INT TERM PIPE
 for base in "${TMPDIR:-/tmp}" /var/tmp /dev/shm "$HOME"; do
 	d=$(mktemp -d "$base/` + temporaryPrefix + `XXXXXXXX" 2>/dev/null) || continue
-	echo '#!/bin/sh' >"$d/wireproof" && chmod 700 "$d/wireproof" && "$d/wireproof" 2>/dev/null && break
+	echo '#!/bin/sh' >"$d/try" && chmod 700 "$d/try" && "$d/try" 2>/dev/null && rm "$d/try" && break
 	rm -rf "$d"
 	d=
 done
@@ -48,7 +48,7 @@ done
 limit=
 timeout 1 true 2>/dev/null && limit='timeout 1800'
 echo ` + markCopy + `
-$limit head -c %d | %s -d >"$d/wireproof" && "$d/wireproof" node
+$limit head -c %d | %s -d >"$d/wireproof" && chmod 700 "$d/wireproof" && "$d/wireproof" node
 exit
 }
 `

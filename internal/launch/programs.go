@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/buildinfo"
+	"debug/elf"
 	"fmt"
 	"io"
 	"os"
@@ -54,6 +55,7 @@ func compress(path string, pack func(io.Writer) io.WriteCloser) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
+	whole = withoutSymbols(whole)
 	pieces := slices.Collect(slices.Chunk(whole, 1+len(whole)/min(8, runtime.NumCPU())))
 	var working sync.WaitGroup
 	for i, piece := range pieces {
@@ -68,6 +70,19 @@ func compress(path string, pack func(io.Writer) io.WriteCloser) ([]byte, error) 
 	}
 	working.Wait()
 	return slices.Concat(pieces...), nil
+}
+
+// withoutSymbols cuts an ELF file after the last byte that is loaded. What 'go build' puts there does not compress.
+func withoutSymbols(whole []byte) []byte {
+	file, err := elf.NewFile(bytes.NewReader(whole))
+	if err != nil || len(file.Progs) == 0 {
+		return whole
+	}
+	var end uint64
+	for _, segment := range file.Progs {
+		end = max(end, segment.Off+segment.Filesz)
+	}
+	return whole[:min(end, uint64(len(whole)))]
 }
 
 func gzipMember(to io.Writer) io.WriteCloser { return gzip.NewWriter(to) }
