@@ -78,18 +78,25 @@ type matcher struct {
 	captures   [2]*capture
 	candidates []*pair
 	pairs      []*pair
+	tried      map[attempt]bool
 	// acrossProxy lets in the pairs that are relayed.
 	acrossProxy bool
+}
+
+// attempt is a pair that has been sampled.
+type attempt struct {
+	flows [2]*flow
+	shift int64
 }
 
 // minRelayed is how many sampled bytes must agree to pair different connections.
 const minRelayed = 1024
 
 func match(captures [2]*capture) []*pair {
-	m := matcher{captures: captures}
+	m := matcher{captures: captures, tried: map[attempt]bool{}}
 	for _, trait := range traits {
 		m.suggestBy(trait)
-		m.accept(func(p *pair) bool { return p.certain() && p.mostlyEqual() })
+		m.accept(func(p *pair) bool { return p.certain() && p.mostlyEqual() || p.sameNumbers() && p.identical() })
 	}
 	m.accept(func(p *pair) bool { return p.identical() && (p.sameNumbers() || p.sameEnds()) })
 	m.search(0)
@@ -195,6 +202,10 @@ func (m *matcher) suggest(flows [2]*flow, shifts ...int64) {
 
 func (m *matcher) try(p *pair) {
 	a, b := p.flows[0], p.flows[1]
+	if m.tried[attempt{p.flows, p.shift}] {
+		return
+	}
+	m.tried[attempt{p.flows, p.shift}] = true
 	together := p.sameEnds() && a.overlapsInTime(b, 0, 0)
 	p.relayed = uint32(p.shift) != 0 && a.clocksDiffer(&b.connection) && !together
 	if p.relayed && !a.overlapsInTime(b, 0, time.Second) {
@@ -208,45 +219,4 @@ func (m *matcher) try(p *pair) {
 	if p.overlaps && (p.similar() || p.certain()) {
 		m.candidates = append(m.candidates, p)
 	}
-}
-
-// path is what the undoubted pairs show of the way between the captures. It
-// keeps two look-alike flows, each seen by one capture only, from passing for
-// one flow that was damaged.
-type path struct {
-	// plain holds the hosts between which nothing is translated or shifted.
-	plain map[[2]netip.Addr]bool
-	// ahead is the second capture's clock less the first one's, give or take slack.
-	ahead int64
-	slack time.Duration
-}
-
-func (f *flow) hosts() [2]netip.Addr { return [2]netip.Addr{f.Source.Addr(), f.Destination.Addr()} }
-
-func pathOf(pairs []*pair) path {
-	known := path{plain: map[[2]netip.Addr]bool{}}
-	var offsets []int64
-	for _, p := range pairs {
-		a, b := p.flows[0], p.flows[1]
-		if p.sameEnds() && p.sameNumbers() {
-			known.plain[a.hosts()] = true
-		}
-		if a.hasSYN && b.hasSYN {
-			offsets = append(offsets, b.first-a.first)
-		}
-	}
-	if n := len(offsets); n > 0 {
-		slices.Sort(offsets)
-		known.ahead = offsets[n/2]
-		known.slack = 250*time.Millisecond + time.Duration(offsets[n-1-n/10]-offsets[n/10])
-	}
-	return known
-}
-
-func (known path) allows(p *pair) bool {
-	a, b := p.flows[0], p.flows[1]
-	if a.Protocol == packet.TCP && known.plain[a.hosts()] && a.hosts() == b.hosts() {
-		return false
-	}
-	return known.slack == 0 || a.overlapsInTime(b, known.ahead, known.slack)
 }

@@ -141,7 +141,7 @@ func TestLookAlikeConnections(t *testing.T) {
 				to := packettest.Flow(packet.TCP, fmt.Sprint("203.0.113.9:", 61000-i), "192.0.2.2:80")
 				request := fmt.Appendf(nil, "GET /item/%04d HTTP/1.1\r\nHost: shop.example\r\nAccept: */*\r\n\r\n", i)
 				reply := slices.Concat(request, random(5, 1200))
-				isn, begun := uint32(i+1)*2654435761, time.Duration(i)*20*time.Millisecond
+				isn, begun := uint32(i+1)*2654435761, time.Duration(i)*time.Millisecond
 				if i < 99 {
 					up = append(up, exchange(from, isn, begun, 0, request, reply)...)
 				}

@@ -13,7 +13,7 @@ import (
 func DamagedPacket(d *pcap.Damage) []string {
 	notes := []string{originalBasis(d)}
 	if sent := d.Sent; sent.Flow != d.Received.Flow {
-		notes = append(notes, fmt.Sprintf("In %s the flow is %s -> %s.", sent.File, sent.Source, sent.Destination))
+		notes = append(notes, fmt.Sprintf("The original's flow is %s -> %s.", sent.Source, sent.Destination))
 	}
 	if d.Unknown > 0 {
 		notes = append(notes, fmt.Sprintf("No other copy was captured of %s, which count as unchanged.",
@@ -25,9 +25,9 @@ func DamagedPacket(d *pcap.Damage) []string {
 func originalBasis(d *pcap.Damage) string {
 	switch d.Basis {
 	case pcap.ByTTL:
-		return fmt.Sprintf("%s is nearer this packet's sender: the TTL is higher there.", d.Sent.File)
+		return "The original was captured nearer the packet's sender: its TTL is higher."
 	case pcap.ByTiming:
-		return fmt.Sprintf("%s is nearer this packet's sender: answers take longer to arrive there.", d.Sent.File)
+		return "The original was captured nearer the packet's sender: by their timing, answers take longer to arrive there."
 	case pcap.ByFileOrder:
 		return "Neither TTL nor timing shows which capture is nearer the sender, " +
 			"so the first file is taken as the original."
