@@ -126,16 +126,17 @@ func unsettledRemark(s *event.Summary) Remark {
 
 // risesText says where the errors rose. In a mesh it also names a sender that all those pairs share.
 func risesText(s *event.Summary, pairs []*event.Pair) string {
+	other := func(pair *event.Pair) bool { return pair.Sender != pairs[0].Sender }
+	oneSender := !slices.ContainsFunc(pairs, other)
 	var rises []string
 	for _, pair := range pairs {
 		rise := "by " + phrase.Grouped(pair.FollowUp.ChecksumErrors) + " on " + unbroken(nodeText(pair.Receiver))
-		if len(s.Pairs) > 2 {
+		if len(s.Pairs) > 2 && !oneSender {
 			rise += " while " + unbroken(nodeText(pair.Sender)) + " sent to it"
 		}
 		rises = append(rises, rise)
 	}
-	other := func(pair *event.Pair) bool { return pair.Sender != pairs[0].Sender }
-	if len(s.Pairs) > 2 && len(pairs) > 1 && !slices.ContainsFunc(pairs, other) {
+	if len(s.Pairs) > 2 && oneSender {
 		return "in the pairs that " + unbroken(nodeText(pairs[0].Sender)) + " sends: " + listed(rises, 5)
 	}
 	return listed(rises, 5)

@@ -10,6 +10,8 @@ add_namespace alpha
 add_namespace beta
 alpha_address=192.0.2.1 beta_address=192.0.2.2
 alpha_address6=2001:db8::1 beta_address6=2001:db8::2
+# This runs a program with no capability.
+powerless=(setpriv --bounding-set=-all --inh-caps=-all)
 
 # counter NAME prints one of beta's SNMP counters.
 counter() { ip netns exec "$beta" nstat -asz "$1" | awk -v name="$1" '$1 == name { print $2 }'; }
@@ -43,7 +45,7 @@ close_path() {
 # $unprivileged set, neither end has any capability.
 send_across() {
 	local receiver code=0 wireproof=("$WIREPROOF")
-	[[ -z ${unprivileged:-} ]] || wireproof=(setpriv --bounding-set=-all --inh-caps=-all "$WIREPROOF")
+	[[ -z ${unprivileged:-} ]] || wireproof=("${powerless[@]}" "$WIREPROOF")
 	rm -rf "$scratch/dumps"
 	spawn receive ip netns exec "$beta" "${wireproof[@]}" receive --json --name beta --dump "$scratch/dumps/beta"
 	receiver=$spawned
@@ -60,4 +62,20 @@ first_mismatch() {
 		(first(inputs | select(.event == "start")).time | seconds) as $start
 		| first(inputs | select(.event == "mismatch")).time // null
 		| if . then (seconds - $start) * 100 | ceil / 100 else "never" end' "$scratch/send.out"
+}
+
+# summary CONDITION fails unless the last run's summary meets it.
+summary() { expect_event "$scratch/send.out" summary "$1"; }
+
+# rule NAMESPACE CHAIN RULE replaces that namespace's one nftables rule.
+rule() {
+	ip netns exec "$1" nft -f - <<-NFT
+		flush ruleset
+		table inet lab {
+			chain path {
+				$2
+				$3
+			}
+		}
+	NFT
 }

@@ -22,7 +22,7 @@ const (
 	welcome
 	// report tells the end that sends frames how many have arrived.
 	report
-	// last follows a flow's frames, and asks for a report.
+	// last follows the frames that a flow has sent so far, and asks for a report.
 	last
 )
 

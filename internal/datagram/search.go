@@ -22,11 +22,11 @@ const (
 )
 
 // search finds a rate, in datagrams a second, at which under 1% are lost. It
-// doubles until a queue grows, then rises gently, and falls below what
+// grows fast until a queue grows, then rises gently, and falls below what
 // was delivered on any loss that the path does not have at every rate.
 type search struct {
 	rate     float64
-	doubling bool
+	starting bool
 	gain     float64
 	// from is the report that began this step, and sent the frames sent by then. Those below
 	// fresh went out at an earlier rate.
@@ -44,31 +44,33 @@ type losses struct{ lost, frames float64 }
 
 func (l *losses) add(step losses) { l.lost, l.frames = l.lost+step.lost, l.frames+step.frames }
 
-func newSearch() *search { return &search{rate: firstRate, doubling: true} }
+func newSearch() *search { return &search{rate: firstRate, starting: true} }
 
 // observe takes the latest report and the number of frames sent, and says whether a step ended.
 func (s *search) observe(heard progress, sent int64, rtt time.Duration) bool {
-	if s.from.at.IsZero() || s.from.due < s.fresh {
+	took, frames, arrived := heard.at.Sub(s.from.at), heard.due-s.from.due, heard.arrived-s.from.arrived
+	step := losses{float64(frames - arrived), float64(frames)}
+	// At the start, each millisecond above the limit is costly.
+	overshot := s.starting && step.lost >= 3 && took > 0
+	if s.from.at.IsZero() || s.from.due < s.fresh && !overshot {
+		s.congested.add(step)
 		s.from, s.sent = heard, sent
 		return false
 	}
-	took, frames := heard.at.Sub(s.from.at), heard.due-s.from.due
-	if took < max(stepTime, rtt) || frames < stepFrames {
+	if (took < max(stepTime, rtt) || frames < stepFrames) && !overshot {
 		return false
 	}
-	arrived := heard.arrived - s.from.arrived
-	fallingBehind := s.doubling && sent-s.sent > frames+frames/8+2
+	fallingBehind := s.starting && sent-s.sent > frames+frames/8+2
 	s.from, s.sent = heard, sent
 	was := s.rate
-	s.gain = 2
+	s.gain = 1.7
 	if rtt > far {
 		s.gain = 1.4
 	}
-	delivered := float64(arrived) / took.Seconds()
+	delivered := float64(arrived) / max(took, stepTime).Seconds()
 	queued := float64(sent-heard.due-stepFrames/4) > min(s.rate, 2*max(s.best, delivered))*(rtt+queueTime).Seconds()
-	step := losses{float64(frames - arrived), float64(frames)}
 	s.step(step, delivered, float64(sent), queued || fallingBehind)
-	if s.rate < was || s.doubling {
+	if s.rate < was || s.starting {
 		s.fresh = sent
 	}
 	return true
@@ -84,19 +86,27 @@ func (s *search) step(step losses, delivered, sent float64, queued bool) {
 	switch {
 	case step.lost > byChance(background, step.frames)+step.frames*lossBudget/2:
 		s.congested.add(step)
-		s.rate, s.doubling = max(leastRate, 0.85*min(s.rate, delivered)), false
+		if s.starting {
+			delivered = s.best // this step may have been too short to measure
+		}
+		s.rate, s.starting = max(leastRate, 0.85*min(s.rate, delivered)), false
 		s.cuts, s.rises, s.hold = s.cuts+1, 0, holdSteps
 	case queued:
-		s.rate, s.doubling, s.rises = max(leastRate, min(s.rate, 0.97*s.best)), false, 0
+		s.rate, s.starting, s.rises = max(leastRate, min(s.rate, 0.97*s.best)), false, 0
 	case s.hold > 0:
 		s.hold--
 	case s.rate > 4*s.best:
 		// This host cannot send so fast.
-	case s.doubling:
+	case s.starting:
 		s.rate *= s.gain
 	case s.congested.lost-byChance(background, s.congested.frames) < lossBudget*sent:
 		s.rate, s.cuts, s.rises = s.rate*s.rise(), 0, s.rises+1
 	}
+}
+
+// window is the most frames to have in flight, so that a queue does not grow for a whole step.
+func (s *search) window(rtt time.Duration) int64 {
+	return stepFrames + int64(max(firstRate, s.best)*(2*rtt+queueTime).Seconds())
 }
 
 // rise is gentle near the last limit, and steeper once that proves to have been a passing one.

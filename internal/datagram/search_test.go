@@ -19,9 +19,13 @@ func (l link) simulate(seconds int) (lost, used float64) {
 	var sent, due, arrived int64
 	var queue []int64
 	var history []progress
+	var heard progress
 	var credit, service float64
 	for now := range 1000 * seconds {
 		for credit += s.rate / 1000; credit >= 1; credit-- {
+			if sent-heard.due >= s.window(rtt) && len(queue) > 0 {
+				continue
+			}
 			sent++
 			if random.Float64() >= l.randomLoss && len(queue) < l.queue {
 				queue = append(queue, sent)
@@ -32,7 +36,8 @@ func (l link) simulate(seconds int) (lost, used float64) {
 		}
 		history = append(history, progress{due, arrived, time.Unix(1, int64(now)*1e6)})
 		if now >= l.delay && now%5 == 0 && history[now-l.delay].due > s.from.due {
-			s.observe(history[now-l.delay], sent, rtt)
+			heard = history[now-l.delay]
+			s.observe(heard, sent, rtt)
 		}
 	}
 	return 1 - float64(arrived)/float64(due), float64(arrived) / l.perSecond / float64(seconds)

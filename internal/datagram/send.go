@@ -40,6 +40,7 @@ type sending struct {
 	*Session
 	framing
 	outward  []*flow
+	turn     int
 	messages []ipv4.Message
 	memory   []byte
 	limiter  *rate.Limiter
@@ -60,8 +61,8 @@ func (s *Session) Send(ctx context.Context, source payload.Source) error {
 		return ignoreEnd(ctx, err)
 	}
 	w := s.newSending(outward, source)
-	for turn := 0; w.left > 0 && ctx.Err() == nil; turn++ {
-		if err := w.sendBatch(ctx, outward[turn%len(outward)]); err != nil {
+	for ; w.left > 0 && ctx.Err() == nil; w.turn = (w.turn + 1) % len(outward) {
+		if err := w.sendBatch(ctx, outward[w.turn]); err != nil {
 			return err
 		}
 	}
@@ -165,11 +166,19 @@ func (w *sending) awaitRoom(ctx context.Context) (int64, error) {
 		heard, rtt = w.heard, w.rtt
 		w.writtenOff = max(0, min(w.writtenOff, w.total-heard.due))
 		onPath := int64(float64(w.limiter.Limit()) * rtt.Seconds())
-		room = window(w.peerBuffer, w.format) + onPath - (w.total - heard.due - w.writtenOff)
+		room = window(w.peerBuffer, w.format) + onPath
+		if w.search != nil && w.config.MinBitrate == 0 {
+			room = min(room, w.search.window(rtt))
+		}
+		room -= w.total - heard.due - w.writtenOff
 		return room > 0
 	}
-	if !w.await(ctx, 0, hasRoom) && !w.await(ctx, reportPatience+rtt, hasRoom) {
-		w.writtenOff = w.total - heard.due
+	if !w.await(ctx, 0, hasRoom) && !w.await(ctx, reportEvery+rtt, hasRoom) {
+		// The latest frames may be lost, or have arrived just after a report.
+		w.askForReport(min(len(w.outward), maxBatch))
+		if !w.await(ctx, reportPatience+rtt, hasRoom) {
+			w.writtenOff = w.total - heard.due
+		}
 	}
 	if w.search != nil && w.search.observe(heard, w.total, rtt) {
 		w.setRate(w.search.rate)
@@ -183,6 +192,14 @@ func (w *sending) awaitRoom(ctx context.Context) (int64, error) {
 	return room, nil
 }
 
+// askForReport says how far the flows that had the latest turns have got.
+func (w *sending) askForReport(flows int) {
+	for back := flows; back > 0; back-- {
+		f := w.outward[(w.turn+len(w.outward)-back)%len(w.outward)]
+		_ = w.tell(f, f.route.Load(), message{Kind: last, Due: int64(f.sent)}, 0)
+	}
+}
+
 // drain waits until each frame has arrived or been overtaken, or the receiver is silent.
 func (w *sending) drain(ctx context.Context) error {
 	var heard progress
@@ -192,9 +209,7 @@ func (w *sending) drain(ctx context.Context) error {
 		return heard.due >= w.total
 	}
 	for began := time.Now(); min(time.Since(began), time.Since(heard.at)) < drainPatience+2*rtt; {
-		for _, f := range w.outward {
-			_ = w.tell(f, f.route.Load(), message{Kind: last, Due: int64(f.sent)}, 0)
-		}
+		w.askForReport(len(w.outward))
 		if w.await(ctx, reportPatience/2+rtt, drained) {
 			break
 		}
