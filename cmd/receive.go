@@ -40,9 +40,9 @@ func newReceiveCommand(out *output) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "receive",
 		Short: "Listen for tests",
-		Long: "Listen on one TCP port and serve any number of tests at once. The dialling side\n" +
-			"gives the settings. Without a token, on a terminal, it makes one up and prints\n" +
-			"the line to run on the other machine.",
+		Long: "Listen on one port, TCP and UDP, and serve any number of tests at once. The\n" +
+			"dialling side gives the settings. Without a token, on a terminal, it makes one\n" +
+			"up and prints the line to run on the other machine.",
 		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error { return o.run(c.Context(), out) },
 	}

@@ -39,11 +39,6 @@ func (t Test) validateDatagrams() error {
 			return fmt.Errorf("%s is for TCP, and does not work with -u", use.flag)
 		}
 	}
-	if t.TrafficClass() != 0 && (t.Reverse || t.Bidir) {
-		return hint.With(
-			errors.New("with -u, -S and --dscp cannot mark what the receiver sends, as its runs share a socket"),
-			"dial from the other host, without -R or --bidir")
-	}
 	if t.MSS != 0 {
 		return hint.With(errors.New("-M is for TCP, and does not work with -u"), "-l sets the size of a datagram's payload")
 	}
