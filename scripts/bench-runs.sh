@@ -2,11 +2,14 @@
 # How scripts/bench runs each program once, in the namespace $net, for $seconds.
 # Each run_ function prints bytes, seconds and what both ends used.
 
+host=127.0.0.1
+
 # timed END PROGRAM... spawns one end and has its CPU time and memory noted.
 timed() {
-	local end=$1
+	local end=$1 namespace=$net
 	shift
-	spawn "$end" ip netns exec "$net" timeout $((seconds + 120)) time -qf '%U %S %M' -o "$scratch/$end.time" "$@"
+	[[ $end != dialer ]] || namespace=${dialer_net:-$net}
+	spawn "$end" ip netns exec "$namespace" timeout $((seconds + 120)) time -qf '%U %S %M' -o "$scratch/$end.time" "$@"
 	printf -v "$end" %s "$spawned"
 }
 
@@ -28,6 +31,8 @@ at_best() {
 	local count
 	if [[ -z ${best[$1]:-} ]]; then
 		for count in 1 2 4 8 16; do
+			# kperf waits for ever for more connections than cores.
+			[[ $1 != kperf ]] || ((count <= $(nproc))) || continue
 			printf '%s ' "$count"
 			seconds=1 "${@:2}" "$count"
 		done >"$scratch/trials"
@@ -62,9 +67,9 @@ prove_that_fio_verifies() {
 }
 
 run_iperf3() {
-	timed listener "$1" --server --one-off --bind 127.0.0.1 --interval 0
+	timed listener "$1" --server --one-off --bind "$host" --interval 0
 	await listens "$net" 5201
-	timed dialer "$1" --client 127.0.0.1 --parallel "$2" --time "$seconds" --interval 0 --json
+	timed dialer "$1" --client "$host" --parallel "$2" --time "$seconds" --interval 0 --json
 	finish 0
 	echo "$(jq -r '.end.sum_received | "\(.bytes) \(.seconds)"' "$scratch/dialer.out")$(usage_of_ends)"
 }
@@ -84,7 +89,7 @@ run_kperf() {
 
 start_receiver() {
 	rm -rf "$scratch/dumps"
-	timed listener "$WIREPROOF" receive --once --json --listen 127.0.0.1:20165 --dump "$scratch/dumps/listener"
+	timed listener "$WIREPROOF" receive --once --json --listen "$host:20165" --dump "$scratch/dumps/listener"
 	await listens "$net" 20165
 }
 
@@ -97,7 +102,7 @@ totals() {
 
 run_counting() {
 	start_receiver
-	start_sender 127.0.0.1:20165 "${@:2}"
+	start_sender "$host:20165" "${@:2}"
 	finish 0
 	totals "$1"
 }
@@ -137,4 +142,26 @@ run_proxied() {
 	finish "$code"
 	stop "$proxy"
 	totals bytes_verified
+}
+
+# over PATH RUN... dials from another namespace, at MTU 1500: through veth with its
+# offloads ("veth") or without ("plain"), or through a forwarder that makes a round trip 50 ms ("far").
+over() {
+	local host=192.0.2.2 dialer_net=wireproof-$$-dialer forwarder=
+	ip netns add "$dialer_net"
+	if [[ $1 == far ]]; then
+		[[ -x $scratch/forwarder ]] || go build -o "$scratch/forwarder" ./scripts/forwarder
+		spawn forwarder ip netns exec "$dialer_net" "$scratch/forwarder" -one-in 2000000000 -delay 25ms near far
+		forwarder=$spawned
+		await ip -n "$dialer_net" link set far netns "$net" txqueuelen 10000
+		ip -n "$dialer_net" link set near txqueuelen 10000
+	else
+		ip -n "$dialer_net" link add near type veth peer name far netns "$net"
+	fi
+	add_address "$dialer_net" near 192.0.2.1/24
+	add_address "$net" far "$host/24"
+	[[ $1 != plain ]] || ip netns exec "$dialer_net" ethtool -K near tx off sg off tso off gso off >/dev/null
+	"${@:2}"
+	if [[ -n $forwarder ]]; then stop "$forwarder"; else ip -n "$net" link delete far; fi
+	ip netns delete "$dialer_net"
 }

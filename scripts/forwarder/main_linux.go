@@ -1,6 +1,6 @@
 // Forwarder joins two new tun devices. It damages some of the full TCP and UDP
 // packets that go from the first to the second, and leaves their checksum field
-// alone. It can also lose, reorder and duplicate packets, both ways.
+// alone. It can also delay, lose, reorder and duplicate packets, both ways.
 // At SIGTERM it prints its counts as JSON. scripts/lab drives it.
 package main
 
@@ -21,13 +21,14 @@ func main() {
 	name := flag.String("fault", "shift", "what happens to a segment")
 	oneIn := flag.Int("one-in", 25, "strike one in `N` full segments")
 	seed := flag.Uint64("seed", 1, "decides which segments, and where")
-	var link link
+	var link impairment
 	flag.IntVar(&link.lose, "lose", 0, "lose one in `N` packets")
 	flag.IntVar(&link.reorder, "reorder", 0, "deliver one in `N` packets after the next")
 	flag.IntVar(&link.duplicate, "duplicate", 0, "deliver one in `N` packets twice")
+	flag.DurationVar(&link.delay, "delay", 0, "hold each packet back for `DUR`")
 	flag.Parse()
 	if faults[*name] == nil || *oneIn < 1 || flag.NArg() != 2 {
-		log.Fatal("usage: forwarder [-fault NAME] [-one-in N] [-lose N] [-reorder N] [-duplicate N] [-seed N] NEAR FAR")
+		log.Fatal("usage: forwarder [-fault NAME] [-one-in N] [FLAG...] NEAR FAR")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
 	defer stop()
