@@ -109,7 +109,7 @@ run_counting() {
 
 run_wireproof() { run_counting bytes_verified "$@"; }
 
-run_old() { WIREPROOF=$WIREPROOF_OLD run_wireproof; }
+run_old() { WIREPROOF=$WIREPROOF_OLD run_counting bytes_verified; }
 
 run_wire() { run_counting wire_bytes "$@"; }
 

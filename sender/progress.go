@@ -22,10 +22,11 @@ type Progress struct {
 	Payload atomic.Int64
 	// Closed says that the trailer is written and only the half-close is left.
 	Closed atomic.Bool
-	// Paused says that the sender once had nothing to write for ShortestTimeout.
-	Paused atomic.Bool
 	// Copied says that the kernel copied pages that were lent to it for zerocopy.
 	Copied atomic.Bool
+
+	// resumed is the first byte after the latest pause of ShortestTimeout, counted from 1.
+	resumed atomic.Int64
 
 	// Only the stream's goroutine uses these.
 	batchEnded, checked time.Time
@@ -45,7 +46,7 @@ func (p *Progress) IdleSince(opened time.Time) { p.batchEnded = opened }
 
 func (p *Progress) beginBatch(now time.Time) {
 	if !p.batchEnded.IsZero() && now.Sub(p.batchEnded) >= ShortestTimeout {
-		p.Paused.Store(true)
+		p.resumed.Store(p.Written.Load() + 1)
 	}
 	if now.Sub(p.checked) < checkpointEvery {
 		return
@@ -58,6 +59,10 @@ func (p *Progress) beginBatch(now time.Time) {
 }
 
 func (p *Progress) endBatch(now time.Time) { p.batchEnded = now }
+
+// PausedAfter says whether the sender was idle for long enough to time out,
+// after it had written so many bytes.
+func (p *Progress) PausedAfter(bytes int64) bool { return p.resumed.Load() > bytes }
 
 // BusyAt says whether a stream that was cut after some of its bytes had still
 // been moving when it ended: the last of them was written too late for any

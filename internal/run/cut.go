@@ -67,7 +67,7 @@ func (r *run) mayHaveTimedOut(cut *control.Cut) bool {
 	case <-s.done.opened:
 		return true
 	case <-time.After(min(sender.ShortestTimeout, r.Test.StallTimeout.Std()/2)):
-		return s.sent.Paused.Load()
+		return s.sent.PausedAfter(cut.Bytes)
 	}
 }
 
