@@ -76,7 +76,7 @@ func (c *Config) connect(ctx context.Context, remote netip.AddrPort, index int) 
 		return nil, err
 	}
 	transport.LabelDatagrams(conn.(*net.UDPConn))
-	way := &route{socket: newSocket(conn.(*net.UDPConn))}
+	way := &route{socket: newSocket(conn.(*net.UDPConn), c.flows())}
 	way.local, way.remote = addressOf(conn.LocalAddr()), addressOf(conn.RemoteAddr())
 	return way, nil
 }

@@ -63,7 +63,7 @@ func (p *Port) open() error {
 	if err != nil {
 		return err
 	}
-	p.socket = newSocket(conn.(*net.UDPConn))
+	p.socket = newSocket(conn.(*net.UDPConn), 1)
 	p.reading.Go(func() { p.socket.read(maxBatch, p.handle) })
 	return nil
 }

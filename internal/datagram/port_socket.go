@@ -12,5 +12,5 @@ func (p *Port) Socket() syscall.Conn {
 	if p.socket == nil {
 		return nil
 	}
-	return p.socket.UDPConn
+	return p.socket.udpConn
 }

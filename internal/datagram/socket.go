@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"syscall"
 
 	"golang.org/x/net/ipv4"
 )
@@ -14,18 +15,30 @@ const (
 	// wantedBuffer lets a reader lose the processor for some milliseconds without loss.
 	wantedBuffer = 4 << 20
 	maxBatch     = 64
+	// maxThreads is the most sockets of a session that get a thread each.
+	maxThreads = 64
 )
+
+type udpConn interface {
+	net.PacketConn
+	syscall.Conn
+}
 
 // socket is a UDP socket that sends without checksums, and moves datagrams in batches.
 type socket struct {
-	*net.UDPConn
+	udpConn
 	batches *ipv4.PacketConn // its batch calls serve IPv6 too
 	// buffer is the size of the receive buffer, as the kernel counts it.
 	buffer int
 }
 
-func newSocket(conn *net.UDPConn) *socket {
-	return &socket{UDPConn: conn, batches: ipv4.NewPacketConn(conn), buffer: receiveBuffer(conn)}
+// newSocket is for one of so many sockets that a session has at this end.
+func newSocket(opened *net.UDPConn, among int) *socket {
+	var conn udpConn = opened
+	if among <= maxThreads {
+		conn = unpoll(opened)
+	}
+	return &socket{udpConn: conn, batches: ipv4.NewPacketConn(conn), buffer: receiveBuffer(conn)}
 }
 
 // read hands over each datagram until the socket closes. It then reuses the memory.

@@ -3,7 +3,6 @@ package datagram
 import (
 	"encoding/binary"
 	"errors"
-	"net"
 	"net/netip"
 	"strings"
 	"syscall"
@@ -50,21 +49,21 @@ func prepare(network string, raw syscall.RawConn, shared bool, options transport
 	return errors.Join(err, failure)
 }
 
-func getInt(conn *net.UDPConn, level, option int) (value int) {
+func getInt(conn udpConn, level, option int) (value int) {
 	if raw, err := conn.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { value, _ = unix.GetsockoptInt(int(fd), level, option) })
 	}
 	return value
 }
 
-func receiveBuffer(conn *net.UDPConn) int { return getInt(conn, unix.SOL_SOCKET, unix.SO_RCVBUF) }
+func receiveBuffer(conn udpConn) int { return getInt(conn, unix.SOL_SOCKET, unix.SO_RCVBUF) }
 
 // knownMTU is the kernel's idea of a connected socket's path, which ICMP lowers.
 func knownMTU(r *route) int {
 	if r.remote.Addr().Is4() {
-		return getInt(r.socket.UDPConn, unix.IPPROTO_IP, unix.IP_MTU)
+		return getInt(r.socket.udpConn, unix.IPPROTO_IP, unix.IP_MTU)
 	}
-	return getInt(r.socket.UDPConn, unix.IPPROTO_IPV6, unix.IPV6_MTU)
+	return getInt(r.socket.udpConn, unix.IPPROTO_IPV6, unix.IPV6_MTU)
 }
 
 // destination reads which address of this host a datagram came to, and makes

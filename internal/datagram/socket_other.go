@@ -18,10 +18,12 @@ const errTooLarge = syscall.EMSGSIZE
 
 func prepare(string, syscall.RawConn, bool, transport.Options) error { return Available }
 
-func receiveBuffer(*net.UDPConn) int { return 0 }
+func receiveBuffer(udpConn) int { return 0 }
 
 func knownMTU(*route) int { return 0 }
 
 func destination([]byte) (netip.Addr, []byte) { return netip.Addr{}, nil }
 
 func trafficClass(netip.Addr, int) []byte { return nil }
+
+func unpoll(conn *net.UDPConn) udpConn { return conn }
