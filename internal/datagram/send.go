@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/net/ipv4"
 	"golang.org/x/time/rate"
 
 	"wireproof/internal/event"
@@ -39,13 +38,14 @@ func window(buffer int, format wire.Format) int64 {
 type sending struct {
 	*Session
 	framing
-	outward  []*flow
-	turn     int
-	messages []ipv4.Message
-	memory   []byte
-	limiter  *rate.Limiter
-	search   *search // nil at a fixed rate
-	began    time.Time
+	outward []*flow
+	turn    int
+	writers *writers
+	// most is the frames of a full batch.
+	most    int
+	limiter *rate.Limiter
+	search  *search // nil at a fixed rate
+	began   time.Time
 	// left is the payload still to send, and writtenOff the frames no longer waited for.
 	left, total, writtenOff int64
 }
@@ -61,6 +61,7 @@ func (s *Session) Send(ctx context.Context, source payload.Source) error {
 		return ignoreEnd(ctx, err)
 	}
 	w := s.newSending(outward, source)
+	defer w.writers.stop()
 	for ; w.left > 0 && ctx.Err() == nil; w.turn = (w.turn + 1) % len(outward) {
 		if err := w.sendBatch(ctx, outward[w.turn]); err != nil {
 			return err
@@ -80,10 +81,8 @@ func (s *Session) newSending(outward []*flow, source payload.Source) *sending {
 	w := &sending{Session: s, outward: outward, left: s.config.Bytes, began: time.Now()}
 	w.framing = framing{format: s.framing.Load().format, source: source}
 	size := w.format.FrameSize(w.format.Length)
-	for range min(maxBatch, batchBytes/size) {
-		w.messages = append(w.messages, ipv4.Message{Buffers: make([][]byte, 1)})
-	}
-	w.memory = make([]byte, len(w.messages)*size)
+	w.most = min(maxBatch, batchBytes/size)
+	w.writers = startWriters(len(outward), w.most, size)
 	perSecond := float64(s.config.Bitrate) / 8 / float64(size)
 	if perSecond == 0 {
 		w.search = newSearch()
@@ -118,32 +117,33 @@ func (w *sending) sendBatch(ctx context.Context, f *flow) error {
 	// A short run still uses every flow.
 	share := w.left / length / int64(len(w.outward))
 	paced := int64(float64(w.limiter.Limit()) * batchTime.Seconds())
-	batch := w.messages[:max(1, min(int64(len(w.messages)), room, share, paced))]
-	if w.limiter.WaitN(ctx, len(batch)) != nil {
+	frames := int(max(1, min(int64(w.most), room, share, paced)))
+	if w.limiter.WaitN(ctx, frames) != nil {
 		<-ctx.Done() // the batch would be due after its deadline
 		return nil
 	}
-	bytes, wireBytes := w.fill(f, batch)
+	next := w.writers.take(f, frames)
+	bytes, wireBytes := w.fill(f, next)
 	if w.config.Sending != nil {
 		w.config.Sending(int(wireBytes))
 	}
 	w.mu.Lock()
-	w.counts.Sent += int64(len(batch))
+	w.counts.Sent += int64(frames)
 	w.counts.BytesSent += bytes
 	w.counts.WireBytes += wireBytes
 	w.mu.Unlock()
-	err = f.route.Load().write(batch)
-	if errors.Is(err, errTooLarge) {
+	w.writers.write(next)
+	if w.writers.tooLarge.Load() {
 		return errors.New("the path's MTU fell below the size of a datagram")
 	}
-	return err
+	return nil
 }
 
-func (w *sending) fill(f *flow, batch []ipv4.Message) (bytes, wireBytes int64) {
+func (w *sending) fill(f *flow, b *batch) (bytes, wireBytes int64) {
 	format := w.formatOf(f)
-	for i, m := range batch {
+	for i, m := range b.messages {
 		length, at := int(min(w.left, int64(format.Length))), format.MarkOf(f.sent)
-		frame := w.memory[i*format.FrameSize(format.Length):][:format.FrameSize(length)]
+		frame := b.memory[i*format.FrameSize(format.Length):][:format.FrameSize(length)]
 		w.source.Fill(frame[wire.HeaderSize:][:length], payload.PlaceOf(f.connection, at))
 		format.Seal(frame, at, length)
 		m.Buffers[0] = frame
@@ -194,6 +194,7 @@ func (w *sending) awaitRoom(ctx context.Context) (int64, error) {
 
 // askForReport says how far the flows that had the latest turns have got.
 func (w *sending) askForReport(flows int) {
+	w.writers.flush()
 	for back := flows; back > 0; back-- {
 		f := w.outward[(w.turn+len(w.outward)-back)%len(w.outward)]
 		_ = w.tell(f, f.route.Load(), message{Kind: last, Due: int64(f.sent)}, 0)
