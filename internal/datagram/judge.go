@@ -60,7 +60,8 @@ func guesses(data []byte, format wire.Format, next uint64) []wire.Header {
 		frames = append(frames, binary.LittleEndian.Uint64(data[8:]), binary.LittleEndian.Uint64(data[16:])/size)
 	}
 	// Two stamps, in case the damage took the first along with the header.
-	for at := wire.HeaderSize; at+payload.StampSize <= min(len(data), 2*payload.StampInterval); at += payload.StampInterval {
+	end := min(len(data), 2*payload.StampInterval)
+	for at := wire.HeaderSize; at+payload.StampSize <= end; at += payload.StampInterval {
 		frames = append(frames, binary.LittleEndian.Uint64(data[at+8:])&(1<<48-1)/size)
 	}
 	slices.Sort(frames)
