@@ -34,13 +34,13 @@ shape() {
 	done
 }
 
-# damage RULE... adds an nftables rule for the TCP packets that the router forwards.
+# damage RULE [PROTOCOLS] adds an nftables rule for the packets, of TCP by default, that the router forwards.
 damage() {
 	ip netns exec "$router" nft -f - <<-NFT
 		table ip damage {
 			chain forward {
 				type filter hook forward priority 0
-				meta l4proto tcp $*
+				meta l4proto ${2:-tcp} $1
 			}
 		}
 	NFT
