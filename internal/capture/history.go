@@ -45,6 +45,7 @@ func newRecord(f *Flow, in frame, p *packet.Packet) record {
 	headerSize := cap(in.data) - cap(p.Payload)
 	return record{
 		flow: f, data: in.data[:headerSize+len(p.Payload)], time: in.time.UnixNano(), seq: p.Seq, outgoing: in.outgoing,
+		hash:       xxh3.Hash(p.Payload), // now, while the payload is in the cache
 		headerSize: int32(headerSize), length: int32(p.Length), cut: len(p.Payload) < p.Length,
 	}
 }
@@ -77,7 +78,7 @@ func (h *history) condense(from, to int64) {
 			continue
 		}
 		copy(r.headers[:], r.data[:r.headerSize])
-		r.hash, r.data = xxh3.Hash(r.data[r.headerSize:]), nil
+		r.data = nil
 	}
 }
 

@@ -99,7 +99,6 @@ func (r *picked) restore(sent *original, fault *evidence.Fault) (Packet, State) 
 	p := Packet{Time: r.time, Outgoing: r.outgoing, Headers: r.headers[:min(r.headerSize, maxHeaders)], Length: int(r.length)}
 	if r.data != nil {
 		p.Headers, p.Payload = r.data[:r.headerSize], r.data[r.headerSize:]
-		r.hash = xxh3.Hash(p.Payload)
 	}
 	if r.length == 0 {
 		return p, Unknown
