@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -155,11 +157,8 @@ func (c *comparison) compareTwo() error {
 			"capture the same traffic at both places at once, or give one file at a time")
 	}
 	c.Flows, c.Relayed = int64(len(pairs)), pairs[0].relayed
-	for i, d := range directions(pairs) {
-		for _, found := range c.comparePair(pairs[i], d.upstream) {
-			found.side, found.basis = 1-d.upstream, d.basis
-			c.changes = append(c.changes, found)
-		}
+	if err := c.comparePairs(pairs); err != nil {
+		return err
 	}
 	for i, f := range c.captures {
 		c.Files[i].Alone = int64(len(f.flows) - len(pairs))
@@ -168,6 +167,33 @@ func (c *comparison) compareTwo() error {
 		}
 	}
 	return nil
+}
+
+// comparePairs shares the pairs out among the processors. Each has its own windows on the files.
+func (c *comparison) comparePairs(pairs []*pair) error {
+	ways, parts := directions(pairs), make([]comparison, min(runtime.GOMAXPROCS(0), len(pairs)))
+	var taken atomic.Int64
+	var workers errgroup.Group
+	for n := range parts {
+		part := &parts[n]
+		for _, whole := range c.captures {
+			part.captures = append(part.captures, &capture{window: window{file: whole.file}})
+		}
+		workers.Go(func() error {
+			for i := int(taken.Add(1) - 1); i < len(pairs); i = int(taken.Add(1) - 1) {
+				for _, found := range part.comparePair(pairs[i], ways[i].upstream) {
+					found.side, found.basis = 1-ways[i].upstream, ways[i].basis
+					part.changes = append(part.changes, found)
+				}
+			}
+			return part.readError()
+		})
+	}
+	err := workers.Wait()
+	for _, part := range parts {
+		c.Compared, c.Missed, c.changes = c.Compared+part.Compared, c.Missed+part.Missed, append(c.changes, part.changes...)
+	}
+	return err
 }
 
 func (c *comparison) comparePair(p *pair, upstream int) (changes []*change) {

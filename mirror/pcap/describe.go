@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 
+	"golang.org/x/sync/errgroup"
+
 	"wireproof/internal/packet"
 )
 
@@ -63,12 +65,15 @@ func (c *comparison) describe(report func(*Damage) error) error {
 		wanted[found.side] = append(wanted[found.side], found.changed)
 		wanted[otherSide(found)] = append(wanted[otherSide(found)], found.witness)
 	}
+	var readers errgroup.Group
 	for i, f := range c.captures {
-		var err error
-		known[i], err = f.records(wanted[i])
-		if err != nil {
+		readers.Go(func() (err error) {
+			known[i], err = f.records(wanted[i])
 			return err
-		}
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return err
 	}
 	slices.SortFunc(c.changes, func(a, b *change) int {
 		return cmp.Or(cmp.Compare(b.side, a.side), cmp.Compare(a.changed.place, b.changed.place))

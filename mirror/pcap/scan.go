@@ -44,7 +44,7 @@ func (f *file) scan(visit func(*record) bool) error {
 		return fmt.Errorf("its %s header is damaged or cut short: %w", f.format, err)
 	}
 	var decoder packet.Decoder
-	for r := (record{number: 1, link: link}); ; r.number++ {
+	for r := (&record{number: 1, link: link}); ; r.number++ {
 		before := position()
 		frame, info, err := frames.ZeroCopyReadPacketData()
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -62,7 +62,7 @@ func (f *file) scan(visit func(*record) bool) error {
 		r.time = info.Timestamp
 		r.decoded = decoder.Decode(&r.Packet, r.link, frame, max(info.Length-len(frame), 0))
 		r.payloadAt = frameAt + int64(cap(frame)-cap(r.Payload))
-		if !visit(&r) {
+		if !visit(r) {
 			return nil
 		}
 	}
