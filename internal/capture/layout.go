@@ -35,7 +35,8 @@ func (o *original) frameAt(offset int64) (wire.Header, bool) {
 	case offset >= o.latest.Offset:
 		return o.latest, true
 	case o.Lone:
-		return o.lastFrame, offset >= o.lastFrame.Offset && offset < o.lastFrame.Offset+int64(format.FrameSize(o.lastFrame.Length))
+		at := offset - o.lastFrame.Offset
+		return o.lastFrame, at >= 0 && at < int64(format.FrameSize(o.lastFrame.Length))
 	}
 	if o.Protocol == packet.UDP && o.latest.Frame > 0 {
 		// The path's MTU decides the length of a datagram.

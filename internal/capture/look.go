@@ -96,7 +96,8 @@ func (f *Flow) pick(spot Spot, fault *evidence.Fault) ([]picked, *original) {
 
 // restore returns a record's packet, and whether its whole payload is what was sent.
 func (r *picked) restore(sent *original, fault *evidence.Fault) (Packet, State) {
-	p := Packet{Time: r.time, Outgoing: r.outgoing, Headers: r.headers[:min(r.headerSize, maxHeaders)], Length: int(r.length)}
+	p := Packet{Time: r.time, Outgoing: r.outgoing, Length: int(r.length)}
+	p.Headers = r.headers[:min(r.headerSize, maxHeaders)]
 	if r.data != nil {
 		p.Headers, p.Payload = r.data[:r.headerSize], r.data[r.headerSize:]
 	}

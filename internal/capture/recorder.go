@@ -16,33 +16,6 @@ import (
 	"wireproof/internal/packet"
 )
 
-// frame is an IP packet in the ring.
-type frame struct {
-	data     []byte
-	length   int
-	time     time.Time
-	device   int32
-	outgoing bool
-	// trusted says that the kernel will not check the packet's checksum, as a NIC did or none is needed.
-	trusted bool
-}
-
-// source is the ring. A block's frames stay valid until it is released.
-type source interface {
-	// follow calls drain whenever there may be blocks, until close.
-	follow(drain func())
-	// next hands over the frames of the next block, and says whether there was one.
-	next(visit func(frame)) bool
-	// filling says that packets wait in a block that next does not have yet.
-	filling() bool
-	// release gives the oldest block back.
-	release()
-	filter(ends []ends) error
-	// missed counts the packets dropped since the last call.
-	missed() int64
-	close()
-}
-
 // ErrNotAllowed is a process without the right to capture.
 var ErrNotAllowed = errors.New("it lacks CAP_NET_RAW")
 
@@ -242,11 +215,3 @@ func (r *Recorder) Close() {
 	r.ring.close()
 	r.following.Wait()
 }
-
-// The ring has 64 MiB. An eighth of it is history, and the rest takes up the
-// bursts that come when the kernel empties the sockets' buffers.
-const (
-	blockSize  = 256 << 10
-	ringBlocks = 256
-	heldBlocks = ringBlocks / 8
-)

@@ -110,7 +110,8 @@ func (c *capture) comparable(alone bool) error {
 	case slices.ContainsFunc(c.flows, isTCP) || len(c.flows) > 0 && !alone:
 		return nil
 	case c.withPayload > 0 && c.cut > 0:
-		return hint.With(errors.New("the snap length left no payload to compare"), "capture whole packets, as with tcpdump -s 0")
+		return hint.With(errors.New("the snap length left no payload to compare"),
+			"capture whole packets, as with tcpdump -s 0")
 	case len(c.flows) > 0:
 		return hint.With(errors.New("it holds only UDP, which has no retransmissions to compare"),
 			"give a second capture, from another place on the path")

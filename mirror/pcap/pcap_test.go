@@ -113,12 +113,12 @@ func TestEveryPacketDamaged(t *testing.T) {
 // exchange is a connection as seen by a capture that is some way from the client, of a round trip of 10 ms.
 func exchange(flow packet.Flow, isn uint32, begun, way time.Duration, request, reply []byte) frames {
 	const trip = 10 * time.Millisecond
-	back, data := flow.Reverse(), packet.ACK|packet.PSH
+	back, data, answered := flow.Reverse(), packet.ACK|packet.PSH, isn+1+uint32(len(request))
 	return frames{
 		{Flow: flow, At: begun + way, Seq: isn, Flags: packet.SYN},
 		{Flow: back, At: begun + trip - way, Seq: ^isn, Ack: isn + 1, Flags: packet.SYN | packet.ACK},
 		{Flow: flow, At: begun + trip + way, Seq: isn + 1, Ack: ^isn + 1, Flags: data, Payload: request},
-		{Flow: back, At: begun + 2*trip - way, Seq: ^isn + 1, Ack: isn + 1 + uint32(len(request)), Flags: data, Payload: reply},
+		{Flow: back, At: begun + 2*trip - way, Seq: ^isn + 1, Ack: answered, Flags: data, Payload: reply},
 	}
 }
 
@@ -252,7 +252,8 @@ func TestNothingToCompare(t *testing.T) {
 }
 
 func FuzzCompare(f *testing.F) {
-	packets := append(exchange(inside6, 5, 0, 0, random(1, 40), random(2, 40)), packettest.Packet{Flow: udp, Payload: random(3, 40)})
+	packets := append(exchange(inside6, 5, 0, 0, random(1, 40), random(2, 40)),
+		packettest.Packet{Flow: udp, Payload: random(3, 40)})
 	f.Add(file{VXLAN: true}.Bytes(f, packets), file{Pcapng: true}.Bytes(f, packets))
 	f.Fuzz(func(t *testing.T, a, b []byte) {
 		_, _, _ = compare(a)

@@ -181,7 +181,8 @@ func (s *searcher) hashOf(side int, datagram segment) int64 {
 func (s *searcher) searchDatagrams(f *flow, probes map[int64]*flow) {
 	var tried []*flow
 	for _, segment := range f.segments {
-		if other := probes[s.hashOf(1-s.side, segment)]; other != nil && len(tried) < maxSuggestions && !slices.Contains(tried, other) {
+		other := probes[s.hashOf(1-s.side, segment)]
+		if other != nil && len(tried) < maxSuggestions && !slices.Contains(tried, other) {
 			tried = append(tried, other)
 			s.suggestFound(f, found{flow: other})
 		}
