@@ -10,6 +10,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/fault"
+	"wireproof/internal/hint"
 	"wireproof/internal/printable"
 	"wireproof/internal/transport"
 )
@@ -33,7 +34,7 @@ early in each run, and then one in every 16 MiB or so. It runs until stopped.`,
   wireproof send localhost:20166`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("inject needs one HOST[:PORT] to forward to\nsee 'wireproof inject --help'")
+				return hint.With(errors.New("inject needs one HOST[:PORT] to forward to"), "see 'wireproof inject --help'")
 			}
 			return nil
 		},
@@ -53,7 +54,8 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	if err != nil {
 		return err
 	}
-	if target, err = transport.Target(target, transport.DefaultPort); err != nil {
+	target, err = transport.Target(target, transport.DefaultPort)
+	if err != nil {
 		return err
 	}
 	listen, err := transport.WithPort(o.listen, injectPort)
@@ -71,7 +73,7 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	defer func() { _ = listener.Close() }()
 	address := listener.Addr().(*net.TCPAddr)
 	if loops(address, resolved) {
-		return fmt.Errorf("%s is this proxy's own address\ngive the receiver's, or another --listen", target)
+		return hint.With(fmt.Errorf("%s is this proxy's own address", target), "give the receiver's, or another --listen")
 	}
 	announce(out, &event.Listening{Address: address.String()},
 		fmt.Sprintf("listening on %s, forwarding to %s, damage: %s", address, target, o.faults.kind))

@@ -9,6 +9,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/fault"
+	"wireproof/internal/hint"
 	"wireproof/internal/settings"
 )
 
@@ -71,7 +72,7 @@ func (o *faultOptions) plan() (*fault.Plan, error) {
 	if kind := event.Kind(strings.ToLower(o.kind)); slices.Contains(event.DamageKinds(), kind) {
 		plan.Kind = kind
 	} else if kind != noDamage {
-		return nil, fmt.Errorf("%q is not a kind of damage\nchoose from %s", o.kind, kindNames())
+		return nil, hint.With(fmt.Errorf("%q is not a kind of damage", o.kind), "choose from "+kindNames())
 	}
 	if way := event.Direction(strings.ToLower(o.direction)); way == event.Forward || way == event.Reverse {
 		plan.Direction = way
@@ -88,7 +89,7 @@ func (o *faultOptions) plan() (*fault.Plan, error) {
 func (o *faultOptions) strayTuning() (err error) {
 	o.flags.Visit(func(flag *pflag.Flag) {
 		if strings.HasPrefix(flag.Name, o.prefix) {
-			err = fmt.Errorf("--%s needs --inject KIND\nchoose from %s", flag.Name, kindNames())
+			err = hint.With(fmt.Errorf("--%s needs --inject KIND", flag.Name), "choose from "+kindNames())
 		}
 	})
 	return err

@@ -26,7 +26,8 @@ func (r *reportFile) open(out *output) (err error) {
 	if out.isLog(r.path) {
 		return errors.New("--report would overwrite the file of --log")
 	}
-	if r.file, err = report.Create(r.path); err != nil {
+	r.file, err = report.Create(r.path)
+	if err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
 	out.add(r.file)

@@ -66,7 +66,7 @@ func newNodeCommand(out *output) *cobra.Command {
 	var protocol bool
 	command := &cobra.Command{
 		Use:    "node",
-		Short:  "Take orders on standard input; --ssh starts this on each host",
+		Short:  "Take requests on standard input; --ssh starts this on each host",
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
@@ -77,6 +77,6 @@ func newNodeCommand(out *output) *cobra.Command {
 			return launch.Serve(c.Context(), out.streams.In, out.streams.Out)
 		},
 	}
-	command.Flags().BoolVar(&protocol, "protocol", false, "print the version of those orders, and exit")
+	command.Flags().BoolVar(&protocol, "protocol", false, "print the version of those requests, and exit")
 	return command
 }

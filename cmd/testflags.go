@@ -30,7 +30,8 @@ func (o *testOptions) job() (run.Job, error) {
 	if err != nil || job.Test.PayloadFile == "" {
 		return job, err
 	}
-	if job.File, err = readAtMost(job.Test.PayloadFile, int64(settings.MaxPayloadFile)); err != nil {
+	job.File, err = readAtMost(job.Test.PayloadFile, int64(settings.MaxPayloadFile))
+	if err != nil {
 		return job, fmt.Errorf("--payload-file: %w", err)
 	} else if len(job.File) == 0 {
 		return job, fmt.Errorf("--payload-file: %s is empty", job.Test.PayloadFile)

@@ -22,8 +22,8 @@ import (
 
 const (
 	token = "a token for tests"
-	// patience only ends a hang; no test measures speed.
-	patience = 2 * time.Minute
+	// timeout only ends a hang; no test measures speed.
+	timeout = 2 * time.Minute
 )
 
 var binary string
@@ -77,7 +77,7 @@ type process struct {
 // command prepares a process, for tests that change it before it starts.
 func command(t *testing.T, args ...string) *process {
 	t.Helper()
-	return commandFor(t, patience, args...)
+	return commandFor(t, timeout, args...)
 }
 
 func commandFor(t *testing.T, limit time.Duration, args ...string) *process {
@@ -208,7 +208,7 @@ func await[E event.Event](p *process) E {
 // until polls until done says so, and fails the test if that takes too long.
 func until(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -83,7 +83,8 @@ func TestMeshNamesABadReceiverAndBringsItsDumpsBack(t *testing.T) {
 	}
 	var frames, dumps int64
 	for _, m := range events[*event.Mismatch](p) {
-		if frames += m.Frames; m.Parent != s.Run || m.Run == s.Run || m.Receiver != *s.Suspects[0].Receiver {
+		frames += m.Frames
+		if m.Parent != s.Run || m.Run == s.Run || m.Receiver != *s.Suspects[0].Receiver {
 			t.Errorf("mismatch %+v", m)
 		}
 		if m.Dump != nil {

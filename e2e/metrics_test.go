@@ -14,7 +14,7 @@ import (
 // awaitMetrics fetches a page until it has every line, and returns it.
 func awaitMetrics(t *testing.T, url string, lines ...string) string {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(10 * time.Millisecond) {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {

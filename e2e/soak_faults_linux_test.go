@@ -106,7 +106,8 @@ func (c *trial) run(t *testing.T, s *soak) {
 	<-p.exited
 	stop()
 	code := p.ProcessState.ExitCode()
-	if p.exits(max(0, code)); code != 2 {
+	p.exits(max(0, code))
+	if code != 2 {
 		c.dialler = await[*event.Summary](p).Verdict
 	}
 }

@@ -35,7 +35,8 @@ func (s *soak) losePeers(t *testing.T) {
 	})
 	counts := map[event.Verdict]int{}
 	for name, verdict := range s.verdictsOnceIdle(t) {
-		if counts[verdict]++; verdict == event.Corrupt {
+		counts[verdict]++
+		if verdict == event.Corrupt {
 			t.Errorf("a false alarm at the receiver in %s", name)
 		}
 	}
@@ -46,7 +47,8 @@ func (s *soak) loseDialler(t *testing.T, flags string, moment time.Duration, sig
 	t.Helper()
 	p := s.send(t, s.address, flags)
 	time.Sleep(moment)
-	if _ = p.Process.Signal(signal); signal == syscall.SIGSTOP {
+	_ = p.Process.Signal(signal)
+	if signal == syscall.SIGSTOP {
 		time.Sleep(1500 * time.Millisecond)
 		_ = p.Process.Signal(syscall.SIGCONT)
 		checkNoAlarm(p)
@@ -59,7 +61,8 @@ func (s *soak) loseReceiver(t *testing.T, flags string, moment time.Duration, si
 	p := s.send(t, address, flags)
 	time.Sleep(moment)
 	_ = receiver.Process.Signal(signal)
-	if checkNoAlarm(p); signal == syscall.SIGSTOP {
+	checkNoAlarm(p)
+	if signal == syscall.SIGSTOP {
 		_, _ = receiver.Process.Signal(syscall.SIGCONT), receiver.Process.Signal(syscall.SIGTERM)
 		checkNoAlarm(receiver)
 	}

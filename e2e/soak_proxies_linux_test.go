@@ -58,7 +58,8 @@ func (s *soak) injectHTTPFaults(t *testing.T) {
 		}
 		p := c.runOverHTTP(t, s.address, random)
 		code := p.ProcessState.ExitCode()
-		if p.exits(max(0, code)); code != 2 {
+		p.exits(max(0, code))
+		if code != 2 {
 			c.dialler = await[*event.Summary](p).Verdict
 		}
 		trials[number] = c

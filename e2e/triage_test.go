@@ -32,7 +32,7 @@ func startTriage(t *testing.T, address, flags string) *process {
 func awaitMatch[E event.Event](p *process, matches func(E) bool) {
 	p.t.Helper()
 	for began := time.Now(); !slices.ContainsFunc(events[E](p), matches); time.Sleep(10 * time.Millisecond) {
-		if time.Since(began) > patience {
+		if time.Since(began) > timeout {
 			p.t.Fatal(p)
 		}
 	}

@@ -21,7 +21,7 @@ type Console struct {
 	// Log is the file that records every event, if there is one.
 	Log string
 
-	results, progress stream
+	results, progress output
 	bar               bar
 	runs              map[string]*liveRun
 	// stray counts the mismatches of runs whose start never came.
@@ -34,7 +34,7 @@ type Console struct {
 	lastLines int
 }
 
-type stream struct {
+type output struct {
 	to    io.Writer
 	style Style
 }
@@ -54,9 +54,9 @@ type liveRun struct {
 // progress and notices to another. It prints no errors.
 func NewConsole(results io.Writer, resultsStyle Style, progress io.Writer, progressStyle Style) *Console {
 	return &Console{
-		results:  stream{results, resultsStyle},
-		progress: stream{progress, progressStyle},
-		bar:      bar{stream: stream{progress, progressStyle}},
+		results:  output{results, resultsStyle},
+		progress: output{progress, progressStyle},
+		bar:      bar{output: output{progress, progressStyle}},
 		runs:     map[string]*liveRun{},
 	}
 }

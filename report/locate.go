@@ -120,7 +120,8 @@ type pageTestedFlow struct {
 func newPageLocate(l *event.Locate) (view pageLocate, err error) {
 	view = pageLocate{Title: locateTitle(l), Conclusion: l.Conclusion}
 	if graph := routegraph.New(l); graph != nil {
-		if view.Graph, err = graph.HTML(); err != nil {
+		view.Graph, err = graph.HTML()
+		if err != nil {
 			return view, err
 		}
 	}

@@ -69,7 +69,7 @@ func (r *liveRun) done() float64 {
 
 // bar shows all runs in progress on one line of a terminal.
 type bar struct {
-	stream
+	output
 	widget *progressbar.ProgressBar
 	// spins says that the widget is a spinner, for runs with no common end.
 	spins bool

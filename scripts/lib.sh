@@ -75,9 +75,9 @@ stop() {
 	wait "$1" 2>/dev/null || true
 }
 
-# await COMMAND... retries a command until it succeeds, for $patience seconds or 60.
+# await COMMAND... retries a command until it succeeds, for $wait_seconds seconds or 60.
 await() {
-	local deadline=$((SECONDS + ${patience:-60}))
+	local deadline=$((SECONDS + ${wait_seconds:-60}))
 	until "$@" >/dev/null 2>&1; do
 		((SECONDS < deadline)) || fail "gave up waiting for: $*"
 		sleep 0.02

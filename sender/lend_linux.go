@@ -68,7 +68,8 @@ func canLend(mode settings.WriteMode) error {
 	defer func() { _ = trial.Close() }()
 	var way lending = &fileSender{file: int(trial.file.Fd())}
 	if mode == settings.Splice {
-		if way, err = newSplicer(1); err != nil {
+		way, err = newSplicer(1)
+		if err != nil {
 			return err
 		}
 	}

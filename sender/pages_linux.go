@@ -32,7 +32,8 @@ func (p *pages) mapReadOnly(mode settings.WriteMode, size int, fill func()) erro
 func (p *pages) mapWritable(mode settings.WriteMode, size int) (err error) {
 	fd, flags := -1, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS
 	if mode == settings.Sendfile {
-		if fd, err = unix.MemfdCreate("wireproof", unix.MFD_CLOEXEC); err != nil {
+		fd, err = unix.MemfdCreate("wireproof", unix.MFD_CLOEXEC)
+		if err != nil {
 			return err
 		}
 		p.file, flags = os.NewFile(uintptr(fd), "wireproof"), unix.MAP_SHARED
@@ -40,7 +41,8 @@ func (p *pages) mapWritable(mode settings.WriteMode, size int) (err error) {
 			return err
 		}
 	}
-	if p.memory, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags); err != nil {
+	p.memory, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags)
+	if err != nil {
 		return err
 	}
 	// Huge pages only save time, so a refusal does not matter.

@@ -18,8 +18,8 @@ import (
 	"wireproof/internal/wire"
 )
 
-// Stream describes what one connection sends.
-type Stream struct {
+// Config describes what one connection sends.
+type Config struct {
 	Format     wire.Format
 	Connection uint32
 	// First is the place of the first frame.
@@ -44,7 +44,7 @@ type Stream struct {
 }
 
 type sending struct {
-	Stream
+	Config
 	progress *Progress
 	writer   writer
 	shaper   *shaper
@@ -56,7 +56,7 @@ type sending struct {
 
 // Send writes frames until Bytes are sent or ctx ends, then the trailer, and
 // half-closes. It returns the place of the trailer.
-func Send(ctx context.Context, conn transport.Conn, stream Stream, progress *Progress) (wire.Mark, error) {
+func Send(ctx context.Context, conn transport.Conn, stream Config, progress *Progress) (wire.Mark, error) {
 	w, err := newWriter(stream.Mode, conn, stream.Pool)
 	if err != nil {
 		return wire.Mark{}, err
@@ -81,11 +81,11 @@ func Send(ctx context.Context, conn transport.Conn, stream Stream, progress *Pro
 	return s.next, err
 }
 
-func newSending(ctx context.Context, stream Stream, w writer, progress *Progress) *sending {
+func newSending(ctx context.Context, stream Config, w writer, progress *Progress) *sending {
 	generator, _ := stream.Source.(*payload.Generator)
 	return &sending{
 		generator: generator,
-		Stream:    stream,
+		Config:    stream,
 		progress:  progress,
 		writer:    w,
 		shaper:    newShaper(ctx, stream),

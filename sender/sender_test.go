@@ -37,14 +37,15 @@ func connected(t *testing.T) (near, far transport.Conn) {
 	return near, far
 }
 
-func newStream(t *testing.T, mode settings.WriteMode, shape settings.Shape) Stream {
+func newStream(t *testing.T, mode settings.WriteMode, shape settings.Shape) Config {
 	t.Helper()
 	if err := Supports(mode); err != nil {
 		t.Skip(err)
 	}
 	format := wire.Format{Key: 9, Checksum: wire.XXH3, Mirror: true, Length: 40_000}
-	s := Stream{Format: format, Connection: 2, Buffers: &wire.Buffers{Size: 2 * format.FrameSize(format.Length)}, Turn: 1 << 20, Shape: shape, Mode: mode}
-	if s.Source = payload.NewGenerator(payload.Mixed, 1, format.Length, nil); mode.LendsPages() {
+	s := Config{Format: format, Connection: 2, Buffers: &wire.Buffers{Size: 2 * format.FrameSize(format.Length)}, Turn: 1 << 20, Shape: shape, Mode: mode}
+	s.Source = payload.NewGenerator(payload.Mixed, 1, format.Length, nil)
+	if mode.LendsPages() {
 		replay := payload.NewReplay(s.Source, format.Length, 0)
 		pool, err := NewPool(replay, format.Checksum, mode)
 		if err != nil {
@@ -69,7 +70,8 @@ func TestEveryModeSendsWhatItsSourceRebuilds(t *testing.T) {
 			reader, verified := receiver.NewReader(far, stream.Format, wire.Mark{}, stream.Buffers, stream.Turn), int64(0)
 			for frame, damage, err := reader.Next(); !errors.Is(err, io.EOF); frame, damage, err = reader.Next() {
 				rebuilt := make([]byte, len(frame.Payload))
-				if stream.Source.Fill(rebuilt, payload.PlaceOf(2, frame.Mark)); damage != nil || string(rebuilt) != string(frame.Payload) {
+				stream.Source.Fill(rebuilt, payload.PlaceOf(2, frame.Mark))
+				if damage != nil || string(rebuilt) != string(frame.Payload) {
 					t.Errorf("frame %d differs", frame.Frame)
 				}
 				verified += int64(len(frame.Payload))

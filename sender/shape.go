@@ -33,7 +33,7 @@ type shaper struct {
 	writes  int
 }
 
-func newShaper(ctx context.Context, stream Stream) *shaper {
+func newShaper(ctx context.Context, stream Config) *shaper {
 	r := &shaper{stopped: ctx.Done(), shape: stream.Shape, largest: stream.WriteSize}
 	r.random = rand.New(rand.NewPCG(uint64(stream.Connection), stream.First.Frame))
 	if r.largest == 0 {

@@ -58,7 +58,7 @@ type Window struct {
 	// Only Advance uses these.
 	meter Meter
 	first int64
-	// probes counts the waits in a row that ended with no news. Only await uses it.
+	// probes counts the waits in a row that ended with no progress. Only await uses it.
 	probes int
 }
 

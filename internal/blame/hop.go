@@ -86,8 +86,8 @@ func (c *cluster) byHop() account {
 		c.cover(&a, t, back)
 	}
 	a.Corrupt = len(a.pairs)
-	total := tally{len(t.badPairs), t.cleanPairs}
-	if !unlikely(tally{corrupt: a.Traced}, total, len(t.clean)+len(t.badPairs)) ||
+	total := pairCounts{len(t.badPairs), t.cleanPairs}
+	if !unlikely(pairCounts{corrupt: a.Traced}, total, len(t.clean)+len(t.badPairs)) ||
 		!c.mostlyCorrupt(senders, receivers) || len(c.explainedBy(a.pairs)) < 2 {
 		return account{}
 	}

@@ -11,16 +11,20 @@ import (
 // maxLabelsTried bounds the passes over a large mesh's pairs.
 const maxLabelsTried = 16
 
-// tally counts the pairs in a scope that are intact, or corrupt and not yet explained.
-type tally struct{ corrupt, intact int }
+// pairCounts counts the pairs in a scope that are intact, or corrupt and not yet explained.
+type pairCounts struct{ corrupt, intact int }
 
-func (t tally) all() int            { return t.corrupt + t.intact }
-func (t tally) plus(u tally) tally  { return tally{t.corrupt + u.corrupt, t.intact + u.intact} }
-func (t tally) minus(u tally) tally { return tally{t.corrupt - u.corrupt, t.intact - u.intact} }
+func (t pairCounts) all() int { return t.corrupt + t.intact }
+func (t pairCounts) plus(u pairCounts) pairCounts {
+	return pairCounts{t.corrupt + u.corrupt, t.intact + u.intact}
+}
+func (t pairCounts) minus(u pairCounts) pairCounts {
+	return pairCounts{t.corrupt - u.corrupt, t.intact - u.intact}
+}
 
 type scored struct {
 	event.LabelScope
-	tally
+	pairCounts
 	values map[event.Node]string
 }
 
@@ -54,12 +58,12 @@ func (c *cluster) byLabel() account {
 
 // scopes lists those of one label in which most pairs are corrupt, and not by chance.
 func (c *cluster) scopes(key string, values map[event.Node]string) []scored {
-	cells, from, to := map[[2]string]tally{}, map[string]tally{}, map[string]tally{}
-	var total tally
+	cells, from, to := map[[2]string]pairCounts{}, map[string]pairCounts{}, map[string]pairCounts{}
+	var total pairCounts
 	for i := range c.Pairs {
-		pair, one := &c.Pairs[i], tally{intact: 1}
+		pair, one := &c.Pairs[i], pairCounts{intact: 1}
 		if pair.Verdict == event.Corrupt && c.open[endsOf(pair)] {
-			one = tally{corrupt: 1}
+			one = pairCounts{corrupt: 1}
 		} else if pair.Verdict != event.Intact {
 			continue
 		}
@@ -69,7 +73,7 @@ func (c *cluster) scopes(key string, values map[event.Node]string) []scored {
 	}
 	var found []scored
 	tried := 2*len(cells) + 7*len(from)
-	try := func(scope event.Scope, value, other string, t tally) {
+	try := func(scope event.Scope, value, other string, t pairCounts) {
 		if value != "" && t.corrupt > t.intact && unlikely(t, total, tried) {
 			label := event.LabelScope{Key: key, Scope: scope, Value: value, Other: other}
 			found = append(found, scored{label, t, values})

@@ -73,7 +73,8 @@ func newCluster(s *event.Summary) *cluster {
 	index := map[ends]int{}
 	for i := range c.suspects {
 		suspect := &c.suspects[i]
-		if suspect.Explained = false; suspect.Kind == event.SuspectPair {
+		suspect.Explained = false
+		if suspect.Kind == event.SuspectPair {
 			index[ends{*suspect.Sender, *suspect.Receiver}] = i
 			continue
 		}
@@ -128,7 +129,7 @@ func simpler(hop, label account) (account, bool) {
 // unlikely says whether chance fails to explain that a group of pairs holds so many
 // of the corrupt ones, given how many groups were tried. A group of all the corrupt
 // pairs and no other is the simplest account there can be, whatever else was tried.
-func unlikely(group, total tally, tried int) bool {
+func unlikely(group, total pairCounts, tried int) bool {
 	if group.corrupt == total.corrupt && group.intact == 0 {
 		tried = 1
 	}

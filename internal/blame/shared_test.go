@@ -122,11 +122,13 @@ func TestScatteredPairsShareNothing(t *testing.T) {
 		share := 0.4 * random.Float64()
 		corrupt := func(string, string) bool { return random.Float64() < share }
 		s := racks(2+random.IntN(3), 2+random.IntN(3), true, corrupt)
-		if traceRacks(s); len(WithShared(s)) > len(s.Suspects) {
+		traceRacks(s)
+		if len(WithShared(s)) > len(s.Suspects) {
 			blamed++
 		}
 	}
-	if t.Logf("%d of %d", blamed, trials); blamed >= trials/100 {
+	t.Logf("%d of %d", blamed, trials)
+	if blamed >= trials/100 {
 		t.Error("too many random meshes have a shared suspect")
 	}
 }

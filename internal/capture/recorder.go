@@ -172,12 +172,12 @@ func (r *Recorder) take(in frame) {
 
 // catchUp returns once the packets that have passed so far are in the history.
 func (r *Recorder) catchUp() {
-	const patience = 250 * time.Millisecond
+	const timeout = 250 * time.Millisecond
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.drainLocked()
 	blocks := r.blocks
-	for until := time.Now().Add(patience); !r.closed && r.blocks == blocks && time.Now().Before(until); {
+	for until := time.Now().Add(timeout); !r.closed && r.blocks == blocks && time.Now().Before(until); {
 		if !r.ring.filling() {
 			break
 		}

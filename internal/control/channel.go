@@ -14,9 +14,9 @@ import (
 	"wireproof/internal/wire"
 )
 
-// maxQueued is how much a lane holds before Send waits. A slow path then slows
+// maxQueued is how much a queue holds before Send waits. A slow path then slows
 // whoever has much to say, and a run's last message does not wait long.
-var maxQueued = [lanes]int{urgent: 1 << 20, bulk: 32 << 10}
+var maxQueued = [priorities]int{urgent: 1 << 20, bulk: 32 << 10}
 
 // ErrClosed is a channel that the other end closed in good order.
 var ErrClosed = errors.New("it closed the control connection")
@@ -72,21 +72,21 @@ func NewChannel(conn *session.Conn, request *Request, role event.Role) *Channel 
 // Formats are those of the frames that this end reads and writes.
 func (c *Channel) Formats() (in, out wire.Format) { return c.reading, c.writing }
 
-// Send queues a message, and waits while its lane is full. It fails only for a
+// Send queues a message, and waits while its queue is full. It fails only for a
 // message that cannot be sent at all; Listen reports a lost peer.
 func (c *Channel) Send(m *Message) error {
 	raw, err := encode(m)
 	if err != nil {
 		return err
 	}
-	l := m.lane()
+	p := m.priority()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.out.queued[l]) > maxQueued[l] && c.err == nil {
+	for len(c.out.queued[p]) > maxQueued[p] && c.err == nil {
 		c.changed.Wait()
 	}
 	if c.err == nil && !c.closing {
-		c.out.queued[l] = append(c.out.queued[l], raw...)
+		c.out.queued[p] = append(c.out.queued[p], raw...)
 		c.wakeWriter()
 	}
 	return nil
@@ -119,13 +119,13 @@ func (c *Channel) Flush() {
 // Receive returns the next urgent message. It is for the first ones, before Listen.
 func (c *Channel) Receive() (*Message, error) { return c.receive(urgent) }
 
-// Listen calls handle with each message, from one goroutine for each lane, until
+// Listen calls handle with each message, from one goroutine for each queue, until
 // the channel ends. It returns why: ErrClosed, or a *Loss.
 func (c *Channel) Listen(handle func(*Message)) error {
 	var listening sync.WaitGroup
-	for l := range lanes {
+	for p := range priorities {
 		listening.Go(func() {
-			for m, err := c.receive(l); err == nil; m, err = c.receive(l) {
+			for m, err := c.receive(p); err == nil; m, err = c.receive(p) {
 				if m.Answer != nil {
 					c.questions.resolve(m.Answer)
 				} else {
@@ -138,8 +138,8 @@ func (c *Channel) Listen(handle func(*Message)) error {
 	return c.Err()
 }
 
-func (c *Channel) receive(l lane) (*Message, error) {
-	m, err := decode(laneReader{c, l})
+func (c *Channel) receive(p priority) (*Message, error) {
+	m, err := decode(priorityReader{c, p})
 	if err != nil {
 		c.end(&Loss{Cause: err})
 		return nil, c.Err()
@@ -147,26 +147,26 @@ func (c *Channel) receive(l lane) (*Message, error) {
 	return m, nil
 }
 
-type laneReader struct {
+type priorityReader struct {
 	*Channel
-	lane lane
+	priority priority
 }
 
-func (r laneReader) Read(buffer []byte) (int, error) {
+func (r priorityReader) Read(buffer []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.in.ready[r.lane].Len() == 0 {
+	for r.in.ready[r.priority].Len() == 0 {
 		if r.err != nil {
 			return 0, io.EOF
 		}
 		r.changed.Wait()
 	}
-	if r.in.ready[r.lane].Len() > laneWindow/2 {
+	if r.in.ready[r.priority].Len() > readWindow/2 {
 		// The other end may be waiting for room.
 		r.owed = true
 		r.wakeWriter()
 	}
-	return r.in.take(r.lane, buffer), nil
+	return r.in.take(r.priority, buffer), nil
 }
 
 // Close ends the channel in good order, once the other end has all that was

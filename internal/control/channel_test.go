@@ -88,10 +88,10 @@ func TestMessagesArriveWholeAndInOrderOverANoisyPath(t *testing.T) {
 	}
 }
 
-func TestAReaderThatIsBusyHoldsUpOnlyItsLane(t *testing.T) {
+func TestAReaderThatIsBusyHoldsUpOnlyItsQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := connect(clean)
-		file, received := make([]byte, 2*laneWindow), 0
+		file, received := make([]byte, 2*readWindow), 0
 		_, _ = rand.NewChaCha8([32]byte{}).Read(file)
 		var running sync.WaitGroup
 		running.Go(func() { _ = near.Listen(func(*Message) {}) })

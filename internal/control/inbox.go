@@ -5,10 +5,10 @@ import "bytes"
 // inbox puts the other end's chunks back in order.
 type inbox struct {
 	ack
-	// ready has each lane's bytes from read on, as far as they have no gap.
-	ready [lanes]bytes.Buffer
+	// ready has each queue's bytes from read on, as far as they have no gap.
+	ready [priorities]bytes.Buffer
 	// early has the chunks beyond a gap, by their offset.
-	early [lanes]map[uint64][]byte
+	early [priorities]map[uint64][]byte
 }
 
 // add takes a segment that arrived whole. A frame's number keeps a chunk from
@@ -24,15 +24,15 @@ func (b *inbox) add(s segment) error {
 		return nil
 	}
 	b.missing &^= 1
-	ready := &b.ready[s.lane]
-	due := func() uint64 { return b.read[s.lane] + uint64(ready.Len()) }
-	if s.offset < due() || s.offset > b.read[s.lane]+laneWindow {
+	ready := &b.ready[s.priority]
+	due := func() uint64 { return b.read[s.priority] + uint64(ready.Len()) }
+	if s.offset < due() || s.offset > b.read[s.priority]+readWindow {
 		return errSenseless
 	}
-	if b.early[s.lane] == nil {
-		b.early[s.lane] = map[uint64][]byte{}
+	if b.early[s.priority] == nil {
+		b.early[s.priority] = map[uint64][]byte{}
 	}
-	early := b.early[s.lane]
+	early := b.early[s.priority]
 	early[s.offset] = bytes.Clone(s.bytes)
 	for next := early[due()]; next != nil; next = early[due()] {
 		delete(early, due())
@@ -41,9 +41,9 @@ func (b *inbox) add(s segment) error {
 	return nil
 }
 
-// take moves some of a lane's bytes into buffer.
-func (b *inbox) take(l lane, buffer []byte) int {
-	n, _ := b.ready[l].Read(buffer)
-	b.read[l] += uint64(n)
+// take moves some of a queue's bytes into buffer.
+func (b *inbox) take(p priority, buffer []byte) int {
+	n, _ := b.ready[p].Read(buffer)
+	b.read[p] += uint64(n)
 	return n
 }

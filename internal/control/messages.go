@@ -106,8 +106,8 @@ type Message struct {
 	Dismiss bool `json:",omitempty"`
 }
 
-// lane keeps large messages, and those that must follow them, out of the way of the rest.
-func (m *Message) lane() lane {
+// priority keeps large messages, and those that must follow them, out of the way of the rest.
+func (m *Message) priority() priority {
 	last := m.Status != nil && (m.Status.Finished || m.Status.Final != nil)
 	pcapng := m.Answer != nil && m.Answer.Sighting != nil
 	if last || pcapng || m.File != nil || m.Begin || m.Fault != nil || m.BadRecord != nil ||

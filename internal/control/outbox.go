@@ -11,18 +11,18 @@ const (
 	minChunk, firstChunk, maxChunk = 32, 1 << 10, 32 << 10
 	// maxInFlight is what an ack can tell of.
 	maxInFlight = 64
-	// laneWindow bounds what a lane's reader has yet to take.
-	laneWindow = 4 << 20
+	// readWindow bounds what a queue's reader has yet to take.
+	readWindow = 4 << 20
 	// aloneAfter is how often a chunk is lost before it goes with none beside it,
 	// so that TCP cannot join it to others in a large packet.
 	aloneAfter = 4
 )
 
-// outbox cuts the lanes into chunks, and holds each until it has arrived.
+// outbox cuts the queues into chunks, and holds each until it has arrived.
 type outbox struct {
 	// queued has the bytes not yet cut, which begin at offset.
-	queued       [lanes][]byte
-	offset, read [lanes]uint64
+	queued       [priorities][]byte
+	offset, read [priorities]uint64
 	inFlight     []unacked
 	lost         []unacked
 	sent         uint64
@@ -45,7 +45,7 @@ func (o *outbox) next() (chunk, bool) {
 	switch {
 	case len(o.lost) > 0 && o.lost[0].losses >= aloneAfter && len(o.inFlight) > 0:
 		return chunk{}, false
-	case len(o.lost) > 0 && (o.lost[0].lane == urgent || !o.ready(urgent)):
+	case len(o.lost) > 0 && (o.lost[0].priority == urgent || !o.ready(urgent)):
 		c = o.takeLost()
 	case o.ready(urgent):
 		c.chunk = o.cut(urgent)
@@ -60,14 +60,14 @@ func (o *outbox) next() (chunk, bool) {
 	return c.chunk, true
 }
 
-func (o *outbox) ready(l lane) bool {
-	return len(o.queued[l]) > 0 && o.offset[l] < o.read[l]+laneWindow
+func (o *outbox) ready(p priority) bool {
+	return len(o.queued[p]) > 0 && o.offset[p] < o.read[p]+readWindow
 }
 
-func (o *outbox) cut(l lane) chunk {
-	size := min(o.size, len(o.queued[l]))
-	c := chunk{lane: l, offset: o.offset[l], bytes: o.queued[l][:size:size]}
-	o.queued[l], o.offset[l] = o.queued[l][size:], o.offset[l]+uint64(size)
+func (o *outbox) cut(p priority) chunk {
+	size := min(o.size, len(o.queued[p]))
+	c := chunk{priority: p, offset: o.offset[p], bytes: o.queued[p][:size:size]}
+	o.queued[p], o.offset[p] = o.queued[p][size:], o.offset[p]+uint64(size)
 	return c
 }
 
@@ -105,12 +105,12 @@ func (o *outbox) acknowledge(a ack) (failing time.Duration) {
 		o.size, failing = max(minChunk, min(o.size, len(c.bytes)*3/4)), max(failing, time.Since(c.firstLost))
 		o.lost = append(o.lost, c)
 	}
-	slices.SortStableFunc(o.lost, func(a, b unacked) int { return int(a.lane - b.lane) })
+	slices.SortStableFunc(o.lost, func(a, b unacked) int { return int(a.priority - b.priority) })
 	return failing
 }
 
-// holds says whether any of a lane's bytes have yet to arrive.
-func (o *outbox) holds(l lane) bool {
-	of := func(c unacked) bool { return c.lane == l }
-	return len(o.queued[l]) > 0 || slices.ContainsFunc(o.inFlight, of) || slices.ContainsFunc(o.lost, of)
+// holds says whether any of a queue's bytes have yet to arrive.
+func (o *outbox) holds(p priority) bool {
+	of := func(c unacked) bool { return c.priority == p }
+	return len(o.queued[p]) > 0 || slices.ContainsFunc(o.inFlight, of) || slices.ContainsFunc(o.lost, of)
 }

@@ -2,20 +2,20 @@ package control
 
 import "encoding/binary"
 
-// lane is one of a channel's two ordered byte streams.
-type lane int
+// priority names one of a channel's two queues, each an ordered stream of bytes.
+type priority int
 
 const (
-	urgent lane = iota
+	urgent priority = iota
 	bulk
-	lanes
+	priorities
 )
 
-// chunk is a stretch of a lane.
+// chunk is a stretch of a queue.
 type chunk struct {
-	lane   lane
-	offset uint64
-	bytes  []byte
+	priority priority
+	offset   uint64
+	bytes    []byte
 }
 
 // segment is the payload of one frame: an ack, and perhaps a chunk. An ack holds
@@ -32,18 +32,18 @@ type ack struct {
 	// seen is the latest chunk known to have been sent. Bit n of missing says that
 	// chunk seen-n did not arrive whole.
 	seen, missing uint64
-	// read is how much of each lane has been taken, which makes room for more.
-	read [lanes]uint64
+	// read is how much of each queue has been taken, which makes room for more.
+	read [priorities]uint64
 	// damaged counts the frames that arrived changed.
 	damaged uint64
 }
 
-func (s *segment) numbers(lane *uint64) []*uint64 {
-	return []*uint64{&s.sent, &s.seen, &s.missing, &s.read[urgent], &s.read[bulk], &s.damaged, lane, &s.offset}
+func (s *segment) numbers(priority *uint64) []*uint64 {
+	return []*uint64{&s.sent, &s.seen, &s.missing, &s.read[urgent], &s.read[bulk], &s.damaged, priority, &s.offset}
 }
 
 func (s *segment) append(out []byte) []byte {
-	for _, number := range s.numbers(new(uint64(s.lane))) {
+	for _, number := range s.numbers(new(uint64(s.priority))) {
 		out = binary.AppendUvarint(out, *number)
 	}
 	return append(out, s.bytes...)
@@ -54,14 +54,15 @@ func parseSegment(raw []byte) (s segment, err error) {
 	var number uint64
 	for _, field := range s.numbers(&number) {
 		var size int
-		if *field, size = binary.Uvarint(raw); size <= 0 {
+		*field, size = binary.Uvarint(raw)
+		if size <= 0 {
 			return s, errSenseless
 		}
 		raw = raw[size:]
 	}
-	if number >= uint64(lanes) {
+	if number >= uint64(priorities) {
 		return s, errSenseless
 	}
-	s.lane, s.bytes = lane(number), raw
+	s.priority, s.bytes = priority(number), raw
 	return s, nil
 }

@@ -73,10 +73,10 @@ func (s *Session) crosses(ctx context.Context, f *flow, size int) bool {
 		}
 		_ = s.greet(f, 0)
 		s.mu.Lock()
-		serial, patience := f.serial, lastRetry+2*s.rtt
+		serial, timeout := f.serial, lastRetry+2*s.rtt
 		s.mu.Unlock()
 		crossed := false
-		s.await(ctx, patience, func() bool {
+		s.await(ctx, timeout, func() bool {
 			crossed = s.probed >= size
 			return crossed || f.peer.Serial >= serial
 		})

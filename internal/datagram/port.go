@@ -181,9 +181,9 @@ func (p *Port) admit(s *Session, f *flow, m message, way *route) bool {
 // awaitFlows waits until the length of a frame is agreed on every flow.
 func (s *Session) awaitFlows(ctx context.Context) error {
 	// The dialler gives up first, and knows more of why.
-	patience := 2*s.config.ConnectTimeout + 2*probingTime
+	timeout := 2*s.config.ConnectTimeout + 2*probingTime
 	agreed := func() bool { return !slices.ContainsFunc(s.flows, func(f *flow) bool { return f.peer.Length == 0 }) }
-	if s.await(ctx, patience, agreed) || ctx.Err() != nil {
+	if s.await(ctx, timeout, agreed) || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return fmt.Errorf("%w: the dialling side's datagrams did not arrive", ErrBlocked)

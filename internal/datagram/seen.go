@@ -24,18 +24,18 @@ func (r *bitRing) set(frame uint64) bool {
 
 func (r *bitRing) clear(frame uint64) { r[frame%remembered/64] &^= 1 << (frame % 64) }
 
-// advance notes that all frames below next were sent, and returns how many of them are news.
+// advance notes that all frames below next were sent, and returns how many of them are new.
 func (s *seen) advance(next uint64) int64 {
 	if next <= s.next {
 		return 0
 	}
-	news := next - s.next
-	for frame := next - min(news, remembered); frame < next; frame++ {
+	added := next - s.next
+	for frame := next - min(added, remembered); frame < next; frame++ {
 		s.arrived.clear(frame)
 		s.damaged.clear(frame)
 	}
 	s.next = next
-	return int64(news)
+	return int64(added)
 }
 
 type arrival int

@@ -166,9 +166,9 @@ func (s *Session) signal() {
 	}
 }
 
-// await says whether done, which runs under mu, came to hold within patience.
-func (s *Session) await(ctx context.Context, patience time.Duration, done func() bool) bool {
-	var timeout <-chan time.Time
+// await says whether done, which runs under mu, came to hold within timeout.
+func (s *Session) await(ctx context.Context, timeout time.Duration, done func() bool) bool {
+	var expired <-chan time.Time
 	for expired := false; ; {
 		s.mu.Lock()
 		holds := done()
@@ -176,12 +176,12 @@ func (s *Session) await(ctx context.Context, patience time.Duration, done func()
 		if holds || expired {
 			return holds
 		}
-		if timeout == nil {
-			timeout = time.After(patience)
+		if expired == nil {
+			expired = time.After(timeout)
 		}
 		select {
 		case <-s.changed:
-		case <-timeout:
+		case <-expired:
 			expired = true
 		case <-ctx.Done():
 			expired = true

@@ -103,7 +103,8 @@ func TestAPathThatDeliversNothingIsBlocked(t *testing.T) {
 		t.Errorf("with no frames: %v", err)
 	}
 	config.ConnectTimeout = 50 * time.Millisecond
-	if _, err = exchange(t, "127.0.0.1", config, func([]byte) [][]byte { return nil }); !errors.Is(err, ErrBlocked) {
+	_, err = exchange(t, "127.0.0.1", config, func([]byte) [][]byte { return nil })
+	if !errors.Is(err, ErrBlocked) {
 		t.Errorf("with no messages: %v", err)
 	}
 }
@@ -118,9 +119,9 @@ func TestOnlyAnAddressThatProvedTheTokenGetsDatagrams(t *testing.T) {
 	}
 	defer s.Close()
 	send := func(from *net.UDPConn, data []byte) { _, _ = from.WriteToUDPAddrPort(data, address) }
-	next := func(at *net.UDPConn, patience time.Duration) (message, error) {
+	next := func(at *net.UDPConn, timeout time.Duration) (message, error) {
 		buffer := make([]byte, 1<<16)
-		_ = at.SetReadDeadline(time.Now().Add(patience))
+		_ = at.SetReadDeadline(time.Now().Add(timeout))
 		n, err := at.Read(buffer)
 		m, _ := openMessage(buffer[:n], func(sessionID) *Session { return s })
 		return m, err
@@ -138,7 +139,8 @@ func TestOnlyAnAddressThatProvedTheTokenGetsDatagrams(t *testing.T) {
 	send(stranger, key("another token").seal(second, 0))
 	send(stranger, []byte("hello"))
 	send(member, s.key.seal(second, 0))
-	if reply, err = next(member, time.Minute); err != nil || !reply.Proved {
+	reply, err = next(member, time.Minute)
+	if err != nil || !reply.Proved {
 		t.Fatalf("a hello with the cookie got %+v, %v", reply, err)
 	}
 	// The port answers in order, so anything for the stranger has arrived by now.

@@ -77,7 +77,8 @@ func destination(control []byte) (netip.Addr, []byte) {
 		ip = six.Dst
 	}
 	address, _ := netip.AddrFromSlice(ip)
-	if address = address.Unmap(); address.Is4() {
+	address = address.Unmap()
+	if address.Is4() {
 		return address, unix.PktInfo4(&unix.Inet4Pktinfo{Spec_dst: address.As4()})
 	}
 	return address, unix.PktInfo6(&unix.Inet6Pktinfo{Addr: address.As16()})

@@ -176,7 +176,8 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		b := &logReport{Ledger: ledger.New()}
 		_ = Read(strings.NewReader(text), b) // what was read before an error is reported too
-		if b.trino.Flush(); b.trino.Messages > 0 {
+		b.trino.Flush()
+		if b.trino.Messages > 0 {
 			b.AddForeign(b.trino.Result())
 		}
 		r := b.Close()

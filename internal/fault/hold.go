@@ -20,7 +20,8 @@ func (s *Stream) holdWindow(data []byte) int {
 	}
 	window := s.path.plan.window()
 	n := min(len(data), window-len(s.held))
-	if s.held = append(s.held, data[:n]...); len(s.held) == window {
+	s.held = append(s.held, data[:n]...)
+	if len(s.held) == window {
 		s.strike()
 	}
 	return n

@@ -129,7 +129,8 @@ func (p *path) commit(direction event.Direction, at place) bool {
 	if !p.allows(now, direction, at) {
 		return false
 	}
-	if p.faults++; p.faults == 1 {
+	p.faults++
+	if p.faults == 1 {
 		p.firstFault = now
 	}
 	*p.run.damaged(direction) = true

@@ -37,7 +37,8 @@ func (tr traffic) damaged(p *path) (hit []int) {
 	for range time.Second / tr.tick {
 		for i, s := range streams {
 			before := p.injected()
-			if _, _ = s.Write(make([]byte, 10_000)); p.injected() > before && !slices.Contains(hit, i) {
+			_, _ = s.Write(make([]byte, 10_000))
+			if p.injected() > before && !slices.Contains(hit, i) {
 				hit = append(hit, i)
 			}
 		}

@@ -21,7 +21,7 @@ type host struct {
 	// failure says why the node is not up. The rest is set only without one.
 	failure error
 	process *transport.Process
-	link    *link
+	channel *channel
 	ready   ready
 	// address is where others dial it, as host:port.
 	address string
@@ -32,11 +32,11 @@ type host struct {
 	dialled  atomic.Bool
 }
 
-// setUp gives a program that has just started its orders.
+// setUp gives a program that has just started its requests.
 func (h *host) setUp(s setup) error {
 	// A write that fails shows in the read.
-	_ = h.link.send(message{Setup: &s})
-	answer, err := h.link.receive()
+	_ = h.channel.send(message{Setup: &s})
+	answer, err := h.channel.receive()
 	switch {
 	case err != nil:
 		return err
@@ -46,7 +46,7 @@ func (h *host) setUp(s setup) error {
 		return errors.New("its answer makes no sense")
 	}
 	h.ready, h.messages = *answer.Ready, make(chan message)
-	go h.link.beat()
+	go h.channel.beat()
 	go h.listen()
 	return nil
 }
@@ -56,7 +56,7 @@ func (f failure) err() error { return hint.With(errors.New(f.Cause), f.Hint) }
 func (h *host) listen() {
 	defer close(h.messages)
 	for {
-		m, err := h.link.receive()
+		m, err := h.channel.receive()
 		if errors.Is(err, io.EOF) {
 			err = errors.New("its wireproof ended")
 		}
@@ -78,21 +78,21 @@ func (h *host) Dial(context.Context, transport.Options) (transport.Conn, error) 
 	} else if h.dialled.Swap(true) {
 		return nil, fmt.Errorf("the ssh link to %s changed the first bytes that it carried", h)
 	}
-	_ = h.link.send(message{Handover: true})
+	_ = h.channel.send(message{Handover: true})
 	for range h.messages {
 		continue
 	}
 	if h.loss != nil {
 		return nil, h.loss
 	}
-	return h.link.channel(), nil
+	return h.channel.channel(), nil
 }
 
 // perform has the node run a task, whose events and dumps come to end.
 func (h *host) perform(ctx context.Context, end run.End, task Task) (*event.Summary, error) {
 	// A link that fails ends the messages.
-	_ = h.link.send(message{Task: &task})
-	defer context.AfterFunc(ctx, func() { _ = h.link.send(message{Stop: true}) })()
+	_ = h.channel.send(message{Task: &task})
+	defer context.AfterFunc(ctx, func() { _ = h.channel.send(message{Stop: true}) })()
 	var seen partial
 	for m := range h.messages {
 		switch {
@@ -104,7 +104,7 @@ func (h *host) perform(ctx context.Context, end run.End, task Task) (*event.Summ
 			fault := m.Fault.Unpack(nil)
 			kept := end.Dumps.Keep(fault)
 			seen.addFault(&fault.Mismatch, kept)
-			_ = h.link.send(message{Stored: &stored{Kept: kept, Event: fault.Mismatch}})
+			_ = h.channel.send(message{Stored: &stored{Kept: kept, Event: fault.Mismatch}})
 		case m.Event != nil:
 			// A line that is no event of this build's is left out.
 			events, _, _ := eventlog.Line(m.Event)

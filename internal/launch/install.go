@@ -62,7 +62,7 @@ func (h *host) ask(script, mark string) ([]string, error) {
 	// A write that fails shows in the read.
 	_, _ = io.WriteString(h.process, script)
 	for read := 0; read < maxBanner; {
-		line, err := h.link.lines.ReadSlice('\n')
+		line, err := h.channel.lines.ReadSlice('\n')
 		read += len(line)
 		switch words := strings.Fields(string(line)); {
 		case errors.Is(err, io.EOF):
@@ -118,7 +118,7 @@ func (h *host) copy(program *program, unpacker string) error {
 	}
 	defer func() { _ = h.process.SetWriteDeadline(time.Time{}) }()
 	for piece := range slices.Chunk(compressed, 32<<10) {
-		_ = h.process.SetWriteDeadline(time.Now().Add(h.link.timeout))
+		_ = h.process.SetWriteDeadline(time.Now().Add(h.channel.timeout))
 		if _, err := h.process.Write(piece); err != nil {
 			return fmt.Errorf("cannot copy wireproof: %w", err)
 		}

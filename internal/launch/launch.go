@@ -1,5 +1,5 @@
 // Package launch starts wireproof on other hosts over ssh, and has it leave with
-// the command. Orders and evidence travel over ssh; the nodes dial each other
+// the command. Requests and evidence travel over ssh; the nodes dial each other
 // for the test itself.
 package launch
 
@@ -109,7 +109,8 @@ func newFleet(end run.End, o Options, test settings.Test, destinations []string)
 		}
 		f.hosts = append(f.hosts, &host{destination: destination(text)})
 	}
-	if f.addressing.networks, err = o.networks(); err != nil {
+	f.addressing.networks, err = o.networks()
+	if err != nil {
 		return nil, err
 	}
 	f.programs, err = findPrograms(o.Binaries)
@@ -142,7 +143,8 @@ func (f *fleet) startOne(ctx context.Context, h *host, s setup) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = h.process.Reset() })()
-	if s.Temporary, err = h.install(answer, f.programs); err == nil {
+	s.Temporary, err = h.install(answer, f.programs)
+	if err == nil {
 		err = h.setUp(s)
 	}
 	if err != nil {

@@ -32,7 +32,7 @@ const linkVersion = 1
 
 // node is the state of the program that ssh started.
 type node struct {
-	*link
+	*channel
 	end  run.End
 	stop context.CancelFunc
 	// keeping lets one fault at a time wait for its answer, which comes on stored.
@@ -45,13 +45,13 @@ type node struct {
 func Serve(ctx context.Context, in, out *os.File) error {
 	streams := transport.NewStreams(in, out, "ssh")
 	defer func() { _ = streams.Close() }()
-	n := &node{link: newLink(streams, time.Minute), stored: make(chan *stored, 1)}
+	n := &node{channel: newChannel(streams, time.Minute), stored: make(chan *stored, 1)}
 	if _, err := fmt.Fprintln(streams, markNode, Protocol); err != nil {
 		return err
 	}
 	first, err := n.receive()
 	if err != nil || first.Setup == nil {
-		return hint.With(errors.New("no orders came"), "this command is for --ssh to start")
+		return hint.With(errors.New("no request came"), "this command is for --ssh to start")
 	}
 	if first.Setup.Temporary {
 		removeSelf()
@@ -69,7 +69,7 @@ func Serve(ctx context.Context, in, out *os.File) error {
 	if err != nil {
 		n.fail(err)
 	}
-	if n.obey(ctx, listener) {
+	if n.serve(ctx, listener) {
 		listener.Add(n.channel())
 		select {
 		case <-streams.Closed():
@@ -112,8 +112,8 @@ func (n *node) listen(ctx context.Context, s *setup) (listener *joinedListener, 
 	return listener, n.send(message{Ready: answer})
 }
 
-// obey returns when the link has ended, or says that it was handed over.
-func (n *node) obey(ctx context.Context, listener *joinedListener) (handedOver bool) {
+// serve returns when the link has ended, or says that it was handed over.
+func (n *node) serve(ctx context.Context, listener *joinedListener) (handedOver bool) {
 	defer close(n.stored)
 	for {
 		m, err := n.receive()
@@ -147,7 +147,7 @@ func (n *node) perform(ctx context.Context, task Task) {
 
 func (n *node) fail(err error) { _ = n.send(message{Failure: &failure{err.Error(), hint.Of(err)}}) }
 
-// Emit implements event.Sink. A link that fails shows in obey.
+// Emit implements event.Sink. A link that fails shows in serve.
 func (n *node) Emit(e event.Event) {
 	if text, err := json.Marshal(e); err == nil {
 		_ = n.send(message{Event: text})

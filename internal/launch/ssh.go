@@ -31,8 +31,7 @@ var plainDestination = regexp.MustCompile(`^[\pL\pN_\[:][\pL\pN_.@:%+=/\[\]-]*$`
 
 // CheckDestination says why text is not one that ssh can be given.
 func CheckDestination(text string) error {
-	_, afterUser := splitUser(text)
-	_, _, lacksPort := net.SplitHostPort(afterUser)
+	_, _, lacksPort := net.SplitHostPort(withoutUser(text))
 	switch {
 	case !plainDestination.MatchString(text) || len(text) > 253:
 		return fmt.Errorf("%.80q is not an ssh destination, such as HOST or USER@HOST", text)
@@ -43,18 +42,14 @@ func CheckDestination(text string) error {
 	return nil
 }
 
-func splitUser(text string) (user, host string) {
-	at := strings.LastIndex(text, "@")
-	return text[:max(0, at)], text[at+1:]
-}
+func withoutUser(text string) string { return text[strings.LastIndex(text, "@")+1:] }
 
 // name is the destination's host, which names the node in reports.
 func (d destination) name() string {
 	if address, err := url.Parse(string(d)); err == nil && address.Scheme == "ssh" {
 		return address.Hostname()
 	}
-	_, host := splitUser(string(d))
-	return host
+	return withoutUser(string(d))
 }
 
 // client runs the system's ssh, or --ssh-command.
@@ -130,12 +125,12 @@ func (c *client) tryLogin(ctx context.Context, h *host, asks bool) ([]string, er
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = process.Reset() })()
-	h.process, h.link = process, newLink(process, c.connectTime+c.silence)
+	h.process, h.channel = process, newChannel(process, c.connectTime+c.silence)
 	if asks {
-		h.link.timeout = 0
+		h.channel.timeout = 0
 	}
 	answer, err := h.ask(askHost, markHost)
-	h.link.timeout = c.silence
+	h.channel.timeout = c.silence
 	if err != nil {
 		_ = process.Reset()
 		return nil, process.Quote(err)

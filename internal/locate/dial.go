@@ -9,7 +9,6 @@ import (
 
 	"wireproof/internal/control"
 	"wireproof/internal/event"
-	"wireproof/internal/phrase"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
@@ -53,7 +52,7 @@ func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer,
 	return p.probe(ctx, probes)
 }
 
-func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
+func (p *path) Send(ctx context.Context, round Round) ([]Carried, error) {
 	job, began := p.jobFor(round), time.Now()
 	var results []control.StreamResult
 	job.OnStream = func(result control.StreamResult) { results = append(results, result) }
@@ -69,11 +68,11 @@ func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
 		return nil, p.failed(ctx, err)
 	}
 	p.bytesPerSecond = float64(summary.BytesSent) / time.Since(began).Seconds()
-	streams := make([]Stream, 0, len(results))
+	streams := make([]Carried, 0, len(results))
 	for _, r := range results {
 		if slices.Contains(round.Ports, r.SourcePort) {
 			slices.SortFunc(hits[r.Connection], time.Time.Compare)
-			streams = append(streams, Stream{
+			streams = append(streams, Carried{
 				Port: r.SourcePort, BytesVerified: r.BytesVerified, Mismatches: r.Mismatches,
 				From: began, To: time.Now(), Hits: hits[r.Connection],
 			})
@@ -87,7 +86,8 @@ func (p *path) Send(ctx context.Context, round Round) ([]Stream, error) {
 		return streams, errDiscarded
 	}
 	p.count(summary)
-	if p.unreached = 0; len(streams) == 0 && ctx.Err() == nil {
+	p.unreached = 0
+	if len(streams) == 0 && ctx.Err() == nil {
 		return nil, errors.New(cmp.Or(append(summary.Reasons, "no connection carried data")...))
 	}
 	// Each run sends its first batch at once, so a row of short ones would pass -b.
@@ -130,7 +130,7 @@ func (p *path) failed(ctx context.Context, err error) error {
 	case began && ctx.Err() != nil:
 		return nil
 	case began && p.unreached < maxUnreached && errors.Is(err, transport.ErrUnreachable):
-		p.totals.AddReason(phrase.Cause(err))
+		p.totals.AddReason(err.Error())
 		return nil
 	default:
 		return err

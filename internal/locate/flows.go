@@ -14,7 +14,7 @@ const cleanMiss = 0.01
 
 // flow is the traffic of one source port, over all rounds.
 type flow struct {
-	Stream
+	Carried
 	// miss is the chance that the flow would have gone undamaged on a bad route.
 	miss float64
 	// doubt is the same, since the search last asked for a fresh test.
@@ -105,7 +105,7 @@ type witnesses struct {
 }
 
 // count adds a round's streams to their flows.
-func (all flows) count(round int, streams []Stream) (w witnesses) {
+func (all flows) count(round int, streams []Carried) (w witnesses) {
 	byPort := make(map[int]*flow, len(all))
 	for _, f := range all {
 		byPort[f.Port] = f

@@ -87,7 +87,8 @@ func strongest(candidates []candidate, bad, clean flows, tried []candidate) (bes
 		if chance > maxChance {
 			continue
 		}
-		if chance *= float64(asLarge(tried, slices.Concat(traced, controls), shared)); chance <= maxChance {
+		chance *= float64(asLarge(tried, slices.Concat(traced, controls), shared))
+		if chance <= maxChance {
 			best, most, bestChance = c, crossing, chance
 		}
 	}

@@ -84,7 +84,8 @@ func (all flows) clear(m mark) bool {
 	miss := 1.0
 	for _, f := range all {
 		if m.crossedBy(f) == crosses {
-			if miss *= f.miss; miss <= clearedMiss {
+			miss *= f.miss
+			if miss <= clearedMiss {
 				return true
 			}
 		}

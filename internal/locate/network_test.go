@@ -138,7 +138,7 @@ func (n *network) NewPort() (int, error) {
 	return 61000 + n.ports, nil
 }
 
-func (n *network) Send(_ context.Context, round Round) ([]Stream, error) {
+func (n *network) Send(_ context.Context, round Round) ([]Carried, error) {
 	const frame = 127 << 10
 	time.Sleep(20 * time.Millisecond)
 	total := min(float64(round.Bytes)*float64(len(round.Ports)), n.bytesPerSecond*round.Limit.Seconds())
@@ -153,9 +153,9 @@ func (n *network) Send(_ context.Context, round Round) ([]Stream, error) {
 		}
 		sum += speeds[i]
 	}
-	var streams []Stream
+	var streams []Carried
 	for i, port := range round.Ports {
-		s := Stream{Port: port, From: from, To: time.Now()}
+		s := Carried{Port: port, From: from, To: time.Now()}
 		frames := int64(math.Ceil(total * speeds[i] / sum / frame))
 		for _, f := range n.faults {
 			if !round.Back && n.touches(f, keys[i], n.route(keys[i])) {
@@ -174,7 +174,7 @@ func (n *network) Send(_ context.Context, round Round) ([]Stream, error) {
 	return streams, nil
 }
 
-func (n *network) strike(s *Stream, frames int64, perFrame float64, burst int64) {
+func (n *network) strike(s *Carried, frames int64, perFrame float64, burst int64) {
 	gap := func() float64 { return n.random.ExpFloat64() / perFrame }
 	for at := gap(); at < float64(frames); at = math.Floor(at+1) + gap() {
 		s.Hits = append(s.Hits, s.From.Add(time.Duration(float64(s.To.Sub(s.From))*at/float64(frames))))
@@ -187,9 +187,10 @@ func (n *network) Probe(_ context.Context, probes []trace.Probe) ([]trace.Answer
 	longest := time.Millisecond
 	// Probes that go out together reach a router in any order.
 	for _, i := range n.random.Perm(len(probes)) {
-		if answers[i] = n.answer(probes[i]); !answers[i].From.IsValid() {
+		answers[i] = n.answer(probes[i])
+		if !answers[i].From.IsValid() {
 			n.unanswered++
-			waited[probes[i].Port] += trace.PatienceFor(0)
+			waited[probes[i].Port] += trace.TimeoutFor(0)
 			longest = max(longest, waited[probes[i].Port])
 		}
 	}
@@ -218,7 +219,8 @@ func (n *network) answer(probe trace.Probe) trace.Answer {
 		damaged = damaged || passed && !f.sparing && n.touches(f, key, route) &&
 			n.random.Float64() < f.chance(now, now+1)
 	}
-	if answer.Quote = trace.Intact; damaged {
+	answer.Quote = trace.Intact
+	if damaged {
 		answer.Quote = trace.Damaged
 	}
 	return answer

@@ -16,7 +16,7 @@ type Path interface {
 	// NewPort returns a source port that it has not returned before.
 	NewPort() (int, error)
 	// Send tests flows side by side. Streams may come with an error, which ends the search.
-	Send(context.Context, Round) ([]Stream, error)
+	Send(context.Context, Round) ([]Carried, error)
 	// Probe is a trace.Prober at the end that sends the data.
 	Probe(context.Context, []trace.Probe) ([]trace.Answer, error)
 }
@@ -31,8 +31,8 @@ type Round struct {
 	Back bool
 }
 
-// Stream is what one connection carried.
-type Stream struct {
+// Carried is what one connection carried.
+type Carried struct {
 	Port                      int
 	BytesVerified, Mismatches int64
 	From, To                  time.Time
@@ -41,10 +41,11 @@ type Stream struct {
 }
 
 // add counts a later connection into s. Only the first and last hit are kept.
-func (s *Stream) add(later Stream) {
+func (s *Carried) add(later Carried) {
 	s.BytesVerified += later.BytesVerified
 	s.Mismatches += later.Mismatches
-	if s.To = later.To; s.From.IsZero() {
+	s.To = later.To
+	if s.From.IsZero() {
 		s.From = later.From
 	}
 	if hits := slices.Concat(s.Hits, later.Hits); len(hits) > 0 {
@@ -54,7 +55,7 @@ func (s *Stream) add(later Stream) {
 
 // occasions counts the hits that lie well apart, since one fault can damage many
 // frames in a row.
-func (s *Stream) occasions() (count int64) {
+func (s *Carried) occasions() (count int64) {
 	var last time.Time
 	for _, hit := range s.Hits {
 		if count == 0 || hit.Sub(last) > s.To.Sub(s.From)/32 {

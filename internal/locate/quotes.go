@@ -142,13 +142,14 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 func (s *search) testWayBack(ctx context.Context, q *quoting) error {
 	back := Round{Ports: s.flows.first(s.parallel).ports(), Limit: s.roundLimit(), Back: true}
 	back.Bytes = min(4*firstBytes, s.allowance/int64(len(back.Ports)))
-	if q.wayBack = event.Incomplete; back.Bytes < firstBytes {
+	q.wayBack = event.Incomplete
+	if back.Bytes < firstBytes {
 		return nil
 	}
 	streams, err := s.path.Send(ctx, back)
-	if slices.ContainsFunc(streams, func(s Stream) bool { return s.Mismatches > 0 }) {
+	if slices.ContainsFunc(streams, func(s Carried) bool { return s.Mismatches > 0 }) {
 		q.wayBack = event.Corrupt
-	} else if err == nil && slices.ContainsFunc(streams, func(s Stream) bool { return s.BytesVerified > 0 }) {
+	} else if err == nil && slices.ContainsFunc(streams, func(s Carried) bool { return s.BytesVerified > 0 }) {
 		q.wayBack = event.Intact
 	}
 	return err

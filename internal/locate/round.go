@@ -69,7 +69,7 @@ func (s *search) choose() (flows, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.flows = append(s.flows, &flow{Stream: Stream{Port: port}, miss: 1, doubt: 1})
+		s.flows = append(s.flows, &flow{Carried: Carried{Port: port}, miss: 1, doubt: 1})
 	}
 	bad, doubted := s.flows.newestBad(), s.flows.leastTested()
 	if len(s.account.places) > 0 && len(s.account.unexplained) > 0 {

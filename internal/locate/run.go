@@ -11,7 +11,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/internal/phrase"
 	"wireproof/internal/printable"
 	"wireproof/internal/result"
 	"wireproof/internal/run"
@@ -49,7 +48,8 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 	limits := limitsOf(job.Test)
 	l.series.Seconds, l.series.Directions = job.Test.Limit().Seconds(), directions
 	var err error
-	if l.tracer, err = run.OpenTracer(ctx, end.Token, job); err != nil {
+	l.tracer, err = run.OpenTracer(ctx, end.Token, job)
+	if err != nil {
 		return nil, err
 	}
 	// A name may have several addresses, and the data must go where the probes do.
@@ -61,7 +61,7 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 	if err != nil && l.totals.Sum().Connections == 0 {
 		return nil, err
 	} else if err != nil {
-		l.totals.AddReason(phrase.Cause(err))
+		l.totals.AddReason(err.Error())
 	}
 	if damaged > 0 && l.totals.Sum().Mismatches == 0 {
 		l.totals.AddReason(say.ControlDamaged(damaged))

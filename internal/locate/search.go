@@ -25,8 +25,8 @@ const (
 	// rounds is how many of the longest rounds fit in a search.
 	rounds     = 12
 	firstBytes = 256 << 10
-	// patience is how long settled flows wait for tracing before more are tested.
-	patience = 4 * time.Second
+	// timeout is how long settled flows wait for tracing before more are tested.
+	timeout = 4 * time.Second
 )
 
 // Limits bound a search. Zero time or bytes is no limit.
@@ -166,7 +166,7 @@ func (s *search) widen() {
 	case !s.traceable && !s.branches():
 		// With no routes to tell apart, the share of bad flows is the result.
 		s.efforts, s.wanted = maxEfforts, max(s.wanted, 64)
-	case !s.traceable || time.Since(s.sent) > patience:
+	case !s.traceable || time.Since(s.sent) > timeout:
 		s.efforts++
 		s.wanted = s.moreFlows()
 		s.flows.doubt(0.05)
@@ -197,7 +197,8 @@ func (s *search) sweep(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, s.left())
 	defer cancel()
 	var err error
-	if s.traceable, err = s.table.Sweep(ctx, subjects); err != nil && ctx.Err() == nil {
+	s.traceable, err = s.table.Sweep(ctx, subjects)
+	if err != nil && ctx.Err() == nil {
 		s.untraced = err
 	}
 	s.swept = time.Now()
@@ -207,7 +208,8 @@ func (s *search) infer() {
 	for _, f := range s.flows {
 		f.route = s.table.Route(f.Port)
 	}
-	if s.account = (account{}); s.spread.of(s.flows) == event.SpreadPorts {
+	s.account = (account{})
+	if s.spread.of(s.flows) == event.SpreadPorts {
 		s.account = infer(s.flows)
 	}
 }

@@ -127,8 +127,9 @@ type failing struct {
 
 var errLost = errors.New("lost")
 
-func (f *failing) Send(ctx context.Context, round Round) ([]Stream, error) {
-	if f.sendsLeft--; f.sendsLeft < 0 {
+func (f *failing) Send(ctx context.Context, round Round) ([]Carried, error) {
+	f.sendsLeft--
+	if f.sendsLeft < 0 {
 		return nil, errLost
 	}
 	return f.network.Send(ctx, round)

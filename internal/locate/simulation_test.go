@@ -81,7 +81,8 @@ func simulate(t *testing.T, build func() *network) (n *network, e *event.Locate,
 	synctest.Test(t, func(t *testing.T) {
 		n = build()
 		var err error
-		if e, err = Search(t.Context(), n, usual); err != nil {
+		e, err = Search(t.Context(), n, usual)
+		if err != nil {
 			t.Fatal(err)
 		}
 		took = time.Since(n.began)

@@ -28,7 +28,7 @@ type spread struct {
 	everywhere bool
 }
 
-func (s *spread) watch(streams []Stream) {
+func (s *spread) watch(streams []Carried) {
 	var hit, occasions, bytes int64
 	for i := range streams {
 		if streams[i].Mismatches > 0 {
@@ -42,7 +42,7 @@ func (s *spread) watch(streams []Stream) {
 	round := make(flows, len(streams))
 	for i, stream := range streams {
 		share := min(1, float64(stream.BytesVerified*hit)/float64(max(1, bytes)))
-		round[i] = &flow{Stream: stream, miss: math.Exp(-share * float64(occasions) / float64(hit))}
+		round[i] = &flow{Carried: stream, miss: math.Exp(-share * float64(occasions) / float64(hit))}
 	}
 	clean := round.clean()
 	if len(clean) == 0 || !blame.Clustered(hit, hit+int64(len(clean)), occasions) {

@@ -163,7 +163,8 @@ func (s *stretch) describe(chance float64) event.Place {
 		if s.roles[ttl] == feeding {
 			hop.Addresses = texts(s.addressesAt(ttl))
 		}
-		if hop.Suspect = nameable && len(hop.Addresses) > 0; s.roles[ttl] != outside {
+		hop.Suspect = nameable && len(hop.Addresses) > 0
+		if s.roles[ttl] != outside {
 			place.Hops = append(place.Hops, hop)
 		}
 	}

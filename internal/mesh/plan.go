@@ -65,7 +65,7 @@ func (c Config) scheduleFor(nodes int) schedule {
 func (c Config) plan(nodes []event.Node, s schedule) *event.Plan {
 	p := &event.Plan{
 		Nodes: nodes, Pairs: s.nodes * len(s.dataSteps(c.Test.Directions())), Rounds: len(s.steps), Repeat: c.Repeat,
-		Concurrency: min(s.nodes, cmp.Or(c.Concurrency, s.nodes)), Connections: c.Test.Lanes(),
+		Concurrency: min(s.nodes, cmp.Or(c.Concurrency, s.nodes)), Connections: c.Test.Connections(),
 		PairSeconds: c.Test.Limit().Seconds(), PairBytes: int64(c.Test.Bytes), PairBitrate: int64(c.Test.Bitrate),
 		Command: c.Command,
 	}

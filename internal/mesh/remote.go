@@ -37,7 +37,8 @@ func enrol(ctx context.Context, token session.Token, job run.Job) (*remote, erro
 	}
 	r := &remote{Dialled: channel, ended: make(chan struct{}), pending: map[uint64]chan *control.Update{}}
 	proposal := &control.Open{Run: job.Parent, Test: job.Test, FileSize: len(job.File)}
-	if r.greeting, err = channel.Propose(ctx, &control.Message{Enrol: proposal}); err != nil {
+	r.greeting, err = channel.Propose(ctx, &control.Message{Enrol: proposal})
+	if err != nil {
 		return nil, err
 	}
 	go r.listen()

@@ -5,18 +5,18 @@ import "wireproof/internal/wire"
 // File is the Source of a user's own bytes, sent unchanged, round and round.
 type File struct {
 	Bytes []byte
-	// Lanes is the number of connections, which start evenly spread over the
+	// Connections is the number of connections, which start evenly spread over the
 	// file so that a short run covers as much of it as it can.
-	Lanes int
+	Connections int
 }
 
 // Fill implements Source.
 func (f File) Fill(payload []byte, at Place) {
-	size, lanes := uint64(len(f.Bytes)), uint64(f.Lanes)
-	lane := (uint64(at.Connection) + lanes - 1) % lanes
+	size, connections := uint64(len(f.Bytes)), uint64(f.Connections)
+	slot := (uint64(at.Connection) + connections - 1) % connections
 	// A file is always mirrored, so half of what came between the headers was payload.
 	sent := (uint64(at.Offset) - (at.Frame+1)*wire.HeaderSize) / 2
-	start := (lane*size/lanes + sent) % size
+	start := (slot*size/connections + sent) % size
 	filled := copy(payload, f.Bytes[start:])
 	filled += copy(payload[filled:], f.Bytes[:start])
 	for filled < len(payload) {

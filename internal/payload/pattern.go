@@ -118,7 +118,8 @@ func (p painter) text(to []byte) []byte {
 }
 
 func (p painter) spelledAddresses(to []byte) []byte {
-	if to = p.noise(to); len(p.addresses) == 0 {
+	to = p.noise(to)
+	if len(p.addresses) == 0 {
 		return to
 	}
 	address := p.addresses[p.random.IntN(len(p.addresses))]

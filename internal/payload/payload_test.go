@@ -79,7 +79,7 @@ func TestAddressesAreSpelledBothWays(t *testing.T) {
 
 func TestAFileGoesRoundUnchanged(t *testing.T) {
 	for _, size := range []int{1, 7, length, 3*length + 1} {
-		file := File{Bytes: fill(NewGenerator("random", 1, length, nil), 1, 0), Lanes: 4}
+		file := File{Bytes: fill(NewGenerator("random", 1, length, nil), 1, 0), Connections: 4}
 		file.Bytes = bytes.Repeat(file.Bytes, 4)[:size]
 		var sent []byte
 		for frame := range uint64(5) {
@@ -117,7 +117,8 @@ func TestALentFrameIsWhatFillWrites(t *testing.T) {
 	for frame := range uint64(400) {
 		size, at := full>>(frame%2), PlaceOf(3, wire.Format{Length: full}.MarkOf(frame))
 		want, lent := make([]byte, size), g.Lend(size, at)
-		if g.Fill(want, at); !g.Lends(size) || !bytes.Equal(lent.Bytes[wire.HeaderSize:], want) {
+		g.Fill(want, at)
+		if !g.Lends(size) || !bytes.Equal(lent.Bytes[wire.HeaderSize:], want) {
 			t.Fatalf("frame %d differs", frame)
 		}
 		copy(lent.Bytes, bytes.Repeat([]byte{0xee}, wire.HeaderSize))

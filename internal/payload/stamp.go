@@ -60,7 +60,8 @@ func Trace(data []byte, seed uint64) (Origin, bool) {
 	tag := binary.LittleEndian.AppendUint16(nil, runTag(seed))
 	for at := 0; ; at++ {
 		found := bytes.Index(data[at:], tag)
-		if at += found; found < 0 || at+StampSize > len(data) {
+		at += found
+		if found < 0 || at+StampSize > len(data) {
 			return Origin{}, false
 		}
 		who, where := binary.LittleEndian.Uint64(data[at:]), binary.LittleEndian.Uint64(data[at+8:])

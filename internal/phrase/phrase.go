@@ -51,9 +51,3 @@ func Known[T comparable](format string, value T) string {
 func Joined(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }
-
-// Cause is the first line of err, without the advice that may follow it.
-func Cause(err error) string {
-	cause, _, _ := strings.Cut(err.Error(), "\n")
-	return cause
-}

@@ -141,7 +141,8 @@ func (c *client) fill(slot *slot) {
 			return
 		}
 		var err error
-		if slot.stream, err = c.connector.openLater(slot.plan(c.connector.nextNumber())); err != nil {
+		slot.stream, err = c.connector.openLater(slot.plan(c.connector.nextNumber()))
+		if err != nil {
 			c.state.lose(err.Error())
 		}
 	}

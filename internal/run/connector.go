@@ -81,7 +81,7 @@ func (c *connector) openLater(plan control.Plan) (s *stream, err error) {
 	for tries := 0; tries == 0 || tries < 1000 && errors.Is(err, transport.ErrPortTaken); tries++ {
 		port := 0
 		if test.ClientPort != 0 && plan.ID.Attempt == 0 {
-			port = test.ClientPort + (test.Lanes()+int(c.portsTaken.Add(1))-1)%(math.MaxUint16+1-test.ClientPort)
+			port = test.ClientPort + (test.Connections()+int(c.portsTaken.Add(1))-1)%(math.MaxUint16+1-test.ClientPort)
 		}
 		s, err = c.open(c.run.state.alive, plan, port)
 	}

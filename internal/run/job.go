@@ -89,7 +89,7 @@ func (j Job) ports() (ports []int) {
 	if j.Ports != nil || j.Test.ClientPort == 0 {
 		return j.Ports
 	}
-	for i := range j.Test.Lanes() {
+	for i := range j.Test.Connections() {
 		ports = append(ports, j.Test.ClientPort+i)
 	}
 	return ports
@@ -112,8 +112,8 @@ func Dial(ctx context.Context, end End, job Job) (*event.Summary, error) {
 			return nil, err
 		}
 	}
-	if job.Ports != nil && len(job.Ports) != job.Test.Lanes() {
-		return nil, fmt.Errorf("%d source ports were given for %d connections", len(job.Ports), job.Test.Lanes())
+	if job.Ports != nil && len(job.Ports) != job.Test.Connections() {
+		return nil, fmt.Errorf("%d source ports were given for %d connections", len(job.Ports), job.Test.Connections())
 	}
 	if runner, ok := job.Transport.(Runner); ok {
 		return runner.Run(ctx, end, job, open)
@@ -159,7 +159,7 @@ func CheckDescriptors(test settings.Test, ends int) error {
 	if need <= limit {
 		return nil
 	}
-	err := fmt.Errorf("%d connections need %d file descriptors, and the limit is %d", test.Lanes(), need, limit)
+	err := fmt.Errorf("%d connections need %d file descriptors, and the limit is %d", test.Connections(), need, limit)
 	return hint.With(err, "raise 'ulimit -n' or lower -P")
 }
 

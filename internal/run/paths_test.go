@@ -175,7 +175,8 @@ func TestASlowDiskHoldsUpNoHeartbeat(t *testing.T) {
 		l.near.keepTakes, l.far.keepTakes = 20*time.Second, 20*time.Second
 		l.only(1, after(50_000, flipping), faithfully)
 		s, _ := l.send("-P 1 -t 5 -b 1M --stall-timeout 1 --on-mismatch continue", event.Corrupt)
-		if l.agrees(s); s.Reasons != nil || s.Dumps != 1 || s.Seconds > 6 {
+		l.agrees(s)
+		if s.Reasons != nil || s.Dumps != 1 || s.Seconds > 6 {
 			l.Errorf("%+v", s)
 		}
 	})

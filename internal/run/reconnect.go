@@ -86,7 +86,8 @@ func (r *reconnection) redial(ctx context.Context, gap *event.Gap) *event.Summar
 		case <-time.After(redialPause):
 		}
 		var more bool
-		if open.Test, more = r.remaining(); !more {
+		open.Test, more = r.remaining()
+		if !more {
 			return nil
 		}
 		open.Reconnects++

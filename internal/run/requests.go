@@ -99,10 +99,10 @@ func NewFrames(open control.Open, file []byte) Frames {
 }
 
 // Stream returns a stream that lacks only its format, place, length and shape.
-func (f Frames) Stream() (sender.Stream, error) {
+func (f Frames) Stream() (sender.Config, error) {
 	s := f.source
 	payloads, _, err := s.forSending()
-	return sender.Stream{
+	return sender.Config{
 		Source: payloads, Pacer: s.pacer, Buffers: s.buffers, Turn: s.test.Turn(),
 		Mode: s.test.Write, WriteSize: int(s.test.WriteSize),
 	}, err

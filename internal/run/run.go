@@ -8,6 +8,7 @@ package run
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"wireproof/internal/control"
@@ -105,7 +106,7 @@ func (r *run) begin() {
 	r.state.begin(func() {
 		r.events.Emit(&event.Start{
 			Role: r.role, Dialer: dialer.Host.Node, Listener: listener.Host.Node, Command: r.Command,
-			Connections: r.Test.Lanes(), Directions: r.Test.Directions(),
+			Connections: r.Test.Connections(), Directions: r.Test.Directions(),
 			Seconds: r.Test.Limit().Seconds(), Bytes: int64(r.Test.Bytes),
 		})
 	})
@@ -179,7 +180,7 @@ func (r *run) finalise() {
 	r.capture.finish()
 	r.badRecords.wait()
 	r.faults.Wait()
-	counts, facts, results := r.counts(), r.facts(), append(flows, r.streams.history().results...)
+	counts, facts, results := r.counts(), r.facts(), slices.Concat(flows, r.streams.history().results)
 	r.state.update(func(s *control.Status) { s.Counts, s.Final, s.Streams = counts, &facts, results })
 	r.send(&control.Message{Status: new(r.status())})
 }

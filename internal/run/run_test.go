@@ -70,7 +70,8 @@ func TestEitherEndDrainsAtASignal(t *testing.T) {
 		time.AfterFunc(3*time.Second, l.stopServer)
 		s, took := l.send("-t 0 -b 8M --bidir --shape churn", event.Intact)
 		<-l.served
-		if l.agrees(s); !mentions(s.Notes, "far was told to stop") || took > 4*time.Second {
+		l.agrees(s)
+		if !mentions(s.Notes, "far was told to stop") || took > 4*time.Second {
 			l.Errorf("after %v: %q", took, s.Notes)
 		}
 	})
@@ -81,7 +82,8 @@ func TestEitherEndDrainsAtASignal(t *testing.T) {
 		if err != nil || s.Verdict != event.Intact || s.Notes != nil {
 			l.Fatalf("%v, %+v", err, s)
 		}
-		if l.agrees(s); !mentions(all[*event.Summary](&l.far)[0].Notes, "near was told to stop") {
+		l.agrees(s)
+		if !mentions(all[*event.Summary](&l.far)[0].Notes, "near was told to stop") {
 			l.Error("the server does not say who stopped")
 		}
 	})
@@ -138,7 +140,8 @@ func TestRetries(t *testing.T) {
 				s, _ := l.send(flags, event.Corrupt)
 				// Handshakes differ in length, so the same place may or may not be struck again.
 				s.Retries.ContentDependent = 0
-				if l.agrees(s); *s.Retries != want || s.Mismatches != int64(connections) {
+				l.agrees(s)
+				if *s.Retries != want || s.Mismatches != int64(connections) {
 					l.Errorf("%q, %d damaged: %+v and %d mismatches", way, connections, s.Retries, s.Mismatches)
 				}
 			})

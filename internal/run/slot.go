@@ -26,7 +26,7 @@ type slot struct {
 
 // newSlots shares -n evenly, so that even a small run tests every connection.
 func newSlots(test settings.Test) (slots []*slot) {
-	count, directions := int64(test.Lanes()), test.Directions()
+	count, directions := int64(test.Connections()), test.Directions()
 	for d, direction := range directions {
 		for i := range test.Parallel {
 			share := int64(math.MaxInt64)

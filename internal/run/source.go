@@ -59,7 +59,7 @@ func (s *source) payloads() payload.Source {
 	}
 	length := s.test.FrameLength()
 	if s.fileSize > 0 {
-		s.built = payload.File{Bytes: s.file, Lanes: s.test.Parallel}
+		s.built = payload.File{Bytes: s.file, Connections: s.test.Parallel}
 	} else {
 		s.built = payload.NewGenerator(s.test.Pattern, s.test.Seed, length, s.addresses)
 	}

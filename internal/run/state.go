@@ -105,7 +105,7 @@ func (s *state) awaitStop(ctx context.Context) {
 
 func (s *state) hear(theirs *control.Status) {
 	s.mu.Lock()
-	// The last statuses take another lane, and an earlier one may arrive after them.
+	// The last statuses take the other queue, and an earlier one may arrive after them.
 	outdated := s.theirs.Final != nil || s.theirs.Finished && !theirs.Finished
 	if !outdated {
 		s.theirs = *theirs

@@ -64,7 +64,7 @@ func (r *run) summary() *event.Summary {
 		PayloadRepeats: r.source.repeats(), UDP: r.Test.UDP, Datagrams: r.datagramTotals(now),
 	}
 	if r.Test.UDP {
-		own.Connections = int64(r.Test.Lanes())
+		own.Connections = int64(r.Test.Connections())
 	}
 	if r.role == event.Listener {
 		slices.Reverse(own.Hosts)

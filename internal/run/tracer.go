@@ -80,7 +80,7 @@ func (t *Tracer) Prober(direction event.Direction) trace.Prober {
 
 // forwardProber probes a job's flows from this host to its receiver.
 func forwardProber(job Job, local netip.Addr, receiver netip.AddrPort, roundTrip time.Duration) trace.Prober {
-	return trace.Sockets{Patience: trace.PatienceFor(roundTrip), Flow: func(port uint16) trace.Flow {
+	return trace.Sockets{Timeout: trace.TimeoutFor(roundTrip), Flow: func(port uint16) trace.Flow {
 		return trace.Flow{
 			Source: netip.AddrPortFrom(local, port), Destination: receiver, Labelled: true,
 			Device: job.Test.BindDevice, TrafficClass: job.Test.TrafficClass(),
@@ -91,8 +91,8 @@ func forwardProber(job Job, local netip.Addr, receiver netip.AddrPort, roundTrip
 func (t *Tracer) askReceiver(ctx context.Context, probes []trace.Probe) ([]trace.Answer, error) {
 	answered := make(chan *control.Answer, 1)
 	go func() {
-		patience := t.job.Test.StallTimeout.Std() + trace.MaxHops*trace.PatienceFor(t.channel.Conn.RoundTrip)
-		answered <- t.channel.Ask(control.Question{Trace: probes}, patience)
+		timeout := t.job.Test.StallTimeout.Std() + trace.MaxHops*trace.TimeoutFor(t.channel.Conn.RoundTrip)
+		answered <- t.channel.Ask(control.Question{Trace: probes}, timeout)
 	}()
 	select {
 	case <-ctx.Done():
@@ -122,7 +122,7 @@ func (s *Server) serveTracer(channel *control.Channel, open control.Open, conn *
 	}
 	local, dialler := transport.AddrPort(conn.LocalAddr()), transport.AddrPort(conn.RemoteAddr()).Addr()
 	sockets := trace.Sockets{
-		Patience: trace.PatienceFor(conn.RoundTrip), UDPListener: s.port.Socket(),
+		Timeout: trace.TimeoutFor(conn.RoundTrip), UDPListener: s.port.Socket(),
 		Flow: func(port uint16) trace.Flow {
 			return trace.Flow{
 				Source: local, Destination: netip.AddrPortFrom(dialler, port),

@@ -17,7 +17,7 @@ const crowded = 8 * sender.ShortFrame
 
 // needsWindows is false for a test that only -n ends, as it has no time to keep.
 func needsWindows(test settings.Test) bool {
-	return !test.UDP && test.Lanes() <= maxWindowed && (test.Limit() > 0 || test.Bytes == 0)
+	return !test.UDP && test.Connections() <= maxWindowed && (test.Limit() > 0 || test.Bytes == 0)
 }
 
 // reached has the stream offset of each connection that this end reads.

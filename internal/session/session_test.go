@@ -113,7 +113,8 @@ func TestDamageAnywhereIsCountedAndDialledAgain(t *testing.T) {
 	if damaged, err := call(t, address, token); err != nil || damaged != 0 {
 		t.Fatal(err)
 	}
-	if <-done; strings.Contains(up.seen.String()+down.seen.String(), token) {
+	<-done
+	if strings.Contains(up.seen.String()+down.seen.String(), token) {
 		t.Error("the token was sent")
 	}
 	for at := range up.seen.Len() {

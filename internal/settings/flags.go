@@ -97,7 +97,8 @@ func (t Test) ArgsSince(base Test) []string {
 		if flag.Shorthand != "" {
 			name = "-" + flag.Shorthand
 		}
-		if args = append(args, name); flag.NoOptDefVal == "" {
+		args = append(args, name)
+		if flag.NoOptDefVal == "" {
 			args = append(args, value)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"wireproof/internal/hint"
 	"wireproof/internal/payload"
 )
 
@@ -89,11 +90,12 @@ func (t Test) validateTogether() error {
 		return errors.New("-4 and -6 exclude each other")
 	case t.PayloadFile != "" && t.Pattern != payload.Mixed:
 		return errors.New("--payload-file and --pattern exclude each other")
-	case t.ClientPort > 0 && t.ClientPort+t.Lanes()-1 > maxPort:
-		return fmt.Errorf("--cport %d leaves too few ports for %d connections", t.ClientPort, t.Lanes())
+	case t.ClientPort > 0 && t.ClientPort+t.Connections()-1 > maxPort:
+		return fmt.Errorf("--cport %d leaves too few ports for %d connections", t.ClientPort, t.Connections())
 	case t.Memory() > int64(MaxMemory):
-		return fmt.Errorf("%d connections with frames of %v need more than the limit of %v for buffers\nlower -P or -l",
-			t.Lanes(), Size(t.FrameLength()), MaxMemory)
+		err := fmt.Errorf("%d connections with frames of %v need more than the limit of %v for buffers",
+			t.Connections(), Size(t.FrameLength()), MaxMemory)
+		return hint.With(err, "lower -P or -l")
 	}
 	return nil
 }

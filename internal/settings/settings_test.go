@@ -64,7 +64,8 @@ func TestAPeersUnknownChoiceIsRefused(t *testing.T) {
 	if err := test.Validate(); err != nil {
 		t.Fatal(err)
 	}
-	if test.Shape = "Churn"; test.Validate() == nil {
+	test.Shape = "Churn"
+	if test.Validate() == nil {
 		t.Error("an unknown shape passes")
 	}
 }

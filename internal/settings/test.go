@@ -120,8 +120,8 @@ func (t Test) Directions() []event.Direction {
 	}
 }
 
-// Lanes is the number of data connections that are open at once.
-func (t Test) Lanes() int { return t.Parallel * len(t.Directions()) }
+// Connections is the number of data connections that are open at once.
+func (t Test) Connections() int { return t.Parallel * len(t.Directions()) }
 
 // Mirrored says whether each payload is sent twice.
 func (t Test) Mirrored() bool { return t.Mirror || t.PayloadFile != "" }
@@ -146,13 +146,13 @@ func (t Test) Batch() int {
 	if t.Write == Fastest {
 		most = maxFastestBatch
 	}
-	size := int64(min(most, max(minUnpacedBatch, allBatches/t.Lanes())))
+	size := int64(min(most, max(minUnpacedBatch, allBatches/t.Connections())))
 	if t.Shape == Trickle {
 		size = trickleBatch
 	}
 	if t.Bitrate > 0 {
 		// Tiny batches cost a wake-up each, so they grow to a second's worth.
-		perSecond := int64(t.Bitrate) / 8 / int64(t.Lanes())
+		perSecond := int64(t.Bitrate) / 8 / int64(t.Connections())
 		size = min(size, max(minPacedBatch, min(perSecond, smallBatch), perSecond/pacedBatches))
 	}
 	batch := 1 << (bits.Len64(uint64(size)) - 1)
@@ -167,7 +167,7 @@ func (t Test) Batch() int {
 // Turn is how many bytes a connection moves before it lets the others run. Left
 // alone, one that never blocks keeps a processor for 10 ms, and thousands of
 // them would starve each other and the heartbeat.
-func (t Test) Turn() int64 { return max(128<<10, 1<<30/int64(t.Lanes())) }
+func (t Test) Turn() int64 { return max(128<<10, 1<<30/int64(t.Connections())) }
 
 // FrameLength is the payload size of a frame.
 func (t Test) FrameLength() int {
@@ -189,7 +189,7 @@ func (t Test) BufferSize() int {
 }
 
 // Memory is what one end's buffers take.
-func (t Test) Memory() int64 { return int64(t.Lanes()) * int64(t.BufferSize()) }
+func (t Test) Memory() int64 { return int64(t.Connections()) * int64(t.BufferSize()) }
 
 // Descriptors is about how many files one end opens for the test.
 func (t Test) Descriptors() int {
@@ -200,5 +200,5 @@ func (t Test) Descriptors() int {
 	if t.OnMismatch == Retry {
 		each *= 2
 	}
-	return 1 + t.Lanes()*each
+	return 1 + t.Connections()*each
 }

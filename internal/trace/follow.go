@@ -13,7 +13,8 @@ func Follow(ctx context.Context, probe Prober, ports []int) ([]Route, error) {
 	}
 	for more := true; more && ctx.Err() == nil; {
 		var err error
-		if more, err = table.Sweep(ctx, subjects); err != nil && ctx.Err() == nil {
+		more, err = table.Sweep(ctx, subjects)
+		if err != nil && ctx.Err() == nil {
 			return nil, err
 		} else if more {
 			Pause(ctx, Refill)

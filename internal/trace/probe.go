@@ -61,14 +61,14 @@ type Flow struct {
 type Sockets struct {
 	// Flow returns the flow that a port names.
 	Flow func(port uint16) Flow
-	// Patience is how long a probe waits for its answer.
-	Patience time.Duration
+	// Timeout is how long a probe waits for its answer.
+	Timeout time.Duration
 	// TCPListener and UDPListener, if set, hold the flows' source port.
 	TCPListener, UDPListener syscall.Conn
 }
 
-// PatienceFor allows for routers, which answer more slowly than they forward.
-func PatienceFor(roundTrip time.Duration) time.Duration { return 150*time.Millisecond + 2*roundTrip }
+// TimeoutFor allows for routers, which answer more slowly than they forward.
+func TimeoutFor(roundTrip time.Duration) time.Duration { return 150*time.Millisecond + 2*roundTrip }
 
 // Probe is a Prober. The probes of one flow take turns, since each needs its 5-tuple.
 func (s Sockets) Probe(ctx context.Context, probes []Probe) ([]Answer, error) {
@@ -84,7 +84,8 @@ func (s Sockets) Probe(ctx context.Context, probes []Probe) ([]Answer, error) {
 				if ctx.Err() != nil {
 					return ctx.Err()
 				}
-				if answers[i], err = s.send(s.Flow(uint16(port)), probes[i]); err != nil {
+				answers[i], err = s.send(s.Flow(uint16(port)), probes[i])
+				if err != nil {
 					return err
 				}
 			}

@@ -61,7 +61,8 @@ func (s Sockets) send(flow Flow, probe Probe) (Answer, error) {
 		kind, sock.listener = unix.SOCK_DGRAM, s.UDPListener
 	}
 	var err error
-	if sock.fd, err = unix.Socket(sock.domain, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
+	sock.fd, err = unix.Socket(sock.domain, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
 		return Answer{}, fmt.Errorf("cannot open a socket to probe with: %w", err)
 	}
 	defer unix.Close(sock.fd) //nolint:errcheck // nothing is left to flush
@@ -75,7 +76,7 @@ func (s Sockets) send(flow Flow, probe Probe) (Answer, error) {
 	} else if err != nil {
 		return Answer{}, fmt.Errorf("cannot probe from %v to %v: %w", flow.Source, flow.Destination, err)
 	}
-	return sock.await(time.Now().Add(s.Patience)), nil
+	return sock.await(time.Now().Add(s.Timeout)), nil
 }
 
 func (s *socket) prepare(ttl int) error {

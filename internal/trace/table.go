@@ -149,7 +149,8 @@ func (t *Table) plan(subjects []Subject) (probes []Probe, more bool) {
 	}
 	for ttl := 1; ttl <= longest; ttl++ {
 		l := t.level(ttl)
-		if l.common = t.commonAt(ttl, subjects); l.common.State != Unknown {
+		l.common = t.commonAt(ttl, subjects)
+		if l.common.State != Unknown {
 			continue
 		}
 		room := l.window
@@ -158,7 +159,8 @@ func (t *Table) plan(subjects []Subject) (probes []Probe, more bool) {
 		}
 		for _, subject := range subjects {
 			if r := t.row(subject.Port); ttl <= t.reach(r) && r.At(ttl).State == Unknown {
-				if more = true; room == 0 {
+				more = true
+				if room == 0 {
 					break
 				}
 				probes, room = append(probes, Probe{Port: subject.Port, TTL: ttl}), room-1
@@ -206,7 +208,8 @@ func (t *Table) ask(ctx context.Context, probes []Probe) error {
 		return err
 	}
 	for i, probe := range probes {
-		if asked[probe.TTL-1]++; answers[i].From.IsValid() {
+		asked[probe.TTL-1]++
+		if answers[i].From.IsValid() {
 			answered[probe.TTL-1]++
 			t.record(probe, answers[i])
 		}
@@ -214,7 +217,8 @@ func (t *Table) ask(ctx context.Context, probes []Probe) error {
 	for _, probe := range probes {
 		// A router that has rested answers one probe at least.
 		if i, r := probe.TTL-1, t.row(probe.Port); rested[i] && answered[i] == 0 {
-			if r.ignored[i]++; r.ignored[i] == strikes && r.At(probe.TTL).State == Unknown {
+			r.ignored[i]++
+			if r.ignored[i] == strikes && r.At(probe.TTL).State == Unknown {
 				r.set(probe.TTL, Hop{State: Silent})
 			}
 		}

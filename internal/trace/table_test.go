@@ -34,7 +34,8 @@ func (r *routers) probe(_ context.Context, probes []Probe) ([]Answer, error) {
 			continue
 		}
 		n := route[probe.TTL-1]
-		if r.asked[n]++; r.limits[n] == nil {
+		r.asked[n]++
+		if r.limits[n] == nil {
 			r.limits[n] = rate.NewLimiter(1, burst)
 		}
 		if n > 0 && r.limits[n].Allow() {
@@ -81,7 +82,8 @@ func traceAll(t *testing.T, route func(int) []byte) {
 	}
 	table, more := NewTable(network.probe), true
 	for sweeps := 0; more; sweeps++ {
-		if more, _ = table.Sweep(t.Context(), subjects); sweeps > 20 {
+		more, _ = table.Sweep(t.Context(), subjects)
+		if sweeps > 20 {
 			t.Fatal("the sweeps do not end")
 		}
 		time.Sleep(Refill)

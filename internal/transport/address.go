@@ -25,7 +25,8 @@ func WithPort(address string, fallback int) (string, error) {
 	}
 	if _, notIP := netip.ParseAddr(host); notIP != nil && strings.Contains(address, ":") {
 		var err error
-		if host, port, err = net.SplitHostPort(address); err != nil {
+		host, port, err = net.SplitHostPort(address)
+		if err != nil {
 			return "", fmt.Errorf("%q is not HOST or HOST:PORT", address)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // Streams is a connection made of a stream each way, such as two pipes.
 type Streams struct {
-	in, out stream
+	in, out pipeFile
 	peer    streamsAddress
 	closed  chan struct{}
 	close   func()
@@ -19,7 +19,7 @@ type Streams struct {
 	flushed <-chan struct{}
 }
 
-type stream interface {
+type pipeFile interface {
 	io.ReadWriteCloser
 	SetReadDeadline(time.Time) error
 	SetWriteDeadline(time.Time) error
@@ -47,7 +47,7 @@ func NewStreams(in, out *os.File, peer string) *Streams {
 }
 
 // withDeadlines stands before a file that takes none: a pipe on Windows, or one that was inherited.
-func withDeadlines(file *os.File, carry func(pipe net.Conn)) (stream, <-chan struct{}) {
+func withDeadlines(file *os.File, carry func(pipe net.Conn)) (pipeFile, <-chan struct{}) {
 	near, far := net.Pipe()
 	done := make(chan struct{})
 	go func() {

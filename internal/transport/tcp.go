@@ -31,7 +31,8 @@ func (t TCP) Dial(ctx context.Context, o Options) (Conn, error) {
 	var source *net.TCPAddr
 	if o.Bind != "" || o.Port != 0 {
 		var err error
-		if source, err = net.ResolveTCPAddr(network, net.JoinHostPort(o.Bind, fmt.Sprint(o.Port))); err != nil {
+		source, err = net.ResolveTCPAddr(network, net.JoinHostPort(o.Bind, fmt.Sprint(o.Port)))
+		if err != nil {
 			return nil, fmt.Errorf("-B %s: %w", o.Bind, err)
 		}
 	}

@@ -119,7 +119,7 @@ func (b *baseline) runTime() time.Duration {
 // every connection sending twice a second.
 func (b *baseline) lowestRate() settings.Rate {
 	span := max(6*time.Second, b.limit/2).Seconds()
-	bytes := max(b.need().bytes/span, float64(2*b.test.Lanes()*b.test.FrameLength()))
+	bytes := max(b.need().bytes/span, float64(2*b.test.Connections()*b.test.FrameLength()))
 	return roundedRate(min(8*float64(b.test.Format().Copies())*bytes, float64(b.rate)/2))
 }
 

@@ -41,7 +41,7 @@ func (f *findings) conclude(line string, stopped error) *event.Triage {
 	}.String()
 	e.Notes = append([]string{say.BaselineNote(e.Baseline, float64(roundedRate(float64(b.rate))))}, f.notes...)
 	if f.suspectsPorts() && !slices.Contains(e.Needs, string(say.FactorPorts)) {
-		e.Notes = append(e.Notes, say.PortsUnproved(b.ports, b.test.Lanes()))
+		e.Notes = append(e.Notes, say.PortsUnproved(b.ports, b.test.Connections()))
 	}
 	if why := f.whyOffloads(); why != "" {
 		e.Notes = append(e.Notes, say.OffloadNotes(why, total.Hosts)...)

@@ -65,8 +65,8 @@ func (r *runResult) untilDamage() exposure {
 	if !r.damaged || r.bytes == 0 {
 		return r.exposure
 	}
-	lanes := float64(r.test.Lanes())
-	before := max(lanes*float64(r.earliest+int64(r.test.FrameLength()/2)), r.bytes-lanes*inFlight)
+	parallel := float64(r.test.Connections())
+	before := max(parallel*float64(r.earliest+int64(r.test.FrameLength()/2)), r.bytes-parallel*inFlight)
 	until := r.times(min(1, before/r.bytes))
 	until.connections = r.connections
 	return until

@@ -23,10 +23,10 @@ func pinned(test settings.Test) bool { return test.ClientPort != 0 && !reconnect
 
 // onUnusedPorts moves a test to source ports that neither it nor the system uses.
 func onUnusedPorts(test settings.Test) settings.Test {
-	was, lanes := test.ClientPort, test.Lanes()
+	was, parallel := test.ClientPort, test.Connections()
 	test.ClientPort = firstUnusedPort + rand.IntN(unusedPorts)
-	if was != 0 && test.ClientPort < was+lanes && was < test.ClientPort+lanes {
-		test.ClientPort = was + lanes
+	if was != 0 && test.ClientPort < was+parallel && was < test.ClientPort+parallel {
+		test.ClientPort = was + parallel
 	}
 	return test
 }
@@ -43,7 +43,7 @@ func pinnedPorts(b *baseline) []settings.Test {
 	}
 	tests := []settings.Test{test}
 	if worst := blame.WorstPort(b.ports); worst != 0 {
-		for _, first := range []int{worst, worst - b.test.Lanes() + 1} {
+		for _, first := range []int{worst, worst - b.test.Connections() + 1} {
 			test.ClientPort = first
 			tests = append(tests, test)
 		}
@@ -64,9 +64,9 @@ func (b *baseline) portsMayPin() bool {
 // so that fewer connections do not also mean another route.
 func (b *baseline) withConnections(test settings.Test, count int) settings.Test {
 	test.Parallel = count
-	if lane := blame.WorstPort(b.ports) - b.test.ClientPort; pinned(b.test) && lane >= 0 && lane < b.test.Lanes() {
-		direction, place := lane/b.test.Parallel, lane%b.test.Parallel
-		test.ClientPort = b.test.ClientPort + lane - min(place, count-1) - direction*count
+	if slot := blame.WorstPort(b.ports) - b.test.ClientPort; pinned(b.test) && slot >= 0 && slot < b.test.Connections() {
+		direction, place := slot/b.test.Parallel, slot%b.test.Parallel
+		test.ClientPort = b.test.ClientPort + slot - min(place, count-1) - direction*count
 	}
 	return test
 }
@@ -81,7 +81,7 @@ func (b *baseline) suspectsPorts() bool {
 	for _, runs := range b.ports {
 		hits += runs
 	}
-	return blame.Clustered(int64(len(b.ports)), int64(b.test.Lanes()), int64(hits))
+	return blame.Clustered(int64(len(b.ports)), int64(b.test.Connections()), int64(hits))
 }
 
 // damagedPortRange is the worst port, and the damaged ones in a row with it.

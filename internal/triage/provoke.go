@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"wireproof/internal/payload"
-	"wireproof/internal/phrase"
 	"wireproof/internal/settings"
 	"wireproof/report/say"
 )
@@ -58,7 +57,7 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 		case r.err == nil:
 			tried++
 		case s.stopped() == nil:
-			s.notes = append(s.notes, say.ProvocationFailed(t.flags, phrase.Cause(r.err)))
+			s.notes = append(s.notes, say.ProvocationFailed(t.flags, r.err.Error()))
 		}
 	}
 	return nil, tried

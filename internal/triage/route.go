@@ -90,7 +90,7 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 	)
 	ports = map[int]int{}
 	test.OnMismatch, test.Time = settings.Continue, settings.Duration(s.limit)
-	size, maxSize := s.base.censusBytes(test.Lanes())
+	size, maxSize := s.base.censusBytes(test.Connections())
 	odds, blank, end := 1.0, 0, time.Now().Add(s.timeLeft()/3)
 	for runs := 0; runs < maxRuns && blank < maxBlankRuns && time.Now().Before(end); runs++ {
 		if !s.justDamaged {
@@ -101,12 +101,12 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 			break
 		}
 		hits := blame.Hits(r.summary, seconds(r.seconds/16))
-		damaged, lanes := hits.Connections, int64(test.Lanes())
-		if damaged > 0 && hits.Occasions < lanes/2 {
+		damaged, parallel := hits.Connections, int64(test.Connections())
+		if damaged > 0 && hits.Occasions < parallel/2 {
 			size *= 2 // the baseline overstated the rate
 		}
 		switch {
-		case 8*damaged > 7*lanes:
+		case 8*damaged > 7*parallel:
 			return route{spread: everyConnection}, ports
 		case r.summary.BytesSent < int64(r.test.Bytes):
 			// -t cut it short, so some connections may have carried little.
@@ -114,7 +114,7 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 			continue
 		case damaged == 0:
 			// A pause, or no connection drew the bad route.
-			found.connections += lanes
+			found.connections += parallel
 			continue
 		case hits.Partial || hits.Occasions == 1:
 			blank++
@@ -123,8 +123,8 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 		for port := range hits.Ports {
 			ports[port]++
 		}
-		found.damaged, found.connections = found.damaged+damaged, found.connections+lanes
-		odds *= min(max(blame.RouteOdds(damaged, lanes, hits.Occasions), 1.0/maxOddsOfRun), maxOddsOfRun)
+		found.damaged, found.connections = found.damaged+damaged, found.connections+parallel
+		odds *= min(max(blame.RouteOdds(damaged, parallel, hits.Occasions), 1.0/maxOddsOfRun), maxOddsOfRun)
 		if odds <= oddsAgainst {
 			return route{spread: everyConnection}, ports
 		}
@@ -138,11 +138,11 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 
 // censusBytes is enough to damage each connection about once, and for all to
 // be busy together. A run of maxSize still fits well within -t.
-func (b *baseline) censusBytes(lanes int) (size, maxSize float64) {
+func (b *baseline) censusBytes(parallel int) (size, maxSize float64) {
 	const hitsEach, framesEach, leastSeconds = 1.25, 8, 0.25
 	perSecond := float64(b.rate) / 8 / float64(b.test.Format().Copies())
 	each := max(hitsEach*b.gap().bytes, float64(framesEach*b.test.FrameLength()))
-	return max(each*float64(lanes), leastSeconds*perSecond), 0.7 * b.limit.Seconds() * perSecond
+	return max(each*float64(parallel), leastSeconds*perSecond), 0.7 * b.limit.Seconds() * perSecond
 }
 
 // keptTo says whether the damage of the baseline's runs fell only on the given
@@ -153,7 +153,7 @@ func (b *baseline) keptTo(ports map[int]int) bool {
 			return false
 		}
 	}
-	share := float64(len(ports)) / float64(b.test.Lanes())
+	share := float64(len(ports)) / float64(b.test.Connections())
 	return pinned(b.test) && math.Pow(share, float64(b.firsts.hits)) <= blame.MaxChance
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/phrase"
 	"wireproof/internal/result"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
@@ -80,7 +79,7 @@ func (r *runner) run(test settings.Test, dumps int) *runResult {
 	got.summary, got.err = r.dial(job, &got.damage)
 	if got.err != nil {
 		if errors.Is(got.err, transport.ErrUnreachable) && r.stopped() == nil {
-			r.total.AddReason(phrase.Cause(got.err))
+			r.total.AddReason(got.err.Error())
 			r.giveUp(errPeer)
 		}
 		return got
@@ -146,7 +145,7 @@ func (r *runner) expose(test settings.Test, need, had exposure, allowed time.Dur
 		case left.bytes > 0:
 			next = atMost(next, left.bytes)
 		case left.connections > 0:
-			next = atMost(next, need.bytes/need.connections*float64(test.Lanes()))
+			next = atMost(next, need.bytes/need.connections*float64(test.Connections()))
 		}
 		next.Time = settings.Duration(min(max(length, leastTime), r.limitOf(test)))
 		s.last = r.run(next, dumps)
@@ -159,7 +158,7 @@ func (r *runner) expose(test settings.Test, need, had exposure, allowed time.Dur
 
 // atMost bounds a test's bytes, but leaves each connection whole frames.
 func atMost(test settings.Test, bytes float64) settings.Test {
-	round := float64(test.Lanes() * test.FrameLength())
+	round := float64(test.Connections() * test.FrameLength())
 	most := settings.Size(min(max(1, math.Ceil(bytes/round))*round, 1<<60))
 	if test.Bytes == 0 || most < test.Bytes {
 		test.Bytes = most

@@ -94,7 +94,7 @@ func shortRuns(b *baseline) []settings.Test {
 	if !b.losesTails() {
 		return nil
 	}
-	return []settings.Test{atMost(b.test, float64(frames*b.test.Lanes()*b.test.FrameLength()))}
+	return []settings.Test{atMost(b.test, float64(frames*b.test.Connections()*b.test.FrameLength()))}
 }
 
 // measure repeats the baseline until its rate of damage is known well. A rare

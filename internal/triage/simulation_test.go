@@ -55,7 +55,7 @@ type path struct {
 }
 
 func speedOf(test settings.Test) float64 {
-	rate := min(pathSpeed, connectionSpeed*float64(test.Lanes()))
+	rate := min(pathSpeed, connectionSpeed*float64(test.Connections()))
 	if test.WriteSize > 0 {
 		rate = smallWriteSpeed
 	}
@@ -66,8 +66,8 @@ func speedOf(test settings.Test) float64 {
 }
 
 func (p *path) openPorts(test settings.Test) (open []int) {
-	for lane := range test.Lanes() {
-		port := test.ClientPort + lane
+	for slot := range test.Connections() {
+		port := test.ClientPort + slot
 		if test.ClientPort == 0 {
 			port = 32768 + p.random.IntN(28000)
 		}
@@ -102,7 +102,7 @@ func (p *path) carry(test settings.Test) (length float64, hits []hit) {
 		}
 		return length, hits
 	}
-	wait := p.gap / bytesPerSecond * float64(test.Lanes()) / float64(len(open))
+	wait := p.gap / bytesPerSecond * float64(test.Connections()) / float64(len(open))
 	for at := wait * p.random.ExpFloat64(); at < length; at += wait * p.random.ExpFloat64() {
 		if p.active != nil && !p.active(time.Since(p.born)+seconds(at)) {
 			continue
@@ -139,7 +139,7 @@ func (p *path) dial(ctx context.Context, end run.End, job run.Job) (*event.Summa
 	bytes := int64(math.Ceil(length * speedOf(test) / 8))
 	s := &event.Summary{
 		Verdict: event.Intact, BytesSent: bytes, BytesVerified: bytes, WireBytes: bytes, Seconds: length,
-		Connections: int64(test.Lanes()), Mismatches: int64(len(hits)), Dumps: int64(min(len(hits), test.MaxDumps)),
+		Connections: int64(test.Connections()), Mismatches: int64(len(hits)), Dumps: int64(min(len(hits), test.MaxDumps)),
 		Hosts: []event.Host{{Interface: "eth0", Offloads: []event.Offload{{Name: "tso", On: true}}}},
 	}
 	for _, hit := range hits {

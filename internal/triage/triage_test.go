@@ -234,7 +234,8 @@ func TestACleanPath(t *testing.T) {
 		}
 		return nil
 	}
-	if v = simulate(t, clean, 1); v.summary.Verdict != event.Incomplete ||
+	v = simulate(t, clean, 1)
+	if v.summary.Verdict != event.Incomplete ||
 		!strings.Contains(v.Conclusion, "receiver was lost") {
 		t.Errorf("%s: %s", v.summary.Verdict, v.Conclusion)
 	}

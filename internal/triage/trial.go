@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/phrase"
 	"wireproof/internal/result"
 	"wireproof/internal/settings"
 	"wireproof/report/say"
@@ -79,7 +78,7 @@ func (s *search) takeTurn(t *trial) {
 		if err := s.runSlice(t); err != nil && s.base.paused {
 			t.giveUp(say.BaselineStopped)
 		} else if err != nil {
-			t.giveUp(phrase.Cause(err))
+			t.giveUp(err.Error())
 		}
 	}
 	share := t.clean.shareOf(s.needOf(t))

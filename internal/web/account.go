@@ -13,12 +13,12 @@ import (
 
 // account is the traffic between the dialler and one receiver.
 type account struct {
-	Forward, Reverse tally `json:",omitzero"`
-	Connections      int64 `json:",omitempty"`
+	Forward, Reverse directionCounts `json:",omitzero"`
+	Connections      int64           `json:",omitempty"`
 }
 
-// tally is one direction's.
-type tally struct {
+// directionCounts is one direction's.
+type directionCounts struct {
 	control.Counts
 	// Other counts the mismatches that have no pattern: in messages, in TLS records, and in lost answers.
 	Other int64 `json:",omitempty"`
@@ -26,31 +26,31 @@ type tally struct {
 	BadRecords bool `json:",omitempty"`
 }
 
-func (a *account) of(direction event.Direction) *tally {
+func (a *account) of(direction event.Direction) *directionCounts {
 	if direction == forward {
 		return &a.Forward
 	}
 	return &a.Reverse
 }
 
-func (t *tally) add(v *verified) {
+func (t *directionCounts) add(v *verified) {
 	for pattern := range t.Verified {
 		t.Verified[pattern] += v.Verified[pattern]
 		t.Damaged[pattern] += v.Damaged[pattern]
 	}
 }
 
-func (t *tally) merge(other tally) {
+func (t *directionCounts) merge(other directionCounts) {
 	t.add(&verified{Verified: other.Verified, Damaged: other.Damaged})
 	t.Sent, t.Wire, t.Other = t.Sent+other.Sent, t.Wire+other.Wire, t.Other+other.Other
 	t.BadRecords = t.BadRecords || other.BadRecords
 	t.Retries.Add(other.Retries)
 }
 
-func (t *tally) mismatches() int64 { return t.Damaged.Total() + t.Other }
+func (t *directionCounts) mismatches() int64 { return t.Damaged.Total() + t.Other }
 
 // atLeast takes another end's count of the same damage, and says whether that is higher.
-func (t *tally) atLeast(mismatches int64) bool {
+func (t *directionCounts) atLeast(mismatches int64) bool {
 	more := max(0, mismatches-t.mismatches())
 	t.Other += more
 	return more > 0
@@ -100,7 +100,7 @@ func (e *end) summary(parties []party, last *status) *event.Summary {
 	var totals result.Totals
 	loopback, direct := true, true
 	for _, p := range parties {
-		for _, t := range []tally{p.Forward, p.Reverse} {
+		for _, t := range []directionCounts{p.Forward, p.Reverse} {
 			details := run.DetailsOf(e.Test, t.Counts)
 			if t.BadRecords {
 				details.Notes = []string{say.TryPlainTCP}

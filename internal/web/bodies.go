@@ -23,7 +23,7 @@ const (
 	turn = 4
 )
 
-// bodies decides the size, the framing and the shape of one lane's bodies.
+// bodies decides the size, the framing and the shape of one worker's bodies.
 type bodies struct {
 	test   settings.Test
 	random *rand.Rand
@@ -35,7 +35,7 @@ type bodies struct {
 func newBodies(test settings.Test, connection uint32, most int64) *bodies {
 	if test.Bitrate > 0 {
 		// A quarter of a second's worth keeps the pace even.
-		most = min(most, max(edges[0], int64(test.Bitrate)/8/int64(test.Lanes())/4))
+		most = min(most, max(edges[0], int64(test.Bitrate)/8/int64(test.Connections())/4))
 	}
 	random := rand.New(rand.NewPCG(test.Seed, uint64(connection)))
 	return &bodies{test: test, random: random, count: int(connection) * turn, limit: min(firstLimit, most), most: most}

@@ -58,7 +58,7 @@ func (c bodyConn) Write(data []byte) (int, error) { return c.write(data) }
 func (bodyConn) CloseWrite() error { return nil }
 
 // writeBody is never stopped part of the way, as the body's length is promised.
-func writeBody(stream sender.Stream, write func([]byte) (int, error)) error {
+func writeBody(stream sender.Config, write func([]byte) (int, error)) error {
 	_, err := sender.Send(context.Background(), bodyConn{write: write}, stream, new(sender.Progress))
 	return err
 }
@@ -75,7 +75,7 @@ type upload struct {
 	left    int64
 }
 
-func newUpload(stream sender.Stream, size int64, progress func(ended bool)) *upload {
+func newUpload(stream sender.Config, size int64, progress func(ended bool)) *upload {
 	u := &upload{left: size, progress: progress}
 	u.next, u.stop = iter.Pull(func(yield func([]byte) bool) {
 		_ = writeBody(stream, func(data []byte) (int, error) {

@@ -64,7 +64,7 @@ func (s *Site) Run(ctx context.Context, node run.End, job run.Job, open control.
 	})
 	c.stopping, c.stop = context.WithCancel(ctx)
 	defer c.stop()
-	notes := c.newLink(0)
+	notes := c.newSiteConn(0)
 	defer notes.close()
 	if err := notes.connect(ctx); err != nil {
 		return nil, err
@@ -78,12 +78,12 @@ func (s *Site) Run(ctx context.Context, node run.End, job run.Job, open control.
 	} else if err != nil {
 		return nil, err
 	}
-	lanes := c.newLanes()
-	failure := connectAll(c.stopping, lanes)
+	workers := c.newWorkers()
+	failure := connectAll(c.stopping, workers)
 	if failure != nil && c.stopping.Err() == nil {
 		c.lose(failure)
 	}
-	summary := c.conclude(notes, c.drive(lanes, notes))
+	summary := c.conclude(notes, c.drive(workers, notes))
 	if failure != nil && !errors.Is(failure, transport.ErrUnreachable) && !errors.Is(failure, context.Canceled) &&
 		summary.Verdict != event.Corrupt {
 		return nil, failure
@@ -91,17 +91,17 @@ func (s *Site) Run(ctx context.Context, node run.End, job run.Job, open control.
 	return summary, nil
 }
 
-func connectAll(ctx context.Context, lanes []*lane) error {
+func connectAll(ctx context.Context, workers []*worker) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(dialsAtOnce)
-	for _, l := range lanes {
+	for _, l := range workers {
 		group.Go(func() error { return l.connect(ctx) })
 	}
 	return group.Wait()
 }
 
-// drive runs every lane to its end, and returns how long that took.
-func (c *client) drive(lanes []*lane, notes *link) time.Duration {
+// drive runs every worker to its end, and returns how long that took.
+func (c *client) drive(workers []*worker, notes *siteConn) time.Duration {
 	c.began = time.Now()
 	parties, _ := c.backends.parties()
 	c.announce(parties[0].Host.Node)
@@ -109,7 +109,7 @@ func (c *client) drive(lanes []*lane, notes *link) time.Duration {
 		defer time.AfterFunc(limit, c.stop).Stop()
 	}
 	var running, background sync.WaitGroup
-	for _, l := range lanes {
+	for _, l := range workers {
 		running.Go(l.run)
 	}
 	driving, done := context.WithCancel(context.Background())
@@ -142,7 +142,7 @@ func (c *client) reportProgress(ctx context.Context, progress *intervals) {
 }
 
 // conclude tells the receivers that the run is over, and sums it up.
-func (c *client) conclude(notes *link, elapsed time.Duration) *event.Summary {
+func (c *client) conclude(notes *siteConn, elapsed time.Duration) *event.Summary {
 	facts := c.local.Facts()
 	c.faults.Wait()
 	c.close(notes, elapsed, &facts)
@@ -158,7 +158,7 @@ func (c *client) conclude(notes *link, elapsed time.Duration) *event.Summary {
 	}
 	summary := c.summary(parties, last)
 	c.endGap()
-	summary.Gaps, summary.Connections = c.gaps, int64(c.Test.Lanes())
+	summary.Gaps, summary.Connections = c.gaps, int64(c.Test.Connections())
 	return summary
 }
 
@@ -222,5 +222,5 @@ func (c *client) laterPort() int {
 	if first == 0 {
 		return 0
 	}
-	return first + (c.Test.Lanes()+int(c.portsTaken.Add(1))-1)%(math.MaxUint16+1-first)
+	return first + (c.Test.Connections()+int(c.portsTaken.Add(1))-1)%(math.MaxUint16+1-first)
 }

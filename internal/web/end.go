@@ -44,7 +44,7 @@ func (e *end) Emit(told event.Event) {
 func (e *end) announce(listener event.Node) {
 	e.Emit(&event.Start{
 		Role: e.role, Dialer: e.Dialer.Host.Node, Listener: listener, Command: e.Command,
-		Connections: e.Test.Lanes(), Directions: e.Test.Directions(),
+		Connections: e.Test.Connections(), Directions: e.Test.Directions(),
 		Seconds: e.Test.Limit().Seconds(), Bytes: int64(e.Test.Bytes),
 	})
 }
@@ -56,7 +56,7 @@ func (e *end) formatOf(r *request) wire.Format {
 }
 
 // streamOf describes a request's body to its sender.
-func (e *end) streamOf(r *request) (sender.Stream, error) {
+func (e *end) streamOf(r *request) (sender.Config, error) {
 	stream, err := e.frames.Stream()
 	stream.Format, stream.Connection, stream.Shape = e.formatOf(r), r.Frames.Connection, r.Frames.Shape
 	stream.First, stream.Bytes = r.Frames.First, r.Frames.Bytes

@@ -21,7 +21,7 @@ import (
 // note for one receiver is sent until that one has answered.
 
 // send returns the receiver that answered, even if it declined.
-func (c *client) send(ctx context.Context, l *link, n *note) (replied, error) {
+func (c *client) send(ctx context.Context, l *siteConn, n *note) (replied, error) {
 	body, sum := encode(n)
 	m := message{request: &request{Note: sum}, size: int64(len(body))}
 	m.body = func(*watch) io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }
@@ -45,7 +45,7 @@ func (c *client) send(ctx context.Context, l *link, n *note) (replied, error) {
 }
 
 // open proposes the run until a condition holds.
-func (c *client) open(ctx context.Context, l *link, done func() bool) error {
+func (c *client) open(ctx context.Context, l *siteConn, done func() bool) error {
 	failure := lost(http.MethodPost, say.NeverAdmitted)
 	for try := 0; !done(); try++ {
 		if try >= c.backends.tries() {
@@ -70,7 +70,7 @@ func (c *client) open(ctx context.Context, l *link, done func() bool) error {
 }
 
 // greet opens the run at one receiver.
-func (c *client) greet(ctx context.Context, l *link) error {
+func (c *client) greet(ctx context.Context, l *siteConn) error {
 	timeout := max(c.Test.ConnectTimeout.Std(), time.Second)
 	greeting, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -105,7 +105,7 @@ func (c *client) damageSeen() bool {
 
 // beat shows the receivers that the dialler is there, and how far the run has
 // got. A note that fails is no loss, as the next says the same.
-func (c *client) beat(ctx context.Context, l *link) {
+func (c *client) beat(ctx context.Context, l *siteConn) {
 	for ticks := time.Tick(max(time.Millisecond, min(time.Second, c.Test.StallTimeout.Std()/4))); ; {
 		select {
 		case <-ctx.Done():
@@ -121,7 +121,7 @@ func (c *client) beat(ctx context.Context, l *link) {
 const maxFailures = 4
 
 // deliver sends notes until taken, which hears of each receiver that answers, returns true.
-func (c *client) deliver(ctx context.Context, l *link, next func() *note, taken func(replied) bool) bool {
+func (c *client) deliver(ctx context.Context, l *siteConn, next func() *note, taken func(replied) bool) bool {
 	var last *backend
 	tries := c.backends.tries()
 	for try, failures := 0, 0; try < tries && 16*failures < maxFailures*tries && ctx.Err() == nil; try++ {
@@ -144,14 +144,14 @@ func (c *client) deliver(ctx context.Context, l *link, next func() *note, taken 
 func (c *client) isAlive(b *backend) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), c.Test.StallTimeout.Std())
 	defer cancel()
-	l := c.newLink(0)
+	l := c.newSiteConn(0)
 	defer l.close()
 	return c.deliver(ctx, l, func() *note { return &note{} },
 		func(got replied) bool { return got.backend == b && got.reply != nil })
 }
 
 // sendFaults gives each receiver the faults that the dialler found in its traffic.
-func (c *client) sendFaults(ctx context.Context, l *link) {
+func (c *client) sendFaults(ctx context.Context, l *siteConn) {
 	for _, b := range c.backends.where(func(b *backend) bool { return len(b.unsent) > 0 }) {
 		for batch := c.nextFaults(b); len(batch.List) > 0 && ctx.Err() == nil; batch = c.nextFaults(b) {
 			taken := c.deliver(ctx, l, func() *note { return &note{Faults: batch} },
@@ -189,7 +189,7 @@ func (c *client) nextFaults(b *backend) *faults {
 const afterLoss = 10 * time.Second
 
 // close ends the run at every receiver that has it open, or has given a ticket for it.
-func (c *client) close(l *link, elapsed time.Duration, facts *event.Host) {
+func (c *client) close(l *siteConn, elapsed time.Duration, facts *event.Host) {
 	timeout := c.Test.StallTimeout.Std()
 	if len(c.status(elapsed, facts).Reasons) > 0 {
 		// The receiver may be what was lost.

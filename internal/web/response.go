@@ -104,7 +104,7 @@ type replied struct {
 }
 
 // post sends frames or a note, and takes in the faults that the receiver found.
-func (c *client) post(ctx context.Context, l *link, m message) (got replied, err error) {
+func (c *client) post(ctx context.Context, l *siteConn, m message) (got replied, err error) {
 	err = l.exchange(ctx, m, func(response *http.Response, w *watch) error {
 		h, err := c.readHeading(m.request, response)
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 
 // retry sends each damaged frame again, in a request of its own. The proxy may
 // give that to another receiver; the outcome counts for the one that had the damage.
-func (l *lane) retry(b *backend, extents []extent) {
+func (l *worker) retry(b *backend, extents []extent) {
 	format := l.client.Test.Format()
 	for _, damaged := range extents {
 		for damaged.Bytes > 0 {
@@ -22,7 +22,7 @@ func (l *lane) retry(b *backend, extents []extent) {
 	}
 }
 
-func (l *lane) retryFrame(frame extent) (outcome event.Retries) {
+func (l *worker) retryFrame(frame extent) (outcome event.Retries) {
 	c := l.client
 	for attempt := 1; attempt <= c.Test.Retries; attempt++ {
 		f := &frames{

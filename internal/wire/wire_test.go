@@ -38,7 +38,8 @@ func TestEveryBitOfAFrameIsCovered(t *testing.T) {
 		}
 		for bit := range 8 * len(frame) {
 			damaged := bytes.Clone(frame)
-			if damaged[bit/8] ^= 1 << (bit % 8); passes(damaged) {
+			damaged[bit/8] ^= 1 << (bit % 8)
+			if passes(damaged) {
 				t.Errorf("%s: bit %d can flip unseen", checksum, bit)
 			}
 		}

@@ -39,11 +39,12 @@ func (c streams) compare(s segment, upstream *flow) (compared bool, found *chang
 		if from >= to {
 			continue
 		}
-		if !bytes.Equal(c.up.bytes(o, from, to), data[from-s.key:to-s.key]) {
+		switch {
+		case !bytes.Equal(c.up.bytes(o, from, to), data[from-s.key:to-s.key]):
 			differing = append(differing, o)
-		} else if to-from == int64(len(data)) {
+		case to-from == int64(len(data)):
 			return true, nil
-		} else {
+		default:
 			agreeing = append(agreeing, o)
 		}
 	}

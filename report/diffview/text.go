@@ -21,7 +21,8 @@ type Text struct {
 // section puts a blank line before what write writes, if anything.
 func section(w io.Writer, write func(io.Writer)) {
 	var text strings.Builder
-	if write(&text); text.Len() > 0 {
+	write(&text)
+	if text.Len() > 0 {
 		fmt.Fprint(w, "\n", text.String())
 	}
 }

@@ -268,7 +268,8 @@ func TestALongRunTakesNoMoreMemoryAndKeepsItsChart(t *testing.T) {
 	}
 	r, total := l.Close(), 0.0
 	for _, s := range r.Throughput {
-		if total += s.Amount; math.Abs(s.Amount/s.To.Sub(s.From).Seconds()-100) > 0.01 {
+		total += s.Amount
+		if math.Abs(s.Amount/s.To.Sub(s.From).Seconds()-100) > 0.01 {
 			t.Fatalf("the rate is not 100 bytes a second in %+v", s)
 		}
 	}

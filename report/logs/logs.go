@@ -101,7 +101,8 @@ func (r *reader) read(ctx context.Context, path string, file *os.File) (err erro
 	r.name = "standard input"
 	if path != "-" {
 		r.name = path
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return err
 		}
 		defer func() { _ = file.Close() }()

@@ -43,7 +43,8 @@ func main() {
 func openTun(name string) *os.File {
 	fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	request, badName := unix.NewIfreq(name)
-	if err = errors.Join(err, badName); err == nil {
+	err = errors.Join(err, badName)
+	if err == nil {
 		request.SetUint16(unix.IFF_TUN | unix.IFF_NO_PI)
 		err = unix.IoctlIfreq(fd, unix.TUNSETIFF, request)
 	}

@@ -62,7 +62,8 @@ func quote(command *cobra.Command) {
 func quoteParagraphs(text string) string {
 	paragraphs := strings.Split(text, "\n\n")
 	for i, paragraph := range paragraphs {
-		if paragraphs[i] = markdown.Replace(paragraph); strings.Contains("\n"+paragraph, "\n ") {
+		paragraphs[i] = markdown.Replace(paragraph)
+		if strings.Contains("\n"+paragraph, "\n ") {
 			paragraphs[i] = "```\n" + paragraph + "\n```"
 		}
 	}

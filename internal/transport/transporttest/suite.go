@@ -45,7 +45,8 @@ func connect(t *testing.T, open func(*testing.T) (transport.Dialer, transport.Li
 	dialled := make(chan error)
 	go func() {
 		var err error
-		if near, err = dialer.Dial(t.Context(), transport.Options{}); err != nil {
+		near, err = dialer.Dial(t.Context(), transport.Options{})
+		if err != nil {
 			_ = listener.Close()
 		}
 		dialled <- err

@@ -70,9 +70,9 @@ type stored struct {
 
 type failure struct{ Cause, Hint string }
 
-// link carries messages. Each end gives up on a silent one, as sshd may take
+// channel carries messages. Each end gives up on a silent one, as sshd may take
 // hours to notice that a laptop has gone.
-type link struct {
+type channel struct {
 	conn    transport.Conn
 	lines   *bufio.Reader
 	timeout time.Duration
@@ -81,14 +81,14 @@ type link struct {
 	handedOver bool
 }
 
-func newLink(conn transport.Conn, timeout time.Duration) *link {
-	l := &link{conn: conn, timeout: timeout}
+func newChannel(conn transport.Conn, timeout time.Duration) *channel {
+	l := &channel{conn: conn, timeout: timeout}
 	l.lines = bufio.NewReaderSize(timedReader{l}, 64<<10)
 	return l
 }
 
 // timedReader waits for ever if the link has no timeout.
-type timedReader struct{ *link }
+type timedReader struct{ *channel }
 
 func (r timedReader) Read(buffer []byte) (int, error) {
 	var deadline time.Time
@@ -105,7 +105,7 @@ func (r timedReader) Read(buffer []byte) (int, error) {
 
 var errHandedOver = errors.New("the link is an agent's channel now")
 
-func (l *link) send(m message) error {
+func (l *channel) send(m message) error {
 	line, err := json.Marshal(m)
 	if err != nil {
 		return err
@@ -121,14 +121,14 @@ func (l *link) send(m message) error {
 }
 
 // beat sends heartbeats until the link ends.
-func (l *link) beat() {
+func (l *channel) beat() {
 	for l.send(message{}) == nil {
 		time.Sleep(min(time.Second, l.timeout/4))
 	}
 }
 
 // receive skips heartbeats.
-func (l *link) receive() (m message, err error) {
+func (l *channel) receive() (m message, err error) {
 	for {
 		line, err := l.lines.ReadBytes('\n')
 		if err != nil {
@@ -140,7 +140,7 @@ func (l *link) receive() (m message, err error) {
 }
 
 // channel is the link after both ends' Handover.
-func (l *link) channel() transport.Conn { return handedOver{l.conn, l.lines} }
+func (l *channel) channel() transport.Conn { return handedOver{l.conn, l.lines} }
 
 type handedOver struct {
 	transport.Conn

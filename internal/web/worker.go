@@ -25,40 +25,40 @@ const (
 	headerAllowance = 1 << 10
 )
 
-// lane is one of the -P connections of a direction, which carries one body after another.
-type lane struct {
-	*link
+// worker is one of the -P connections of a direction, which carries one body after another.
+type worker struct {
+	*siteConn
 	direction event.Direction
 	// left is the payload that it has yet to carry, from next on.
 	left   int64
 	next   wire.Mark
 	bodies *bodies
-	// pace and dials are shared with other lanes.
+	// pace and dials are shared with other workers.
 	pace, dials *rate.Limiter
 }
 
 // newLanes shares -n evenly, so that even a small run tests every connection.
-func (c *client) newLanes() (lanes []*lane) {
+func (c *client) newWorkers() (workers []*worker) {
 	test, dials := c.Test, rate.NewLimiter(dialsPerSecond, 32)
 	for d, direction := range test.Directions() {
 		var pace *rate.Limiter
 		for i := range test.Parallel {
-			number := uint32(len(lanes) + 1)
-			l := &lane{link: c.newLink(number), direction: direction, left: math.MaxInt64, dials: dials}
-			if count := int64(test.Lanes()); test.Bytes > 0 {
+			number := uint32(len(workers) + 1)
+			l := &worker{siteConn: c.newSiteConn(number), direction: direction, left: math.MaxInt64, dials: dials}
+			if count := int64(test.Connections()); test.Bytes > 0 {
 				l.left = (int64(test.Bytes) + count - 1 - int64(i*len(test.Directions())+d)) / count
 			}
 			l.bodies = newBodies(test, number, int64(c.site.options.MaxBody))
 			if perSecond := float64(test.Bitrate) / 8 / float64(len(test.Directions())); pace == nil && perSecond > 0 {
 				pace = rate.NewLimiter(rate.Limit(perSecond), int(l.bodies.largest()+headerAllowance))
 			}
-			l.pace, lanes = pace, append(lanes, l)
+			l.pace, workers = pace, append(workers, l)
 		}
 	}
-	return lanes
+	return workers
 }
 
-func (l *lane) run() {
+func (l *worker) run() {
 	defer l.close()
 	c, format := l.client, l.client.Test.Format()
 	for l.left > 0 && c.stopping.Err() == nil {
@@ -88,7 +88,7 @@ func (l *lane) run() {
 }
 
 // awaitTurn returns false if the run is to stop first.
-func (l *lane) awaitTurn(f *frames) bool {
+func (l *worker) awaitTurn(f *frames) bool {
 	c := l.client
 	if l.pace != nil && l.pace.WaitN(c.stopping, int(f.size(c.Test.Format())+headerAllowance)) != nil {
 		return false
@@ -102,9 +102,9 @@ func (l *lane) awaitTurn(f *frames) bool {
 }
 
 // carry asks until a receiver that has the run open serves the body, and counts the result.
-func (l *lane) carry(f *frames) (*backend, *verified, error) {
+func (l *worker) carry(f *frames) (*backend, *verified, error) {
 	c, ctx := l.client, context.Background()
-	for try := 0; try < c.backends.tries(); try++ {
+	for try := 0; try < c.backends.tries(); try++ { //nolint:intrange // the limit grows as backends are found
 		r, move := &request{Frames: f}, l.upload
 		if f.Direction == reverse {
 			move = l.download
@@ -128,16 +128,16 @@ func (l *lane) carry(f *frames) (*backend, *verified, error) {
 }
 
 // admit opens the run at a receiver that wants a ticket, if the proxy leads there again.
-func (l *lane) admit(ctx context.Context, b *backend) error {
+func (l *worker) admit(ctx context.Context, b *backend) error {
 	c, tries := l.client, 0
-	return c.open(ctx, l.link, func() (done bool) {
+	return c.open(ctx, l.siteConn, func() (done bool) {
 		c.backends.with(func() { done = b.ticket == "" })
 		tries++
 		return done || 2*tries > c.backends.tries()
 	})
 }
 
-func (l *lane) upload(ctx context.Context, r *request) (*backend, *verified, error) {
+func (l *worker) upload(ctx context.Context, r *request) (*backend, *verified, error) {
 	c := l.client
 	m := message{request: r, size: r.Frames.size(c.Test.Format())}
 	m.body = func(w *watch) io.ReadCloser {
@@ -146,7 +146,7 @@ func (l *lane) upload(ctx context.Context, r *request) (*backend, *verified, err
 		stream.Pacer = nil
 		return newUpload(stream, m.size, w.uploaded)
 	}
-	got, err := c.post(ctx, l.link, m)
+	got, err := c.post(ctx, l.siteConn, m)
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -157,7 +157,7 @@ func (l *lane) upload(ctx context.Context, r *request) (*backend, *verified, err
 	return got.backend, got.Result, l.settle(got.backend, r, got.Result, sending)
 }
 
-func (l *lane) download(ctx context.Context, r *request) (b *backend, v *verified, err error) {
+func (l *worker) download(ctx context.Context, r *request) (b *backend, v *verified, err error) {
 	c := l.client
 	err = l.exchange(ctx, message{request: r}, func(response *http.Response, w *watch) error {
 		h, err := c.readHeading(r, response)
@@ -186,7 +186,7 @@ func (l *lane) download(ctx context.Context, r *request) (b *backend, v *verifie
 
 // settle decides about a body that ended early. It was truncated only if HTTP
 // called it whole, and its sender is known to have been sending.
-func (l *lane) settle(b *backend, r *request, v *verified, sending func() bool) error {
+func (l *worker) settle(b *backend, r *request, v *verified, sending func() bool) error {
 	c, method := l.client, r.Frames.method()
 	switch {
 	case v.Lost != "":

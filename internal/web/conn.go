@@ -18,9 +18,9 @@ import (
 	"wireproof/sender"
 )
 
-// link is one connection to the site, which is dialled anew whenever it has
+// siteConn is one connection to the site, which is dialled anew whenever it has
 // ended. One goroutine uses it, for one request at a time.
-type link struct {
+type siteConn struct {
 	client *client
 	// number is 0 for the link that carries only notes.
 	number  uint32
@@ -34,8 +34,8 @@ type link struct {
 	badRecord atomic.Bool
 }
 
-func (c *client) newLink(number uint32) *link {
-	l := &link{client: c, number: number, options: c.job.Dialer(c.node.Token).Options}
+func (c *client) newSiteConn(number uint32) *siteConn {
+	l := &siteConn{client: c, number: number, options: c.job.Dialer(c.node.Token).Options}
 	if number > 0 {
 		l.options.Tuning, l.options.OddPort = c.job.Tuning(), number%2 == 0
 	}
@@ -50,7 +50,7 @@ func (c *client) newLink(number uint32) *link {
 }
 
 // connect keeps a connection that can take another request.
-func (l *link) connect(ctx context.Context) error {
+func (l *siteConn) connect(ctx context.Context) error {
 	if l.http != nil && l.http.Available() > 0 {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (l *link) connect(ctx context.Context) error {
 }
 
 // close is for a connection on which all went well.
-func (l *link) close() {
+func (l *siteConn) close() {
 	if l.http != nil {
 		_ = l.http.Close()
 	}
@@ -90,7 +90,7 @@ func (l *link) close() {
 }
 
 // abandon is for one that has failed, perhaps at a bad TLS record.
-func (l *link) abandon() {
+func (l *siteConn) abandon() {
 	if secured, ok := l.conn.(*transport.TLSConn); ok {
 		secured.FindBadRecord()
 	}
@@ -105,7 +105,7 @@ type message struct {
 }
 
 // exchange sends a request, and has read take the response. If it fails, so has the connection.
-func (l *link) exchange(ctx context.Context, m message, read func(*http.Response, *watch) error) error {
+func (l *siteConn) exchange(ctx context.Context, m message, read func(*http.Response, *watch) error) error {
 	l.badRecord.Store(false)
 	for try := 1; ; try++ {
 		if err := l.connect(ctx); err != nil {
@@ -130,7 +130,7 @@ func (l *link) exchange(ctx context.Context, m message, read func(*http.Response
 
 var errStalled = errors.New("stalled")
 
-func (l *link) roundTrip(
+func (l *siteConn) roundTrip(
 	ctx context.Context, m message, read func(*http.Response, *watch) error,
 ) (answered bool, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -159,7 +159,7 @@ func (l *link) roundTrip(
 	return response != nil, err
 }
 
-func (l *link) newRequest(ctx context.Context, m message, w *watch) *http.Request {
+func (l *siteConn) newRequest(ctx context.Context, m message, w *watch) *http.Request {
 	c, site := l.client, l.client.site
 	m.Run, m.Number = c.Run, c.numbered.Add(1)
 	if m.Frames != nil {
