@@ -34,7 +34,10 @@ early in each run, and then one in every 16 MiB or so. It runs until stopped.`,
   wireproof send localhost:20166`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return hint.With(errors.New("inject needs one HOST[:PORT] to forward to"), "see 'wireproof inject --help'")
+				return hint.With(
+					errors.New("inject needs one HOST[:PORT] to forward to"),
+					"see 'wireproof inject --help'",
+				)
 			}
 			return nil
 		},
@@ -73,7 +76,10 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	defer func() { _ = listener.Close() }()
 	address := listener.Addr().(*net.TCPAddr)
 	if loops(address, resolved) {
-		return hint.With(fmt.Errorf("%s is this proxy's own address", target), "give the receiver's, or another --listen")
+		return hint.With(
+			fmt.Errorf("%s is this proxy's own address", target),
+			"give the receiver's, or another --listen",
+		)
 	}
 	announce(out, &event.Listening{Address: address.String()},
 		fmt.Sprintf("listening on %s, forwarding to %s, damage: %s", address, target, o.faults.kind))

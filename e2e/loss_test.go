@@ -111,7 +111,11 @@ func TestReconnectListsTheGap(t *testing.T) {
 	t.Parallel()
 	first, firstAddress := listen(t, "receive")
 	second, secondAddress := listen(t, "receive")
-	via, _ := newRelay(t, func(number int) string { return []string{firstAddress, secondAddress}[min(1, number/3)] }, hop.pass)
+	via, _ := newRelay(
+		t,
+		func(number int) string { return []string{firstAddress, secondAddress}[min(1, number/3)] },
+		hop.pass,
+	)
 	sender := sendTo(t, via, "-P 2 -t 0 -b 50M -i 0.05 --reconnect")
 	await[*event.Interval](first)
 	_ = first.Process.Kill()
@@ -119,7 +123,8 @@ func TestReconnectListsTheGap(t *testing.T) {
 	_ = sender.Process.Signal(syscall.SIGINT)
 	checkIncomplete(sender, "lost")
 	s, later := await[*event.Summary](sender), await[*event.Summary](second)
-	if len(s.Gaps) != 1 || !s.Gaps[0].To.After(s.Gaps[0].From) || s.BytesVerified < later.BytesVerified || later.Run != s.Run ||
+	if len(s.Gaps) != 1 || !s.Gaps[0].To.After(s.Gaps[0].From) || s.BytesVerified < later.BytesVerified ||
+		later.Run != s.Run ||
 		len(events[*event.Start](sender)) != 1 {
 		t.Error(sender)
 	}

@@ -18,7 +18,9 @@ func TestMeshGoesOnWithoutNodesThatTakeNoPart(t *testing.T) {
 	_, capped := listen(t, "receive", "--max-rate", "1M")
 	_, once := listen(t, "receive", "--once")
 	dead := relayTo(t, addresses[0], hop.reset)
-	for absent, why := range map[string]string{stranger: "wrong token", capped: "--max-rate is 1M", once: "--once", dead: dead} {
+	for absent, why := range map[string]string{
+		stranger: "wrong token", capped: "--max-rate is 1M", once: "--once", dead: dead,
+	} {
 		s := meshMatrix(meshOf(t, append([]string{absent}, addresses...), "-n 10K").exits(3), "-??", "?-.", "?.-")
 		if len(s.Suspects) != 0 || !strings.Contains(s.Pairs[0].Reason, why) {
 			t.Errorf("want no suspect and %q: %+v", why, s)
@@ -33,7 +35,19 @@ func TestMeshCreditsNoPairToAnAddressThatLeadsElsewhere(t *testing.T) {
 	receivers, addresses := meshReceivers(t, 3)
 	// The coordinator's connection is the first.
 	front, _ := newRelay(t, func(number int) string { return addresses[1+min(number, 1)] }, hop.pass)
-	meshMatrix(meshOf(t, []string{addresses[0], front}, "-n 10K").exits(3).says("is not the receiver that the coordinator reached"), "-?", ".-")
+	meshMatrix(
+		meshOf(
+			t,
+			[]string{addresses[0], front},
+			"-n 10K",
+		).exits(
+			3,
+		).says(
+			"is not the receiver that the coordinator reached",
+		),
+		"-?",
+		".-",
+	)
 	if len(events[*event.Start](receivers[2])) != 0 {
 		t.Errorf("data went to the wrong receiver: %v", receivers[2])
 	}

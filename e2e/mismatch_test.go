@@ -32,7 +32,8 @@ func TestBothEndsNameThePairAndHoldTheSameDump(t *testing.T) {
 		receiver, address := receiveOnce(t)
 		sender := sendTo(t, relayTo(t, address, only(1, c.forward, c.reverse)), "-P 1 -t 0 -l 100K "+flags)
 		s := agree(sender, receiver, 1)
-		if s.Mismatches != 1 || s.BytesSent-s.BytesVerified != 100<<10 || len(s.Suspects) != 1 || s.Suspects[0].Sender.Name != c.sender {
+		if s.Mismatches != 1 || s.BytesSent-s.BytesVerified != 100<<10 || len(s.Suspects) != 1 ||
+			s.Suspects[0].Sender.Name != c.sender {
 			t.Error(sender)
 		}
 		var dumps [][]byte
@@ -77,7 +78,8 @@ func TestBytesFromAnotherConnectionAreTraced(t *testing.T) {
 	}), "-P 2 -n 200K --pattern random --seed 1")
 	agree(sender, receiver, 1)
 	m := await[*event.Mismatch](sender)
-	if source := m.Findings[0].Source; source == nil || *source != (event.Source{Connection: 3 - m.Connection, Offset: from}) {
+	if source := m.Findings[0].Source; source == nil ||
+		*source != (event.Source{Connection: 3 - m.Connection, Offset: from}) {
 		t.Error(sender)
 	}
 }
@@ -88,7 +90,8 @@ func TestEveryKindOfDamageIsNamed(t *testing.T) {
 			t.Parallel()
 			p := smokeWith(t, "-P 2 -n 2M --pattern random --inject "+string(kind)).exits(1)
 			m, s := await[*event.Mismatch](p), await[*event.Summary](p)
-			if len(m.Findings) != 1 || m.Findings[0].Kind != kind || s.Mismatches != 1 || s.Injected != string(kind) || len(s.Reasons) > 0 {
+			if len(m.Findings) != 1 || m.Findings[0].Kind != kind || s.Mismatches != 1 || s.Injected != string(kind) ||
+				len(s.Reasons) > 0 {
 				t.Error(p)
 			}
 			stream := start(t, "smoke", "-n", "1M", "--inject", string(kind), "--dump", "-").exits(1)
@@ -110,14 +113,20 @@ func TestContinueCountsEveryFramePastTheDumpCap(t *testing.T) {
 		return faithfully(to, from)
 	}
 	receiver, address := receiveOnce(t)
-	sender := sendTo(t, relayTo(t, address, only(1, after(5000, dropping), faithfully)), "-P 1 -l 10000 -n 400000 --on-mismatch continue --max-dumps 3")
+	sender := sendTo(
+		t,
+		relayTo(t, address, only(1, after(5000, dropping), faithfully)),
+		"-P 1 -l 10000 -n 400000 --on-mismatch continue --max-dumps 3",
+	)
 	s := agree(sender, receiver, 1)
 	dumps, _ := filepath.Glob(filepath.Join(sender.Dir, "wireproof-dumps", "*"))
 	found := events[*event.Mismatch](sender)
-	if s.Mismatches != frames-1 || len(found) != frames-1 || s.BytesVerified != 10_000 || len(dumps) != 3 || found[3].Dump != nil {
+	if s.Mismatches != frames-1 || len(found) != frames-1 || s.BytesVerified != 10_000 || len(dumps) != 3 ||
+		found[3].Dump != nil {
 		t.Errorf("%d dumps: %v", len(dumps), sender)
 	}
-	if s.Flows[0].Mismatches != frames-1 || !slices.ContainsFunc(s.Patterns, func(c event.PatternCount) bool { return c.Mismatches > 1 }) {
+	if s.Flows[0].Mismatches != frames-1 ||
+		!slices.ContainsFunc(s.Patterns, func(c event.PatternCount) bool { return c.Mismatches > 1 }) {
 		t.Errorf("%+v %+v", s.Flows, s.Patterns)
 	}
 }
@@ -140,14 +149,17 @@ func TestAPayloadFileDamagedAlikeInBothHalves(t *testing.T) {
 		return err
 	}
 	flags := "-P 1 -n 4000 --payload-file " + writeFile(t, "payload", content)
-	for way, c := range map[string][2]copier{"": {fromFirstFrame(rewriting), faithfully}, "-R": {faithfully, fromFirstFrame(rewriting)}} {
+	for way, c := range map[string][2]copier{
+		"": {fromFirstFrame(rewriting), faithfully}, "-R": {faithfully, fromFirstFrame(rewriting)},
+	} {
 		receiver, address := receiveOnce(t)
 		sender := sendTo(t, relayTo(t, address, only(1, c[0], c[1])), flags+" "+way)
 		agree(sender, receiver, 1)
 		m, halves := await[*event.Mismatch](sender), t.TempDir()
 		start(t, "diff", dumpOf(sender, m), "--extract", halves).exits(1)
 		names, _ := filepath.Glob(filepath.Join(halves, "*original*"))
-		if m.Changed != event.PartBothHalves || m.Original != event.BasisFile || len(m.Findings) != 2 || len(names) != 1 {
+		if m.Changed != event.PartBothHalves || m.Original != event.BasisFile || len(m.Findings) != 2 ||
+			len(names) != 1 {
 			t.Fatal(sender)
 		}
 		if original, _ := os.ReadFile(names[0]); !bytes.HasPrefix(original, content[:4000]) {
@@ -165,7 +177,8 @@ func TestDamageToTheControlConnectionIsEvidence(t *testing.T) {
 		sender := sendTo(t, relayTo(t, address, only(0, c[0], c[1])), "-t 0 -b 10M")
 		agree(sender, receiver, 1)
 		m := await[*event.Mismatch](sender)
-		if m.Sender.Name != name || m.Connection != 0 || m.Findings[0].Region != event.RegionControl || m.Findings[0].Kind != event.Bitflip {
+		if m.Sender.Name != name || m.Connection != 0 || m.Findings[0].Region != event.RegionControl ||
+			m.Findings[0].Kind != event.Bitflip {
 			t.Error(sender)
 		}
 	}
@@ -194,13 +207,22 @@ func TestRetry(t *testing.T) {
 		flags := "-P 2 -n 1M -l 64K --on-mismatch retry --retries 2" + way
 		for _, fault := range []string{"dropped --inject-count 1", "truncated --inject-length 5000 --inject-count 1"} {
 			p := smokeWith(t, flags+" --inject "+fault).exits(1)
-			if s := await[*event.Summary](p); *s.Retries != (event.Retries{Recovered: 1}) || s.BytesVerified != 1<<20 || s.Mismatches != 1 {
+			if s := await[*event.Summary](
+				p,
+			); *s.Retries != (event.Retries{Recovered: 1}) || s.BytesVerified != 1<<20 ||
+				s.Mismatches != 1 {
 				t.Error(p)
 			}
 		}
-		p := smokeWith(t, flags+" --pattern random --seed 1 --inject bitflip --inject-by-content --inject-every 64K").exits(1)
+		p := smokeWith(
+			t,
+			flags+" --pattern random --seed 1 --inject bitflip --inject-by-content --inject-every 64K",
+		).exits(
+			1,
+		)
 		s, found := await[*event.Summary](p), events[*event.Mismatch](p)
-		if s.Retries.ContentDependent == 0 || s.Retries.Failed < s.Retries.ContentDependent || s.Mismatches < 3*s.Retries.Failed ||
+		if s.Retries.ContentDependent == 0 || s.Retries.Failed < s.Retries.ContentDependent ||
+			s.Mismatches < 3*s.Retries.Failed ||
 			!slices.ContainsFunc(found, func(m *event.Mismatch) bool { return m.Attempt == 2 && len(m.Notes) == 1 }) {
 			t.Error(p)
 		}

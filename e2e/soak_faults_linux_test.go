@@ -43,12 +43,22 @@ func newTrial(number int, random *rand.Rand) *trial {
 		c.plan.Length = 1 + random.Int64N(1<<random.IntN(15))
 	}
 	format := wire.Format{Mirror: random.IntN(3) == 0, Length: trialLength}
-	c.flags = fmt.Sprintf("--name %s -P 2 -l %d -n %d --pattern %s --mirror=%v -R=%v --checksum %s --write %s --on-mismatch %s",
-		c.name, trialLength, 2*trialFrames*trialLength, patterns[number/len(kinds)%len(patterns)], format.Mirror, c.reverse,
-		pick(random, "xxh64", "xxh3"), pick(random, usableWriteModes()...), pick(random, "continue", "retry"))
+	c.flags = fmt.Sprintf(
+		"--name %s -P 2 -l %d -n %d --pattern %s --mirror=%v -R=%v --checksum %s --write %s --on-mismatch %s",
+		c.name,
+		trialLength,
+		2*trialFrames*trialLength,
+		patterns[number/len(kinds)%len(patterns)],
+		format.Mirror,
+		c.reverse,
+		pick(random, "xxh64", "xxh3"),
+		pick(random, usableWriteModes()...),
+		pick(random, "continue", "retry"),
+	)
 	frame, trailer := format.MarkOf(random.Uint64N(trialFrames)).Offset, format.MarkOf(trialFrames).Offset
 	var offset int64
-	switch c.place = pick(random, "payload", "payload", "header", "checksum", "trailer", "last byte", "control", "handshake"); c.place {
+	c.place = pick(random, "payload", "payload", "header", "checksum", "trailer", "last byte", "control", "handshake")
+	switch c.place {
 	case "payload":
 		offset = frame + wire.HeaderSize + random.Int64N(int64(trialLength*format.Copies()))
 	case "header":

@@ -67,7 +67,13 @@ type outcome struct {
 }
 
 func (s sample) read(arriving io.Reader, ending *Ending) (o outcome) {
-	reader := NewReader(arriving, s.judge.Format, wire.Mark{}, &wire.Buffers{Size: 2 * s.judge.Format.FrameSize(length)}, 1<<20)
+	reader := NewReader(
+		arriving,
+		s.judge.Format,
+		wire.Mark{},
+		&wire.Buffers{Size: 2 * s.judge.Format.FrameSize(length)},
+		1<<20,
+	)
 	for {
 		frame, damage, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -94,7 +100,9 @@ func flipped(data []byte, offsets ...int) []byte {
 func TestCleanStreamInAnyReadSize(t *testing.T) {
 	for _, mirrored := range []bool{false, true} {
 		s := newSample(9, mirrored)
-		for _, wrap := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader} {
+		for _, wrap := range []func(io.Reader) io.Reader{
+			iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader,
+		} {
 			if o := s.read(wrap(bytes.NewReader(s.bytes)), nil); len(o.verified) != 9 || o.lost || o.evidence != nil {
 				t.Errorf("mirrored %v: %+v", mirrored, o)
 			}
@@ -112,13 +120,25 @@ func TestWhatChangedInAMirroredFrame(t *testing.T) {
 		// basis is with a source to rebuild from, and blind without one.
 		basis, blind event.Basis
 	}{
-		"first half":       {flipped(s.bytes, first), event.PartFirstHalf, event.BasisSecondHalf, event.BasisSecondHalf},
-		"first half short": {slices.Delete(bytes.Clone(s.bytes), first, first+5), event.PartFirstHalf, event.BasisSecondHalf, event.BasisSecondHalf},
-		"second half":      {flipped(s.bytes, copied), event.PartSecondHalf, event.BasisFirstHalf, event.BasisFirstHalf},
-		"both":             {flipped(s.bytes, first, copied+1), event.PartBothHalves, event.BasisSeed, event.BasisUnconfirmed},
-		"both alike":       {flipped(s.bytes, first, copied), event.PartBothHalves, event.BasisSeed, event.BasisUnconfirmed},
-		"checksum":         {flipped(s.bytes, second+wire.PayloadSumAt), event.PartChecksum, event.BasisSeed, event.BasisSecondHalf},
-		"length field":     {flipped(s.bytes, second+26), event.PartHeader, event.BasisSeed, event.BasisSecondHalf},
+		"first half": {
+			flipped(s.bytes, first), event.PartFirstHalf, event.BasisSecondHalf, event.BasisSecondHalf,
+		},
+		"first half short": {
+			slices.Delete(bytes.Clone(s.bytes), first, first+5), event.PartFirstHalf, event.BasisSecondHalf, event.BasisSecondHalf,
+		},
+		"second half": {
+			flipped(s.bytes, copied), event.PartSecondHalf, event.BasisFirstHalf, event.BasisFirstHalf,
+		},
+		"both": {
+			flipped(s.bytes, first, copied+1), event.PartBothHalves, event.BasisSeed, event.BasisUnconfirmed,
+		},
+		"both alike": {
+			flipped(s.bytes, first, copied), event.PartBothHalves, event.BasisSeed, event.BasisUnconfirmed,
+		},
+		"checksum": {
+			flipped(s.bytes, second+wire.PayloadSumAt), event.PartChecksum, event.BasisSeed, event.BasisSecondHalf,
+		},
+		"length field": {flipped(s.bytes, second+26), event.PartHeader, event.BasisSeed, event.BasisSecondHalf},
 	} {
 		blind := s
 		blind.judge.Rebuild = nil
@@ -127,7 +147,9 @@ func TestWhatChangedInAMirroredFrame(t *testing.T) {
 			if len(o.evidence) != 1 || !slices.Equal(o.verified, []uint64{0, 2}) {
 				t.Fatalf("%s: %+v", name, o)
 			}
-			if m := o.evidence[0].Mismatch; m.Changed != c.part || m.Original != want || m.Frame != 1 || m.Frames != 1 || m.Notes != nil {
+			if m := o.evidence[0].Mismatch; m.Changed != c.part || m.Original != want || m.Frame != 1 ||
+				m.Frames != 1 ||
+				m.Notes != nil {
 				t.Errorf("%s, want %s: %+v", name, want, m)
 			}
 		}
@@ -150,7 +172,8 @@ func TestAShortStreamIsDamageOnlyOnTheSendersWord(t *testing.T) {
 			}
 		}
 		o := s.read(ended(io.EOF), s.confirmed())
-		if len(o.evidence) != 1 || !o.evidence[0].Mismatch.StreamEnded || len(o.evidence[0].Original)-len(o.evidence[0].Changed) != len(s.bytes)-cut {
+		if len(o.evidence) != 1 || !o.evidence[0].Mismatch.StreamEnded ||
+			len(o.evidence[0].Original)-len(o.evidence[0].Changed) != len(s.bytes)-cut {
 			t.Fatalf("lost tail at %d: %+v", cut, o)
 		}
 	}
@@ -252,7 +275,13 @@ func FuzzReader(f *testing.F) {
 
 func TestNoAllocationPerFrame(t *testing.T) {
 	s := newSample(300, true)
-	reader := NewReader(bytes.NewReader(s.bytes), s.judge.Format, wire.Mark{}, &wire.Buffers{Size: 2 * s.judge.Format.FrameSize(length)}, 1<<20)
+	reader := NewReader(
+		bytes.NewReader(s.bytes),
+		s.judge.Format,
+		wire.Mark{},
+		&wire.Buffers{Size: 2 * s.judge.Format.FrameSize(length)},
+		1<<20,
+	)
 	if allocations := testing.AllocsPerRun(200, func() {
 		if _, damage, err := reader.Next(); damage != nil || err != nil {
 			t.Fatal(damage, err)

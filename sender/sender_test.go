@@ -43,7 +43,14 @@ func newStream(t *testing.T, mode settings.WriteMode, shape settings.Shape) Conf
 		t.Skip(err)
 	}
 	format := wire.Format{Key: 9, Checksum: wire.XXH3, Mirror: true, Length: 40_000}
-	s := Config{Format: format, Connection: 2, Buffers: &wire.Buffers{Size: 2 * format.FrameSize(format.Length)}, Turn: 1 << 20, Shape: shape, Mode: mode}
+	s := Config{
+		Format:     format,
+		Connection: 2,
+		Buffers:    &wire.Buffers{Size: 2 * format.FrameSize(format.Length)},
+		Turn:       1 << 20,
+		Shape:      shape,
+		Mode:       mode,
+	}
 	s.Source = payload.NewGenerator(payload.Mixed, 1, format.Length, nil)
 	if mode.LendsPages() {
 		replay := payload.NewReplay(s.Source, format.Length, 0)
@@ -67,7 +74,15 @@ func TestEveryModeSendsWhatItsSourceRebuilds(t *testing.T) {
 				_, err := Send(t.Context(), near, stream, progress)
 				sent <- errors.Join(err, AwaitClose(near))
 			}()
-			reader, verified := receiver.NewReader(far, stream.Format, wire.Mark{}, stream.Buffers, stream.Turn), int64(0)
+			reader, verified := receiver.NewReader(
+				far,
+				stream.Format,
+				wire.Mark{},
+				stream.Buffers,
+				stream.Turn,
+			), int64(
+				0,
+			)
 			for frame, damage, err := reader.Next(); !errors.Is(err, io.EOF); frame, damage, err = reader.Next() {
 				rebuilt := make([]byte, len(frame.Payload))
 				stream.Source.Fill(rebuilt, payload.PlaceOf(2, frame.Mark))
@@ -101,7 +116,11 @@ func TestNoAllocationPerFrame(t *testing.T) {
 			for range payload.Designs {
 				err = errors.Join(err, s.sendBatch(ctx)) // each pattern is made when first used
 			}
-			if allocations := testing.AllocsPerRun(200, func() { err = errors.Join(err, s.sendBatch(ctx)) }); allocations != 0 || err != nil {
+			if allocations := testing.AllocsPerRun(
+				200,
+				func() { err = errors.Join(err, s.sendBatch(ctx)) },
+			); allocations != 0 ||
+				err != nil {
 				t.Errorf("%v allocations a batch: %v", allocations, err)
 			}
 		})

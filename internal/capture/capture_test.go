@@ -140,7 +140,10 @@ func TestDiscardedSegments(t *testing.T) {
 		m := f.Mismatch
 		i := int(m.StreamOffset / segmentSize)
 		if !m.Discarded || *m.TCPSequence != packets[i].Seq || !bytes.Equal(f.Changed, packets[i].Payload) ||
-			!bytes.Equal(f.Original, sent[m.StreamOffset:][:len(f.Changed)]) || (m.Changed == event.PartHeader) != (i < 50) {
+			!bytes.Equal(
+				f.Original,
+				sent[m.StreamOffset:][:len(f.Changed)],
+			) || (m.Changed == event.PartHeader) != (i < 50) {
 			t.Errorf("segment %d: %+v", i, m)
 		}
 	}
@@ -175,7 +178,9 @@ func TestPlace(t *testing.T) {
 		} {
 			t.Run(fmt.Sprint(name, i), func(t *testing.T) {
 				f := &evidence.Fault{}
-				f.Original, f.Changed, f.Mismatch.StreamOffset = clean[i].Payload, damaged[i].Payload, int64(i*segmentSize)
+				f.Original, f.Changed, f.Mismatch.StreamOffset = clean[i].Payload, damaged[i].Payload, int64(
+					i*segmentSize,
+				)
 				sender, receiver := recorded(t, true, c.sent, 1), recorded(t, false, c.arrived, 1)
 				sender.ring.drops, receiver.ring.drops = c.missed, c.missed
 				Attach(f, receiver.Stream, sender.Look(SpotOf(f), nil), receiver.Look(SpotOf(f), f))
@@ -199,7 +204,8 @@ func expectMarked(t *testing.T, file []byte, number int, want packettest.Packet)
 	}
 	for n := 1; n <= number; n++ {
 		data, _, options, err := reader.ReadPacketDataWithOptions()
-		if err != nil || (len(options.Comments) > 0) != (n == number) || bytes.Equal(data, want.IP(t)) != (n == number) {
+		if err != nil || (len(options.Comments) > 0) != (n == number) ||
+			bytes.Equal(data, want.IP(t)) != (n == number) {
 			t.Fatalf("packet %d of %d: error %v, comments %q", n, number, err, options.Comments)
 		}
 	}
@@ -223,7 +229,8 @@ func TestFilterTakesOnlyTheFlows(t *testing.T) {
 				t.Fatal(err)
 			}
 			for tried, want := range map[packet.Flow]bool{
-				flow(40000, 20165): true, flow(40000, 22): false, flow(20165, 40000): false, flow(50000, 20165): count > 1,
+				flow(40000, 20165): true, flow(40000, 22): false,
+				flow(20165, 40000): false, flow(50000, 20165): count > 1,
 			} {
 				if kept, _ := machine.Run(packettest.Packet{Flow: tried}.IP(t)); (kept > 0) != want {
 					t.Errorf("of %d flows, %v is kept: %v", count, tried, !want)

@@ -42,13 +42,18 @@ func program(flows []ends) []bpf.Instruction {
 func portsIn(pairs []uint32) []bpf.Instruction {
 	mask := ^uint32(0)
 	for _, half := range []uint32{0xffff, 0xffff0000, 0} {
-		if len(pairs) > maxListed && !slices.ContainsFunc(pairs, func(p uint32) bool { return (p^pairs[0])&half != 0 }) {
+		if len(pairs) > maxListed &&
+			!slices.ContainsFunc(pairs, func(p uint32) bool { return (p^pairs[0])&half != 0 }) {
 			mask, pairs = half, pairs[:1]
 		}
 	}
 	code := []bpf.Instruction{bpf.LoadIndirect{Off: 0, Size: 4}, bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: mask}}
 	for _, pair := range pairs {
-		code = append(code, bpf.JumpIf{Cond: bpf.JumpEqual, Val: pair & mask, SkipFalse: 1}, bpf.RetConstant{Val: blockSize})
+		code = append(
+			code,
+			bpf.JumpIf{Cond: bpf.JumpEqual, Val: pair & mask, SkipFalse: 1},
+			bpf.RetConstant{Val: blockSize},
+		)
 	}
 	return append(code, bpf.RetConstant{Val: 0})
 }

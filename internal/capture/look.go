@@ -114,7 +114,10 @@ func (r *picked) restore(sent *original, fault *evidence.Fault) (Packet, State) 
 		return p, Intact
 	case p.Payload == nil && fault != nil:
 		at := fault.Mismatch.StreamOffset - r.offset
-		copy(payload[min(max(at, 0), int64(len(payload))):], fault.Changed[min(max(-at, 0), int64(len(fault.Changed))):])
+		copy(
+			payload[min(max(at, 0), int64(len(payload))):],
+			fault.Changed[min(max(-at, 0), int64(len(fault.Changed))):],
+		)
 		if xxh3.Hash(payload) == r.hash {
 			p.Payload = payload
 		}

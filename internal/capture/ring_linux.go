@@ -50,7 +50,11 @@ func (r *ring) setUp(fd int) (err error) {
 		return err
 	}
 	request := unix.TpacketReq3{
-		Block_size: blockSize, Block_nr: ringBlocks, Frame_size: blockSize, Frame_nr: ringBlocks, Retire_blk_tov: retireAfter,
+		Block_size:     blockSize,
+		Block_nr:       ringBlocks,
+		Frame_size:     blockSize,
+		Frame_nr:       ringBlocks,
+		Retire_blk_tov: retireAfter,
 	}
 	err = errors.Join(r.filter(nil), unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_VERSION, unix.TPACKET_V3),
 		unix.SetsockoptTpacketReq3(fd, unix.SOL_PACKET, unix.PACKET_RX_RING, &request))
@@ -99,9 +103,12 @@ func (r *ring) next(visit func(frame)) bool {
 		h := (*unix.Tpacket3Hdr)(unsafe.Pointer(&block[at]))
 		link := (*unix.RawSockaddrLinklayer)(unsafe.Pointer(&block[at+unix.SizeofTpacket3Hdr]))
 		visit(frame{
-			data: block[at+uint32(h.Net):][:h.Snaplen], length: int(h.Len), time: time.Unix(int64(h.Sec), int64(h.Nsec)),
-			device: link.Ifindex, outgoing: link.Pkttype == unix.PACKET_OUTGOING,
-			trusted: h.Status&(unix.TP_STATUS_CSUMNOTREADY|unix.TP_STATUS_CSUM_VALID) != 0,
+			data:     block[at+uint32(h.Net):][:h.Snaplen],
+			length:   int(h.Len),
+			time:     time.Unix(int64(h.Sec), int64(h.Nsec)),
+			device:   link.Ifindex,
+			outgoing: link.Pkttype == unix.PACKET_OUTGOING,
+			trusted:  h.Status&(unix.TP_STATUS_CSUMNOTREADY|unix.TP_STATUS_CSUM_VALID) != 0,
 		})
 		at += h.Next_offset
 	}

@@ -57,7 +57,12 @@ func NewChannel(conn *session.Conn, request *Request, role event.Role) *Channel 
 	c.written.Store(conn.Written)
 	transport.LimitBackOff(conn.Conn, conn.RoundTrip)
 	format := func(way uint64) wire.Format {
-		return wire.Format{Key: wire.NewKey(request.Secret, way), Checksum: wire.XXH64, Mirror: true, Length: maxSegment}
+		return wire.Format{
+			Key:      wire.NewKey(request.Secret, way),
+			Checksum: wire.XXH64,
+			Mirror:   true,
+			Length:   maxSegment,
+		}
 	}
 	in, out := format(0), format(1)
 	if role == event.Listener {

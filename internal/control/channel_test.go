@@ -55,7 +55,9 @@ func TestMessagesArriveWholeAndInOrderOverANoisyPath(t *testing.T) {
 	for seed := range uint64(20) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			near, far := connect(func() transporttest.Copier { return noisy(rand.New(rand.NewPCG(seed, random.Uint64()))) })
+			near, far := connect(
+				func() transporttest.Copier { return noisy(rand.New(rand.NewPCG(seed, random.Uint64()))) },
+			)
 			var (
 				sent, got []byte
 				asked     []uint64
@@ -82,7 +84,15 @@ func TestMessagesArriveWholeAndInOrderOverANoisyPath(t *testing.T) {
 			far.Close()
 			listening.Wait()
 			if !bytes.Equal(got, sent) || len(asked) != 20 || !slices.IsSorted(asked) || faults != 1 {
-				t.Errorf("seed %d: %d of %d bytes, questions %v, %d faults: %v", seed, len(got), len(sent), asked, faults, near.Err())
+				t.Errorf(
+					"seed %d: %d of %d bytes, questions %v, %d faults: %v",
+					seed,
+					len(got),
+					len(sent),
+					asked,
+					faults,
+					near.Err(),
+				)
 			}
 		})
 	}

@@ -21,11 +21,14 @@ func TestADamagedDatagramIsTracedToItsFrame(t *testing.T) {
 	format := wire.Format{Key: 1, Length: 1400}
 	source, random := payload.NewGenerator(payload.Mixed, 1, Largest, nil), rand.New(rand.NewPCG(1, 1))
 	for name, damage := range map[string]func(data, previous []byte) []byte{
-		"header bit":      func(d, _ []byte) []byte { d[random.IntN(64)] ^= 1 << random.IntN(8); return d },
-		"blank header":    func(d, _ []byte) []byte { clear(d[:100]); return d },
-		"stale header":    func(d, previous []byte) []byte { copy(d, previous[:64]); return d },
-		"stale line":      func(d, previous []byte) []byte { copy(d[36:], previous[36:100]); return d },
-		"swapped sum":     func(d, _ []byte) []byte { d[40], d[41], d[44], d[45] = d[44], d[45], d[40], d[41]; return d },
+		"header bit":   func(d, _ []byte) []byte { d[random.IntN(64)] ^= 1 << random.IntN(8); return d },
+		"blank header": func(d, _ []byte) []byte { clear(d[:100]); return d },
+		"stale header": func(d, previous []byte) []byte { copy(d, previous[:64]); return d },
+		"stale line":   func(d, previous []byte) []byte { copy(d[36:], previous[36:100]); return d },
+		"swapped sum": func(d, _ []byte) []byte {
+			d[40], d[41], d[44], d[45] = d[44], d[45], d[40], d[41]
+			return d
+		},
 		"lost first byte": func(d, _ []byte) []byte { return d[1:] },
 		"cut short":       func(d, _ []byte) []byte { return d[:64+random.IntN(1000)] },
 		"grown":           func(d, _ []byte) []byte { return append(d, 1, 2, 3) },

@@ -87,7 +87,11 @@ func newSession(config Config, outward event.Direction) *Session {
 	}
 	s.id = s.key.session()
 	for i := range uint32(config.flows()) {
-		f := &flow{index: i, connection: config.First + i, outward: config.Directions[int(i)/config.Parallel] == outward}
+		f := &flow{
+			index:      i,
+			connection: config.First + i,
+			outward:    config.Directions[int(i)/config.Parallel] == outward,
+		}
 		f.key = wire.NewKey(config.Secret, uint64(f.connection))
 		if !f.outward {
 			f.seen = new(seen)
@@ -168,7 +172,7 @@ func (s *Session) signal() {
 
 // await says whether done, which runs under mu, came to hold within timeout.
 func (s *Session) await(ctx context.Context, timeout time.Duration, done func() bool) bool {
-	var expired <-chan time.Time
+	var timer <-chan time.Time
 	for expired := false; ; {
 		s.mu.Lock()
 		holds := done()
@@ -176,12 +180,12 @@ func (s *Session) await(ctx context.Context, timeout time.Duration, done func() 
 		if holds || expired {
 			return holds
 		}
-		if expired == nil {
-			expired = time.After(timeout)
+		if timer == nil {
+			timer = time.After(timeout)
 		}
 		select {
 		case <-s.changed:
-		case <-expired:
+		case <-timer:
 			expired = true
 		case <-ctx.Done():
 			expired = true

@@ -68,7 +68,13 @@ var (
 		"--no-delay", "--tos", "--dscp", "--udp", "--capture",
 	}
 	// socketWrites hand the kernel a socket.
-	socketWrites = []string{"--write writev", "--write sendfile", "--write splice", "--write zerocopy", "--write fastest"}
+	socketWrites = []string{
+		"--write writev",
+		"--write sendfile",
+		"--write splice",
+		"--write zerocopy",
+		"--write fastest",
+	}
 
 	noMesh   = refusal{[]string{"mesh"}, "its nodes dial each other over plain TCP"}
 	noLocate = refusal{[]string{"locate"}, "it follows the routes of plain TCP connections"}

@@ -17,7 +17,11 @@ func TestPackingKeepsBothHalves(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		half := rapid.SliceOfN(rapid.ByteMax(2), 1, 12)
 		f := &Fault{Dump: mirror.Dump{Original: half.Draw(t, "original"), Changed: half.Draw(t, "changed")}}
-		got := f.Pack(rapid.Bool().Draw(t, "rebuildable")).Unpack(func(*event.Mismatch, int) []byte { return f.Original })
+		got := f.Pack(
+			rapid.Bool().Draw(t, "rebuildable"),
+		).Unpack(
+			func(*event.Mismatch, int) []byte { return f.Original },
+		)
 		if !bytes.Equal(got.Original, f.Original) || !bytes.Equal(got.Changed, f.Changed) {
 			t.Fatalf("got %v and %v", got.Original, got.Changed)
 		}
@@ -48,7 +52,8 @@ func TestCollectorsRunSideBySideAndFaultsKeepTheirOrder(t *testing.T) {
 		if submitting != 0 || time.Since(began) != 5*time.Second || !slices.Equal(frames, []uint64{0, 1, 2, 3, 4}) {
 			t.Errorf("%v to submit, %v in all, frames %v", submitting, time.Since(began), frames)
 		}
-		if outcome, flows := p.Outcome(), p.Flows(); outcome != (Outcome{Dumps: 3, Capped: true}) || flows[0].Mismatches != 5 {
+		if outcome, flows := p.Outcome(), p.Flows(); outcome != (Outcome{Dumps: 3, Capped: true}) ||
+			flows[0].Mismatches != 5 {
 			t.Errorf("%+v, %+v", outcome, flows)
 		}
 	})

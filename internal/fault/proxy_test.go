@@ -83,7 +83,8 @@ func TestEachDirectionOutlivesTheOthersHalfClose(t *testing.T) {
 		e := connect(t, fault.Plan{Kind: kind, Every: 1 << 50})
 		forward, reverse := transfer(t, e.client, e.server, data), transfer(t, e.server, e.client, data)
 		clean := kind == ""
-		if bytes.Equal(forward, data) != clean || bytes.Equal(reverse, data) != clean || (e.proxy.Faults() == 2) == clean {
+		if bytes.Equal(forward, data) != clean || bytes.Equal(reverse, data) != clean ||
+			(e.proxy.Faults() == 2) == clean {
 			t.Errorf("%q: %d faults, in %d and %d bytes", kind, e.proxy.Faults(), len(forward), len(reverse))
 		}
 	}

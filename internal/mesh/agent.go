@@ -62,7 +62,13 @@ func (a *agent) start(ctx context.Context, task control.Task) {
 	if ctx.Err() != nil {
 		return
 	}
-	job := run.Job{Address: task.Address, Instance: task.Instance, Test: a.enrol.Test, Parent: a.enrol.Run, File: a.file}
+	job := run.Job{
+		Address:  task.Address,
+		Instance: task.Instance,
+		Test:     a.enrol.Test,
+		Parent:   a.enrol.Run,
+		File:     a.file,
+	}
 	t := &taskRun{agent: a, Task: task}
 	if task.Trace != "" {
 		a.running.Go(func() { t.trace(ctx, job) })

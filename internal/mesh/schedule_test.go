@@ -13,12 +13,34 @@ import (
 // Pairings end in any order, as those of real nodes do.
 func TestTheQueueGivesEachPairOnceAPassAndNoNodeTwiceAtOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		nodes, rounds, passes := rapid.IntRange(1, 9).Draw(t, "nodes"), rapid.IntRange(0, 9).Draw(t, "rounds"), rapid.IntRange(1, 3).Draw(t, "passes")
+		nodes, rounds, passes := rapid.IntRange(
+			1,
+			9,
+		).Draw(
+			t,
+			"nodes",
+		), rapid.IntRange(
+			0,
+			9,
+		).Draw(
+			t,
+			"rounds",
+		), rapid.IntRange(
+			1,
+			3,
+		).Draw(
+			t,
+			"passes",
+		)
 		queue, played := newSchedule(nodes, rounds, rapid.Uint64().Draw(t, "seed")).queue(passes), map[pairing]int{}
 		var running []pairing
 		for {
 			for next, ok := queue.next(); ok; next, ok = queue.next() {
-				if next.dialer == next.listener || slices.ContainsFunc(running, func(m pairing) bool { return m.dialer == next.dialer || m.listener == next.listener }) {
+				if next.dialer == next.listener ||
+					slices.ContainsFunc(
+						running,
+						func(m pairing) bool { return m.dialer == next.dialer || m.listener == next.listener },
+					) {
 					t.Fatalf("%v is due while %v run", next, running)
 				}
 				played[next]++
@@ -76,8 +98,11 @@ func TestSimulatedNodesAreBlamedRightly(t *testing.T) {
 	if len(s.Pairs) != 200*199 || s.Mismatches != 200 || len(s.Suspects) != 2 {
 		t.Fatalf("%d pairs, %d mismatches and %d suspects", len(s.Pairs), s.Mismatches, len(s.Suspects))
 	}
-	if sender, pair := s.Suspects[0], s.Suspects[1]; sender.Kind != event.SuspectSender || sender.Sender.Name != "node-7" ||
-		pair.Kind != event.SuspectPair || pair.Sender.Name != "node-3" || pair.Receiver.Name != "node-5" {
+	sender, pair := s.Suspects[0], s.Suspects[1]
+	if sender.Kind != event.SuspectSender || sender.Sender.Name != "node-7" ||
+		pair.Kind != event.SuspectPair ||
+		pair.Sender.Name != "node-3" ||
+		pair.Receiver.Name != "node-5" {
 		t.Errorf("suspects %+v and %+v", sender, pair)
 	}
 }

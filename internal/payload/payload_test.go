@@ -12,7 +12,10 @@ const length = 8 << 10
 
 var (
 	format    = wire.Format{Length: length}
-	addresses = []netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:20165"), netip.MustParseAddrPort("[2001:db8::1]:4000")}
+	addresses = []netip.AddrPort{
+		netip.MustParseAddrPort("192.0.2.1:20165"),
+		netip.MustParseAddrPort("[2001:db8::1]:4000"),
+	}
 )
 
 func fill(source Source, connection uint32, frame uint64) []byte {
@@ -70,7 +73,9 @@ func TestBalancedLinesAddUpToZero(t *testing.T) {
 
 func TestAddressesAreSpelledBothWays(t *testing.T) {
 	payload := fill(NewGenerator("addresses", 7, length, addresses), 1, 0)
-	for _, want := range []string{"192.0.2.1:20165", "\xc0\x00\x02\x01", "2001:db8::1", string(addresses[1].Addr().AsSlice())} {
+	for _, want := range []string{
+		"192.0.2.1:20165", "\xc0\x00\x02\x01", "2001:db8::1", string(addresses[1].Addr().AsSlice()),
+	} {
 		if !bytes.Contains(payload, []byte(want)) {
 			t.Errorf("no %q", want)
 		}

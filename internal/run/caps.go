@@ -48,7 +48,9 @@ func (s *Server) Reserve(test settings.Test) (release func(*event.Summary), err 
 	case l.memory+test.Memory() > int64(maxMemory):
 		return nil, fmt.Errorf("the receiver is busy: its runs would need more than %v of buffers", maxMemory)
 	case l.descriptors+test.Descriptors()+spareDescriptors > transport.DescriptorLimit():
-		return nil, errors.New("the receiver is busy: its runs would need more file descriptors than 'ulimit -n' allows")
+		return nil, errors.New(
+			"the receiver is busy: its runs would need more file descriptors than 'ulimit -n' allows",
+		)
 	}
 	l.memory, l.descriptors = l.memory+test.Memory(), l.descriptors+test.Descriptors()
 	return func(summary *event.Summary) {

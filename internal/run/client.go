@@ -32,7 +32,11 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 	if job.Instance != "" && channel.Instance != job.Instance {
 		// Otherwise the result would stand for the wrong pair.
 		channel.Abort()
-		return nil, fmt.Errorf("from %s, %s is not the receiver that the coordinator reached there", end.Name, job.Address)
+		return nil, fmt.Errorf(
+			"from %s, %s is not the receiver that the coordinator reached there",
+			end.Name,
+			job.Address,
+		)
 	}
 	if job.OnReached != nil {
 		job.OnReached()
@@ -40,7 +44,8 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 	hosts := newHosts(end, channel.Conn.Conn, event.Dialer)
 	open.Dialer = hosts.self
 	hosts.peer, err = channel.Propose(ctx, &control.Message{Open: &open})
-	if damaged, _ := channel.Damaged(); err != nil && (damaged == 0 && !records.any() || !errors.Is(err, transport.ErrUnreachable)) {
+	if damaged, _ := channel.Damaged(); err != nil &&
+		(damaged == 0 && !records.any() || !errors.Is(err, transport.ErrUnreachable)) {
 		return nil, err
 	} else if err != nil {
 		// The channel is dead, and the run that follows only reports the damage that ended it.

@@ -104,7 +104,10 @@ func (c *connector) open(ctx context.Context, plan control.Plan, port int) (*str
 	switch {
 	case errors.Is(err, session.ErrWrongToken), errors.Is(err, session.ErrVersion),
 		err == nil && reply.Instance != c.control.Instance:
-		err = fmt.Errorf("connections to %s reach different receivers, as they do behind a load balancer", c.run.Address)
+		err = fmt.Errorf(
+			"connections to %s reach different receivers, as they do behind a load balancer",
+			c.run.Address,
+		)
 		err = hint.With(err, "dial one receiver by its own address")
 	case err == nil && reply.Refusal != "":
 		err = fmt.Errorf("%s refused a connection: %s", c.run.Address, reply.Refusal)

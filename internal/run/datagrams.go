@@ -79,7 +79,8 @@ func (d *datagrams) accept(flows control.Flows) error {
 	if d.port == nil {
 		return errors.New("it does not listen on an IP address")
 	}
-	if flows.Parallel < 1 || flows.Parallel > settings.MaxFlows || len(flows.Directions) < 1 || len(flows.Directions) > 2 {
+	if flows.Parallel < 1 || flows.Parallel > settings.MaxFlows || len(flows.Directions) < 1 ||
+		len(flows.Directions) > 2 {
 		return errors.New("the flows are malformed")
 	}
 	session, err := d.port.Accept(d.config(flows))
@@ -164,8 +165,11 @@ func (d *datagrams) end() control.DatagramCounts {
 		inward := d.run.outward().Opposite()
 		for _, flow := range session.Flows() {
 			d.results = append(d.results, control.StreamResult{
-				Connection: flow.Connection, Direction: inward, SourcePort: sourcePort(inward, flow.Sender, flow.Receiver),
-				BytesVerified: flow.BytesVerified, Mismatches: flow.Damaged,
+				Connection:    flow.Connection,
+				Direction:     inward,
+				SourcePort:    sourcePort(inward, flow.Sender, flow.Receiver),
+				BytesVerified: flow.BytesVerified,
+				Mismatches:    flow.Damaged,
 			})
 		}
 	}

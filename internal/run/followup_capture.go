@@ -22,7 +22,7 @@ func (r *run) captureForFollowUp() *control.Answer {
 	}
 	a := &control.Answer{ChecksumErrors: r.checksumErrors()}
 	if stats := r.capture.stats(); stats.SawFrames {
-		a.Captured, a.Missed = int64(stats.Packets), int64(stats.Missed)
+		a.Captured, a.Missed = stats.Packets, stats.Missed
 	}
 	return a
 }

@@ -39,7 +39,8 @@ func TestFramesGrowOnAFastPathAndDamageIsRebuiltOnEitherSide(t *testing.T) {
 			l.only(1, after(at, flipping), faithfully)
 			l.send("-P 1 -b 100M", event.Corrupt)
 			f := l.near.dumps[0]
-			if m := f.Mismatch; len(f.Original) != length || m.Original != event.BasisSeed || m.Findings[0].Kind != event.Bitflip {
+			if m := f.Mismatch; len(f.Original) != length || m.Original != event.BasisSeed ||
+				m.Findings[0].Kind != event.Bitflip {
 				l.Errorf("at %d: %d bytes, %+v", at, len(f.Original), m.Findings)
 			}
 		})
@@ -90,7 +91,14 @@ func TestAHeavilyDamagingPathIsCorruptSoonWithDumpsOfData(t *testing.T) {
 					limit, most = 30*time.Second, 10<<20
 				}
 				if took > limit || !slices.ContainsFunc(l.near.dumps, ofData) || s.WireBytes > most {
-					l.Errorf("%s %s: took %v and %d bytes, with %d dumps", name, flags, took, s.WireBytes, len(l.near.dumps))
+					l.Errorf(
+						"%s %s: took %v and %d bytes, with %d dumps",
+						name,
+						flags,
+						took,
+						s.WireBytes,
+						len(l.near.dumps),
+					)
 				}
 			})
 		}

@@ -30,7 +30,8 @@ func TestEachStreamIsItemised(t *testing.T) {
 		l.only(1, after(5000, flipping), faithfully)
 		job, streams, sum := l.job("-P 1 --bidir -n 400K -l 10K --on-mismatch continue"), 0, control.StreamResult{}
 		job.OnStream = func(r control.StreamResult) {
-			streams, sum.BytesVerified, sum.Mismatches = streams+1, sum.BytesVerified+r.BytesVerified, sum.Mismatches+r.Mismatches
+			streams++
+			sum.BytesVerified, sum.Mismatches = sum.BytesVerified+r.BytesVerified, sum.Mismatches+r.Mismatches
 		}
 		s, err := l.dial(l.Context(), job)
 		if err != nil || streams != 2 || sum.BytesVerified != s.BytesVerified || sum.Mismatches != s.Mismatches {

@@ -50,11 +50,15 @@ func listenOnLoopback(t testing.TB, serve func(transport.Listener)) string {
 
 func newEcho(t testing.TB) *echo {
 	e := &echo{}
-	acceptor := &Acceptor[note]{Token: token, Complain: func(error) { e.complaints.Add(1) }, Handle: func(c *Conn, n *note) {
-		e.handled.Add(1)
-		_ = Reply(c, n)
-		_ = c.Close()
-	}}
+	acceptor := &Acceptor[note]{
+		Token:    token,
+		Complain: func(error) { e.complaints.Add(1) },
+		Handle: func(c *Conn, n *note) {
+			e.handled.Add(1)
+			_ = Reply(c, n)
+			_ = c.Close()
+		},
+	}
 	e.address = listenOnLoopback(t, acceptor.Serve)
 	return e
 }

@@ -17,17 +17,24 @@ func parse(line string) (Test, error) {
 }
 
 func TestQuantitiesAsPeopleTypeThem(t *testing.T) {
-	for text, want := range map[string]Size{"512": 512, "64K": 64 << 10, "64kb": 64 << 10, "1MiB": 1 << 20, "1.5G": 3 << 29, "100m": 100 << 20, "2 GB": 2 << 30} {
+	for text, want := range map[string]Size{
+		"512": 512, "64K": 64 << 10, "64kb": 64 << 10, "1MiB": 1 << 20,
+		"1.5G": 3 << 29, "100m": 100 << 20, "2 GB": 2 << 30,
+	} {
 		if got := new(Size); got.Set(text) != nil || *got != want {
 			t.Errorf("size %q is %d, want %d", text, *got, want)
 		}
 	}
-	for text, want := range map[string]Rate{"0": 0, "100m": 100e6, "1.5G": 1.5e9, "10Gbit/s": 10e9, "500kbps": 500e3, "1Mb/s": 1e6} {
+	for text, want := range map[string]Rate{
+		"0": 0, "100m": 100e6, "1.5G": 1.5e9, "10Gbit/s": 10e9, "500kbps": 500e3, "1Mb/s": 1e6,
+	} {
 		if got := new(Rate); got.Set(text) != nil || *got != want {
 			t.Errorf("rate %q is %d, want %d", text, *got, want)
 		}
 	}
-	for text, want := range map[string]time.Duration{"10": 10 * time.Second, "0.5": 500 * time.Millisecond, "8H": 8 * time.Hour, "0": 0} {
+	for text, want := range map[string]time.Duration{
+		"10": 10 * time.Second, "0.5": 500 * time.Millisecond, "8H": 8 * time.Hour, "0": 0,
+	} {
 		if got := new(Duration); got.Set(text) != nil || got.Std() != want {
 			t.Errorf("duration %q is %v, want %v", text, got, want)
 		}
@@ -75,7 +82,8 @@ func TestArgsGiveTheSameTestBack(t *testing.T) {
 		"",
 		"-t 0 -i 0",
 		"-P 4 -t 1.5 -n 1500 -l 1K -b 1.5G -R --mirror --checksum XXH3 --pattern text --seed 18446744073709551615",
-		"--bidir --shape all --write splice --write-size 100 --on-mismatch retry --retries 0 -B ::1 --cport 5000 -w 1M -M 536 -C reno -6",
+		"--bidir --shape all --write splice --write-size 100 --on-mismatch retry --retries 0 -B ::1 --cport " +
+			"5000 -w 1M -M 536 -C reno -6",
 	} {
 		want, err := parse(line)
 		got, again := parse(strings.Join(want.Args(), " "))
@@ -86,12 +94,16 @@ func TestArgsGiveTheSameTestBack(t *testing.T) {
 }
 
 func TestLimitsAndDefaultFrameLength(t *testing.T) {
-	for line, want := range map[string]time.Duration{"": time.Minute, "-n 1M": 0, "-t 0": 0, "-t 3 -n 1M": 3 * time.Second} {
+	for line, want := range map[string]time.Duration{
+		"": time.Minute, "-n 1M": 0, "-t 0": 0, "-t 3 -n 1M": 3 * time.Second,
+	} {
 		if test, _ := parse(line); test.Lasting(time.Minute).Limit() != want {
 			t.Errorf("%q does not last %v", line, want)
 		}
 	}
-	for line, want := range map[string]int{"-P 10000": 63 << 10, "-b 1M": 4 << 10, "-b 100k": 1 << 10, "-b 1M -l 1M": 1 << 20} {
+	for line, want := range map[string]int{
+		"-P 10000": 63 << 10, "-b 1M": 4 << 10, "-b 100k": 1 << 10, "-b 1M -l 1M": 1 << 20,
+	} {
 		if test, _ := parse(line); test.FrameLength() != want {
 			t.Errorf("%q has frames of %d, want %d", line, test.FrameLength(), want)
 		}

@@ -138,9 +138,17 @@ func (p *path) dial(ctx context.Context, end run.End, job run.Job) (*event.Summa
 	}
 	bytes := int64(math.Ceil(length * speedOf(test) / 8))
 	s := &event.Summary{
-		Verdict: event.Intact, BytesSent: bytes, BytesVerified: bytes, WireBytes: bytes, Seconds: length,
-		Connections: int64(test.Connections()), Mismatches: int64(len(hits)), Dumps: int64(min(len(hits), test.MaxDumps)),
-		Hosts: []event.Host{{Interface: "eth0", Offloads: []event.Offload{{Name: "tso", On: true}}}},
+		Verdict:       event.Intact,
+		BytesSent:     bytes,
+		BytesVerified: bytes,
+		WireBytes:     bytes,
+		Seconds:       length,
+		Connections: int64(
+			test.Connections(),
+		),
+		Mismatches: int64(len(hits)),
+		Dumps:      int64(min(len(hits), test.MaxDumps)),
+		Hosts:      []event.Host{{Interface: "eth0", Offloads: []event.Offload{{Name: "tso", On: true}}}},
 	}
 	for _, hit := range hits {
 		end.Events.Emit(p.mismatch(int64(hit.at / length * float64(bytes/s.Connections))))

@@ -29,7 +29,10 @@ func (c *capture) alike(f, other *flow) []segment {
 		}
 		for i := 0; i*size < len(data); i++ {
 			piece := data[i*size : min(len(data), (i+1)*size)]
-			datagrams = append(datagrams, newSegment(datagramKey(piece, s.id()+uint16(i)), s.at()+int64(i*size), len(piece)))
+			datagrams = append(
+				datagrams,
+				newSegment(datagramKey(piece, s.id()+uint16(i)), s.at()+int64(i*size), len(piece)),
+			)
 		}
 	}
 	return datagrams
@@ -47,7 +50,12 @@ type datagrams struct {
 }
 
 func newDatagrams(up, down *capture, upstream, downstream *flow) *datagrams {
-	d := &datagrams{up: up, down: down, sent: up.alike(upstream, downstream), received: down.alike(downstream, upstream)}
+	d := &datagrams{
+		up:       up,
+		down:     down,
+		sent:     up.alike(upstream, downstream),
+		received: down.alike(downstream, upstream),
+	}
 	d.byHash, d.arrived = make([]int32, len(d.sent)), make([]bool, len(d.sent))
 	for i := range d.byHash {
 		d.byHash[i] = int32(i)

@@ -33,7 +33,8 @@ func (c *capture) records(wanted []segment) (found headers, err error) {
 	slices.SortFunc(wanted, func(a, b segment) int { return cmp.Compare(a.place, b.place) })
 	err = c.scan(func(r *record) bool {
 		holds := func() bool {
-			return len(wanted) > 0 && r.decoded && len(r.Payload) > 0 && wanted[0].at() < r.payloadAt+int64(len(r.Payload))
+			return len(wanted) > 0 && r.decoded && len(r.Payload) > 0 &&
+				wanted[0].at() < r.payloadAt+int64(len(r.Payload))
 		}
 		if holds() && wanted[0].at() >= r.payloadAt {
 			h := &header{record: *r, checksum: r.Checksum()}
@@ -88,7 +89,8 @@ func (c *comparison) describe(report func(*Damage) error) error {
 		if err := c.readError(); err != nil {
 			return err
 		}
-		if found.needsChecksum && (received.checksum != packet.Wrong || received.ChecksumWith(original) != packet.Right) {
+		if found.needsChecksum &&
+			(received.checksum != packet.Wrong || received.ChecksumWith(original) != packet.Right) {
 			c.Compared, c.Missed = c.Compared-1, c.Missed+1
 			continue
 		}

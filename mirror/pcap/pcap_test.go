@@ -46,7 +46,10 @@ func compare(captures ...[]byte) (found []string, bases []pcap.Basis, err error)
 		for d.Original[at] == d.Changed[at] {
 			at++
 		}
-		found = append(found, fmt.Sprintf("%s%d>%s%d@%d", d.Sent.File, d.Sent.Number, d.Received.File, d.Received.Number, at))
+		found = append(
+			found,
+			fmt.Sprintf("%s%d>%s%d@%d", d.Sent.File, d.Sent.Number, d.Received.File, d.Received.Number, at),
+		)
 		bases = append(bases, d.Basis)
 		return nil
 	})
@@ -77,9 +80,11 @@ func TestTwoCaptures(t *testing.T) {
 		shift    uint32
 		up, down file
 	}{
-		"plain":          {from: inside, to: inside},
-		"IPv6 and VLAN":  {from: inside6, to: inside6, up: file{VLAN: true}, down: file{Link: layers.LinkTypeRaw}},
-		"NAT":            {from: inside, to: outside, up: file{Link: layers.LinkTypeLinuxSLL}, down: file{Pcapng: true}},
+		"plain":         {from: inside, to: inside},
+		"IPv6 and VLAN": {from: inside6, to: inside6, up: file{VLAN: true}, down: file{Link: layers.LinkTypeRaw}},
+		"NAT": {
+			from: inside, to: outside, up: file{Link: layers.LinkTypeLinuxSLL}, down: file{Pcapng: true},
+		},
 		"a small shift":  {from: inside, to: inside, shift: 777, down: file{Link: layers.LinkTypeLinuxSLL2}},
 		"NAT and shift":  {from: inside, to: outside, shift: 3e9, down: file{Clock: -400 * time.Hour}},
 		"VXLAN and snap": {from: inside, to: outside, up: file{Pcapng: true}, down: file{VXLAN: true, Snap: 700}},
@@ -91,7 +96,11 @@ func TestTwoCaptures(t *testing.T) {
 			received := afterHop(packettest.Segments(c.to, start+c.shift, data, 1000))[9:]
 			up := c.up.Bytes(t, sent)
 			expect(t, "", 0, up, c.down.Bytes(t, received))
-			received[20], received[63] = received[20].Flipped(100), received[63].Flipped(5) // the second has no original
+			received[20], received[63] = received[20].Flipped(
+				100,
+			), received[63].Flipped(
+				5,
+			) // the second has no original
 			expect(t, "a3>b21@100", pcap.ByTTL, up, c.down.Bytes(t, received))
 			expect(t, "b3>a21@100", pcap.ByTTL, c.down.Bytes(t, received), up)
 		})
@@ -211,7 +220,13 @@ func TestDatagrams(t *testing.T) {
 				received[10], received[11] = received[10].Flipped(0), received[11].Flipped(70)
 				received[20] = received[20].Flipped(99)
 				received[20].Summed = nil
-				expect(t, "a11>b11@0 a12>b12@70 a21>b21@99", pcap.ByTTL, file{}.Bytes(t, sent), file{}.Bytes(t, received))
+				expect(
+					t,
+					"a11>b11@0 a12>b12@70 a21>b21@99",
+					pcap.ByTTL,
+					file{}.Bytes(t, sent),
+					file{}.Bytes(t, received),
+				)
 			})
 		}
 	}
@@ -240,10 +255,12 @@ func TestNothingToCompare(t *testing.T) {
 	whole := file{}.Bytes(t, packets)
 	for want, captures := range map[string][][]byte{
 		"snap length left no payload": {whole, file{Snap: 54}.Bytes(t, packets)},
-		"no flow in common":           {whole, file{}.Bytes(t, packettest.Segments(outside, 1, random(12, 9000), 1000))},
-		"holds no packets":            {file{}.Bytes(t, nil)},
-		"only UDP":                    {file{}.Bytes(t, frames{{Flow: udp, Payload: []byte("x")}})},
-		"link type, 105":              {file{Link: layers.LinkTypeIEEE802_11}.Bytes(t, packets)},
+		"no flow in common": {
+			whole, file{}.Bytes(t, packettest.Segments(outside, 1, random(12, 9000), 1000)),
+		},
+		"holds no packets": {file{}.Bytes(t, nil)},
+		"only UDP":         {file{}.Bytes(t, frames{{Flow: udp, Payload: []byte("x")}})},
+		"link type, 105":   {file{Link: layers.LinkTypeIEEE802_11}.Bytes(t, packets)},
 	} {
 		if _, _, err := compare(captures...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -84,7 +84,8 @@ func (c *change) findWitness(from *capture, changed []byte) bool {
 	for i := range changed {
 		if original[i] != changed[i] {
 			seq := c.changed.key + int64(i)
-			c.witness = c.originals[slices.IndexFunc(c.originals, func(o segment) bool { return o.key <= seq && seq < o.end() })]
+			holds := func(o segment) bool { return o.key <= seq && seq < o.end() }
+			c.witness = c.originals[slices.IndexFunc(c.originals, holds)]
 			return true
 		}
 	}

@@ -27,7 +27,8 @@ func originalBasis(d *pcap.Damage) string {
 	case pcap.ByTTL:
 		return "The original was captured nearer the packet's sender: its TTL is higher."
 	case pcap.ByTiming:
-		return "The original was captured nearer the packet's sender: by their timing, answers take longer to arrive there."
+		return "The original was captured nearer the packet's sender: by their timing, answers take longer to " +
+			"arrive there."
 	case pcap.ByFileOrder:
 		return "Neither TTL nor timing shows which capture is nearer the sender, " +
 			"so the first file is taken as the original."
@@ -80,7 +81,11 @@ func CapturesCompared(r pcap.Result) []string {
 
 func capturesOutcome(r pcap.Result) string {
 	if len(r.Files) == 2 {
-		compared := fmt.Sprintf("%s compared, in %s", phrase.Counted(r.Compared, "packet"), phrase.Counted(r.Flows, "flow"))
+		compared := fmt.Sprintf(
+			"%s compared, in %s",
+			phrase.Counted(r.Compared, "packet"),
+			phrase.Counted(r.Flows, "flow"),
+		)
 		if r.Damaged == 0 {
 			return "no difference: " + compared
 		}
@@ -92,7 +97,10 @@ func capturesOutcome(r pcap.Result) string {
 	case r.Damaged > 0:
 		return fmt.Sprintf("%s changed, as shown by %s", phrase.Counted(r.Damaged, "segment"), among)
 	case r.Compared == 0:
-		return fmt.Sprintf("no difference: with %s, one capture has nothing to compare", strings.Replace(among, "0", "no", 1))
+		return fmt.Sprintf(
+			"no difference: with %s, one capture has nothing to compare",
+			strings.Replace(among, "0", "no", 1),
+		)
 	}
 	return "no difference: " + among + " compared"
 }

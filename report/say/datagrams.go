@@ -18,7 +18,8 @@ const (
 		"of TCP and UDP, so it reaches applications too."
 	SegmentDiscarded = "The damage changes the TCP checksum, so TCP threw the segment away. " +
 		"It happened after that checksum was written."
-	DatagramResized   = "The datagram's length changed. Look at what writes its headers anew: a relay, a tunnel or a NAT."
+	DatagramResized = "The datagram's length changed. Look at what writes its headers anew: a relay, a tunnel " +
+		"or a NAT."
 	DatagramDiscarded = "The datagram had no checksum. That of TCP or UDP would have thrown it away, " +
 		"but passes about 1 in 65,536 of random damage."
 )

@@ -20,7 +20,10 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: manual DIR")
 	}
-	if err := errors.Join(writeCompletions(filepath.Join(os.Args[1], "completions")), writePages(filepath.Join(os.Args[1], "man"))); err != nil {
+	if err := errors.Join(
+		writeCompletions(filepath.Join(os.Args[1], "completions")),
+		writePages(filepath.Join(os.Args[1], "man")),
+	); err != nil {
 		log.Fatal(err)
 	}
 }
