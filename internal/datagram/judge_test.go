@@ -46,7 +46,7 @@ func TestADamagedDatagramIsTracedToItsFrame(t *testing.T) {
 func TestAMirrorTracesADamagedHeaderWithoutTheSource(t *testing.T) {
 	format := wire.Format{Key: 1, Length: 600, Mirror: true}
 	for at := range wire.HeaderSize {
-		data := sealed(format, payload.File{Bytes: []byte("file"), Lanes: 1}, 1, 9)
+		data := sealed(format, payload.File{Bytes: []byte("file"), Connections: 1}, 1, 9)
 		data[at] ^= 4
 		if header, ours := identify(data, format, nil, 1, 7); !ours || header.Frame != 9 {
 			t.Errorf("with byte %d changed, got %+v, %v", at, header, ours)
