@@ -82,9 +82,9 @@ type channel struct {
 }
 
 func newChannel(conn transport.Conn, timeout time.Duration) *channel {
-	l := &channel{conn: conn, timeout: timeout}
-	l.lines = bufio.NewReaderSize(timedReader{l}, 64<<10)
-	return l
+	c := &channel{conn: conn, timeout: timeout}
+	c.lines = bufio.NewReaderSize(timedReader{c}, 64<<10)
+	return c
 }
 
 // timedReader waits for ever if the link has no timeout.
@@ -105,32 +105,32 @@ func (r timedReader) Read(buffer []byte) (int, error) {
 
 var errHandedOver = errors.New("the link is an agent's channel now")
 
-func (l *channel) send(m message) error {
+func (c *channel) send(m message) error {
 	line, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.handedOver {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.handedOver {
 		return errHandedOver
 	}
-	l.handedOver = m.Handover
-	_, err = l.conn.Write(append(line, '\n'))
+	c.handedOver = m.Handover
+	_, err = c.conn.Write(append(line, '\n'))
 	return err
 }
 
 // beat sends heartbeats until the link ends.
-func (l *channel) beat() {
-	for l.send(message{}) == nil {
-		time.Sleep(min(time.Second, l.timeout/4))
+func (c *channel) beat() {
+	for c.send(message{}) == nil {
+		time.Sleep(min(time.Second, c.timeout/4))
 	}
 }
 
 // receive skips heartbeats.
-func (l *channel) receive() (m message, err error) {
+func (c *channel) receive() (m message, err error) {
 	for {
-		line, err := l.lines.ReadBytes('\n')
+		line, err := c.lines.ReadBytes('\n')
 		if err != nil {
 			return m, err
 		} else if string(line) != "{}\n" {
@@ -139,8 +139,8 @@ func (l *channel) receive() (m message, err error) {
 	}
 }
 
-// channel is the link after both ends' Handover.
-func (l *channel) channel() transport.Conn { return handedOver{l.conn, l.lines} }
+// handOver returns the connection, after both ends have sent Handover.
+func (c *channel) handOver() transport.Conn { return handedOver{c.conn, c.lines} }
 
 type handedOver struct {
 	transport.Conn

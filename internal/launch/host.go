@@ -85,7 +85,7 @@ func (h *host) Dial(context.Context, transport.Options) (transport.Conn, error) 
 	if h.loss != nil {
 		return nil, h.loss
 	}
-	return h.channel.channel(), nil
+	return h.channel.handOver(), nil
 }
 
 // perform has the node run a task, whose events and dumps come to end.

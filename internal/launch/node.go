@@ -70,7 +70,7 @@ func Serve(ctx context.Context, in, out *os.File) error {
 		n.fail(err)
 	}
 	if n.serve(ctx, listener) {
-		listener.Add(n.channel())
+		listener.Add(n.handOver())
 		select {
 		case <-streams.Closed():
 		case <-ctx.Done():

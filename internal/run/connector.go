@@ -22,6 +22,8 @@ const (
 	// dialsPerSecond keeps a long run from using up the source ports: Linux has
 	// about 28,000, and holds each for 60 s after it closes.
 	dialsPerSecond = 300
+	// chosenPorts is how many connections choose their port. Of the later ones, one in eight does.
+	chosenPorts = 1024
 )
 
 // connector opens a client's data connections.
@@ -97,6 +99,7 @@ func (c *connector) open(ctx context.Context, plan control.Plan, port int) (*str
 	dialer.Options.Port, dialer.Options.Pinned = port, plan.Pinned
 	dialer.Options.OnBadRecord = c.run.badRecords.on(plan.ID.Connection)
 	dialer.Options.OddPort = (int(plan.ID.Connection)+plan.ID.Attempt)%2 == 0
+	dialer.Options.AnyPort = plan.ID.Connection > chosenPorts && plan.ID.Connection%16 >= 2
 	conn, err := session.Open(ctx, dialer, func(conn transport.Conn) *control.Request {
 		join.Try, join.Socket = join.Try+1, transport.Describe(conn)
 		return &control.Request{Secret: c.control.Secret, Join: join}

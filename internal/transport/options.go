@@ -23,6 +23,9 @@ type Options struct {
 	// OddPort asks for an odd source port. Linux gives even ones, and a router's
 	// hash may then never choose some of its routes.
 	OddPort bool
+	// AnyPort leaves port and flow label to the host. A port that is chosen before
+	// the connection is made is of no use to any other for a minute after it.
+	AnyPort bool
 	// OnBadRecord, if set, hears of the damage that ends a TLS connection. It must not wait.
 	OnBadRecord func(BadRecord)
 	Tuning

@@ -24,14 +24,15 @@ func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
 		if err := o.Apply(fd); err != nil {
 			return err
 		}
-		if source != nil || o.OddPort || ipv6 {
+		chosen := source != nil || !o.AnyPort && (o.OddPort || ipv6)
+		if chosen {
 			if err := bind(int(fd), source.AddrPort(), ipv6, o.OddPort); err != nil {
 				return os.NewSyscallError("bind", err)
 			}
 		}
 		// A port in TIME_WAIT is free for --cport only if its last owner allowed reuse.
 		_ = reuseAddress(fd)
-		if ipv6 {
+		if chosen && ipv6 {
 			return ConnectLabelled(fd, peer)
 		}
 		return nil

@@ -37,7 +37,7 @@ type worker struct {
 	pace, dials *rate.Limiter
 }
 
-// newLanes shares -n evenly, so that even a small run tests every connection.
+// newWorkers shares -n evenly, so that even a small run tests every connection.
 func (c *client) newWorkers() (workers []*worker) {
 	test, dials := c.Test, rate.NewLimiter(dialsPerSecond, 32)
 	for d, direction := range test.Directions() {
