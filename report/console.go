@@ -134,7 +134,12 @@ func (c *Console) mismatch(p *printer, m *event.Mismatch) bool {
 		p.briefMismatch(m)
 	case r.printed == briefMismatches+1:
 		log := cmp.Or(c.Log, "--log FILE")
-		p.wrap("", plain, "Further mismatches are counted, not printed; "+log+" records each one.")
+		kept := " records each one."
+		if m.Parent != "" {
+			// Triage and locate list only their first mismatches.
+			kept = " records more of them."
+		}
+		p.wrap("", plain, "Further mismatches are counted, not printed; "+log+kept)
 	default:
 		return false
 	}

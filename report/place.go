@@ -24,7 +24,8 @@ func placedTicket(r *ledger.Report) (sentences []string) {
 				"One bad flow is "+tuple(l, bad[0])+", and one clean flow "+tuple(l, clean[0])+".")
 		}
 	}
-	if suspects, more := some(suspectLines(&r.Summary), 3); len(suspects) > 0 && r.Suspects[0].Shared != nil {
+	if slices.ContainsFunc(r.Suspects, isShared) {
+		suspects, more := some(suspectLines(&r.Summary), 3)
 		sentences = append(sentences, "We suspect "+strings.Join(suspects, "; ")+known("; and %d more", more)+".")
 	}
 	if sentences == nil {
@@ -46,8 +47,13 @@ func ticketRoute(s *event.Summary) string {
 	return fmt.Sprintf("Probes from the damaged source port %d went by %s.", first.SourcePort, hopsText(first.Route))
 }
 
-// unexplained leaves out the suspects that a hop or a label accounts for.
+func isShared(s event.Suspect) bool { return s.Shared != nil }
+
+// unexplained leads with the hops and labels, and leaves out the suspects that they account for.
 func unexplained(suspects []event.Suspect) []event.Suspect {
+	if first := slices.IndexFunc(suspects, isShared); first > 0 {
+		suspects = slices.Concat(suspects[first:], suspects[:first])
+	}
 	return slices.DeleteFunc(slices.Clone(suspects), func(s event.Suspect) bool { return s.Explained })
 }
 

@@ -36,8 +36,8 @@ type cluster struct {
 	behind   [][]ends
 }
 
-// WithShared returns the summary's suspects of nodes and pairs, led by any hop or
-// label that accounts for several of them. Those stay, and are marked Explained.
+// WithShared returns the summary's suspects of nodes and pairs, and after them any hop
+// or label that accounts for several. Those stay in their places, marked Explained.
 func WithShared(s *event.Summary) []event.Suspect {
 	labelled := slices.ContainsFunc(s.Hosts, func(h event.Host) bool { return len(h.Labels) > 0 })
 	if len(s.Suspects) < 2 || len(s.Pairs) <= 2 || len(s.Routes) == 0 && !labelled {
@@ -62,7 +62,7 @@ func WithShared(s *event.Summary) []event.Suspect {
 		}
 		shared = append(shared, suspect)
 	}
-	return append(shared, c.suspects...)
+	return append(c.suspects, shared...)
 }
 
 func newCluster(s *event.Summary) *cluster {

@@ -86,7 +86,7 @@ func TestSharedSuspects(t *testing.T) {
 		{2, 3, true, false, []string{"a>b"}, "label[] {rack from_to a b} 9"},
 		{4, 3, true, false, []string{"c>c"}, "label[] {rack within c } 6"},
 		{4, 3, true, false, []string{"c>", ">c"}, "label[] {rack at c } 60"},
-		{4, 3, true, false, []string{"a>b", "c0>d1"}, "label[] {rack from_to a b} 9; pair"},
+		{4, 3, true, false, []string{"a>b", "c0>d1"}, "pair; label[] {rack from_to a b} 9"},
 		{2, 2, false, true, []string{"a>b", "b>a"}, "hop[a>b b>a] 8"},
 		{3, 10, false, true, []string{"a>b", "b>a"}, "hop[a>b b>a] 200"},
 		{3, 3, true, true, []string{"b>c"}, "hop[b>c] {rack from_to b c} 9"},
@@ -106,7 +106,7 @@ func TestSharedSuspects(t *testing.T) {
 		if got := open(suspects); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
-		kept := suspects[len(suspects)-len(s.Suspects):]
+		kept := suspects[:len(s.Suspects)]
 		if !slices.EqualFunc(kept, s.Suspects, func(a, b event.Suspect) bool {
 			return a.Kind == b.Kind && a.Sender == b.Sender && a.Receiver == b.Receiver
 		}) {
