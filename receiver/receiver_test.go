@@ -124,7 +124,8 @@ func TestWhatChangedInAMirroredFrame(t *testing.T) {
 			flipped(s.bytes, first), event.PartFirstHalf, event.BasisSecondHalf, event.BasisSecondHalf,
 		},
 		"first half short": {
-			slices.Delete(bytes.Clone(s.bytes), first, first+5), event.PartFirstHalf, event.BasisSecondHalf, event.BasisSecondHalf,
+			slices.Delete(bytes.Clone(s.bytes), first, first+5),
+			event.PartFirstHalf, event.BasisSecondHalf, event.BasisSecondHalf,
 		},
 		"second half": {
 			flipped(s.bytes, copied), event.PartSecondHalf, event.BasisFirstHalf, event.BasisFirstHalf,

@@ -127,15 +127,8 @@ func (r *timedReader) Read(buffer []byte) (int, error) {
 // read returns why the channel ended.
 func (c *Channel) read(format wire.Format) error {
 	source := &timedReader{c, time.Now()}
-	reader, judge := receiver.NewReader(
-		source,
-		format,
-		wire.Mark{},
-		buffers,
-		readWindow,
-	), receiver.Judge{
-		Format: format,
-	}
+	reader := receiver.NewReader(source, format, wire.Mark{}, buffers, readWindow)
+	judge := receiver.Judge{Format: format}
 	for {
 		frame, damage, err := reader.Next()
 		if errors.Is(err, io.EOF) {

@@ -157,7 +157,7 @@ func (c *recording) finish() {
 	if stats.Unexplained > 0 {
 		r.state.note(say.CaptureUnexplained(node, stats.Unexplained))
 	}
-	if r.Test.Capture && !stats.SawFrames && counts.Sent+total(counts.Verified) > 0 {
+	if r.Test.Capture && !stats.SawFrames && counts.Sent+counts.Verified.Total() > 0 {
 		r.state.note(say.CaptureBlind(node))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"time"
 
-	"wireproof/internal/event"
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
@@ -163,10 +162,7 @@ func (c carrier) examine(damage *receiver.Damage) error {
 }
 
 func (c carrier) judge() receiver.Judge {
-	judge := receiver.Judge{Format: c.format, Basis: event.BasisSeed}
-	if c.run.FileSize > 0 {
-		judge.Basis = event.BasisFile
-	}
+	judge := c.run.source.judge(c.format, c.ID.Connection)
 	judge.Rebuild = func(original []byte, at wire.Mark) bool { return c.run.rebuild(original, c.ID.Connection, at) }
 	return judge
 }

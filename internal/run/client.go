@@ -44,8 +44,9 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 	hosts := newHosts(end, channel.Conn.Conn, event.Dialer)
 	open.Dialer = hosts.self
 	hosts.peer, err = channel.Propose(ctx, &control.Message{Open: &open})
-	if damaged, _ := channel.Damaged(); err != nil &&
-		(damaged == 0 && !records.any() || !errors.Is(err, transport.ErrUnreachable)) {
+	damaged, _ := channel.Damaged()
+	evident := (damaged > 0 || records.any()) && errors.Is(err, transport.ErrUnreachable)
+	if err != nil && !evident {
 		return nil, err
 	} else if err != nil {
 		// The channel is dead, and the run that follows only reports the damage that ended it.

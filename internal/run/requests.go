@@ -113,15 +113,7 @@ func (f Frames) Buffers() *wire.Buffers { return f.source.buffers }
 
 // Judge is for one connection's frames.
 func (f Frames) Judge(format wire.Format, connection uint32) receiver.Judge {
-	judge := receiver.Judge{Format: format, Basis: event.BasisSeed}
-	if f.source.fileSize > 0 {
-		judge.Basis = event.BasisFile
-	}
-	judge.Rebuild = func(original []byte, at wire.Mark) bool {
-		frame := control.Frame{Connection: connection, Mark: at, Length: len(original)}
-		return copy(original, f.source.rebuild(frame)) > 0
-	}
-	return judge
+	return f.source.judge(format, connection)
 }
 
 // PatternAt returns a frame's index in a control.PerPattern, and its pattern's name.

@@ -10,6 +10,7 @@ import (
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
 	"wireproof/internal/wire"
+	"wireproof/receiver"
 	"wireproof/sender"
 )
 
@@ -78,6 +79,18 @@ func (s *source) rebuild(frame control.Frame) []byte {
 	original := make([]byte, frame.Length)
 	payloads.Fill(original, payload.PlaceOf(frame.Connection, frame.Mark))
 	return original
+}
+
+// judge is for one connection's frames, which it rebuilds if this end has the payloads.
+func (s *source) judge(format wire.Format, connection uint32) receiver.Judge {
+	judge := receiver.Judge{Format: format, Basis: event.BasisSeed}
+	if s.fileSize > 0 {
+		judge.Basis = event.BasisFile
+	}
+	judge.Rebuild = func(original []byte, at wire.Mark) bool {
+		return copy(original, s.rebuild(control.Frame{Connection: connection, Mark: at, Length: len(original)})) > 0
+	}
+	return judge
 }
 
 // forSending returns the payloads, and the pool if the write mode needs one.

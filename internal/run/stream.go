@@ -75,14 +75,7 @@ func (s *stream) addTo(counts *control.Counts) {
 func (s *stream) bytesVerified() int64 {
 	var counts control.Counts
 	s.addTo(&counts)
-	return total(counts.Verified)
-}
-
-func total(counts control.PerPattern) (sum int64) {
-	for _, count := range counts {
-		sum += count
-	}
-	return sum
+	return counts.Verified.Total()
 }
 
 // socket is a data connection that can still be described once it is closed.

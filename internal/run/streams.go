@@ -189,12 +189,15 @@ func (all *streams) resetAll() {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.closed = true
+	// All at once, as a TLS connection first looks for its peer's alert.
+	var resets sync.WaitGroup
 	for _, s := range all.running {
-		s.reset()
+		resets.Go(s.reset)
 	}
 	for _, offered := range all.offered {
-		offered.reset()
+		resets.Go(offered.reset)
 	}
+	resets.Wait()
 }
 
 // count changes the counts that no one stream keeps.

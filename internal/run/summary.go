@@ -50,7 +50,7 @@ func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 func pairOf(sender, receiver event.Node, counts control.Counts, controlFrames int64) event.Pair {
 	return event.Pair{
 		Sender: sender, Receiver: receiver,
-		BytesVerified: total(counts.Verified), Mismatches: total(counts.Damaged) + min(1, controlFrames),
+		BytesVerified: counts.Verified.Total(), Mismatches: counts.Damaged.Total() + min(1, controlFrames),
 		Discarded: counts.Discarded,
 	}
 }

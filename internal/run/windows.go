@@ -40,7 +40,7 @@ func (all *streams) reached() map[uint32]int64 {
 func (all *streams) advance(theirs *control.Status) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	delivered, settled := all.delivered.Measure(total(theirs.Counts.Verified))
+	delivered, settled := all.delivered.Measure(theirs.Counts.Verified.Total())
 	all.usualWindow = delivered / int64(all.open.Test.Parallel)
 	for connection, offset := range theirs.Reached {
 		s := all.running[control.StreamID{Connection: connection}]
