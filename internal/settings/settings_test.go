@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"wireproof/internal/hint"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -60,7 +62,7 @@ func TestBadFlagsNameTheCause(t *testing.T) {
 		"-P 1000 -l 16M":                  "lower -P or -l",
 		"--payload-file f --pattern ones": "exclude each other",
 	} {
-		if _, err := parse(line); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parse(line); err == nil || !strings.Contains(hint.Text(err), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}

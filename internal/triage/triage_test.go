@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
 	"wireproof/report/say"
@@ -244,7 +245,7 @@ func TestACleanPath(t *testing.T) {
 func TestWhatCannotRunIsInconclusive(t *testing.T) {
 	p := path{gap: frequent, refuse: func(t settings.Test) error {
 		if t.Write == settings.Splice || t.ClientPort != 0 {
-			return errors.New("not here\na hint")
+			return hint.With(errors.New("not here"), "a hint")
 		}
 		return nil
 	}}
