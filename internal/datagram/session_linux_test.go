@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -52,11 +53,14 @@ func TestLossReorderingAndDuplicatesAreCountedAndNoDamage(t *testing.T) {
 
 func TestEachDamagedDatagramIsOneMismatchWithBothHalves(t *testing.T) {
 	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
+		var mu sync.Mutex
 		sent := map[string][]byte{}
 		o := mustExchange(t, testConfig(direction), frames(func(n int, frame []byte) [][]byte {
 			if n%4 != 0 {
 				return [][]byte{frame}
 			}
+			mu.Lock()
+			defer mu.Unlock()
 			changed := slices.Clone(frame)
 			changed[n/4] ^= 0x20 // each byte of the header, and then payload
 			sent[string(changed)], sent[string(changed[64:])] = frame, frame[64:]
@@ -65,11 +69,13 @@ func TestEachDamagedDatagramIsOneMismatchWithBothHalves(t *testing.T) {
 		if len(o.damage) != testFrames/4 {
 			t.Errorf("%s: %d mismatches, want %d", direction, len(o.damage), testFrames/4)
 		}
+		mu.Lock()
 		for _, d := range o.damage {
 			if !bytes.Equal(d.Original, sent[string(d.Changed)]) || d.Mismatch.Original != event.BasisSeed {
 				t.Errorf("%s: the halves of %+v are not what was sent and what arrived", direction, d.Mismatch)
 			}
 		}
+		mu.Unlock()
 	}
 }
 
