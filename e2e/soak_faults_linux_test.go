@@ -159,6 +159,10 @@ func (s *soak) judge(t *testing.T, trials []*trial) {
 			counts["all"]++
 		}
 	}
+	inHandshakes := counts["handshake corrupt"] + counts["handshake incomplete"] + counts["handshake refused"]
+	if t.Name() == "TestSoak/faults" && counts["all"] >= 300 && inHandshakes == 0 {
+		t.Error("no fault changed a handshake, so none was tested")
+	}
 	t.Logf("faults, by place and verdict of the end that read them: %v", counts)
 }
 

@@ -66,8 +66,12 @@ func (p *path) disconnect(c *connection) {
 	p.open.Remove(c.entry)
 }
 
-// began takes the first bytes of a connection.
+// began takes the first bytes of a connection. An offset within a handshake is
+// meant for every connection, so none is then spared for looking like wireproof's.
 func (p *path) began(c *connection, data []byte) {
+	if p.plan.Offset != nil && *p.plan.Offset < handshakeSize {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c.wireproof = c.wireproof || bytes.HasPrefix(data, []byte(session.Magic))
