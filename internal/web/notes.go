@@ -140,14 +140,20 @@ func (c *client) deliver(ctx context.Context, l *siteConn, next func() *note, ta
 	return false
 }
 
-// isAlive says whether a receiver still answers, with the run open.
-func (c *client) isAlive(b *backend) bool {
+// wroteAll says whether a receiver still answers, and wrote the whole of a download.
+func (c *client) wroteAll(b *backend, download uint64) (whole bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), c.Test.StallTimeout.Std())
 	defer cancel()
 	l := c.newSiteConn(0)
 	defer l.close()
-	return c.deliver(ctx, l, func() *note { return &note{} },
-		func(got replied) bool { return got.backend == b && got.reply != nil })
+	answered := c.deliver(ctx, l, func() *note { return &note{Download: download} }, func(got replied) bool {
+		if got.backend != b || got.reply == nil {
+			return false
+		}
+		whole = !got.Unfinished
+		return true
+	})
+	return answered && whole
 }
 
 // sendFaults gives each receiver the faults that the dialler found in its traffic.

@@ -78,6 +78,8 @@ type answer struct {
 	Ticket string `json:",omitempty"`
 	// Spent says that this request has been served too often, or is too old.
 	Spent bool `json:",omitempty"`
+	// Unfinished says that the receiver has not written all of the note's Download.
+	Unfinished bool `json:",omitempty"`
 	// Damaged says that a note was damaged, and that no mismatch tells of it.
 	Damaged bool `json:",omitempty"`
 	// Stop asks the dialler to end the run.
@@ -91,6 +93,8 @@ type note struct {
 	Tickets []string      `json:",omitempty"`
 	Status  *status       `json:",omitempty"`
 	Faults  *faults       `json:",omitempty"`
+	// Download asks about the request of that number, whose body arrived short.
+	Download uint64 `json:",omitempty"`
 }
 
 // status is the dialler's account of the run.
@@ -118,6 +122,8 @@ type reply struct {
 	Result *verified       `json:",omitempty"`
 	// Faults are those that the receiver found in this request.
 	Faults []*evidence.Packed `json:",omitempty"`
+	// Unfinished says that the receiver has not written all of the note's Download.
+	Unfinished bool `json:",omitempty"`
 	// Damaged says that a note was damaged beyond repair.
 	Damaged bool   `json:",omitempty"`
 	Final   *final `json:",omitempty"`

@@ -28,6 +28,8 @@ type served struct {
 	finish func(*event.Summary)
 	ending sync.Once
 	final  final
+	// unfinished has the numbers of the downloads that are being written, or that failed.
+	unfinished sync.Map
 
 	mu      sync.Mutex
 	numbers numbers
@@ -109,6 +111,7 @@ func (s *served) take(x *exchange, told *note, fault *evidence.Fault) *reply {
 	if told == nil {
 		return answer
 	}
+	_, answer.Unfinished = s.unfinished.Load(told.Download)
 	if told.Open != nil {
 		answer.Accept = &control.Accept{Listener: s.local.Greeting()}
 	}

@@ -105,6 +105,7 @@ func (s *served) download(x *exchange, progress func()) {
 	if x.Frames.Chunked && x.r.ProtoAtLeast(1, 1) {
 		length = -1
 	}
+	s.unfinished.Store(x.Number, true)
 	x.begin(http.StatusOK, answer{}, length)
 	// Otherwise net/http joins small writes, and states the length of a small body.
 	flush := stream.Shape == settings.Trickle || stream.Shape == settings.Sizes || stream.WriteSize > 0 || length < 0
@@ -120,4 +121,5 @@ func (s *served) download(x *exchange, progress func()) {
 		// Returning would end the body as if it were whole.
 		panic(http.ErrAbortHandler)
 	}
+	s.unfinished.Delete(x.Number)
 }
