@@ -11,6 +11,7 @@ import (
 	"wireproof/internal/launch"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
+	"wireproof/internal/tracer"
 )
 
 type sendOptions struct {
@@ -54,7 +55,7 @@ func (o *sendOptions) run(ctx context.Context, out *output, args []string) error
 	return o.dial(out, func(end run.End) (*event.Summary, error) {
 		summary, err := run.Dial(ctx, end, job)
 		if err == nil && o.report.path != "" {
-			run.AddRoutes(ctx, end.Token, job, summary)
+			tracer.AddRoutes(ctx, job.Target(end.Token), summary)
 		}
 		return summary, err
 	})

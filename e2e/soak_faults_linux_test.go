@@ -80,7 +80,7 @@ func newTrial(number int, random *rand.Rand) *trial {
 
 // damaging applies the trial's fault to the rest of a stream.
 func (c *trial) damaging(to, from *net.TCPConn) error {
-	stream, buffer := fault.NewStream(c.plan, to), make([]byte, 32<<10)
+	stream, buffer := fault.NewWriter(c.plan, to), make([]byte, 32<<10)
 	defer func() { c.faults.Store(stream.Faults()) }()
 	for {
 		_ = from.SetReadDeadline(time.Now().Add(20 * time.Millisecond))

@@ -79,7 +79,7 @@ func (c *trial) damage(body []byte) []byte {
 		plan.Offset = new(*plan.Offset % length)
 	}
 	var changed bytes.Buffer
-	stream := fault.NewStream(plan, &changed)
+	stream := fault.NewWriter(plan, &changed)
 	_, _ = stream.Write(body)
 	_ = stream.Close()
 	if !bytes.Equal(changed.Bytes(), body) {

@@ -94,7 +94,7 @@ func recorded(t *testing.T, sending bool, packets []packettest.Packet, devices i
 	e := &end{ring: &memoryRing{}}
 	recorder := start(e.ring)
 	t.Cleanup(recorder.Close)
-	stream := Stream{
+	stream := FlowSpec{
 		Local: forward.Destination.String(), Remote: forward.Source.String(), Protocol: packet.TCP,
 		Format: format, Rebuild: rebuild,
 		OnDiscard: func(f *evidence.Fault, _ wire.Mark) {
@@ -183,7 +183,7 @@ func TestPlace(t *testing.T) {
 				)
 				sender, receiver := recorded(t, true, c.sent, 1), recorded(t, false, c.arrived, 1)
 				sender.ring.drops, receiver.ring.drops = c.missed, c.missed
-				Attach(f, receiver.Stream, sender.Look(SpotOf(f), nil), receiver.Look(SpotOf(f), f))
+				Attach(f, receiver.FlowSpec, sender.Look(SpotOf(f), nil), receiver.Look(SpotOf(f), f))
 				if f.Mismatch.Place != c.want || *f.Mismatch.TCPSequence != clean[i].Seq {
 					t.Errorf("placed in %q at %d", f.Mismatch.Place, *f.Mismatch.TCPSequence)
 				}

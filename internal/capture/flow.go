@@ -20,8 +20,8 @@ const (
 	Outgoing
 )
 
-// Stream describes a connection, and the frames that it carries one way.
-type Stream struct {
+// FlowSpec describes a connection, and the frames that it carries one way.
+type FlowSpec struct {
 	// Local and Remote are addresses with ports.
 	Local, Remote string
 	Protocol      layers.IPProtocol
@@ -38,7 +38,7 @@ type Stream struct {
 
 // Flow is a stream that is being recorded. The recorder's lock guards it.
 type Flow struct {
-	Stream
+	FlowSpec
 	recorder *Recorder
 	closedAt time.Time
 

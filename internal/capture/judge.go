@@ -77,7 +77,7 @@ func (r *Recorder) judge(stop <-chan struct{}) {
 func (r *Recorder) examine(s suspect, last bool) bool {
 	f, changed := s.flow, s.data[s.headerSize:]
 	r.mu.Lock()
-	sent, offset := &original{Stream: &f.Stream, layout: f.layout}, f.offsetOfRecord(&s.record)
+	sent, offset := &original{FlowSpec: &f.FlowSpec, layout: f.layout}, f.offsetOfRecord(&s.record)
 	r.mu.Unlock()
 	ready := sent.known && offset+int64(len(changed)) <= sent.end(f.Format)
 	if !ready && !last && (!sent.known || time.Since(time.Unix(0, s.time)) < headerPatience) &&

@@ -19,7 +19,7 @@ func (l layout) end(format wire.Format) int64 {
 
 // original rebuilds what was sent on a stream.
 type original struct {
-	*Stream
+	*FlowSpec
 	layout
 	// frame is the latest one rebuilt, and header its header.
 	frame  []byte

@@ -91,7 +91,7 @@ func (f *Flow) pick(spot Spot, fault *evidence.Fault) ([]picked, *original) {
 			packets = append(packets, p)
 		}
 	}
-	return packets, &original{Stream: &f.Stream, layout: f.layout}
+	return packets, &original{FlowSpec: &f.FlowSpec, layout: f.layout}
 }
 
 // restore returns a record's packet, and whether its whole payload is what was sent.

@@ -19,7 +19,7 @@ import (
 const contextBytes = 24 << 10
 
 // pcapng returns a file of raw IP packets, with a comment on the one that holds a spot; or nil without that one.
-func (s *Sighting) pcapng(stream *Stream, spot Spot, comment string) []byte {
+func (s *Sighting) pcapng(spec *FlowSpec, spot Spot, comment string) []byte {
 	if s.Number < 1 || s.Number > len(s.Packets) {
 		return nil
 	}
@@ -28,10 +28,10 @@ func (s *Sighting) pcapng(stream *Stream, spot Spot, comment string) []byte {
 	options := pcapgo.NgWriterOptions{SectionInfo: pcapgo.NgSectionInfo{Application: "wireproof"}}
 	w, _ := pcapgo.NewNgWriterInterface(&file, device, options) // a bytes.Buffer takes everything
 	var seq *uint32
-	if stream.Protocol != packet.UDP {
+	if spec.Protocol != packet.UDP {
 		seq = &s.Seq
 	}
-	sent, room := s.original(stream), contextBytes
+	sent, room := s.original(spec), contextBytes
 	for i, p := range s.Packets {
 		flags := pcapgo.NgEpbFlags{Direction: pcapgo.NgEpbFlagDirectionInbound}
 		if p.Outgoing {
@@ -52,10 +52,10 @@ func (s *Sighting) pcapng(stream *Stream, spot Spot, comment string) []byte {
 	return file.Bytes()
 }
 
-func (s *Sighting) original(stream *Stream) *original {
-	fits := func(length int) bool { return length >= 0 && length <= stream.Format.Length }
+func (s *Sighting) original(spec *FlowSpec) *original {
+	fits := func(length int) bool { return length >= 0 && length <= spec.Format.Length }
 	known := fits(s.Latest.Length) && fits(s.LastFrame.Length)
-	return &original{Stream: stream, layout: layout{known: known, latest: s.Latest, lastFrame: s.LastFrame}}
+	return &original{FlowSpec: spec, layout: layout{known: known, latest: s.Latest, lastFrame: s.LastFrame}}
 }
 
 // whole returns the packet with its payload, if that is kept or its hash confirms the rebuilt one.

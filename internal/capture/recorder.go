@@ -80,19 +80,19 @@ func start(ring source) *Recorder {
 const linger = time.Second
 
 // Watch records a flow from now on.
-func (r *Recorder) Watch(stream Stream) (*Flow, error) {
+func (r *Recorder) Watch(spec FlowSpec) (*Flow, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	f := &Flow{Stream: stream, recorder: r}
+	f := &Flow{FlowSpec: spec, recorder: r}
 	if r.closed {
 		return f, nil
 	}
 	r.drainLocked() // what waits may be of a flow that this one replaces
-	key := ends{local: plain(stream.Local), remote: plain(stream.Remote), protocol: stream.Protocol}
-	if stream.Way != Outgoing {
+	key := ends{local: plain(spec.Local), remote: plain(spec.Remote), protocol: spec.Protocol}
+	if spec.Way != Outgoing {
 		r.flows[key] = f
 	}
-	if stream.Way != Incoming {
+	if spec.Way != Incoming {
 		key.outgoing = true
 		r.flows[key] = f
 	}

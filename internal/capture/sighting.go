@@ -71,10 +71,10 @@ type Packet struct {
 }
 
 // Attach gives a fault on a stream what its two ends saw.
-func Attach(f *evidence.Fault, stream Stream, sent, arrived Sighting) {
+func Attach(f *evidence.Fault, spec FlowSpec, sent, arrived Sighting) {
 	m, spot, comment := &f.Mismatch, SpotOf(f), say.PacketComment(&f.Mismatch)
-	f.Pcapngs.Sender = sent.pcapng(&stream, spot, comment)
-	f.Pcapngs.Receiver = arrived.pcapng(&stream, spot, comment)
+	f.Pcapngs.Sender = sent.pcapng(&spec, spot, comment)
+	f.Pcapngs.Receiver = arrived.pcapng(&spec, spot, comment)
 	m.Packets = event.Packets{Sender: sent.Number, Receiver: arrived.Number}
 	for _, end := range []Sighting{arrived, sent} {
 		if m.TCPSequence == nil && end.Number > 0 && !m.Datagram {

@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// link is a bottleneck, in datagrams and milliseconds.
-type link struct {
+// bottleneck is a link, in datagrams and milliseconds.
+type bottleneck struct {
 	perSecond    float64
 	queue, delay int
 	randomLoss   float64
 }
 
 // simulate searches for some seconds, and returns the shares lost and of the link used.
-func (l link) simulate(seconds int) (lost, used float64) {
+func (l bottleneck) simulate(seconds int) (lost, used float64) {
 	s, random, rtt := newSearch(), rand.New(rand.NewPCG(1, 2)), time.Duration(l.delay)*time.Millisecond
 	var sent, due, arrived int64
 	var queue []int64
@@ -44,7 +44,7 @@ func (l link) simulate(seconds int) (lost, used float64) {
 }
 
 func TestTheSearchLosesUnderOnePercentAndUsesTheLink(t *testing.T) {
-	for _, l := range []link{
+	for _, l := range []bottleneck{
 		{perSecond: 170, queue: 20}, {perSecond: 850, queue: 10}, {perSecond: 1700, queue: 100},
 		{perSecond: 8500, queue: 20}, {perSecond: 8500, queue: 400}, {perSecond: 8500, queue: 200, delay: 40},
 		{perSecond: 85000, queue: 500}, {perSecond: 85000, queue: 2000, delay: 10},
@@ -58,7 +58,7 @@ func TestTheSearchLosesUnderOnePercentAndUsesTheLink(t *testing.T) {
 
 func TestLossAtEveryRateDoesNotStarveTheSearch(t *testing.T) {
 	for _, loss := range []float64{0.001, 0.005, 0.02, 0.1} {
-		l := link{perSecond: 8500, queue: 200, randomLoss: loss}
+		l := bottleneck{perSecond: 8500, queue: 200, randomLoss: loss}
 		lost, used := l.simulate(10)
 		if lost >= 1.5*loss+0.01 || used < 0.2 {
 			t.Errorf("%+v: lost %.4f, used %.2f", l, lost, used)

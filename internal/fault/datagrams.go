@@ -13,13 +13,13 @@ type Datagrams struct {
 	path path
 
 	mu      sync.Mutex
-	streams map[uint32]*Stream
+	streams map[uint32]*Writer
 	out     bytes.Buffer
 }
 
 // NewDatagrams takes a plan that is valid.
 func NewDatagrams(plan Plan) *Datagrams {
-	d := &Datagrams{path: path{plan: plan.withDefaults()}, streams: map[uint32]*Stream{}}
+	d := &Datagrams{path: path{plan: plan.withDefaults()}, streams: map[uint32]*Writer{}}
 	d.path.connect(0) // in the place of the control connection
 	return d
 }
@@ -35,7 +35,7 @@ func (d *Datagrams) Damage(flow uint32, sourcePort int, direction event.Directio
 	if s == nil {
 		c := d.path.connect(sourcePort)
 		c.number = int64(flow)
-		s = d.path.stream(c, direction, &d.out)
+		s = d.path.writer(c, direction, &d.out)
 		d.streams[flow] = s
 	}
 	d.out.Reset()

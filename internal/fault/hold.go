@@ -14,7 +14,7 @@ const (
 )
 
 // holdWindow collects the bytes of the fault that is due, and says how many it took.
-func (s *Stream) holdWindow(data []byte) int {
+func (s *Writer) holdWindow(data []byte) int {
 	if len(s.held) == 0 {
 		s.flushBy = time.Now().Add(windowPatience)
 	}
@@ -29,7 +29,7 @@ func (s *Stream) holdWindow(data []byte) int {
 
 // strike damages the held bytes. If that would not show, the fault slides on
 // to the next ones.
-func (s *Stream) strike() {
+func (s *Writer) strike() {
 	plan, at, out := &s.path.plan, *s.due, s.held
 	s.due = nil
 	if !plan.ZeroHeavy || zeroHeavy(s.held) {
@@ -45,7 +45,7 @@ func (s *Stream) strike() {
 }
 
 // holdTail passes on all but the last bytes so far.
-func (s *Stream) holdTail(data []byte) {
+func (s *Writer) holdTail(data []byte) {
 	surplus := max(len(s.held)+len(data)-int(s.path.plan.Length), 0)
 	old := min(surplus, len(s.held))
 	s.pass(s.held[:old])
@@ -55,7 +55,7 @@ func (s *Stream) holdTail(data []byte) {
 }
 
 // release passes on data in place of the held bytes.
-func (s *Stream) release(data []byte) {
+func (s *Writer) release(data []byte) {
 	s.pass(data)
 	s.held, s.flushBy = s.held[:0], time.Time{}
 }

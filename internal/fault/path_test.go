@@ -28,11 +28,11 @@ type traffic struct {
 
 // damaged returns the connections that got a fault.
 func (tr traffic) damaged(p *path) (hit []int) {
-	var streams []*Stream
+	var streams []*Writer
 	for i := range tr.connections + 1 {
 		c := p.connect(40000 + i)
 		defer p.disconnect(c)
-		streams = append(streams, p.stream(c, tr.direction, io.Discard))
+		streams = append(streams, p.writer(c, tr.direction, io.Discard))
 	}
 	for range time.Second / tr.tick {
 		for i, s := range streams {

@@ -1,6 +1,6 @@
 // Package fault damages byte streams on purpose. It knows nothing about frames.
 //
-// A Plan says what to do. In each direction of each connection, a Stream's
+// A Plan says what to do. In each direction of each connection, a Writer's
 // schedule proposes places, the path that all streams share admits those that
 // meet the plan's conditions, and an edit changes the bytes there.
 package fault

@@ -79,8 +79,8 @@ func (p *Proxy) relay(ctx context.Context, c *connection, client transport.Conn)
 	l := &relayed{client: client, server: server}
 	defer context.AfterFunc(ctx, l.reset)()
 	var reverse sync.WaitGroup
-	reverse.Go(func() { l.pump(l.server, l.client, p.path.stream(c, event.Reverse, l.client)) })
-	l.pump(l.client, l.server, p.path.stream(c, event.Forward, l.server))
+	reverse.Go(func() { l.pump(l.server, l.client, p.path.writer(c, event.Reverse, l.client)) })
+	l.pump(l.client, l.server, p.path.writer(c, event.Forward, l.server))
 	reverse.Wait()
 	l.close()
 }

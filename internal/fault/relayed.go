@@ -24,7 +24,7 @@ type relayed struct {
 }
 
 // pump moves one direction's bytes through s, and ends it the way it ended.
-func (l *relayed) pump(from, to transport.Conn, s *Stream) {
+func (l *relayed) pump(from, to transport.Conn, s *Writer) {
 	err := drain(from, s)
 	// A failed write uses up a socket's error, after which reads see only EOF.
 	if s.err == nil && (!errors.Is(err, io.EOF) || l.broken.Load()) {
@@ -39,7 +39,7 @@ func (l *relayed) pump(from, to transport.Conn, s *Stream) {
 }
 
 // drain copies from a socket to s until either fails.
-func drain(from transport.Conn, s *Stream) error {
+func drain(from transport.Conn, s *Writer) error {
 	buffer := make([]byte, minBuffer)
 	for {
 		_ = from.SetReadDeadline(s.flushBy) // fails only where Read does

@@ -10,8 +10,8 @@ const (
 	maxVirtualPorts = 4
 )
 
-// link is a network interface that is up, and its place among the others.
-type link struct {
+// device is a network interface that is up, and its place among the others.
+type device struct {
 	index, mtu int
 	// kind is empty for a real NIC, and otherwise "bridge", "bond", "vlan" or the like.
 	name, kind string
@@ -20,11 +20,11 @@ type link struct {
 	master, parent int
 }
 
-type links []link
+type devices []device
 
 // lower lists the interfaces that may carry the traffic of one, each before those below it.
-func (all links) lower(index int) []link {
-	i := slices.IndexFunc(all, func(l link) bool { return l.index == index })
+func (all devices) lower(index int) []device {
+	i := slices.IndexFunc(all, func(l device) bool { return l.index == index })
 	if i < 0 {
 		return nil
 	}
@@ -33,8 +33,8 @@ func (all links) lower(index int) []link {
 }
 
 // below leaves out a bridge's ports to containers and guests, if others lead to a NIC.
-func (all links) below(upper link, depth int) []link {
-	var toNIC, virtual []link
+func (all devices) below(upper device, depth int) []device {
+	var toNIC, virtual []device
 	ports := 0
 	for _, l := range all {
 		// A veth's parent is its peer, which lies beside it, not below.
@@ -42,8 +42,8 @@ func (all links) below(upper link, depth int) []link {
 		if depth == 0 || l.index == upper.index || !isParent && l.master != upper.index {
 			continue
 		}
-		branch := append([]link{l}, all.below(l, depth-1)...)
-		if slices.ContainsFunc(branch, func(l link) bool { return l.kind == "" }) {
+		branch := append([]device{l}, all.below(l, depth-1)...)
+		if slices.ContainsFunc(branch, func(l device) bool { return l.kind == "" }) {
 			toNIC = append(toNIC, branch...)
 		} else {
 			virtual, ports = append(virtual, branch...), ports+1

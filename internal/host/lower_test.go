@@ -6,30 +6,30 @@ import (
 )
 
 func TestLowerInterfacesLeadToTheNICs(t *testing.T) {
-	guests := func(count int) (ports links) {
+	guests := func(count int) (ports devices) {
 		for i := range count {
-			ports = append(ports, link{index: 100 + i, name: "tap", kind: "tun", master: 1})
+			ports = append(ports, device{index: 100 + i, name: "tap", kind: "tun", master: 1})
 		}
 		return ports
 	}
 	for name, c := range map[string]struct {
-		top    link
-		others links
+		top    device
+		others devices
 		want   string
 	}{
-		"a plain NIC": {link{}, links{{index: 2, name: "eth1"}}, ""},
-		"Azure":       {link{}, links{{index: 2, name: "enP1s1", master: 1}}, "enP1s1"},
+		"a plain NIC": {device{}, devices{{index: 2, name: "eth1"}}, ""},
+		"Azure":       {device{}, devices{{index: 2, name: "enP1s1", master: 1}}, "enP1s1"},
 		"a VLAN": {
-			link{kind: "vlan", parent: 3}, links{{index: 2, name: "eth0"}, {index: 3, name: "eth1"}}, "eth1",
+			device{kind: "vlan", parent: 3}, devices{{index: 2, name: "eth0"}, {index: 3, name: "eth1"}}, "eth1",
 		},
-		"a veth": {link{kind: "veth", parent: 2}, links{{index: 2, name: "peer", kind: "veth", parent: 1}}, ""},
-		"a hypervisor": {link{kind: "bridge"}, append(guests(2),
-			link{index: 2, name: "eth0", master: 4}, link{index: 3, name: "eth1", master: 4},
-			link{index: 4, name: "bond0", kind: "bond"},
-			link{index: 5, name: "bond0.7", kind: "vlan", parent: 4, master: 1},
+		"a veth": {device{kind: "veth", parent: 2}, devices{{index: 2, name: "peer", kind: "veth", parent: 1}}, ""},
+		"a hypervisor": {device{kind: "bridge"}, append(guests(2),
+			device{index: 2, name: "eth0", master: 4}, device{index: 3, name: "eth1", master: 4},
+			device{index: 4, name: "bond0", kind: "bond"},
+			device{index: 5, name: "bond0.7", kind: "vlan", parent: 4, master: 1},
 		), "bond0.7 bond0 eth0 eth1"},
-		"few guests":  {link{kind: "bridge"}, guests(2), "tap tap"},
-		"many guests": {link{kind: "bridge"}, guests(50), ""},
+		"few guests":  {device{kind: "bridge"}, guests(2), "tap tap"},
+		"many guests": {device{kind: "bridge"}, guests(50), ""},
 	} {
 		c.top.index = 1
 		var got []string

@@ -49,7 +49,7 @@ func routeInterface(local, remote netip.Addr) (index int, ok bool) {
 }
 
 // listLinks does what `ip -details link show up` does.
-func listLinks() (all links) {
+func listLinks() (all devices) {
 	conn, err := rtnetlink.Dial(nil)
 	if err != nil {
 		return nil
@@ -64,7 +64,7 @@ func listLinks() (all links) {
 		if !ok || m.Attributes == nil || m.Flags&unix.IFF_UP == 0 {
 			continue
 		}
-		l := link{index: int(m.Index), name: m.Attributes.Name, mtu: int(m.Attributes.MTU)}
+		l := device{index: int(m.Index), name: m.Attributes.Name, mtu: int(m.Attributes.MTU)}
 		if m.Attributes.Info != nil {
 			l.kind = m.Attributes.Info.Kind
 		}

@@ -8,6 +8,7 @@ import (
 	"wireproof/internal/locate"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
+	"wireproof/internal/tracer"
 	"wireproof/internal/triage"
 )
 
@@ -34,7 +35,7 @@ func (t Task) run(ctx context.Context, end run.End) (*event.Summary, error) {
 	case "send":
 		summary, err := run.Dial(ctx, end, job)
 		if err == nil && t.Routes {
-			run.AddRoutes(ctx, end.Token, job, summary)
+			tracer.AddRoutes(ctx, job.Target(end.Token), summary)
 		}
 		return summary, err
 	case "locate":

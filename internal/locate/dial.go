@@ -12,6 +12,7 @@ import (
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
+	"wireproof/internal/tracer"
 	"wireproof/internal/transport"
 )
 
@@ -61,7 +62,7 @@ func (p *path) Send(ctx context.Context, round Round) ([]Carried, error) {
 		hits[m.Connection] = append(hits[m.Connection], m.Time)
 		byDatagrams = byDatagrams || m.Datagram && !p.test.UDP && !round.Back
 		if m.Flow != nil && m.Connection != 0 && m.Direction == event.Reverse && !round.Back {
-			p.astray = cmp.Or(p.astray, run.Traceable(job, *m.Flow))
+			p.astray = cmp.Or(p.astray, tracer.Traceable(*m.Flow, job.Pinned()))
 		}
 	}), job)
 	if err != nil {

@@ -14,7 +14,9 @@ import (
 	"wireproof/internal/printable"
 	"wireproof/internal/result"
 	"wireproof/internal/run"
+	"wireproof/internal/series"
 	"wireproof/internal/settings"
+	"wireproof/internal/tracer"
 	"wireproof/internal/transport"
 	"wireproof/report/say"
 )
@@ -28,8 +30,8 @@ const (
 // locator runs the searches of one command, and adds up their traffic.
 type locator struct {
 	job    run.Job
-	series *run.Series
-	tracer *run.Tracer
+	series *series.Series
+	tracer *tracer.Tracer
 	ports  ports
 	totals result.Totals
 	// unreached counts the rounds in a row that could not begin.
@@ -43,12 +45,12 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 		return nil, err
 	}
 	l := &locator{job: job, ports: newPorts(job.Test)}
-	l.series = run.NewSeries(end, command(job), job.Test.Interval.Std())
+	l.series = series.New(end, command(job), job.Test.Interval.Std())
 	directions := job.Test.Directions()
 	limits := limitsOf(job.Test)
 	l.series.Seconds, l.series.Directions = job.Test.Limit().Seconds(), directions
 	var err error
-	l.tracer, err = run.OpenTracer(ctx, end.Token, job)
+	l.tracer, err = tracer.Open(ctx, job.Target(end.Token))
 	if err != nil {
 		return nil, err
 	}

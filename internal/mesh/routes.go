@@ -11,6 +11,7 @@ import (
 	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/run"
+	"wireproof/internal/tracer"
 )
 
 const (
@@ -108,7 +109,7 @@ func (t *tested) trace(ctx context.Context, end run.End, job run.Job, way event.
 	if !known {
 		return nil, errors.New("this node did not dial that pair")
 	}
-	routes, err := run.TraceFlows(ctx, end.Token, job, flow)
+	routes, err := tracer.TraceFlows(ctx, job.Target(end.Token), flow)
 	if err != nil {
 		return nil, err
 	}

@@ -46,8 +46,8 @@ func (r *run) startCapture() error {
 		return c.failure
 	}
 	in, out := r.channel.Formats()
-	c.controlIn = c.watchTCP(capture.Stream{Format: in, Way: capture.Incoming}, r.hosts.self.Socket)
-	c.controlOut = c.watchTCP(capture.Stream{Format: out, Way: capture.Outgoing}, r.hosts.self.Socket)
+	c.controlIn = c.watchTCP(capture.FlowSpec{Format: in, Way: capture.Incoming}, r.hosts.self.Socket)
+	c.controlOut = c.watchTCP(capture.FlowSpec{Format: out, Way: capture.Outgoing}, r.hosts.self.Socket)
 	for s, id := range c.open {
 		c.record(id, s)
 	}
@@ -102,22 +102,22 @@ func (c *recording) record(id control.StreamID, s *socket) {
 }
 
 // framesOf says how to rebuild a stream. The control connection cannot be rebuilt.
-func (r *run) framesOf(id control.StreamID) capture.Stream {
+func (r *run) framesOf(id control.StreamID) capture.FlowSpec {
 	if id.Connection == 0 {
-		return capture.Stream{}
+		return capture.FlowSpec{}
 	}
-	return capture.Stream{
+	return capture.FlowSpec{
 		Format: r.streams.formatOf(id), Lone: id.Attempt > 0,
 		Rebuild: func(payload []byte, at wire.Mark) bool { return r.rebuild(payload, id.Connection, at) },
 	}
 }
 
-func (c *recording) watchTCP(stream capture.Stream, view event.Socket) *capture.Flow {
+func (c *recording) watchTCP(stream capture.FlowSpec, view event.Socket) *capture.Flow {
 	stream.Local, stream.Remote, stream.Protocol = view.Local, view.Remote, packet.TCP
 	return c.watch(stream)
 }
 
-func (c *recording) watch(stream capture.Stream) *capture.Flow {
+func (c *recording) watch(stream capture.FlowSpec) *capture.Flow {
 	flow, err := c.recorder.Watch(stream)
 	if err != nil {
 		c.run.state.note(say.CannotCapture(c.run.hosts.self.Host.Node, err))

@@ -12,7 +12,7 @@ import (
 
 // datagramFlow is a flow of datagrams, which is recorded if this end can capture.
 type datagramFlow struct {
-	stream   capture.Stream
+	stream   capture.FlowSpec
 	captured *capture.Flow
 }
 

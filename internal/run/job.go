@@ -15,6 +15,7 @@ import (
 	"wireproof/internal/printable"
 	"wireproof/internal/session"
 	"wireproof/internal/settings"
+	"wireproof/internal/tracer"
 	"wireproof/internal/transport"
 	"wireproof/sender"
 )
@@ -82,6 +83,16 @@ func (j Job) Dialer(token session.Token) session.Dialer {
 		dialer.Reserved = func(port int) bool { return slices.Contains(ports, port) }
 	}
 	return dialer
+}
+
+// Pinned says whether the job chooses its source ports.
+func (j Job) Pinned() bool { return j.ports() != nil }
+
+// Target is what it takes to trace the job's flows.
+func (j Job) Target(token session.Token) tracer.Target {
+	return tracer.Target{
+		Address: j.Address, Dialer: j.Dialer(token), Instance: j.Instance, Test: j.Test, Pinned: j.Pinned(),
+	}
 }
 
 // ports is nil if the host chooses the source ports.

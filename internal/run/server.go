@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -12,7 +13,9 @@ import (
 	"wireproof/internal/control"
 	"wireproof/internal/datagram"
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/internal/session"
+	"wireproof/internal/tracer"
 	"wireproof/internal/transport"
 )
 
@@ -138,8 +141,12 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 		})
 	case proposal.Enrol != nil:
 		err = s.serveMesh(channel, *proposal.Enrol, conn)
+	case proposal.Trace != nil && s.Once:
+		err = errors.New("it serves one run only (--once), and tracing is another")
+		err = hint.With(err, "start it without --once")
 	case proposal.Trace != nil:
-		err = s.serveTracer(channel, *proposal.Trace, conn)
+		tcp, _ := s.listener.(syscall.Conn)
+		err = tracer.Listeners{TCP: tcp, UDP: s.port.Socket()}.Serve(s.stopping, channel, conn, proposal.Trace.Test)
 	default:
 		err = errors.New("this receiver does not know that request")
 	}

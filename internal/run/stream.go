@@ -78,6 +78,16 @@ func (s *stream) bytesVerified() int64 {
 	return counts.Verified.Total()
 }
 
+// flow describes a stream as the dialler sees it.
+func (s *stream) flow() event.Flow {
+	flow := event.Flow{Direction: s.Direction, Connection: s.ID.Connection, Sender: s.view(), Receiver: s.peerView}
+	if s.Direction == event.Reverse {
+		flow.Sender, flow.Receiver = flow.Receiver, flow.Sender
+	}
+	flow.SourcePort = sourcePort(s.Direction, flow.Sender, flow.Receiver)
+	return flow
+}
+
 // socket is a data connection that can still be described once it is closed.
 type socket struct {
 	conn   *session.Conn

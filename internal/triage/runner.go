@@ -11,6 +11,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/result"
 	"wireproof/internal/run"
+	"wireproof/internal/series"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
 	"wireproof/report/say"
@@ -29,7 +30,7 @@ type runner struct {
 	ctx    context.Context
 	giveUp context.CancelCauseFunc
 	close  context.CancelFunc
-	events *run.Series
+	events *series.Series
 	// limit bounds each run that has no -t of its own.
 	limit time.Duration
 
@@ -39,7 +40,7 @@ type runner struct {
 }
 
 func newRunner(ctx context.Context, end run.End, config Config) *runner {
-	events := run.NewSeries(end, config.command(), config.Job.Test.Interval.Std())
+	events := series.New(end, config.command(), config.Job.Test.Interval.Std())
 	r := &runner{Config: config, events: events, limit: config.Job.Test.Limit()}
 	r.Job.Test = r.Job.Test.With(settings.Default(), settings.TriageFlags()...)
 	ctx, r.close = context.WithTimeoutCause(ctx, config.budget(), errBudget)

@@ -8,9 +8,9 @@ import (
 	"wireproof/internal/event"
 )
 
-// Stream damages what is written to it, and writes the result on. It holds
+// Writer damages what is written to it, and writes the result on. It holds
 // back the bytes of a fault until it has them all.
-type Stream struct {
+type Writer struct {
 	path      *path
 	conn      *connection
 	direction event.Direction
@@ -25,23 +25,23 @@ type Stream struct {
 	cut     bool // all further bytes are lost
 }
 
-// NewStream returns a stream without sockets: connection 0, forward.
-func NewStream(plan Plan, to io.Writer) *Stream {
+// NewWriter returns one without sockets: connection 0, forward.
+func NewWriter(plan Plan, to io.Writer) *Writer {
 	p := &path{plan: plan.withDefaults()}
-	return p.stream(p.connect(0), event.Forward, to)
+	return p.writer(p.connect(0), event.Forward, to)
 }
 
 // Apply returns a damaged copy of a whole stream, and the number of faults in it.
 func Apply(plan Plan, data []byte) ([]byte, int64) {
 	var out bytes.Buffer
-	s := NewStream(plan, &out)
+	s := NewWriter(plan, &out)
 	_, _ = s.Write(data) // a bytes.Buffer takes everything
 	_ = s.Close()
 	return out.Bytes(), s.Faults()
 }
 
-func (p *path) stream(c *connection, direction event.Direction, to io.Writer) *Stream {
-	s := &Stream{path: p, conn: c, direction: direction, to: to}
+func (p *path) writer(c *connection, direction event.Direction, to io.Writer) *Writer {
+	s := &Writer{path: p, conn: c, direction: direction, to: to}
 	if number := 2 * uint64(c.number); p.selects(c, direction) {
 		if direction == event.Reverse {
 			number++
@@ -52,10 +52,10 @@ func (p *path) stream(c *connection, direction event.Direction, to io.Writer) *S
 }
 
 // Faults counts the faults that changed a byte.
-func (s *Stream) Faults() int64 { return s.path.injected() }
+func (s *Writer) Faults() int64 { return s.path.injected() }
 
 // Write implements io.Writer.
-func (s *Stream) Write(data []byte) (int, error) {
+func (s *Writer) Write(data []byte) (int, error) {
 	if s.offset == 0 {
 		s.path.began(s.conn, data)
 	}
@@ -71,7 +71,7 @@ func (s *Stream) Write(data []byte) (int, error) {
 }
 
 // take deals with the start of data, and says with how much.
-func (s *Stream) take(data []byte) int {
+func (s *Writer) take(data []byte) int {
 	switch {
 	case s.cut:
 	case s.schedule == nil:
@@ -86,14 +86,14 @@ func (s *Stream) take(data []byte) int {
 	return len(data)
 }
 
-func (s *Stream) pass(data []byte) {
+func (s *Writer) pass(data []byte) {
 	if len(data) > 0 && s.err == nil {
 		_, s.err = s.to.Write(data)
 	}
 }
 
 // seek passes on the bytes before the next place.
-func (s *Stream) seek(data []byte) int {
+func (s *Writer) seek(data []byte) int {
 	index, at := s.schedule.next(data, s.offset)
 	s.pass(data[:index])
 	if index == len(data) || !s.path.admits(s.conn, s.direction, at) {
@@ -112,7 +112,7 @@ func (s *Stream) seek(data []byte) int {
 }
 
 // Flush gives up waiting for more bytes, and passes on those that are held.
-func (s *Stream) Flush() error {
+func (s *Writer) Flush() error {
 	if s.path.plan.Kind == event.Truncated {
 		s.release(s.held)
 	} else if len(s.held) > 0 {
@@ -122,7 +122,7 @@ func (s *Stream) Flush() error {
 }
 
 // Close ends the stream normally. It does not close the writer.
-func (s *Stream) Close() error {
+func (s *Writer) Close() error {
 	if s.path.plan.Kind == event.Truncated && len(s.held) > 0 && s.path.commit(s.direction, *s.due) {
 		s.release(nil)
 	}

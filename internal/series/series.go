@@ -1,4 +1,5 @@
-package run
+// Package series makes many runs, one after another, look like one in a log. Triage and locate are such series.
+package series
 
 import (
 	"sync"
@@ -6,6 +7,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/result"
+	"wireproof/internal/run"
 )
 
 // maxListed bounds the mismatch events of a series that have no dump file.
@@ -20,7 +22,7 @@ type Series struct {
 	// Seconds and Directions, if set, replace those of the first run in the start event.
 	Seconds    float64
 	Directions []event.Direction
-	end        End
+	end        run.End
 	every      time.Duration
 
 	mu                  sync.Mutex
@@ -30,9 +32,9 @@ type Series struct {
 	listed  int
 }
 
-// NewSeries reports progress as often as -i says.
-func NewSeries(end End, command string, every time.Duration) *Series {
-	return &Series{ID: NewID(), Command: command, end: end, every: every}
+// New reports progress as often as -i says.
+func New(end run.End, command string, every time.Duration) *Series {
+	return &Series{ID: run.NewID(), Command: command, end: end, every: every}
 }
 
 // Emit publishes an event as the command's own.
@@ -45,7 +47,7 @@ func (s *Series) Emit(e event.Event) {
 func (s *Series) Notify(message string) { s.Emit(&event.Notice{Message: message}) }
 
 // End returns this node's side of one run, whose mismatches go to seen, one at a time.
-func (s *Series) End(seen func(*event.Mismatch)) End {
+func (s *Series) End(seen func(*event.Mismatch)) run.End {
 	end := s.end
 	end.Events = event.SinkFunc(func(e event.Event) {
 		s.mu.Lock()
@@ -68,7 +70,7 @@ func (s *Series) End(seen func(*event.Mismatch)) End {
 	return end
 }
 
-// start lets the first run's start stand for the command's.
+// start publishes the first run's start event as the command's, and drops the later ones.
 func (s *Series) start(e event.Start) {
 	if !s.began.IsZero() {
 		return

@@ -1,4 +1,4 @@
-package run
+package tracer
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/session"
 	"wireproof/internal/trace"
 	"wireproof/report/say"
 )
@@ -20,7 +19,7 @@ const (
 
 // AddRoutes traces the first damaged connections of a run that has ended, or
 // notes why it cannot.
-func AddRoutes(ctx context.Context, token session.Token, job Job, s *event.Summary) {
+func AddRoutes(ctx context.Context, target Target, s *event.Summary) {
 	var flows []event.Flow
 	for _, flow := range s.Flows {
 		alike := flows == nil || flow.Direction == flows[0].Direction && flow.Datagram == flows[0].Datagram
@@ -31,7 +30,7 @@ func AddRoutes(ctx context.Context, token session.Token, job Job, s *event.Summa
 	if len(flows) == 0 || s.Loopback || ctx.Err() != nil {
 		return
 	}
-	routes, err := TraceFlows(ctx, token, job, flows...)
+	routes, err := TraceFlows(ctx, target, flows...)
 	if err != nil {
 		s.Notes = append(s.Notes, say.NotTraced(err))
 	}
@@ -43,15 +42,15 @@ func AddRoutes(ctx context.Context, token session.Token, job Job, s *event.Summa
 	s.Routes = routes
 }
 
-// TraceFlows traces closed connections of one job and one direction. It leaves their nodes to the caller.
-func TraceFlows(ctx context.Context, token session.Token, job Job, flows ...event.Flow) ([]event.TracedFlow, error) {
+// TraceFlows traces closed connections of one test and one direction. It leaves their nodes to the caller.
+func TraceFlows(ctx context.Context, target Target, flows ...event.Flow) ([]event.TracedFlow, error) {
 	ctx, cancel := context.WithTimeout(ctx, routesTime)
 	defer cancel()
 	ports := make([]int, len(flows))
 	for i, flow := range flows {
 		ports[i] = flow.SourcePort
 	}
-	routes, err := follow(ctx, token, job, flows[0], ports)
+	routes, err := follow(ctx, target, flows[0], ports)
 	var traced []event.TracedFlow
 	for i, route := range routes {
 		traced = append(traced, event.TracedFlow{
@@ -61,8 +60,8 @@ func TraceFlows(ctx context.Context, token session.Token, job Job, flows ...even
 	return traced, err
 }
 
-func follow(ctx context.Context, token session.Token, job Job, flow event.Flow, ports []int) ([]trace.Route, error) {
-	if err := Traceable(job, flow); err != nil {
+func follow(ctx context.Context, target Target, flow event.Flow, ports []int) ([]trace.Route, error) {
+	if err := Traceable(flow, target.Pinned); err != nil {
 		return nil, err
 	}
 	along := func(probe trace.Prober) ([]trace.Route, error) {
@@ -75,9 +74,9 @@ func follow(ctx context.Context, token session.Token, job Job, flow event.Flow, 
 		// This needs nothing of the receiver, which may have left with its one run.
 		local, _ := netip.ParseAddrPort(flow.Sender.Local)
 		receiver, _ := netip.ParseAddrPort(flow.Sender.Remote)
-		return along(forwardProber(job, local.Addr(), receiver, 50*time.Millisecond))
+		return along(forwardProber(target.Test, local.Addr(), receiver, 50*time.Millisecond))
 	}
-	tracer, err := OpenTracer(ctx, token, job)
+	tracer, err := Open(ctx, target)
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +84,9 @@ func follow(ctx context.Context, token session.Token, job Job, flow event.Flow, 
 	return along(tracer.Prober(event.Reverse))
 }
 
-// Traceable says why probes would not take the route that a connection of the job took.
-func Traceable(job Job, flow event.Flow) error {
+// Traceable says why probes would not take the route that a connection took.
+// Pinned says that its source port was chosen.
+func Traceable(flow event.Flow, pinned bool) error {
 	dialler, listener := flow.Sender, flow.Receiver
 	if flow.Direction == event.Reverse {
 		dialler, listener = listener, dialler
@@ -98,18 +98,8 @@ func Traceable(job Job, flow event.Flow) error {
 		return errors.New("the connection has no IP address")
 	case seen.Port() != own.Port():
 		return errors.New("NAT or a proxy changes the source port, so probes would not follow the data")
-	case flow.Direction == event.Reverse && own.Addr().Is6() && job.ports() == nil && !flow.Datagram:
+	case flow.Direction == event.Reverse && own.Addr().Is6() && !pinned && !flow.Datagram:
 		return errors.New("the receiver's IPv6 flow label was random; --cport fixes it")
 	}
 	return nil
-}
-
-// flow describes a stream of the dialler's.
-func (s *stream) flow() event.Flow {
-	flow := event.Flow{Direction: s.Direction, Connection: s.ID.Connection, Sender: s.view(), Receiver: s.peerView}
-	if s.Direction == event.Reverse {
-		flow.Sender, flow.Receiver = flow.Receiver, flow.Sender
-	}
-	flow.SourcePort = sourcePort(s.Direction, flow.Sender, flow.Receiver)
-	return flow
 }

@@ -88,7 +88,7 @@ func TestDamageDoesNotDependOnHowWritesAreCut(t *testing.T) {
 			t.Fatalf("%d faults do not fit the output", faults)
 		}
 		var got bytes.Buffer
-		s := fault.NewStream(plan, &got)
+		s := fault.NewWriter(plan, &got)
 		for chunk := range slices.Chunk(data, rapid.IntRange(1, 5000).Draw(t, "write size")) {
 			if _, err := s.Write(chunk); err != nil {
 				t.Fatal(err)

@@ -1,0 +1,69 @@
+package tracer
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/netip"
+	"slices"
+	"syscall"
+
+	"wireproof/internal/control"
+	"wireproof/internal/session"
+	"wireproof/internal/settings"
+	"wireproof/internal/trace"
+	"wireproof/internal/transport"
+)
+
+// maxProbes is the most that a receiver sends for one question.
+const maxProbes = 1024
+
+// Listeners are a receiver's sockets, whose port its probes must come from. Either may be nil.
+type Listeners struct{ TCP, UDP syscall.Conn }
+
+// Serve is the receiver's end of a Tracer, until the channel or ctx ends. It returns only a refusal.
+func (l Listeners) Serve(ctx context.Context, channel *control.Channel, conn *session.Conn, test settings.Test) error {
+	if transport.Proxied(conn.Conn) {
+		return errors.New("its connections come from a proxy, so its probes would not follow the data")
+	}
+	if err := test.Validate(); err != nil {
+		return err
+	}
+	local, dialler := transport.AddrPort(conn.LocalAddr()), transport.AddrPort(conn.RemoteAddr()).Addr()
+	sockets := trace.Sockets{
+		Timeout: trace.TimeoutFor(conn.RoundTrip), TCPListener: l.TCP, UDPListener: l.UDP,
+		Flow: func(port uint16) trace.Flow {
+			return trace.Flow{
+				Source: local, Destination: netip.AddrPortFrom(dialler, port),
+				Device: transport.Device(conn.Conn), TrafficClass: test.TrafficClass(),
+			}
+		},
+	}
+	defer context.AfterFunc(ctx, channel.Abort)()
+	if err := channel.Send(&control.Message{Accept: &control.Accept{}}); err != nil {
+		return err
+	}
+	// The dialler reports a loss.
+	_ = channel.Listen(func(m *control.Message) {
+		if m.Question == nil {
+			return
+		}
+		answer, err := answerProbes(ctx, sockets, m.Question.Trace)
+		if err != nil {
+			answer = &control.Answer{Error: err.Error()}
+		}
+		channel.Answer(m.Question, answer)
+	})
+	return nil
+}
+
+func answerProbes(ctx context.Context, sockets trace.Sockets, probes []trace.Probe) (*control.Answer, error) {
+	senseless := func(p trace.Probe) bool {
+		return p.Port < 1 || p.Port > math.MaxUint16 || p.TTL < 1 || p.TTL > trace.MaxHops
+	}
+	if len(probes) > maxProbes || slices.ContainsFunc(probes, senseless) {
+		return nil, errors.New("the probes are too many, or out of range")
+	}
+	answers, err := sockets.Probe(ctx, probes)
+	return &control.Answer{Traced: answers}, err
+}
