@@ -275,3 +275,23 @@ func TestHTTPHeadersAreSecrets(t *testing.T) {
 		t.Errorf("the header is not withheld in %v and %v: %v", files, dumps, p)
 	}
 }
+
+// A small body fits in the socket's buffer, so the receiver's writes all succeed before the reset.
+func TestHTTPResetBehindACarelessProxyIsNoTruncation(t *testing.T) {
+	t.Parallel()
+	_, address := listen(t, "receive")
+	relay := relayTo(t, address, func(h hop) {
+		h.carry(faithfully, func(to, from *net.TCPConn) error {
+			response, err := io.ReadAll(from)
+			at := bytes.Index(response, frameMagic)
+			if at < 0 {
+				_, _ = to.Write(response)
+				return err
+			}
+			_, _ = to.Write(response[:at+100])
+			return io.ErrUnexpectedEOF
+		})
+	})
+	url, _ := newHTTPProxy(t, "HTTP/1.1", inTurn(t, relay))
+	sendTo(t, url, "-R -P 4 -n 16K --max-body 4K").exits(3)
+}

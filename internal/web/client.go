@@ -112,13 +112,18 @@ func (c *client) drive(workers []*worker, notes *siteConn) time.Duration {
 	for _, l := range workers {
 		running.Go(l.run)
 	}
-	driving, done := context.WithCancel(context.Background())
-	background.Go(func() { c.beat(driving, notes) })
+	beating, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	driving, done := context.WithCancel(beating)
+	background.Go(func() { c.beat(beating, driving, notes) })
 	var progress intervals
 	background.Go(func() { c.reportProgress(driving, &progress) })
 	running.Wait()
 	elapsed := time.Since(c.began)
 	done()
+	if c.hasDoubts() {
+		giveUp()
+	}
 	background.Wait()
 	parties, _ = c.backends.parties()
 	progress.emit(&c.end, parties, elapsed, true)
@@ -179,6 +184,12 @@ func (c *client) doubt(reason string) {
 	if len(c.reasons) < maxListed && !slices.Contains(c.reasons, reason) {
 		c.reasons = append(c.reasons, reason)
 	}
+}
+
+func (c *client) hasDoubts() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.reasons) > 0
 }
 
 // lose is a doubt about the run's data, and drains it unless it is to reconnect.

@@ -3,8 +3,6 @@ package web
 import (
 	"context"
 	"net"
-	"net/http"
-	"sync"
 
 	"wireproof/internal/transport"
 )
@@ -12,23 +10,22 @@ import (
 // handover is the net.Listener through which net/http gets connections that the receiver has accepted.
 type handover struct {
 	conns chan *accepted
-	done  <-chan struct{}
+	open  context.Context
 	close context.CancelFunc
 }
 
 func newHandover() *handover {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &handover{conns: make(chan *accepted), done: ctx.Done(), close: cancel}
+	return &handover{conns: make(chan *accepted), open: ctx, close: cancel}
 }
 
 // serve returns when net/http has closed the connection.
 func (h *handover) serve(conn transport.Conn, proved func()) {
-	closed := make(chan struct{})
-	handed := &accepted{Conn: conn, proved: sync.OnceFunc(proved), closed: sync.OnceFunc(func() { close(closed) })}
+	handed := newAccepted(conn, proved)
 	select {
 	case h.conns <- handed:
-		<-closed
-	case <-h.done:
+		handed.finish(h.open)
+	case <-h.open.Done():
 		_ = conn.Close()
 	}
 }
@@ -37,7 +34,7 @@ func (h *handover) Accept() (net.Conn, error) {
 	select {
 	case conn := <-h.conns:
 		return conn, nil
-	case <-h.done:
+	case <-h.open.Done():
 		return nil, net.ErrClosed
 	}
 }
@@ -48,22 +45,3 @@ func (h *handover) Close() error {
 }
 
 func (*handover) Addr() net.Addr { return &net.TCPAddr{} }
-
-// accepted is one connection.
-type accepted struct {
-	transport.Conn
-	proved, closed func()
-}
-
-func (c *accepted) Close() error {
-	defer c.closed()
-	return c.Conn.Close()
-}
-
-type connKey struct{}
-
-func withConn(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, connKey{}, conn)
-}
-
-func connOf(r *http.Request) *accepted { return r.Context().Value(connKey{}).(*accepted) }

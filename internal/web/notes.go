@@ -104,16 +104,17 @@ func (c *client) damageSeen() bool {
 }
 
 // beat shows the receivers that the dialler is there, and how far the run has
-// got. A note that fails is no loss, as the next says the same.
-func (c *client) beat(ctx context.Context, l *siteConn) {
+// got, until driving ends. A note that fails is no loss, as the next says the same.
+// One that has set out waits for its reply until ctx ends, since the reply may be damaged.
+func (c *client) beat(ctx, driving context.Context, l *siteConn) {
 	for ticks := time.Tick(max(time.Millisecond, min(time.Second, c.Test.StallTimeout.Std()/4))); ; {
 		select {
-		case <-ctx.Done():
+		case <-driving.Done():
 			return
 		case <-ticks:
 		}
 		_, _ = c.send(ctx, l, &note{Status: c.status(time.Since(c.began), nil)})
-		c.sendFaults(ctx, l)
+		c.sendFaults(driving, l)
 	}
 }
 
@@ -140,20 +141,20 @@ func (c *client) deliver(ctx context.Context, l *siteConn, next func() *note, ta
 	return false
 }
 
-// wroteAll says whether a receiver still answers, and wrote the whole of a download.
-func (c *client) wroteAll(b *backend, download uint64) (whole bool) {
+// delivered says whether a receiver still answers, and saw nothing go wrong with a download.
+func (c *client) delivered(b *backend, download uint64) (whole bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), c.Test.StallTimeout.Std())
 	defer cancel()
 	l := c.newSiteConn(0)
 	defer l.close()
-	answered := c.deliver(ctx, l, func() *note { return &note{Download: download} }, func(got replied) bool {
+	c.deliver(ctx, l, func() *note { return &note{Download: download} }, func(got replied) bool {
 		if got.backend != b || got.reply == nil {
 			return false
 		}
-		whole = !got.Unfinished
+		whole = got.Delivered
 		return true
 	})
-	return answered && whole
+	return whole
 }
 
 // sendFaults gives each receiver the faults that the dialler found in its traffic.
@@ -197,7 +198,7 @@ const afterLoss = 10 * time.Second
 // close ends the run at every receiver that has it open, or has given a ticket for it.
 func (c *client) close(l *siteConn, elapsed time.Duration, facts *event.Host) {
 	timeout := c.Test.StallTimeout.Std()
-	if len(c.status(elapsed, facts).Reasons) > 0 {
+	if c.hasDoubts() {
 		// The receiver may be what was lost.
 		timeout = min(timeout, afterLoss)
 	}

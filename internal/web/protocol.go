@@ -78,8 +78,6 @@ type answer struct {
 	Ticket string `json:",omitempty"`
 	// Spent says that this request has been served too often, or is too old.
 	Spent bool `json:",omitempty"`
-	// Unfinished says that the receiver has not written all of the note's Download.
-	Unfinished bool `json:",omitempty"`
 	// Damaged says that a note was damaged, and that no mismatch tells of it.
 	Damaged bool `json:",omitempty"`
 	// Stop asks the dialler to end the run.
@@ -122,8 +120,8 @@ type reply struct {
 	Result *verified       `json:",omitempty"`
 	// Faults are those that the receiver found in this request.
 	Faults []*evidence.Packed `json:",omitempty"`
-	// Unfinished says that the receiver has not written all of the note's Download.
-	Unfinished bool `json:",omitempty"`
+	// Delivered says that the receiver wrote all of the note's Download, and that its connection did not fail.
+	Delivered bool `json:",omitempty"`
 	// Damaged says that a note was damaged beyond repair.
 	Damaged bool   `json:",omitempty"`
 	Final   *final `json:",omitempty"`

@@ -28,8 +28,6 @@ type served struct {
 	finish func(*event.Summary)
 	ending sync.Once
 	final  final
-	// unfinished has the numbers of the downloads that are being written, or that failed.
-	unfinished sync.Map
 
 	mu      sync.Mutex
 	numbers numbers
@@ -111,7 +109,7 @@ func (s *served) take(x *exchange, told *note, fault *evidence.Fault) *reply {
 	if told == nil {
 		return answer
 	}
-	_, answer.Unfinished = s.unfinished.Load(told.Download)
+	answer.Delivered = told.Download > 0 && s.delivered(told.Download)
 	if told.Open != nil {
 		answer.Accept = &control.Accept{Listener: s.local.Greeting()}
 	}

@@ -7,27 +7,35 @@ import (
 	"wireproof/internal/evidence"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
+	"wireproof/sender"
 )
 
 // maxUses lets a proxy retry a request, and bounds what a recording gets while its run is open.
 const maxUses = 3
 
-// numbers counts how often each of the latest requests has come.
-type numbers [1 << 14]struct {
+// numbers remembers the latest requests.
+type numbers [1 << 14]seen
+
+// seen is one request.
+type seen struct {
 	number uint64
 	uses   uint8
+	// writtenTo is the connection that took the whole of a download.
+	writtenTo *connOutcome
 }
+
+func (n *numbers) slot(number uint64) *seen { return &n[number%uint64(len(n))] }
 
 // use returns more than maxUses for a request that is too old to be counted.
 func (n *numbers) use(number uint64) uint8 {
-	slot := &n[number%uint64(len(n))]
+	slot := n.slot(number)
 	switch {
 	case slot.number > number:
 		return maxUses + 1
 	case slot.number < number:
-		slot.number, slot.uses = number, 0
+		*slot = seen{number: number}
 	}
-	slot.uses = min(slot.uses, maxUses) + 1
+	slot.uses, slot.writtenTo = min(slot.uses, maxUses)+1, nil
 	return slot.uses
 }
 
@@ -105,7 +113,10 @@ func (s *served) download(x *exchange, progress func()) {
 	if x.Frames.Chunked && x.r.ProtoAtLeast(1, 1) {
 		length = -1
 	}
-	s.unfinished.Store(x.Number, true)
+	if x.r.Close {
+		// The body may still be in the socket's buffer when net/http closes, and a reset would go unseen.
+		x.conn.linger.Store(int64(s.Test.StallTimeout))
+	}
 	x.begin(http.StatusOK, answer{}, length)
 	// Otherwise net/http joins small writes, and states the length of a small body.
 	flush := stream.Shape == settings.Trickle || stream.Shape == settings.Sizes || stream.WriteSize > 0 || length < 0
@@ -121,5 +132,18 @@ func (s *served) download(x *exchange, progress func()) {
 		// Returning would end the body as if it were whole.
 		panic(http.ErrAbortHandler)
 	}
-	s.unfinished.Delete(x.Number)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slot := s.numbers.slot(x.Number); slot.number == x.Number {
+		slot.writtenTo = x.conn.outcome
+	}
+}
+
+// delivered says whether this end wrote all of a download, to a connection that did not then fail.
+func (s *served) delivered(number uint64) bool {
+	s.mu.Lock()
+	slot := *s.numbers.slot(number)
+	s.mu.Unlock()
+	wait := min(sender.ShortestTimeout, s.Test.StallTimeout.Std()/2)
+	return slot.number == number && slot.writtenTo != nil && slot.writtenTo.survived(wait)
 }

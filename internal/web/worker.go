@@ -175,7 +175,7 @@ func (l *worker) download(ctx context.Context, r *request) (b *backend, v *verif
 			w.progress()
 		})
 		// A receiver that was killed or reset looks the same, behind a proxy that ends every body as if it were whole.
-		err = l.settle(b, r, v, func() bool { return h.ours != nil && !w.paused.Load() && c.wroteAll(b, r.Number) })
+		err = l.settle(b, r, v, func() bool { return h.ours != nil && !w.paused.Load() && c.delivered(b, r.Number) })
 		if err == nil && h.ours == nil && v.Damaged.Total() == 0 {
 			return h.unanswered(http.MethodGet)
 		}
