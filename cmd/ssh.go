@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,6 +65,7 @@ func (o *dialOptions) dialOverSSH(
 
 func newNodeCommand(out *output) *cobra.Command {
 	var protocol bool
+	var timeout time.Duration
 	command := &cobra.Command{
 		Use:    "node",
 		Short:  "Take requests on standard input; --ssh starts this on each host",
@@ -74,9 +76,10 @@ func newNodeCommand(out *output) *cobra.Command {
 				_, err := fmt.Fprintln(out.stdout, launch.Protocol)
 				return err
 			}
-			return launch.Serve(c.Context(), out.streams.In, out.streams.Out)
+			return launch.Serve(c.Context(), out.streams.In, out.streams.Out, timeout)
 		},
 	}
 	command.Flags().BoolVar(&protocol, "protocol", false, "print the version of those requests, and exit")
+	command.Flags().DurationVar(&timeout, "timeout", time.Minute, "exit when standard input is silent for `DUR`")
 	return command
 }

@@ -37,6 +37,7 @@
 package control
 
 import (
+	"encoding/json"
 	"time"
 
 	"wireproof/internal/capture"
@@ -104,6 +105,9 @@ type Message struct {
 	Update *Update `json:",omitempty"`
 	// Dismiss has an agent drain its tasks, report them, and leave.
 	Dismiss bool `json:",omitempty"`
+
+	// Launch sets up and drives a node that --ssh has started. See launch/messages.go.
+	Launch json.RawMessage `json:",omitempty"`
 }
 
 // priority keeps large messages, and those that must follow them, out of the way of the rest.

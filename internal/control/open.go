@@ -43,6 +43,12 @@ func Dial(ctx context.Context, dialer session.Dialer, timeout time.Duration) (*D
 	return d, nil
 }
 
+// Over opens one end of a channel with no handshake, on a connection that ssh has authenticated.
+func Over(conn transport.Conn, address string, timeout time.Duration, role event.Role) *Dialled {
+	c := &session.Conn{Conn: conn}
+	return &Dialled{Channel: NewChannel(c, &Request{Timeout: timeout}, role), Conn: c, address: address}
+}
+
 // Propose sends an Open or an Enrol, and waits for the listener to accept. After
 // an error the channel has ended.
 func (d *Dialled) Propose(ctx context.Context, proposal *Message) (Greeting, error) {

@@ -6,6 +6,7 @@ package launch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -39,7 +40,7 @@ func Mesh(ctx context.Context, end run.End, o Options, config mesh.Config) (*eve
 	config.Addresses = nil
 	for _, h := range f.hosts {
 		config.Addresses = append(config.Addresses, cmp.Or(h.address, h.String()))
-		config.Agents = append(config.Agents, mesh.Agent{Name: h.name(), Dialer: h})
+		config.Agents = append(config.Agents, mesh.Agent{Name: h.name(), Channel: h.channel, Failure: h.failure})
 	}
 	return mesh.Run(ctx, f.end, config)
 }
@@ -58,17 +59,30 @@ func Run(ctx context.Context, end run.End, o Options, destinations []string, tas
 		}
 	})
 	f.address(ctx, []*host{receiver}, first == receiver)
-	if err := cmp.Or(first.failure, receiver.failure); err != nil {
-		return nil, err
-	}
 	task.Address, task.Words = receiver.address, slices.Concat([]string{"wireproof", "send"}, destinations, o.Args())
 	if o.Port != 0 {
 		task.Words = append(task.Words, "-p", fmt.Sprint(o.Port))
 	}
-	if first == receiver {
-		return task.run(ctx, f.end)
+	seen := partial{planned: task.start(event.Node{Name: end.Name}, event.Node{Name: receiver.name()})}
+	if first != receiver {
+		seen.planned.Dialer.Name = cmp.Or(o.Name, first.name())
 	}
-	return first.perform(ctx, f.end, task)
+	var reasons []string
+	for _, h := range f.hosts {
+		if errors.Is(h.failure, transport.ErrUnreachable) {
+			reasons = append(reasons, h.failure.Error())
+		} else if h.failure != nil {
+			return nil, h.failure
+		}
+	}
+	switch {
+	case reasons != nil:
+		return seen.summary(f.end.Events, reasons...), nil
+	case first == receiver:
+		return task.run(ctx, f.end)
+	default:
+		return first.perform(ctx, f.end, task, &seen)
+	}
 }
 
 // fleet is the nodes of one command.
@@ -82,7 +96,7 @@ type fleet struct {
 }
 
 const (
-	// loginsAtOnce keeps a laptop's processor and its agent from timing logins out.
+	// loginsAtOnce keeps logins from timing out while they wait for the processor or for ssh-agent.
 	loginsAtOnce = 32
 	// descriptorsEach are one ssh's three pipes and its process.
 	descriptorsEach = 4
@@ -124,11 +138,14 @@ func (f *fleet) start(ctx context.Context, adjust func(*host, *setup)) {
 	starting.SetLimit(loginsAtOnce)
 	for _, h := range f.hosts {
 		starting.Go(func() error {
-			s := setup{Token: f.end.Token, Name: h.name(), Listen: true, Port: f.port, Timeout: f.client.silence}
+			s := setup{Token: f.end.Token, Name: h.name(), Listen: true, Port: f.port}
 			adjust(h, &s)
-			if err := f.startOne(ctx, h, s); ctx.Err() != nil {
+			switch err := f.startOne(ctx, h, s); {
+			case ctx.Err() != nil:
 				h.failure = fmt.Errorf("stopped while starting on %s", h)
-			} else if err != nil {
+			case isUnreachable(err):
+				h.failure = transport.Mark(fmt.Errorf("cannot reach %s: %w", h, err), transport.ErrUnreachable)
+			case err != nil:
 				h.failure = fmt.Errorf("cannot start on %s: %w", h, err)
 			}
 			return nil
@@ -142,14 +159,14 @@ func (f *fleet) startOne(ctx context.Context, h *host, s setup) error {
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { _ = h.process.Reset() })()
-	s.Temporary, err = h.install(answer, f.programs)
+	defer context.AfterFunc(ctx, func() { _ = h.shell.Reset() })()
+	err = h.shell.start(answer, f.programs, f.client.silence)
 	if err == nil {
-		err = h.setUp(s)
+		err = h.setUp(s, f.client.silence)
 	}
 	if err != nil {
-		_ = h.process.Close()
-		return h.process.Quote(err)
+		_ = h.shell.Close()
+		return h.shell.Quote(err)
 	}
 	return nil
 }

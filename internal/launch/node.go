@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/evidence"
 	"wireproof/internal/hint"
@@ -27,37 +28,36 @@ import (
 // Protocol is what 'wireproof node --protocol' prints. Two programs that print the same can work together.
 var Protocol = fmt.Sprintf("%d.%d", session.Version, linkVersion)
 
-// linkVersion covers the messages in link.go.
-const linkVersion = 1
+// linkVersion covers the messages in messages.go.
+const linkVersion = 2
 
 // node is the state of the program that ssh started.
 type node struct {
-	*channel
-	end  run.End
-	stop context.CancelFunc
+	channel *control.Channel
+	end     run.End
+	stop    context.CancelFunc
 	// keeping lets one fault at a time wait for its answer, which comes on stored.
 	keeping sync.Mutex
 	stored  chan *stored
 	working sync.WaitGroup
 }
 
-// Serve is the program that ssh starts. It returns when the link has ended, and its runs have drained.
-func Serve(ctx context.Context, in, out *os.File) error {
+// Serve is the program that ssh starts. It returns when the link has ended or been
+// silent for timeout, and its runs have drained.
+func Serve(ctx context.Context, in, out *os.File, timeout time.Duration) error {
+	removeSelf()
 	streams := transport.NewStreams(in, out, "ssh")
-	defer func() { _ = streams.Close() }()
-	n := &node{channel: newChannel(streams, time.Minute), stored: make(chan *stored, 1)}
 	if _, err := fmt.Fprintln(streams, markNode, Protocol); err != nil {
 		return err
 	}
-	first, err := n.receive()
+	link := control.Over(streams, "ssh", timeout, event.Listener)
+	n := &node{channel: link.Channel, stored: make(chan *stored, 1)}
+	defer n.working.Wait()
+	defer link.Abort()
+	first, err := receive(n.channel)
 	if err != nil || first.Setup == nil {
 		return hint.With(errors.New("no request came"), "this command is for --ssh to start")
 	}
-	if first.Setup.Temporary {
-		removeSelf()
-	}
-	n.timeout = first.Setup.Timeout
-	go n.beat()
 	ctx, n.stop = context.WithCancel(ctx)
 	defer n.stop()
 	n.end = run.End{
@@ -65,23 +65,19 @@ func Serve(ctx context.Context, in, out *os.File) error {
 		Events: event.SinkFunc(func(event.Event) {}),
 		Dumps:  evidence.StoreFunc(func(*evidence.Fault) bool { return false }),
 	}
-	listener, err := n.listen(ctx, first.Setup)
-	if err != nil {
+	server := &run.Server{End: n.end, Agent: mesh.Serve}
+	if err := n.listen(ctx, server, first.Setup); err != nil {
 		n.fail(err)
 	}
-	if n.serve(ctx, listener) {
-		listener.Add(n.handOver())
-		select {
-		case <-streams.Closed():
-		case <-ctx.Done():
+	if enrol := n.serve(ctx); enrol != nil {
+		if err := server.ServeMesh(n.channel, *enrol, link.Conn); err != nil {
+			n.channel.Refuse(err)
 		}
 	}
-	n.stop()
-	n.working.Wait()
 	return nil
 }
 
-// removeSelf leaves nothing behind, however this process ends.
+// removeSelf deletes a copied program, so that nothing is left however this process ends.
 func removeSelf() {
 	path, err := os.Executable()
 	if dir := filepath.Dir(path); err == nil && strings.HasPrefix(filepath.Base(dir), temporaryPrefix) {
@@ -89,8 +85,8 @@ func removeSelf() {
 	}
 }
 
-// listen starts the receiver, if one is wanted, and says that the node is ready.
-func (n *node) listen(ctx context.Context, s *setup) (listener *joinedListener, err error) {
+// listen starts the server, if one is wanted, and says that the node is ready.
+func (n *node) listen(ctx context.Context, server *run.Server, s *setup) error {
 	answer := &ready{Machine: thisMachine()}
 	// The variable holds the client's address and port, and then the server's.
 	if fields := strings.Fields(os.Getenv("SSH_CONNECTION")); len(fields) == 4 {
@@ -103,26 +99,24 @@ func (n *node) listen(ctx context.Context, s *setup) (listener *joinedListener, 
 			port, err = transport.ListenTCP(ctx, ":0")
 		}
 		if err != nil {
-			return nil, errors.New(err.Error()) // its hint names a flag of receive
+			return errors.New(err.Error()) // its hint names a flag of receive
 		}
-		answer.Port, listener = int(transport.AddrPort(port.Addr()).Port()), newJoinedListener(port)
-		server := &run.Server{End: n.end, Agent: mesh.Serve}
-		n.working.Go(func() { _, _ = server.Serve(ctx, listener) })
+		started := make(chan string)
+		server.OnStart = func(instance string) { started <- instance }
+		n.working.Go(func() { _, _ = server.Serve(ctx, port) })
+		answer.Port, answer.Instance = int(transport.AddrPort(port.Addr()).Port()), <-started
 	}
-	return listener, n.send(message{Ready: answer})
+	return send(n.channel, message{Ready: answer})
 }
 
-// serve returns when the link has ended, or says that it was handed over.
-func (n *node) serve(ctx context.Context, listener *joinedListener) (handedOver bool) {
+// serve takes messages until a mesh enrols the node. It returns nil if the link ends first.
+func (n *node) serve(ctx context.Context) *control.Open {
 	defer close(n.stored)
 	for {
-		m, err := n.receive()
+		m, err := receive(n.channel)
 		switch {
-		case err != nil:
-			_ = n.conn.Close()
-			return false
-		case m.Handover:
-			return listener != nil && n.send(message{Handover: true}) == nil
+		case err != nil || m.enrol != nil:
+			return m.enrol
 		case m.Task != nil:
 			n.working.Go(func() { n.perform(ctx, *m.Task) })
 		case m.Stop:
@@ -138,19 +132,21 @@ func (n *node) perform(ctx context.Context, task Task) {
 	end.Events, end.Dumps = n, n
 	summary, err := task.run(ctx, end)
 	if err == nil {
-		err = n.send(message{Summary: summary})
+		err = send(n.channel, message{Summary: summary})
 	}
 	if err != nil {
 		n.fail(err)
 	}
 }
 
-func (n *node) fail(err error) { _ = n.send(message{Failure: &failure{err.Error(), hint.Of(err)}}) }
+func (n *node) fail(err error) {
+	_ = send(n.channel, message{Failure: &failure{err.Error(), hint.Of(err)}})
+}
 
 // Emit implements event.Sink. A link that fails shows in serve.
 func (n *node) Emit(e event.Event) {
 	if text, err := json.Marshal(e); err == nil {
-		_ = n.send(message{Event: text})
+		_ = send(n.channel, message{Event: text})
 	}
 }
 
@@ -158,7 +154,7 @@ func (n *node) Emit(e event.Event) {
 func (n *node) Keep(f *evidence.Fault) bool {
 	n.keeping.Lock()
 	defer n.keeping.Unlock()
-	if !f.HasHalves() || n.send(message{Fault: f.Pack(false)}) != nil {
+	if !f.HasHalves() || send(n.channel, message{Fault: f.Pack(false)}) != nil {
 		return false
 	}
 	answer := <-n.stored

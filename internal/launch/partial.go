@@ -9,14 +9,16 @@ import (
 	"wireproof/internal/result"
 )
 
-// partial is what a node's events have shown so far. It gives the result if the link is lost.
+// partial is what a node's events have shown so far. It gives the result if a host cannot be reached, or is lost.
 type partial struct {
+	// planned stands in for a start that has not come.
+	planned event.Start
 	// start is the latest run's, and began the time of the first.
 	start  *event.Start
 	began  time.Time
 	totals result.Totals
 	dumps  int64
-	// unannounced has the faults whose dumps have come, and their events not yet.
+	// unannounced has the faults whose dump has come, but not their mismatch event.
 	unannounced []event.Mismatch
 }
 
@@ -63,17 +65,25 @@ func (p *partial) count(pair event.Pair) {
 }
 
 // summary first emits the mismatches that came only as dumps.
-func (p *partial) summary(events event.Sink, reason string) *event.Summary {
+func (p *partial) summary(events event.Sink, reasons ...string) *event.Summary {
 	for _, m := range slices.Clone(p.unannounced) {
 		p.add(&m)
 		events.Emit(&m)
 	}
-	p.totals.AddReason(reason)
+	var seconds float64
+	if p.start == nil {
+		p.add(&p.planned)
+	} else {
+		seconds = time.Since(p.began).Seconds()
+	}
+	for _, reason := range reasons {
+		p.totals.AddReason(reason)
+	}
 	s := p.totals.Summary()
 	s.Run, s.Role, s.Command = p.start.Run, event.Dialer, p.start.Command
 	if p.start.Parent != "" {
 		s.Run, s.Role = p.start.Parent, event.Coordinator
 	}
-	s.Seconds, s.Dumps = time.Since(p.began).Seconds(), p.dumps
+	s.Seconds, s.Dumps = seconds, p.dumps
 	return event.Stamp(s)
 }

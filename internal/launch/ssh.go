@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -88,9 +89,9 @@ func (c *client) command(to destination, asks bool) *exec.Cmd {
 }
 
 var (
-	// sshd drops some connections when more than 10 are logging in, as on a jump host.
+	// crowded matches a connection that sshd dropped because more than 10 were logging in, as on a jump host.
 	crowded = regexp.MustCompile(`exchange_identification|Connection (closed|reset) by`)
-	// These are what ssh says when it would have asked.
+	// wouldAsk matches a failure that a password, or accepting the host's key, may mend.
 	wouldAsk = regexp.MustCompile(`Host key verification failed|Permission denied`)
 )
 
@@ -125,17 +126,23 @@ func (c *client) tryLogin(ctx context.Context, h *host, asks bool) ([]string, er
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = process.Reset() })()
-	h.process, h.channel = process, newChannel(process, c.connectTime+c.silence)
+	h.shell = &shell{process, bufio.NewReaderSize(process, 64<<10)}
+	timeout := c.connectTime + c.silence
 	if asks {
-		h.channel.timeout = 0
+		timeout = 0
 	}
-	answer, err := h.ask(askHost, markHost)
-	h.channel.timeout = c.silence
+	answer, err := h.shell.ask([]byte(askHost), markHost, timeout)
 	if err != nil {
 		_ = process.Reset()
 		return nil, process.Quote(err)
 	}
 	return answer, nil
+}
+
+// isUnreachable says whether a host was silent, or ssh itself failed, which it does with status 255.
+func isUnreachable(err error) bool {
+	exit, exited := errors.AsType[*transport.ExitError](err)
+	return exited && exit.Code == 255 || errors.Is(err, transport.ErrUnreachable)
 }
 
 // outside returns the addresses by which ssh knows a host. Behind NAT, they are not the host's own.

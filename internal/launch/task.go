@@ -3,9 +3,11 @@ package launch
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/locate"
+	"wireproof/internal/printable"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
 	"wireproof/internal/tracer"
@@ -27,6 +29,14 @@ type Task struct {
 	Budget         settings.Duration
 	Overlays, Only []string
 	Files          map[string][]byte
+}
+
+// start describes the task's run, for a summary in case that never begins.
+func (t Task) start(dialer, listener event.Node) event.Start {
+	return event.Start{
+		Header: event.Header{Run: run.NewID()}, Dialer: dialer, Listener: listener, Directions: t.Test.Directions(),
+		Command: printable.Command(slices.Concat(t.Words, t.Test.Args())...),
+	}
 }
 
 func (t Task) run(ctx context.Context, end run.End) (*event.Summary, error) {

@@ -13,7 +13,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 )
 
 // Config says which pairs to test, and how.
@@ -40,8 +39,10 @@ type Config struct {
 
 // Agent is a node that was started for this mesh alone, and keeps no dumps.
 type Agent struct {
-	Name   string
-	Dialer transport.Dialer
+	Name string
+	// Channel is open to it, unless Failure says why not.
+	Channel *control.Dialled
+	Failure error
 }
 
 // tick is how often the coordinator looks for intervals to report.

@@ -3,6 +3,7 @@ package mesh
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/internal/run"
@@ -23,8 +25,8 @@ import (
 // nodes distinct that share a name, or a private address behind NAT.
 type node struct {
 	event.Node
-	// via reaches the agent, unless TCP to its address does.
-	via transport.Dialer
+	// channel is set beforehand for an Agent. Other nodes are dialled.
+	channel *control.Dialled
 	// agent is nil if the node never enrolled, and refusal then says why.
 	agent   *remote
 	refusal error
@@ -87,16 +89,24 @@ func (c *coordinator) enrolAll(ctx context.Context) (notes []string, err error) 
 	test.Interval = settings.Duration(c.progressEvery())
 	c.nodes = nodesAt(c.Addresses)
 	for i, agent := range c.Agents {
-		c.nodes[i].Name, c.nodes[i].via = agent.Name, agent.Dialer
+		c.nodes[i].Name, c.nodes[i].channel, c.nodes[i].refusal = agent.Name, agent.Channel, agent.Failure
 	}
 	c.each(func(n *node) {
-		job := run.Job{Address: n.Address, Transport: n.via, Test: test, File: c.File, Parent: c.id}
-		n.agent, n.refusal = enrol(ctx, c.end.Token, job)
+		job := run.Job{Address: n.Address, Test: test, File: c.File, Parent: c.id}
+		if n.channel == nil && n.refusal == nil {
+			n.channel, n.refusal = dial(ctx, c.end.Token, job)
+		}
+		if n.refusal == nil {
+			n.agent, n.refusal = enrol(ctx, n.channel, job)
+		}
 		if n.agent != nil {
 			n.Name = n.agent.greeting.Host.Node.Name
 		}
 	})
-	if !slices.ContainsFunc(c.nodes, func(n *node) bool { return n.agent != nil }) {
+	// Hosts that ssh cannot reach make a mesh incomplete, even if that is all of them.
+	unreached := func(a Agent) bool { return errors.Is(a.Failure, transport.ErrUnreachable) }
+	enrolled := func(n *node) bool { return n.agent != nil }
+	if !slices.ContainsFunc(c.nodes, enrolled) && !slices.ContainsFunc(c.Agents, unreached) {
 		return nil, fmt.Errorf("no node can take part: %w", c.nodes[0].refusal)
 	}
 	notes = c.dropTwins()

@@ -25,17 +25,16 @@ type remote struct {
 	lost    error
 }
 
-// enrol has the receiver at job.Address agree to run the job's test, for the
-// mesh job.Parent. The caller must close it.
-func enrol(ctx context.Context, token session.Token, job run.Job) (*remote, error) {
+func dial(ctx context.Context, token session.Token, job run.Job) (*control.Dialled, error) {
 	dialer := job.Dialer(token)
 	// --bind-dev names an interface of the nodes.
 	dialer.Options.Device = ""
-	channel, err := control.Dial(ctx, dialer, job.Test.StallTimeout.Std())
-	if err != nil {
-		return nil, err
-	}
-	r := &remote{Dialled: channel, ended: make(chan struct{}), pending: map[uint64]chan *control.Update{}}
+	return control.Dial(ctx, dialer, job.Test.StallTimeout.Std())
+}
+
+// enrol has the receiver agree to run the job's test, for the mesh job.Parent. The caller must close it.
+func enrol(ctx context.Context, channel *control.Dialled, job run.Job) (r *remote, err error) {
+	r = &remote{Dialled: channel, ended: make(chan struct{}), pending: map[uint64]chan *control.Update{}}
 	proposal := &control.Open{Run: job.Parent, Test: job.Test, FileSize: len(job.File)}
 	r.greeting, err = channel.Propose(ctx, &control.Message{Enrol: proposal})
 	if err != nil {

@@ -29,6 +29,8 @@ type Server struct {
 	Agent func(ctx context.Context, s *Server, channel *control.Channel, enrol control.Open) error
 	// HTTP, if set, takes the connections that speak HTTP.
 	HTTP HTTPServer
+	// OnStart, if set, is called once ServeMesh may be.
+	OnStart func(instance string)
 
 	instance string
 	listener transport.Listener
@@ -75,6 +77,9 @@ func (s *Server) Serve(ctx context.Context, listener transport.Listener) (event.
 	acceptor := session.Acceptor[control.Request]{Token: s.Token, Handle: s.handle, Complain: s.Complain}
 	if s.HTTP != nil {
 		acceptor.HTTP = s.HTTP.ServeConn
+	}
+	if s.OnStart != nil {
+		s.OnStart(s.instance)
 	}
 	acceptor.Serve(listener)
 	verdict := s.load.worst()
@@ -140,7 +145,7 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 			conn: conn, channel: channel, secret: request.Secret,
 		})
 	case proposal.Enrol != nil:
-		err = s.serveMesh(channel, *proposal.Enrol, conn)
+		err = s.ServeMesh(channel, *proposal.Enrol, conn)
 	case proposal.Trace != nil && s.Once:
 		err = errors.New("it serves one run only (--once), and tracing is another")
 		err = hint.With(err, "start it without --once")
@@ -156,8 +161,8 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 	}
 }
 
-// serveMesh returns only a refusal.
-func (s *Server) serveMesh(channel *control.Channel, enrol control.Open, conn *session.Conn) error {
+// ServeMesh is a mesh's agent until the channel ends. It returns only a refusal.
+func (s *Server) ServeMesh(channel *control.Channel, enrol control.Open, conn *session.Conn) error {
 	if s.Once || s.Agent == nil {
 		return errors.New("a receiver with --once takes no part in a mesh")
 	}

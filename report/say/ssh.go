@@ -14,6 +14,6 @@ func StartingOverSSH(hosts int, first string) string {
 }
 
 // LinkLost is the reason when the node that ran a command was lost.
-func LinkLost(cause error) string {
-	return cause.Error() + "; the counts are those that had come by then"
+func LinkLost(host string, cause error) string {
+	return fmt.Sprintf("lost the ssh link to %s: %v; the counts are those that had come by then", host, cause)
 }
