@@ -35,9 +35,9 @@ func (h *heartbeat) beat() {
 		if h.state.snapshot().ours.Final != nil {
 			return
 		}
-		status := h.status()
-		if tick || changed || h.isDue(status) {
-			status.Tick, h.sent, h.reached = tick, time.Now(), totalReached(status)
+		if tick || changed || h.isDue() {
+			status := h.status()
+			status.Tick, h.sent, h.reached = tick, time.Now(), total(status.Reached)
 			h.send(&control.Message{Status: &status})
 		}
 	}
@@ -56,11 +56,11 @@ func (h *heartbeat) pause() time.Duration {
 	if !h.Windowed || !h.receives() || !h.state.begun.isOpen() {
 		return pause
 	}
-	return min(pause, max(time.Millisecond, h.state.snapshot().elapsed()/16))
+	return min(pause, max(time.Millisecond, h.state.snapshot().elapsed()/16, pacedWindow(h.Test)/2))
 }
 
-func (h *heartbeat) isDue(status control.Status) bool {
-	due := time.Since(h.sent) >= control.Heartbeat || totalReached(status) > h.reached+h.reached/4
+func (h *heartbeat) isDue() bool {
+	due := time.Since(h.sent) >= control.Heartbeat || total(h.streams.reached()) > h.reached+h.reached/4
 	if due && h.channel.Backlogged() {
 		h.sent = time.Now()
 		return false
@@ -68,11 +68,11 @@ func (h *heartbeat) isDue(status control.Status) bool {
 	return due
 }
 
-func totalReached(status control.Status) (total int64) {
-	for _, offset := range status.Reached {
-		total += offset
+func total(offsets map[uint32]int64) (sum int64) {
+	for _, offset := range offsets {
+		sum += offset
 	}
-	return total
+	return sum
 }
 
 func (r *run) status() control.Status {

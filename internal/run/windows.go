@@ -1,6 +1,8 @@
 package run
 
 import (
+	"time"
+
 	"wireproof/internal/control"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
@@ -18,6 +20,14 @@ const crowded = 8 * sender.ShortFrame
 // needsWindows is false for a test that only -n ends, as it has no time to keep.
 func needsWindows(test settings.Test) bool {
 	return !test.UDP && test.Connections() <= maxWindowed && (test.Limit() > 0 || test.Bytes == 0)
+}
+
+// pacedWindow is how long the first windows last at the test's rate, or zero without one.
+func pacedWindow(test settings.Test) time.Duration {
+	if test.Bitrate == 0 {
+		return 0
+	}
+	return time.Duration(8 * sender.ShortFrame * int64(test.Connections()) * int64(time.Second) / int64(test.Bitrate))
 }
 
 // reached has the stream offset of each connection that this end reads.
