@@ -121,11 +121,8 @@ func TestSeveralFaults(t *testing.T) {
 				if !bytes.Equal(rebuild(original, changed, findings), changed) {
 					t.Fatalf("%+v: the findings do not rebuild the changed half: %+v", faults, findings)
 				}
-				if slices.EqualFunc(
-					findings,
-					faults,
-					func(found event.Finding, f fault) bool { return names(found, f) || asShort(found, f) },
-				) {
+				if slices.EqualFunc(findings, faults,
+					func(found event.Finding, f fault) bool { return names(found, f) || asShort(found, f) }) {
 					right++
 				} else {
 					t.Logf("%+v became %q", faults, sentences(findings))

@@ -98,10 +98,8 @@ func TestAByteLostAfterEachLine(t *testing.T) {
 		changed, lost = append(changed, line[1:]...), lost+1
 	}
 	findings := compare(original, changed).Findings
-	dropped := slices.DeleteFunc(
-		slices.Clone(findings),
-		func(f event.Finding) bool { return f.Kind != event.Dropped || f.Length != 1 },
-	)
+	dropped := slices.DeleteFunc(slices.Clone(findings),
+		func(f event.Finding) bool { return f.Kind != event.Dropped || f.Length != 1 })
 	if len(findings) > lost || len(dropped) < lost*95/100 {
 		t.Errorf("%d lost bytes became %d findings, %d of them single drops", lost, len(findings), len(dropped))
 	}

@@ -51,16 +51,8 @@ func TestSingleFaultsInLivePayload(t *testing.T) {
 			original := frame(pattern, 256<<10, connection, streamOffset)
 			var s score
 			for i := 0; s.total < 450; i++ {
-				if changed, f := damage(
-					r,
-					original,
-					kinds[i%len(kinds)],
-					64<<10,
-					random,
-				); !bytes.Equal(
-					original,
-					changed,
-				) {
+				changed, f := damage(r, original, kinds[i%len(kinds)], 64<<10, random)
+				if !bytes.Equal(original, changed) {
 					s.add(t, original, changed, diagnosed(original, changed).Mismatch.Findings, f)
 				}
 			}

@@ -49,11 +49,8 @@ func (d *Dump) foreignStamp(from, to int, inPlace bool, offset int) (payload.Ori
 	lead := min(payload.StampSize-1, from, offset)
 	around := d.Changed[from-lead : min(len(d.Changed), to+payload.StampSize-1)]
 	origin, ok := payload.Trace(around, seed)
-	if own, stamped := payload.Trace(
-		d.Original[offset-lead:min(len(d.Original), offset-lead+len(around))],
-		seed,
-	); stamped &&
-		own == origin {
+	replaced := d.Original[offset-lead : min(len(d.Original), offset-lead+len(around))]
+	if own, stamped := payload.Trace(replaced, seed); stamped && own == origin {
 		return origin, false
 	}
 	origin.Offset += int64(lead)
@@ -128,8 +125,9 @@ func neighbours(changes []align.Change) (n int, stretch align.Edit) {
 func (d *Dump) fromOnePlace(stretch align.Edit) bool {
 	m := &d.Mismatch
 	source, ok := d.foreignStamp(stretch.B0, stretch.B1, true, stretch.A0)
-	if own, stamped := payload.Trace(d.Original, uint64(m.Seed)); !ok ||
-		stamped && source.Connection == own.Connection && uint64(source.Offset-own.Offset) < uint64(len(d.Original)) {
+	own, stamped := payload.Trace(d.Original, uint64(m.Seed))
+	inOriginal := source.Connection == own.Connection && uint64(source.Offset-own.Offset) < uint64(len(d.Original))
+	if !ok || stamped && inOriginal {
 		return false
 	}
 	for at := stretch.B0; at+stampedStretch <= stretch.B1; at += payload.StampInterval {

@@ -66,10 +66,8 @@ func (r *recurrence) add(d *event.Diff) {
 			r.wrongBytes.add(string(f.Bytes))
 		}
 		if m := d.Mismatch; m != nil && f.Kind != event.Unaligned {
-			r.addPlace(
-				event.MismatchID{Run: m.Run, Direction: m.Direction, Connection: m.Connection},
-				m.StreamOffset+f.Offset,
-			)
+			connection := event.MismatchID{Run: m.Run, Direction: m.Direction, Connection: m.Connection}
+			r.addPlace(connection, m.StreamOffset+f.Offset)
 		}
 	}
 }

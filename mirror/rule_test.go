@@ -104,10 +104,8 @@ func TestNoRuleUnlessItHoldsThroughout(t *testing.T) {
 	original := withLines(1, 20_000)
 	at := 9000 + bytes.IndexByte(original[9000:], '\n')
 	for _, rule := range []func([]byte) []byte{replacing("\n", "\r\n"), replacing("\n", "")} {
-		if d := compare(
-			original,
-			slices.Concat(rule(original[:at]), []byte("\n"), rule(original[at+1:])),
-		); d.Rule != nil {
+		oneSpared := slices.Concat(rule(original[:at]), []byte("\n"), rule(original[at+1:]))
+		if d := compare(original, oneSpared); d.Rule != nil {
 			t.Errorf("%+v", d.Rule)
 		}
 	}

@@ -98,15 +98,8 @@ func TestProgress(t *testing.T) {
 		summaryOf(event.Intact, 0),
 	}
 	_, lines := live(Style{Width: 80}, events...)
-	says(
-		t,
-		lines,
-		"beta (192.0.2.2:20165) -> alpha",
-		"1.0 s 8.6 Gbit/s 1.0 GiB verified 0 mismatches",
-		"mismatches gamma",
-		"2.0 GiB verified",
-		"!\x1b",
-	)
+	says(t, lines, "beta (192.0.2.2:20165) -> alpha", "1.0 s 8.6 Gbit/s 1.0 GiB verified 0 mismatches",
+		"mismatches gamma", "2.0 GiB verified", "!\x1b")
 	if strings.Contains(lines, "\r") {
 		t.Errorf("a log got a bar: %q", lines)
 	}
@@ -131,10 +124,8 @@ func TestEquallyGoodAccountsAreNamed(t *testing.T) {
 	sure, _ := live(Style{}, s)
 	says(t, sure, "sender node-2", "!equally")
 
-	s.Pairs = slices.DeleteFunc(
-		s.Pairs,
-		func(p event.Pair) bool { return p.Sender.Name == "node-2" && p.Receiver.Name != "node-3" },
-	)
+	s.Pairs = slices.DeleteFunc(s.Pairs,
+		func(p event.Pair) bool { return p.Sender.Name == "node-2" && p.Receiver.Name != "node-3" })
 	s.Suspects = blame.Suspects(s.Pairs)
 	tied, _ := live(Style{}, s)
 	says(t, tied, "pair node-2", "(or in its place, equally well: sender node-2", "tell them apart")
@@ -142,42 +133,19 @@ func TestEquallyGoodAccountsAreNamed(t *testing.T) {
 
 func TestMeshText(t *testing.T) {
 	small, _ := live(Style{Width: 80}, meshOf(10, "node-"))
-	says(
-		t,
-		small,
-		"2 node-2 X X X X X X X X ? 3 node-3",
-		"5 node-5 . . . . . . X . ? 6",
-		"10 node-10 ? ? ? ? ? ? ? ? ?",
-		"least tested 0 bytes",
-	)
+	says(t, small, "2 node-2 X X X X X X X X ? 3 node-3", "5 node-5 . . . . . . X . ? 6",
+		"10 node-10 ? ? ? ? ? ? ? ? ?", "least tested 0 bytes")
 
 	large, _ := live(Style{Width: 80}, meshOf(100, "ip-10-0-0.eu-west-1.node-"))
-	says(
-		t,
-		large,
-		"99 mismatches on 99 of 9,900 pairs",
-		"sender ip-10-0-0.eu-west-1.node-2 ",
-		"98 of 98",
-		"pair ip-10-0-0.eu-west-1.node-5 ",
-		"93 others",
-		"198 of the 198 pairs of ip-10-0-0.eu-west-1.node-100",
-	)
+	says(t, large, "99 mismatches on 99 of 9,900 pairs", "sender ip-10-0-0.eu-west-1.node-2 ", "98 of 98",
+		"pair ip-10-0-0.eu-west-1.node-5 ", "93 others", "198 of the 198 pairs of ip-10-0-0.eu-west-1.node-100")
 	fits(t, large, 60)
 
 	plan, _ := live(Style{Width: 80}, &event.Plan{
 		Nodes: make([]event.Node, 100), Pairs: 300, LeftOut: 9600, Rounds: 3, Repeat: 2, Seconds: 30,
 		Concurrency: 100, Connections: 16, PairSeconds: 5, PairBitrate: 1e8, DryRun: true,
 	})
-	says(
-		t,
-		plan,
-		"100 nodes",
-		"300 directed pairs in 3 rounds, 2 times over",
-		"9,600 of 9,900",
-		"about 30 s",
-		"100 Mbit/s each and 10 Gbit/s in all",
-		"34.9 GiB",
-		"dry run",
-	)
+	says(t, plan, "100 nodes", "300 directed pairs in 3 rounds, 2 times over", "9,600 of 9,900", "about 30 s",
+		"100 Mbit/s each and 10 Gbit/s in all", "34.9 GiB", "dry run")
 	fits(t, plan, 12)
 }

@@ -115,11 +115,8 @@ func unsettledRemark(s *event.Summary) Remark {
 	first, followUp := pairs[0], pairs[0].FollowUp
 	text := "TCP checksum errors rose " + risesText(s, pairs) + ". That count is the whole host's, and "
 	if followUp.Reason == "" {
-		text += "the " + phrase.Counted(
-			followUp.Datagrams,
-			"datagram",
-		) + " sent to check arrived intact. So the errors " +
-			"are another program's, or the fault is rare, or it spares UDP."
+		text += "the " + phrase.Counted(followUp.Datagrams, "datagram") + " sent to check arrived intact. " +
+			"So the errors are another program's, or the fault is rare, or it spares UDP."
 	} else {
 		text += "datagrams could not show whether this path is the cause (" + followUp.Reason + ")."
 	}
@@ -159,10 +156,8 @@ func discardedText(s *event.Summary) string {
 		text = "TCP checksum errors rose " + risesText(s, pairs) + ". "
 	}
 	if d.segments > 0 {
-		text += "A capture showed " + phrase.Counted(
-			d.segments,
-			"damaged segment",
-		) + " of this test that TCP discarded. "
+		text += "A capture showed " + phrase.Counted(d.segments, "damaged segment") +
+			" of this test that TCP discarded. "
 	}
 	if d.datagrams > 0 {
 		text += "Datagrams without a checksum, sent between the same hosts, showed the damage: " +

@@ -87,10 +87,9 @@ func meshOf(nodes int, prefix string) *event.Summary {
 			case from == 2 || from == 5 && to == 8:
 				pair.Verdict, pair.Mismatches = event.Corrupt, 1
 			}
-			s.Pairs, s.Mismatches, s.BytesVerified = append(
-				s.Pairs,
-				pair,
-			), s.Mismatches+pair.Mismatches, s.BytesVerified+pair.BytesVerified
+			s.Pairs = append(s.Pairs, pair)
+			s.Mismatches += pair.Mismatches
+			s.BytesVerified += pair.BytesVerified
 		}
 	}
 	s.Suspects = blame.Suspects(s.Pairs)

@@ -45,21 +45,8 @@ func TestTriageIsInEveryFormat(t *testing.T) {
 		outputs = append(outputs, render(t, Options{Format: format}, triage, summaryOf(event.Corrupt, 1)))
 	}
 	for _, text := range outputs {
-		says(
-			t,
-			text,
-			"baseline",
-			"bisect-4",
-			"single-connection",
-			"concurrency",
-			"clears",
-			"inconclusive",
-			"the budget ran out",
-			"needs 4 or more",
-			"send beta -P 4",
-			"-P 3",
-			"ethtool -K eth0",
-		)
+		says(t, text, "baseline", "bisect-4", "single-connection", "concurrency", "clears", "inconclusive",
+			"the budget ran out", "needs 4 or more", "send beta -P 4", "-P 3", "ethtool -K eth0")
 	}
 }
 
@@ -131,12 +118,8 @@ func TestJUnitHasACaseForEachPair(t *testing.T) {
 			t.Errorf("%s: got\n%s", name, text)
 		}
 		if name == "corrupt" {
-			says(
-				t,
-				got.Suite.Cases[0].Name+got.Suite.Cases[0].Failure.Text,
-				"alpha (192.0.2.1) -> beta",
-				"some bytes were overwritten",
-			)
+			says(t, got.Suite.Cases[0].Name+got.Suite.Cases[0].Failure.Text, "alpha (192.0.2.1) -> beta",
+				"some bytes were overwritten")
 		}
 	}
 }

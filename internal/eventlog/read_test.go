@@ -186,11 +186,7 @@ func FuzzRead(f *testing.F) {
 		}
 		for _, format := range []report.Format{"text", "json", "junit", "html"} {
 			// JSON has no way to write a sum that overflowed.
-			if err := report.Write(
-				io.Discard,
-				r,
-				report.Options{Format: format},
-			); err != nil &&
+			if err := report.Write(io.Discard, r, report.Options{Format: format}); err != nil &&
 				format != report.FormatJSON {
 				t.Errorf("%s: %v", format, err)
 			}

@@ -21,9 +21,9 @@ type Set struct {
 type steppedRange struct{ first, last, step int64 }
 
 // rangeSyntax is compiled on first use, to keep it out of every start-up.
-var rangeSyntax = sync.OnceValue(
-	func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,18})(?:(-)(\d{0,18})(?:/(\d{1,18}))?)?$`) },
-)
+var rangeSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{1,18})(?:(-)(\d{0,18})(?:/(\d{1,18}))?)?$`)
+})
 
 // From is the Set of first and every number above it.
 func From(first int64) Set {

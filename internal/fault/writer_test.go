@@ -47,10 +47,7 @@ func TestEditsAtAChosenOffset(t *testing.T) {
 func TestOnlyChangesCount(t *testing.T) {
 	zeros := make([]byte, 1<<20)
 	for _, kind := range []event.Kind{event.Zeroed, event.Displaced, event.Swapped} {
-		if got, faults := fault.Apply(
-			fault.Plan{Kind: kind, Every: 4096},
-			zeros,
-		); faults != 0 ||
+		if got, faults := fault.Apply(fault.Plan{Kind: kind, Every: 4096}, zeros); faults != 0 ||
 			!bytes.Equal(got, zeros) {
 			t.Errorf("%s zeros count as %d faults", kind, faults)
 		}
@@ -60,10 +57,7 @@ func TestOnlyChangesCount(t *testing.T) {
 func TestDefaultsSpareAHandshakeAndStrikeSoonAfter(t *testing.T) {
 	data := noise(4096)
 	for _, kind := range event.DamageKinds() {
-		if got, faults := fault.Apply(
-			fault.Plan{Kind: kind},
-			data[:1024],
-		); faults != 0 ||
+		if got, faults := fault.Apply(fault.Plan{Kind: kind}, data[:1024]); faults != 0 ||
 			!bytes.Equal(got, data[:1024]) {
 			t.Errorf("%s damaged a handshake", kind)
 		}

@@ -20,10 +20,7 @@ func TestLoopbackFacts(t *testing.T) {
 }
 
 func TestAnUnknownInterfaceIsLeftOut(t *testing.T) {
-	if facts := Watch(
-		netip.Addr{},
-		netip.Addr{},
-	).Facts(); facts.Interface != "" || facts.MTU != 0 ||
+	if facts := Watch(netip.Addr{}, netip.Addr{}).Facts(); facts.Interface != "" || facts.MTU != 0 ||
 		facts.Offloads != nil {
 		t.Errorf("%+v", facts)
 	}

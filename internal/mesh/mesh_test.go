@@ -64,10 +64,7 @@ func TestEachDirectionFlagCountsThePairsThatItPlans(t *testing.T) {
 	}{{false, false, 5}, {true, false, 5}, {false, true, 10}} {
 		config.Test.Reverse, config.Test.Bidir = flag.reverse, flag.bidir
 		plan, err := DryRun(config)
-		if s := runIntact(
-			t,
-			config,
-		); err != nil || plan.Pairs != flag.pairs || len(s.Pairs) != flag.pairs ||
+		if s := runIntact(t, config); err != nil || plan.Pairs != flag.pairs || len(s.Pairs) != flag.pairs ||
 			s.BytesVerified != 5*64<<10 {
 			t.Errorf("%+v: planned %+v (%v), and tested %+v", flag, plan, err, s.Pairs)
 		}

@@ -26,10 +26,8 @@ func (c Config) check() error {
 	case c.Repeat < 1 || c.Repeat > maxRepeat:
 		return fmt.Errorf("--repeat %d is out of range: want 1 to %d", c.Repeat, maxRepeat)
 	case c.Test.Limit() == 0 && c.Test.Bytes == 0:
-		return hint.With(
-			errors.New("with -t 0 a mesh would never leave its first round"),
-			"for a long test, give --repeat",
-		)
+		return hint.With(errors.New("with -t 0 a mesh would never leave its first round"),
+			"for a long test, give --repeat")
 	case c.Test.Bind != "":
 		return hint.With(errors.New("-B names one host's address, and in a mesh every node dials"),
 			"list the nodes by their addresses on the network to test")

@@ -13,34 +13,16 @@ import (
 // Pairings end in any order, as those of real nodes do.
 func TestTheQueueGivesEachPairOnceAPassAndNoNodeTwiceAtOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		nodes, rounds, passes := rapid.IntRange(
-			1,
-			9,
-		).Draw(
-			t,
-			"nodes",
-		), rapid.IntRange(
-			0,
-			9,
-		).Draw(
-			t,
-			"rounds",
-		), rapid.IntRange(
-			1,
-			3,
-		).Draw(
-			t,
-			"passes",
-		)
+		nodes := rapid.IntRange(1, 9).Draw(t, "nodes")
+		rounds := rapid.IntRange(0, 9).Draw(t, "rounds")
+		passes := rapid.IntRange(1, 3).Draw(t, "passes")
 		queue, played := newSchedule(nodes, rounds, rapid.Uint64().Draw(t, "seed")).queue(passes), map[pairing]int{}
 		var running []pairing
 		for {
 			for next, ok := queue.next(); ok; next, ok = queue.next() {
 				if next.dialer == next.listener ||
-					slices.ContainsFunc(
-						running,
-						func(m pairing) bool { return m.dialer == next.dialer || m.listener == next.listener },
-					) {
+					slices.ContainsFunc(running,
+						func(m pairing) bool { return m.dialer == next.dialer || m.listener == next.listener }) {
 					t.Fatalf("%v is due while %v run", next, running)
 				}
 				played[next]++

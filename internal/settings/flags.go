@@ -30,11 +30,8 @@ func (t *Test) AddFlags(flags *pflag.FlagSet) {
 func (t *Test) addPayloadFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&t.Mirror, "mirror", t.Mirror, "send each payload twice")
 	addChoice(flags, "checksum", &t.Checksum, wire.Checksums(), "payload checksum")
-	flags.Var(
-		choice[payload.Pattern]{&t.Pattern, payload.Patterns()},
-		"pattern",
-		"payload pattern, by `NAME`; see above",
-	)
+	flags.Var(choice[payload.Pattern]{&t.Pattern, payload.Patterns()}, "pattern",
+		"payload pattern, by `NAME`; see above")
 	flags.StringVar(&t.PayloadFile, "payload-file", t.PayloadFile, "send the bytes of the file at `PATH`, mirrored")
 	flags.Uint64Var(&t.Seed, "seed", t.Seed, "generate the same payload as the run with seed `N` (default random)")
 	flags.Var(choice[Shape]{&t.Shape, append(Shapes(), AllShapes)}, "shape", "traffic shape, by `NAME`; see above")
@@ -112,10 +109,8 @@ func (t Test) ArgsSince(base Test) []string {
 // Help describes the patterns and shapes, for a command's help text.
 func Help() string {
 	var text strings.Builder
-	text.WriteString(
-		"Patterns, and the faults that they are for:\n  mixed        all of these in turn, weighted by what " +
-			"they catch\n",
-	)
+	text.WriteString("Patterns, and the faults that they are for:\n")
+	text.WriteString("  mixed        all of these in turn, weighted by what they catch\n")
 	for _, design := range payload.Designs {
 		fmt.Fprintf(&text, "  %-12s %s\n", design.Pattern, design.Purpose)
 	}

@@ -40,10 +40,8 @@ func (t Test) validateDatagrams() error {
 		}
 	}
 	if t.MSS != 0 {
-		return hint.With(
-			errors.New("-M is for TCP, and does not work with -u"),
-			"-l sets the size of a datagram's payload",
-		)
+		return hint.With(errors.New("-M is for TCP, and does not work with -u"),
+			"-l sets the size of a datagram's payload")
 	}
 	return within("with -u, -P", t.Parallel, 1, MaxFlows)
 }

@@ -115,10 +115,8 @@ func (c connectTimeout) Set(text string) error {
 	const leastDoubtful = 100
 	text = strings.TrimSpace(text)
 	if number, err := strconv.ParseFloat(text, 64); err == nil && number >= leastDoubtful {
-		return fmt.Errorf(
-			"give a unit, as in %[1]sms or %[1]ss: a bare number is milliseconds in iperf3, and seconds here",
-			text,
-		)
+		return fmt.Errorf("give a unit, as in %[1]sms or %[1]ss: "+
+			"a bare number is milliseconds in iperf3, and seconds here", text)
 	}
 	return c.Duration.Set(text)
 }

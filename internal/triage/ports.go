@@ -64,10 +64,8 @@ func (b *baseline) portsMayPin() bool {
 // so that fewer connections do not also mean another route.
 func (b *baseline) withConnections(test settings.Test, count int) settings.Test {
 	test.Parallel = count
-	if slot := blame.WorstPort(
-		b.ports,
-	) - b.test.ClientPort; pinned(b.test) && slot >= 0 &&
-		slot < b.test.Connections() {
+	slot := blame.WorstPort(b.ports) - b.test.ClientPort
+	if pinned(b.test) && slot >= 0 && slot < b.test.Connections() {
 		direction, place := slot/b.test.Parallel, slot%b.test.Parallel
 		test.ClientPort = b.test.ClientPort + slot - min(place, count-1) - direction*count
 	}

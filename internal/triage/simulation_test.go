@@ -143,12 +143,10 @@ func (p *path) dial(ctx context.Context, end run.End, job run.Job) (*event.Summa
 		BytesVerified: bytes,
 		WireBytes:     bytes,
 		Seconds:       length,
-		Connections: int64(
-			test.Connections(),
-		),
-		Mismatches: int64(len(hits)),
-		Dumps:      int64(min(len(hits), test.MaxDumps)),
-		Hosts:      []event.Host{{Interface: "eth0", Offloads: []event.Offload{{Name: "tso", On: true}}}},
+		Connections:   int64(test.Connections()),
+		Mismatches:    int64(len(hits)),
+		Dumps:         int64(min(len(hits), test.MaxDumps)),
+		Hosts:         []event.Host{{Interface: "eth0", Offloads: []event.Offload{{Name: "tso", On: true}}}},
 	}
 	for _, hit := range hits {
 		end.Events.Emit(p.mismatch(int64(hit.at / length * float64(bytes/s.Connections))))

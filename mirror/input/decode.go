@@ -43,10 +43,8 @@ func newSource(label string, text []byte, named Format) *source {
 }
 
 func (s *source) with(confidence notation.Confidence) []notation.Reading {
-	return slices.DeleteFunc(
-		slices.Clone(s.readings),
-		func(r notation.Reading) bool { return r.Confidence != confidence },
-	)
+	return slices.DeleteFunc(slices.Clone(s.readings),
+		func(r notation.Reading) bool { return r.Confidence != confidence })
 }
 
 // isDump says that the text is likely a notation for other bytes.
@@ -121,11 +119,8 @@ func (s *source) decodeBeside(dump *source) error {
 }
 
 func (h half) equal(other half) bool {
-	return slices.EqualFunc(
-		h.Pieces,
-		other.Pieces,
-		func(x, y notation.Piece) bool { return bytes.Equal(x.Data, y.Data) },
-	)
+	return slices.EqualFunc(h.Pieces, other.Pieces,
+		func(x, y notation.Piece) bool { return bytes.Equal(x.Data, y.Data) })
 }
 
 // decodeBoth reads two halves. It refuses where a wrong guess would go unnoticed.

@@ -54,12 +54,8 @@ type labelled struct {
 }
 
 func hasLabel(line []byte) bool {
-	return slices.ContainsFunc(
-		labelPattern().FindAllIndex(line[:min(len(line), labelReach)], 4),
-		func(match []int) bool {
-			return match[1] == len(line) || startsValue(line[match[1]:])
-		},
-	)
+	beforeValue := func(label []int) bool { return label[1] == len(line) || startsValue(line[label[1]:]) }
+	return slices.ContainsFunc(labelPattern().FindAllIndex(line[:min(len(line), labelReach)], 4), beforeValue)
 }
 
 var valueStart = sync.OnceValue(func() *regexp.Regexp {
@@ -98,7 +94,8 @@ func (s *failureScanner) next() (v labelled, ok bool) {
 			s.advance(min(len(s.rest), len(firstLine(s.rest))+1))
 			continue
 		}
-		for v.role = roleChanged; match[2*v.role] < 0; {
+		v.role = roleChanged
+		for match[2*v.role] < 0 {
 			v.role++
 		}
 		v.line = s.line

@@ -111,11 +111,8 @@ func forms() map[string]writer {
 		"sign-extended": joined("", " ", "", func(c byte) string { return fmt.Sprintf("%02x", uint32(int8(c))) }),
 		"C string":      joined(`write(3, "`, "", `", 48) = 48`, verb(`\%o`)),
 		"base64":        func(data []byte) string { return base64.StdEncoding.EncodeToString(data) + "\n" },
-		"base64 lines": inRows(
-			"",
-			57,
-			func(_ int, row []byte) string { return base64.URLEncoding.EncodeToString(row) },
-		),
+		"base64 lines": inRows("", 57,
+			func(_ int, row []byte) string { return base64.URLEncoding.EncodeToString(row) }),
 		"C array": func(data []byte) string {
 			row := func(_ int, row []byte) string {
 				return strings.TrimSpace(joined("", ", ", ",", verb("0x%02x"))(row))

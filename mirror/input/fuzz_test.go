@@ -46,12 +46,7 @@ func fuzzScan(f *testing.F, format input.Format, seed string) {
 	f.Add(seed)
 	f.Add(seed[:len(seed)/2])
 	f.Fuzz(func(t *testing.T, text string) {
-		if err := input.Scan(
-			strings.NewReader(text),
-			"in",
-			format,
-			renderer{},
-		); err != nil &&
+		if err := input.Scan(strings.NewReader(text), "in", format, renderer{}); err != nil &&
 			!strings.HasPrefix(err.Error(), "in: ") {
 			t.Errorf("the error does not name the input: %v", err)
 		}

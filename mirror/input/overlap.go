@@ -21,10 +21,8 @@ func pairOf(halves [2]half) (*Pair, error) {
 	if len(was.Pieces) > 1 || len(is.Pieces) > 1 || matchAtOffsets(was, is) {
 		o := overlapOf(was.Pieces, is.Pieces)
 		if len(o.Original) == 0 || len(o.Changed) == 0 {
-			return nil, hint.With(
-				errors.New("the excerpts have no offset in common"),
-				"dump the same part of both halves",
-			)
+			return nil, hint.With(errors.New("the excerpts have no offset in common"),
+				"dump the same part of both halves")
 		}
 		p.Halves, p.Notes = o.Halves, []string{say.SameOffsetsCompared}
 		for i, h := range halves {

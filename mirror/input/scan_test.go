@@ -89,9 +89,7 @@ func TestAFoldKeepsAMoveWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if d := c.pairs[0].Compare(
-		mirror.View{Context: 99, Findings: 9},
-	); len(d.Findings) != 1 ||
+	if d := c.pairs[0].Compare(mirror.View{Context: 99, Findings: 9}); len(d.Findings) != 1 ||
 		d.Findings[0].Kind != event.Displaced ||
 		!slices.ContainsFunc(d.Excerpt, func(s event.Span) bool { return s.Folded }) {
 		t.Errorf("%+v", d)
@@ -125,9 +123,7 @@ func TestADumpNoticesEveryCutAndChange(t *testing.T) {
 	original, changed := halves()
 	text := dump(original[:70], changed[:69])
 	for at := len(mirror.DumpOpening) + 1; at < len(text)-1; at++ {
-		if c, err := scan(
-			text[:at],
-		); err == nil || len(c.pairs)+len(c.events) > 0 ||
+		if c, err := scan(text[:at]); err == nil || len(c.pairs)+len(c.events) > 0 ||
 			!strings.Contains(err.Error(), "line ") {
 			t.Fatalf("cut after %q: %v", text[max(0, at-30):at], err)
 		}
@@ -167,9 +163,7 @@ func TestVersion1Dump(t *testing.T) {
 		c.events[0].(*event.Summary).Verdict != event.Corrupt {
 		t.Errorf("%+v", d)
 	}
-	if _, err := scan(
-		strings.Replace(string(stored), "version 1", "version 99", 1),
-	); err == nil ||
+	if _, err := scan(strings.Replace(string(stored), "version 1", "version 99", 1)); err == nil ||
 		!strings.Contains(hint.Text(err), "upgrade") {
 		t.Errorf("a later version: %v", err)
 	}

@@ -33,8 +33,8 @@ func parseTableRow(text []byte) (row tableRow, ok bool) {
 		text, row.hex = lines.SkipSpace(text[2:]), true
 	}
 	row.is, text = lines.Field(text)
-	if value, octal := notation.ParseDigits(row.is, 8); octal && value <= 0xff && isShownChar(text, byte(value)) ||
-		row.hex && bytes.Equal(text, row.offset) {
+	value, octal := notation.ParseDigits(row.is, 8)
+	if octal && value <= 0xff && isShownChar(text, byte(value)) || row.hex && bytes.Equal(text, row.offset) {
 		text = nil
 	}
 	offset := bytes.TrimSuffix(row.offset, []byte(":"))
@@ -94,11 +94,8 @@ func readTable(text []byte, _ Format) ([]found, error) {
 	}
 	l := lines.Of(text)
 	if !l.Next() || shorter && lines.IsPrompt(l.Text) {
-		return nil, fmt.Errorf(
-			"it shows no byte, only that one file is the start of the other: %s%s",
-			shorterFile,
-			message,
-		)
+		return nil, fmt.Errorf("it shows no byte, only that one file is the start of the other: %s%s",
+			shorterFile, message)
 	}
 	prefix, ok := tablePrefix(l.Text)
 	t := table{prefix: prefix, firstLine: l.Number}

@@ -108,12 +108,8 @@ func tools() map[string]tool {
 	spaced := func(row []byte) string { return fmt.Sprintf(" % x", row) }
 	xxd := func(row []byte) string { return fmt.Sprintf("%-40s  %s", pairs(row, false), chars(row)) }
 	canonical := func(row []byte) string {
-		return fmt.Sprintf(
-			" %-24s %-24s  |%s|",
-			spaced(row[:min(8, len(row))]),
-			spaced(row[min(8, len(row)):]),
-			chars(row),
-		)
+		return fmt.Sprintf(" %-24s %-24s  |%s|", spaced(row[:min(8, len(row))]), spaced(row[min(8, len(row)):]),
+			chars(row))
 	}
 	return map[string]tool{
 		"xxd -p":     {notation.Hex, "", "", hex.EncodeToString, 30, false, false},

@@ -192,9 +192,9 @@ func (c *comparison) comparePairs(pairs []*pair) error {
 	}
 	err := workers.Wait()
 	for _, part := range parts {
-		c.Compared, c.Missed, c.changes = c.Compared+part.Compared, c.Missed+part.Missed, append(
-			c.changes,
-			part.changes...)
+		c.Compared += part.Compared
+		c.Missed += part.Missed
+		c.changes = append(c.changes, part.changes...)
 	}
 	return err
 }

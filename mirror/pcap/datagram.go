@@ -29,10 +29,8 @@ func (c *capture) alike(f, other *flow) []segment {
 		}
 		for i := 0; i*size < len(data); i++ {
 			piece := data[i*size : min(len(data), (i+1)*size)]
-			datagrams = append(
-				datagrams,
-				newSegment(datagramKey(piece, s.id()+uint16(i)), s.at()+int64(i*size), len(piece)),
-			)
+			key := datagramKey(piece, s.id()+uint16(i))
+			datagrams = append(datagrams, newSegment(key, s.at()+int64(i*size), len(piece)))
 		}
 	}
 	return datagrams

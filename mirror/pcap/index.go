@@ -143,11 +143,8 @@ func (c *capture) flowOf(r *record) *flow {
 // overlapping returns the stretch of a TCP flow's segments that may hold some of a range.
 func (f *flow) overlapping(from, to int64) []segment {
 	find := func(key int64) int {
-		i, _ := slices.BinarySearchFunc(
-			f.segments,
-			key,
-			func(s segment, key int64) int { return cmp.Compare(s.key, key) },
-		)
+		i, _ := slices.BinarySearchFunc(f.segments, key,
+			func(s segment, key int64) int { return cmp.Compare(s.key, key) })
 		return i
 	}
 	return f.segments[find(from-int64(f.longest)+1):find(to)]

@@ -46,10 +46,8 @@ func compare(captures ...[]byte) (found []string, bases []pcap.Basis, err error)
 		for d.Original[at] == d.Changed[at] {
 			at++
 		}
-		found = append(
-			found,
-			fmt.Sprintf("%s%d>%s%d@%d", d.Sent.File, d.Sent.Number, d.Received.File, d.Received.Number, at),
-		)
+		found = append(found,
+			fmt.Sprintf("%s%d>%s%d@%d", d.Sent.File, d.Sent.Number, d.Received.File, d.Received.Number, at))
 		bases = append(bases, d.Basis)
 		return nil
 	})
@@ -96,11 +94,8 @@ func TestTwoCaptures(t *testing.T) {
 			received := afterHop(packettest.Segments(c.to, start+c.shift, data, 1000))[9:]
 			up := c.up.Bytes(t, sent)
 			expect(t, "", 0, up, c.down.Bytes(t, received))
-			received[20], received[63] = received[20].Flipped(
-				100,
-			), received[63].Flipped(
-				5,
-			) // the second has no original
+			received[20] = received[20].Flipped(100)
+			received[63] = received[63].Flipped(5) // this one has no original
 			expect(t, "a3>b21@100", pcap.ByTTL, up, c.down.Bytes(t, received))
 			expect(t, "b3>a21@100", pcap.ByTTL, c.down.Bytes(t, received), up)
 		})
@@ -220,13 +215,8 @@ func TestDatagrams(t *testing.T) {
 				received[10], received[11] = received[10].Flipped(0), received[11].Flipped(70)
 				received[20] = received[20].Flipped(99)
 				received[20].Summed = nil
-				expect(
-					t,
-					"a11>b11@0 a12>b12@70 a21>b21@99",
-					pcap.ByTTL,
-					file{}.Bytes(t, sent),
-					file{}.Bytes(t, received),
-				)
+				expect(t, "a11>b11@0 a12>b12@70 a21>b21@99", pcap.ByTTL, file{}.Bytes(t, sent),
+					file{}.Bytes(t, received))
 			})
 		}
 	}

@@ -200,16 +200,8 @@ func valueRules(was, is byte) []*Rule {
 		{Kind: event.RuleValueDoubled, From: is, least: least, next: replacing([]byte{is}, []byte{is, is})},
 	}
 	if was != is {
-		rules = append(
-			rules,
-			&Rule{
-				Kind:  event.RuleValueReplaced,
-				From:  was,
-				To:    is,
-				least: least,
-				next:  replacing([]byte{was}, []byte{is}),
-			},
-		)
+		next := replacing([]byte{was}, []byte{is})
+		rules = append(rules, &Rule{Kind: event.RuleValueReplaced, From: was, To: is, least: least, next: next})
 	}
 	if mask := was ^ is; mask != 0 && mask&(mask-1) == 0 {
 		rules = append(rules,

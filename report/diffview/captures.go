@@ -2,7 +2,6 @@ package diffview
 
 import (
 	"fmt"
-	"strings"
 
 	"wireproof/internal/packet"
 	"wireproof/internal/phrase"
@@ -81,11 +80,7 @@ func CapturesCompared(r pcap.Result) []string {
 
 func capturesOutcome(r pcap.Result) string {
 	if len(r.Files) == 2 {
-		compared := fmt.Sprintf(
-			"%s compared, in %s",
-			phrase.Counted(r.Compared, "packet"),
-			phrase.Counted(r.Flows, "flow"),
-		)
+		compared := phrase.Counted(r.Compared, "packet") + " compared, in " + phrase.Counted(r.Flows, "flow")
 		if r.Damaged == 0 {
 			return "no difference: " + compared
 		}
@@ -97,10 +92,8 @@ func capturesOutcome(r pcap.Result) string {
 	case r.Damaged > 0:
 		return fmt.Sprintf("%s changed, as shown by %s", phrase.Counted(r.Damaged, "segment"), among)
 	case r.Compared == 0:
-		return fmt.Sprintf(
-			"no difference: with %s, one capture has nothing to compare",
-			strings.Replace(among, "0", "no", 1),
-		)
+		return fmt.Sprintf("no difference: with no retransmissions among %s, one capture has nothing to compare",
+			phrase.Counted(r.Files[0].Packets, "packet"))
 	}
 	return "no difference: " + among + " compared"
 }

@@ -56,9 +56,7 @@ func TestHexStandsSideBySide(t *testing.T) {
 		Original: a,
 		Changed:  slices.Delete(slices.Clone(a), 9, 11),
 		Start:    0x100,
-	}.Compare(
-		mirror.View{Findings: 1},
-	)
+	}.Compare(mirror.View{Findings: 1})
 	var plain, coloured strings.Builder
 	diffview.Text{Width: 80}.Hex(&plain, &d)
 	want := `original                            changed

@@ -69,13 +69,8 @@ func mapsOf(d *event.Diagnosis, anchors map[int]string) []damageMap {
 		return []damageMap{whole}
 	}
 	near := mapOf(d, anchors, from, to)
-	near.Original.Label, near.Original.End = fmt.Sprintf(
-		"close-up of the original, from %#x",
-		from,
-	), fmt.Sprintf(
-		"to %#x",
-		to,
-	)
+	near.Original.Label = fmt.Sprintf("close-up of the original, from %#x", from)
+	near.Original.End = fmt.Sprintf("to %#x", to)
 	near.Changed.Label = "changed"
 	return []damageMap{whole, near}
 }
@@ -89,13 +84,8 @@ func mapOf(d *event.Diagnosis, anchors map[int]string, from, to int64) (m damage
 	m.Original.Width = place(from, d.Start+d.OriginalBytes-from).Width
 	m.Changed.Width = place(from, d.Start+d.ChangedBytes-from).Width
 	for i, f := range d.Findings[:min(len(d.Findings), mapMarks)] {
-		r := ribbon{
-			markOf(f.Kind),
-			f.Text,
-			anchors[i+1],
-			place(f.Offset, f.Length),
-			place(f.ChangedOffset, f.ChangedLength),
-		}
+		r := ribbon{Mark: markOf(f.Kind), Title: f.Text, Anchor: anchors[i+1]}
+		r.Old, r.New = place(f.Offset, f.Length), place(f.ChangedOffset, f.ChangedLength)
 		if r.Mark == markGained {
 			r.Old = place(f.Offset, 0)
 		}

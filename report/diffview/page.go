@@ -103,13 +103,8 @@ func (p *Page) section(d *event.Diff, id string) (s pageSection, err error) {
 	diagnosis := d.Diagnosis
 	if m := d.Mismatch; m != nil {
 		s.Facts = append(s.Facts, mirror.HostFacts(m)...)
-		s.Heading = fmt.Sprintf(
-			"%s → %s, connection %d, frame %d",
-			m.Sender.Name,
-			m.Receiver.Name,
-			m.Connection,
-			m.Frame,
-		)
+		s.Heading = fmt.Sprintf("%s → %s, connection %d, frame %d",
+			m.Sender.Name, m.Receiver.Name, m.Connection, m.Frame)
 		if !p.ShowForeign {
 			diagnosis = redact(diagnosis, mayHoldUserData(m))
 			s.Values = withoutExamples(s.Values)

@@ -135,12 +135,8 @@ func valueSort(v event.Value) string {
 }
 
 func verdictText(s *event.Summary) string {
-	text := fmt.Sprintf(
-		"%s: %s verified, mismatches: %d",
-		s.Verdict,
-		phrase.Counted(s.BytesVerified, "byte"),
-		s.Mismatches,
-	)
+	text := fmt.Sprintf("%s: %s verified, mismatches: %d",
+		s.Verdict, phrase.Counted(s.BytesVerified, "byte"), s.Mismatches)
 	for _, pair := range s.Pairs[:min(len(s.Pairs), 2)] {
 		if len(s.Pairs) <= 2 && pair.Verdict == s.Verdict {
 			text += fmt.Sprintf(", from %s to %s", pair.Sender.Name, pair.Receiver.Name)

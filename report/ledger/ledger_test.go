@@ -104,18 +104,8 @@ func add(logs ...log) *Report {
 func outline(r *Report) string {
 	var pairs []string
 	for i, p := range r.Pairs {
-		pairs = append(
-			pairs,
-			fmt.Sprintf(
-				"%s>%s %s %d/%d e%d",
-				p.Sender.Name,
-				p.Receiver.Name,
-				p.Verdict,
-				p.BytesVerified,
-				p.Mismatches,
-				len(r.EvidenceFor(&r.Pairs[i])),
-			),
-		)
+		pairs = append(pairs, fmt.Sprintf("%s>%s %s %d/%d e%d",
+			p.Sender.Name, p.Receiver.Name, p.Verdict, p.BytesVerified, p.Mismatches, len(r.EvidenceFor(&r.Pairs[i]))))
 	}
 	slices.Sort(pairs)
 	return fmt.Sprintf("%s %d/%d %v", r.Verdict, r.BytesVerified, r.Mismatches, pairs)

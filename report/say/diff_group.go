@@ -41,12 +41,8 @@ func SameBytes(count, of int) string {
 
 // SameOffset says that damage keeps starting at one offset.
 func SameOffset(offset int64, count, of int) string {
-	return fmt.Sprintf(
-		"the same place keeps coming back: the damage starts at offset %#x in %d of %d",
-		offset,
-		count,
-		of,
-	)
+	return fmt.Sprintf("the same place keeps coming back: the damage starts at offset %#x in %d of %d",
+		offset, count, of)
 }
 
 // SameSegmentPlace says that damage in one connection lies whole segments apart.

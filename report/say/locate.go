@@ -140,10 +140,8 @@ func spreadSentence(l *event.Locate) string {
 			"Tested side by side, " + badShare(l, "connection") + "."
 	default:
 		if bad == 0 {
-			return "Damage was seen, but not on the " + phrase.Counted(
-				all,
-				"flow",
-			) + " of the search; more -t may tell."
+			return fmt.Sprintf("Damage was seen, but not on the %s of the search; more -t may tell.",
+				phrase.Counted(all, "flow"))
 		}
 		return fmt.Sprintf(
 			"Damage hit %d of %s, which is too little to tell whether the route matters; more -t or -n may tell.",

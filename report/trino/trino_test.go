@@ -12,10 +12,7 @@ func message(receiver, sender, read string) string {
 	return fmt.Sprintf(
 		"Checksum verification failure on %s when reading from http://%s:8080/v1/task/q.1.0/results/0/3: "+
 			"Data corruption, read checksum: %s, calculated checksum: 0xfeed",
-		receiver,
-		sender,
-		read,
-	)
+		receiver, sender, read)
 }
 
 func TestFailuresAreCountedByPair(t *testing.T) {

@@ -31,12 +31,8 @@ func isBase64(text []byte) bool {
 
 func detectBase64(h head, named bool) []Reading {
 	// The longest line shows where the data stands, since a word of a title is base64 too.
-	longest := slices.MaxFunc(
-		append(slices.Clone(h.lines[:min(len(h.lines), leadLines)]), Line{}),
-		func(x, y Line) int {
-			return len(lastWord(x.Text)) - len(lastWord(y.Text))
-		},
-	)
+	first := append(slices.Clone(h.lines[:min(len(h.lines), leadLines)]), Line{})
+	longest := slices.MaxFunc(first, func(x, y Line) int { return len(lastWord(x.Text)) - len(lastWord(y.Text)) })
 	row := lastWord(longest.Text)
 	if !isBase64(row) || bytes.HasPrefix(row, []byte("--")) {
 		return nil
@@ -66,10 +62,7 @@ func detectBase64(h head, named bool) []Reading {
 		around = around.with(after)
 	}
 	wrapped := rows == 1 || slices.Contains([]int{60, 64, 72, 76, 80}, len(unquoted(row)))
-	armoured := slices.ContainsFunc(
-		around.others,
-		func(line []byte) bool { return bytes.HasPrefix(line, []byte("-----")) },
-	)
+	armoured := slices.ContainsFunc(around.others, isArmour)
 	switch {
 	case !looksEncoded(all):
 		reading.Confidence = Unlikely
@@ -78,6 +71,9 @@ func detectBase64(h head, named bool) []Reading {
 	}
 	return around.settle([]Reading{reading}, len(all), true)
 }
+
+// isArmour recognises a BEGIN or END line of PEM.
+func isArmour(line []byte) bool { return bytes.HasPrefix(line, []byte("-----")) }
 
 func lastWord(text []byte) []byte { return text[bytes.LastIndexAny(text, " \t")+1:] }
 
@@ -111,7 +107,7 @@ func (b base64Layout) decode(text []byte) (half Half, after around, err error) {
 		row := unquoted(b.prefix.Strip(l.Text))
 		digits := bytes.TrimRight(row, "=")
 		more, err := encoding.AppendDecode(data, digits)
-		if err != nil && width > 0 && !isBase64(row[:min(len(row), 16)]) || bytes.HasPrefix(row, []byte("-----")) {
+		if err != nil && width > 0 && !isBase64(row[:min(len(row), 16)]) || isArmour(row) {
 			l.Unread()
 			break
 		}

@@ -160,12 +160,8 @@ func (s *sample) findLabelledRow(h head, f *fit) {
 	for prefix := range 2 * lines.Prefix(lines.MaxPrefix) {
 		o, body, ok := f.cut(prefix.Strip(line.Text))
 		offset, _ := o.Value(f.offsetRadix)
-		if row, _ := f.appendCells(
-			nil,
-			body,
-			anyGap,
-			f.maxGap,
-		); ok && len(row) > 0 &&
+		row, _ := f.appendCells(nil, body, anyGap, f.maxGap)
+		if ok && len(row) > 0 &&
 			offset+int64(len(row)) == second {
 			f.firstLine, f.firstPrefix, f.width = line.Number, prefix, max(f.width, len(row))
 			f.steps, f.possibleSteps = f.steps+1, f.possibleSteps+1
