@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -148,4 +149,27 @@ func TestMeshText(t *testing.T) {
 	says(t, plan, "100 nodes", "300 directed pairs in 3 rounds, 2 times over", "9,600 of 9,900", "about 30 s",
 		"100 Mbit/s each and 10 Gbit/s in all", "34.9 GiB", "dry run")
 	fits(t, plan, 12)
+}
+
+func TestBackendsAreNotBlamedAsAMesh(t *testing.T) {
+	for _, damaged := range []int{1, 3} {
+		s := summaryOf(event.Corrupt, int64(damaged))
+		s.Via, s.Pairs = "http://proxy", nil
+		for i := range 3 {
+			pair := event.Pair{Sender: alpha, Receiver: event.Node{Name: fmt.Sprint("backend-", i)}, BytesVerified: 1}
+			pair.Verdict = event.Intact
+			if i < damaged {
+				pair.Verdict, pair.Mismatches = event.Corrupt, 1
+			}
+			s.Pairs = append(s.Pairs, pair)
+		}
+		s.Suspects = blame.Suspects(s.Pairs)
+		text, _ := live(Style{}, s)
+		for _, shown := range []string{text, render(t, Options{Format: FormatHTML}, s)} {
+			says(t, shown, "backend-0", "!Suspects", "!The suspects", "!Test more pairs", `!class="suspect"`)
+		}
+		s.Role = event.Coordinator
+		mesh, _ := live(Style{}, s)
+		says(t, mesh, "Suspects")
+	}
 }

@@ -196,8 +196,11 @@ func fateText(m *event.Mismatch) string {
 
 // carrierText completes "We sent checksummed data".
 func carrierText(s *event.Summary) string {
-	if s.UDP {
+	switch {
+	case s.UDP:
 		return "in UDP datagrams, with UDP's own checksum off,"
+	case strings.HasPrefix(s.Via, "unix:"):
+		return "over a Unix socket"
 	}
 	return "over TCP"
 }

@@ -64,6 +64,10 @@ func TestTheTicketSaysOnlyWhatWasShown(t *testing.T) {
 	m := mismatchOf(1, "x")
 	m.Clues = []event.Clue{{Kind: event.ClueChecksumChanged, Text: "A router may have written a new checksum."}}
 	says(t, ticketOf(event.Corrupt, 7, m), "rose by 7 on beta", "A router may", "!could not have detected")
+
+	local := summaryOf(event.Intact, 0)
+	local.Via = "unix:/run/a"
+	says(t, render(t, Options{Format: FormatHTML}, local), "over a Unix socket", "!over TCP")
 }
 
 func TestTheConsoleAdvisesALogOnlyIfThereIsNone(t *testing.T) {
@@ -77,5 +81,14 @@ func TestTheConsoleAdvisesALogOnlyIfThereIsNone(t *testing.T) {
 			console.Emit(mismatchOf(frame, "x"))
 		}
 		says(t, screen.String(), want...)
+	}
+}
+
+func TestEveryTicketAdmitsInjectedDamage(t *testing.T) {
+	s := summaryOf(event.Corrupt, 1)
+	s.Injected = "bitflip"
+	found := &event.Locate{Header: head, Spread: event.SpreadAll, Conclusion: "The hop is not shown."}
+	for _, events := range [][]event.Event{{s}, {found, s}} {
+		says(t, render(t, Options{Format: FormatHTML}, events...), `id="ticket">wireproof injected this damage`)
 	}
 }

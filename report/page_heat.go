@@ -47,7 +47,7 @@ func newHeatMap(s *event.Summary) *heatMap {
 	count := float64(len(m.cells))
 	h := &heatMap{Side: math.Floor(min(max(heatWidth/count, 9), 40)), Folded: m.others > 0}
 	h.Half, h.Font, h.Whole = h.Side/2, min(13, h.Side-1), h.Side*count
-	widest, suspects := 0, unexplained(s.Suspects)
+	widest, suspects := 0, shownSuspects(s)
 	for i, text := range m.labels() {
 		label := heatLabel{Text: shortened(text, 28), Title: text, At: (float64(i) + 0.5) * h.Side}
 		if i < len(m.nodes) {

@@ -49,8 +49,15 @@ func ticketRoute(s *event.Summary) string {
 
 func isShared(s event.Suspect) bool { return s.Shared != nil }
 
-// unexplained leads with the hops and labels, and leaves out the suspects that they account for.
-func unexplained(suspects []event.Suspect) []event.Suspect {
+// shownSuspects puts the hops and labels first, and leaves out the suspects that they explain.
+//
+// A run over HTTP to several backends shows none. Its pairs all share the proxy, which
+// is not a node and so could never be named. Its notes compare the backends instead.
+func shownSuspects(s *event.Summary) []event.Suspect {
+	if s.Role == event.Dialer && len(histories(s.Pairs)) > 2 {
+		return nil
+	}
+	suspects := s.Suspects
 	if first := slices.IndexFunc(suspects, isShared); first > 0 {
 		suspects = slices.Concat(suspects[first:], suspects[:first])
 	}

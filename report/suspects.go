@@ -76,7 +76,8 @@ func suspectNodes(suspects []event.Suspect) []event.Node {
 // suspectLines words each suspect, with the pairs that speak against it. A test
 // between two nodes has no suspect but its own pairs, and needs no list.
 func suspectLines(s *event.Summary) []string {
-	if len(s.Suspects) == 0 {
+	suspects := shownSuspects(s)
+	if len(suspects) == 0 {
 		return nil
 	}
 	all := histories(s.Pairs)
@@ -92,7 +93,6 @@ func suspectLines(s *event.Summary) []string {
 		}
 		return &history{node: *node}
 	}
-	suspects := unexplained(s.Suspects)
 	lines := make([]string, len(suspects))
 	for i, suspect := range suspects {
 		if suspect.Shared != nil {
@@ -132,8 +132,8 @@ func alternativesText(alternatives []event.Suspect) string {
 
 // tiesText says what would tell equally good accounts apart.
 func tiesText(s *event.Summary) string {
-	tied := func(suspect event.Suspect) bool { return len(suspect.Alternatives) > 0 && !suspect.Explained }
-	if !slices.ContainsFunc(s.Suspects, tied) {
+	tied := func(suspect event.Suspect) bool { return len(suspect.Alternatives) > 0 }
+	if !slices.ContainsFunc(shownSuspects(s), tied) {
 		return ""
 	}
 	const opening = "More than one account explains the corrupt pairs equally well"

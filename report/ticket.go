@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,11 +20,12 @@ func ticket(r *ledger.Report) string {
 	if sentences == nil {
 		sentences = ticketSentences(r)
 	}
+	sentences = slices.Insert(sentences, 0, injectedText(&r.Summary))
 	return printable.Line(strings.Join(strings.Fields(unglued(strings.Join(sentences, " "))), " "))
 }
 
 func ticketSentences(r *ledger.Report) []string {
-	sentences := []string{injectedText(&r.Summary), ticketOpening(r), ticketResult(r)}
+	sentences := []string{ticketOpening(r), ticketResult(r)}
 	if suspects, more := some(suspectLines(&r.Summary), 3); len(r.Pairs) > 1 && len(suspects) > 0 {
 		sentences = append(sentences, "The suspects: "+strings.Join(suspects, "; ")+known("; and %d more", more)+".")
 	}

@@ -67,9 +67,11 @@ func differences(original, changed []byte) map[string]string {
 		"unified, a list":  diff(true, forms()["Java"]),
 		"expected, actual": fmt.Sprintf("Not equal:\n\texpected: %#v\n\tactual  : %#v\n", original, changed),
 		"got, want":        fmt.Sprintf("a_test.go:9: got %v, want %v\nFAIL\n", changed, original),
-		"left, right":      fmt.Sprintf("assertion `left == right` failed\n  left: %v\n right: %v\n", original, changed),
-		"but was":          fmt.Sprintf("AssertionError: expected:<%x> but was:<%x>\n\tat A.b(A.java:1)\n", original, changed),
-		"two dumps":        "Received:\n" + hex.Dump(changed) + "Sent:\n" + hex.Dump(original),
+		"left, right": fmt.Sprintf("assertion `left == right` failed\n  left: %v\n right: %v\n",
+			original, changed),
+		"but was": fmt.Sprintf("AssertionError: expected:<%x> but was:<%x>\n\tat A.b(A.java:1)\n",
+			original, changed),
+		"two dumps": "Received:\n" + hex.Dump(changed) + "Sent:\n" + hex.Dump(original),
 	}
 }
 

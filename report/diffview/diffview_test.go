@@ -135,3 +135,18 @@ func TestHTMLWithholdsControlMessages(t *testing.T) {
 		}
 	}
 }
+
+func TestAPageShowsNamesThatWouldReorderText(t *testing.T) {
+	const override = "\u202e"
+	node := event.Node{Name: "a" + override + "b"}
+	var page diffview.Page
+	page.Add(&event.Diff{Inputs: []event.Input{{Name: node.Name}}, Mismatch: &event.Mismatch{Sender: node}}, true)
+	page.AddVerdict(&event.Summary{Verdict: event.Corrupt, Pairs: []event.Pair{{Sender: node, Verdict: event.Corrupt}}})
+	var html strings.Builder
+	if err := page.Write(&html, event.Corrupt); err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(html.String(), override) || !strings.Contains(html.String(), `a\u202eb`) {
+		t.Errorf("the name is not escaped: %s", &html)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"wireproof/internal/event"
+	"wireproof/internal/printable"
 	"wireproof/mirror"
 )
 
@@ -39,10 +40,10 @@ func (p *Page) Add(d *event.Diff, first bool) {
 }
 
 // AddVerdict takes the end of a run.
-func (p *Page) AddVerdict(s *event.Summary) { p.verdicts = append(p.verdicts, verdictText(s)) }
+func (p *Page) AddVerdict(s *event.Summary) { p.AddReason(verdictText(s)) }
 
 // AddReason explains a verdict that no run gave.
-func (p *Page) AddReason(reason string) { p.verdicts = append(p.verdicts, reason) }
+func (p *Page) AddReason(reason string) { p.verdicts = append(p.verdicts, printable.Line(reason)) }
 
 type pageView struct {
 	CSS      template.CSS
@@ -112,8 +113,12 @@ func (p *Page) section(d *event.Diff, id string) (s pageSection, err error) {
 	} else if p.Groups != nil && len(d.Inputs) > 0 {
 		s.Heading = packetNames(d)
 	}
+	s.Heading = printable.Line(s.Heading)
 	if d.Flow != nil && !p.ShowForeign {
 		diagnosis, s.Values = redact(diagnosis, true), withoutExamples(s.Values)
+	}
+	for i, fact := range s.Facts {
+		s.Facts[i].Value = printable.Line(fact.Value)
 	}
 	if len(d.Findings) == 0 {
 		s.Facts = append([]mirror.Fact{{Name: "result", Value: headline(d)}}, s.Facts...)
