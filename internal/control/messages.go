@@ -318,6 +318,8 @@ type Answer struct {
 	Error   string         `json:",omitempty"`
 	// Captured counts the packets that a capture has seen, and Missed those that it has not.
 	Captured, Missed int64 `json:",omitempty"`
+	// TimeLeft answers OpenFlows: how long --max-time lets datagrams flow.
+	TimeLeft time.Duration `json:",omitempty"`
 	// Blocked says that the Error is that no datagram arrived.
 	Blocked        bool           `json:",omitempty"`
 	Datagrams      DatagramCounts `json:",omitzero"`

@@ -5,6 +5,8 @@
 // one in each datagram. The listening side serves all flows of all runs on one
 // Port. Flows also carry the small messages of message.go, by which the ends
 // prove their addresses, find the MTU and set the rate.
+//
+// A run uses an End, or at the dialler a Client, and they open each Session.
 package datagram
 
 import (
@@ -23,7 +25,7 @@ import (
 // ErrBlocked says that the ends could not exchange datagrams.
 var ErrBlocked = errors.New("UDP is blocked")
 
-// Config describes one end of a Session. The ends must agree on all down to Source.
+// Config describes one end of a Session. Both ends must have the same fields from Token to Source.
 type Config struct {
 	// Token and Secret, a random number of the run, make the key of the messages.
 	Token  string
@@ -53,8 +55,8 @@ type Config struct {
 	// Inject, if set, may replace each frame that the dialling side sends or receives.
 	Inject Injector
 
-	// Routed, if set, is told each flow's addresses at this end, and its format for frames of any length.
-	Routed func(connection uint32, local, remote netip.AddrPort, format wire.Format)
+	// Routed, if set, is told each flow's addresses at this end, and how to rebuild its frames, of any length.
+	Routed func(connection uint32, local, remote netip.AddrPort, frames receiver.Judge)
 
 	// Damaged takes each damaged datagram, one at a time.
 	Damaged func(Damage)
@@ -74,22 +76,6 @@ type Damage struct {
 	Sender, Receiver event.Socket
 }
 
-// Counts is what one end has sent and received.
-type Counts struct {
-	Sent, BytesSent, WireBytes int64
-	// Received counts each datagram once. Damaged and Reordered are part of it.
-	Received, Damaged, Reordered, Duplicates int64
-	// Verified is payload bytes, by pattern.
-	Verified [payload.NotGenerated + 1]int64
-}
-
-// FlowCounts is what one flow has received.
-type FlowCounts struct {
-	Connection             uint32
-	Sender, Receiver       event.Socket
-	BytesVerified, Damaged int64
-}
-
 func (c *Config) flows() int { return c.Parallel * len(c.Directions) }
 
 func (c *Config) flowsBack() bool { return slices.Contains(c.Directions, event.Reverse) }
@@ -98,6 +84,6 @@ func (c *Config) tellRoute(f *flow, way *route) {
 	if c.Routed != nil {
 		format := c.Format
 		format.Key, format.Length = f.key, Largest
-		c.Routed(f.connection, way.local, way.remote, format)
+		c.Routed(f.connection, way.local, way.remote, c.judge(format, f.connection))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/payload"
 	"wireproof/internal/wire"
@@ -104,8 +105,15 @@ func relay(t *testing.T, to netip.AddrPort, through path) netip.AddrPort {
 	return addressOf(front.LocalAddr())
 }
 
+type counts struct {
+	control.DatagramCounts
+	verified int64
+}
+
+func countsOf(s *Session) counts { return counts{s.Counts().Datagrams, s.Counts().Verified.Total()} }
+
 type outcome struct {
-	dialer, listener Counts
+	dialer, listener counts
 	length           int
 	damage           []Damage
 }
@@ -140,7 +148,7 @@ func exchange(t *testing.T, host string, config Config, through path) (outcome, 
 	err = sending.Wait()
 	dialer.Close()
 	listener.Close()
-	o.dialer, o.listener, o.length = dialer.Counts(), listener.Counts(), dialer.framing.Load().format.Length
+	o.dialer, o.listener, o.length = countsOf(dialer), countsOf(listener), dialer.framing.Load().format.Length
 	return o, err
 }
 
@@ -151,11 +159,4 @@ func mustExchange(t *testing.T, config Config, through path) outcome {
 		t.Fatal(err)
 	}
 	return o
-}
-
-func verified(c Counts) (total int64) {
-	for _, bytes := range c.Verified {
-		total += bytes
-	}
-	return total
 }

@@ -21,7 +21,7 @@ type damaged struct {
 
 // identify finds the frame that a bad datagram was, though its header may be
 // the damaged part. An address proves nothing, so the datagram must still hold
-// something that only that frame had. Next follows the flow's highest frame.
+// something that only that frame had. Next is one past the highest frame that has arrived.
 func identify(data []byte, format wire.Format, source payload.Source, flow uint32, next uint64) (wire.Header, bool) {
 	var best wire.Header
 	fewest := math.MaxInt
@@ -119,24 +119,30 @@ func distance(a, b []byte) int {
 	return count
 }
 
-// examine makes the two halves of a damaged datagram.
-func (s *Session) examine(d damaged) Damage {
-	settled, f := s.framing.Load(), d.flow
-	judge := receiver.Judge{Format: settled.formatOf(f), Basis: event.BasisSeed}
-	pattern := settled.patternAt(f, d.header.Mark)
-	if pattern == payload.NotGenerated {
-		judge.Basis = event.BasisFile
+// judge rebuilds a flow's frames, for the evidence and for a capture.
+func (c *Config) judge(format wire.Format, connection uint32) receiver.Judge {
+	judge := receiver.Judge{Format: format, Basis: event.BasisFile}
+	if _, generated := c.Source.(*payload.Generator); generated {
+		judge.Basis = event.BasisSeed
 	}
-	if settled.source != nil {
+	if c.Source != nil {
 		judge.Rebuild = func(to []byte, at wire.Mark) bool {
-			settled.source.Fill(to, payload.PlaceOf(f.connection, at))
+			c.Source.Fill(to, payload.PlaceOf(connection, at))
 			return true
 		}
 	}
+	return judge
+}
+
+// examine makes the two halves of a damaged datagram.
+func (s *Session) examine(d damaged) Damage {
+	settled, f := s.framing.Load(), d.flow
+	judge := s.config.judge(settled.formatOf(f), f.connection)
 	after := &wire.Header{Mark: judge.Format.After(d.header.Mark, d.header.Length)}
 	evidence := judge.Examine(&receiver.Damage{Due: d.header.Mark, Received: d.data, Next: after}, nil)
 	evidence.Mismatch.Datagram = true
 
+	pattern := settled.patternAt(f, d.header.Mark)
 	damage := Damage{Evidence: evidence, Connection: f.connection, Pattern: pattern, Opened: s.opened.UTC()}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -188,3 +188,16 @@ func (s *Session) awaitFlows(ctx context.Context) error {
 	}
 	return fmt.Errorf("%w: the dialling side's datagrams did not arrive", ErrBlocked)
 }
+
+// Socket is for probes that must come from this port. It is nil while the port is not open.
+func (p *Port) Socket() syscall.Conn {
+	if p == nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.socket == nil {
+		return nil
+	}
+	return p.socket.udpConn
+}

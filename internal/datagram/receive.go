@@ -50,19 +50,19 @@ func (s *Session) count(f *flow, settled *framing, header wire.Header, damaged b
 	how, mismatch := f.seen.add(header.Frame, damaged)
 	switch how {
 	case duplicate:
-		s.counts.Duplicates++
+		s.counts.Datagrams.Duplicates++
 	case reordered:
-		s.counts.Reordered++
+		s.counts.Datagrams.Reordered++
 		fallthrough
 	case inOrder:
-		s.counts.Received++
+		s.counts.Datagrams.Received++
 		if !damaged {
 			s.counts.Verified[pattern] += int64(header.Length)
 			f.verified += int64(header.Length)
 		}
 	}
 	if mismatch {
-		s.counts.Damaged++
+		s.counts.Datagrams.Damaged++
 		f.damaged++
 	}
 	owed := s.due-s.reported.due >= often || now.Sub(s.reported.at) >= reportEvery
@@ -75,8 +75,8 @@ func (s *Session) count(f *flow, settled *framing, header wire.Header, damaged b
 
 func (s *Session) report(f *flow) {
 	s.mu.Lock()
-	s.reported = progress{due: s.due, arrived: s.counts.Received, at: time.Now()}
-	m := message{Kind: report, Due: s.due, Arrived: s.counts.Received}
+	s.reported = progress{due: s.due, arrived: s.counts.Datagrams.Received, at: time.Now()}
+	m := message{Kind: report, Due: s.due, Arrived: s.counts.Datagrams.Received}
 	s.mu.Unlock()
 	_ = s.tell(f, f.route.Load(), m, 0) // the next one makes up for it
 }

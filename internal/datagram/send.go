@@ -128,9 +128,9 @@ func (w *sending) sendBatch(ctx context.Context, f *flow) error {
 		w.config.Sending(int(wireBytes))
 	}
 	w.mu.Lock()
-	w.counts.Sent += int64(frames)
-	w.counts.BytesSent += bytes
-	w.counts.WireBytes += wireBytes
+	w.counts.Datagrams.Sent += int64(frames)
+	w.counts.Sent += bytes
+	w.counts.Wire += wireBytes
 	w.mu.Unlock()
 	w.writers.write(next)
 	if w.writers.tooLarge.Load() {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/payload"
 	"wireproof/internal/wire"
@@ -34,8 +35,8 @@ type Session struct {
 
 	// mu guards what follows, and the flows' fields that say so.
 	mu     sync.Mutex
-	counts Counts
-	// due is the sum of the inward flows' seen.next.
+	counts control.Counts
+	// due counts the frames that the peer is known to have sent.
 	due int64
 	// reported is this end's last report, and heard the peer's.
 	reported, heard progress
@@ -87,11 +88,8 @@ func newSession(config Config, outward event.Direction) *Session {
 	}
 	s.id = s.key.session()
 	for i := range uint32(config.flows()) {
-		f := &flow{
-			index:      i,
-			connection: config.First + i,
-			outward:    config.Directions[int(i)/config.Parallel] == outward,
-		}
+		f := &flow{index: i, connection: config.First + i}
+		f.outward = config.Directions[int(i)/config.Parallel] == outward
 		f.key = wire.NewKey(config.Secret, uint64(f.connection))
 		if !f.outward {
 			f.seen = new(seen)
@@ -120,22 +118,28 @@ func (s *Session) Close() {
 }
 
 // Counts is what this end has counted so far.
-func (s *Session) Counts() Counts {
+func (s *Session) Counts() control.Counts {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.counts
 }
 
-// Flows lists the flows that have joined, and that this end receives.
-func (s *Session) Flows() (flows []FlowCounts) {
+// results has one for each flow that has joined, and that this end receives.
+func (s *Session) results() (results []control.StreamResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.flowsWhere(func(f *flow) bool { return !f.outward && f.route.Load() != nil }) {
-		counts := FlowCounts{Connection: f.connection, BytesVerified: f.verified, Damaged: f.damaged}
-		counts.Sender, counts.Receiver = f.views()
-		flows = append(flows, counts)
+		direction := s.config.Directions[int(f.index)/s.config.Parallel]
+		dialler, ours := f.views()
+		if direction == event.Reverse {
+			dialler = ours
+		}
+		results = append(results, control.StreamResult{
+			Connection: f.connection, Direction: direction, SourcePort: dialler.LocalPort(),
+			BytesVerified: f.verified, Mismatches: f.damaged,
+		})
 	}
-	return flows
+	return results
 }
 
 // views needs Session.mu.

@@ -18,8 +18,8 @@ func TestACleanPathVerifiesEveryByteBothWays(t *testing.T) {
 			config := testConfig(event.Forward, event.Reverse)
 			config.Bytes += 7
 			o, err := exchange(t, host, config, nil)
-			for _, end := range []Counts{o.dialer, o.listener} {
-				if err != nil || verified(end) != config.Bytes || end.Received != testFrames+1 || end.Damaged != 0 {
+			for _, end := range []counts{o.dialer, o.listener} {
+				if err != nil || end.verified != config.Bytes || end.Received != testFrames+1 || end.Damaged != 0 {
 					t.Errorf("got %+v, %v", end, err)
 				}
 			}
@@ -92,8 +92,8 @@ func TestDatagramsFillThePathsMTU(t *testing.T) {
 	}
 	config := testConfig(event.Reverse)
 	config.Format.Length = 0
-	if o := mustExchange(t, config, narrow); o.length != room-64 || verified(o.dialer) != config.Bytes {
-		t.Errorf("the length is %d, and %d bytes were verified", o.length, verified(o.dialer))
+	if o := mustExchange(t, config, narrow); o.length != room-64 || o.dialer.verified != config.Bytes {
+		t.Errorf("the length is %d, and %d bytes were verified", o.length, o.dialer.verified)
 	}
 	config.Format.Length = room
 	_, err := exchange(t, "127.0.0.1", config, narrow)

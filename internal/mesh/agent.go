@@ -100,6 +100,7 @@ func (t *taskRun) test(ctx context.Context, job run.Job) (*event.Summary, error)
 		return nil, err
 	}
 	end := t.server.End
+	job.MaxTime = t.server.MaxTime
 	end.Events, end.Dumps = t, t
 	job.OnReached = func() { t.tell(&control.Update{Reached: true}) }
 	job.OnOpened = func(flow event.Flow) { t.tested.remember(job.Address, flow) }

@@ -17,7 +17,7 @@ func (r *run) answer(q *control.Question) *control.Answer {
 			a.Socket = new(s.view())
 		}
 	case q.Look != nil:
-		a.Sighting = r.capture.look(q.Look)
+		a.Sighting = r.recording.Look(q.Look)
 	case q.Cut != nil:
 		a.TimedOut = r.mayHaveTimedOut(q.Cut)
 	case q.Ending != nil:
@@ -33,13 +33,17 @@ func (r *run) answer(q *control.Question) *control.Answer {
 	case q.ChecksumErrors:
 		a.ChecksumErrors = r.checksumErrors()
 	case (q.OpenFlows != nil || q.SendFlows || q.EndFlows) && r.role == event.Listener:
-		r.datagrams.answer(q, a)
+		a = r.datagrams.Answer(q)
 	case q.Resend != nil && r.role == event.Dialer:
 		if err := r.resend(*q.Resend); err != nil {
 			a.Error = err.Error()
 		}
 	}
 	return a
+}
+
+func (r *run) rebuilder(connection uint32) func([]byte, wire.Mark) bool {
+	return func(original []byte, at wire.Mark) bool { return r.rebuild(original, connection, at) }
 }
 
 // rebuild writes the payload that was sent at a place. An end that lacks the

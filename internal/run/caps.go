@@ -1,7 +1,6 @@
 package run
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 
@@ -41,16 +40,15 @@ type load struct {
 // Reserve refuses a test that would take from the others what they need. The
 // caller must release it, with its summary if it has one.
 func (s *Server) Reserve(test settings.Test) (release func(*event.Summary), err error) {
+	const busy = "the receiver is busy: its runs would need"
 	l := &s.load
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case l.memory+test.Memory() > int64(maxMemory):
-		return nil, fmt.Errorf("the receiver is busy: its runs would need more than %v of buffers", maxMemory)
+		return nil, fmt.Errorf("%s more than %v of buffers", busy, maxMemory)
 	case l.descriptors+test.Descriptors()+spareDescriptors > transport.DescriptorLimit():
-		return nil, errors.New(
-			"the receiver is busy: its runs would need more file descriptors than 'ulimit -n' allows",
-		)
+		return nil, fmt.Errorf("%s more file descriptors than 'ulimit -n' allows", busy)
 	}
 	l.memory, l.descriptors = l.memory+test.Memory(), l.descriptors+test.Descriptors()
 	return func(summary *event.Summary) {

@@ -163,6 +163,6 @@ func (c carrier) examine(damage *receiver.Damage) error {
 
 func (c carrier) judge() receiver.Judge {
 	judge := c.run.source.judge(c.format, c.ID.Connection)
-	judge.Rebuild = func(original []byte, at wire.Mark) bool { return c.run.rebuild(original, c.ID.Connection, at) }
+	judge.Rebuild = c.run.rebuilder(c.ID.Connection)
 	return judge
 }

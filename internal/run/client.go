@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"wireproof/internal/control"
+	"wireproof/internal/datagram"
 	"wireproof/internal/event"
+	"wireproof/internal/evidence"
 	"wireproof/internal/transport"
 )
 
@@ -18,13 +20,14 @@ type client struct {
 	*run
 	job       Job
 	connector *connector
+	flows     *datagram.Client
 }
 
 // dial opens the control channel and proposes the run. Its data connections are
 // numbered after the given one.
 func dial(ctx context.Context, end End, job Job, open control.Open, connections uint32) (*client, error) {
-	dialer, records := job.Dialer(end.Token), new(badRecords)
-	dialer.Options.OnBadRecord = records.on(0)
+	dialer, records := job.Dialer(end.Token), new(evidence.BadRecords)
+	dialer.Options.OnBadRecord = records.On(0)
 	channel, err := control.Dial(ctx, dialer, open.Test.StallTimeout.Std())
 	if err != nil {
 		return nil, err
@@ -32,11 +35,8 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 	if job.Instance != "" && channel.Instance != job.Instance {
 		// Otherwise the result would stand for the wrong pair.
 		channel.Abort()
-		return nil, fmt.Errorf(
-			"from %s, %s is not the receiver that the coordinator reached there",
-			end.Name,
-			job.Address,
-		)
+		return nil, fmt.Errorf("from %s, %s is not the receiver that the coordinator reached there",
+			end.Name, job.Address)
 	}
 	if job.OnReached != nil {
 		job.OnReached()
@@ -45,7 +45,7 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 	open.Dialer = hosts.self
 	hosts.peer, err = channel.Propose(ctx, &control.Message{Open: &open})
 	damaged, _ := channel.Damaged()
-	evident := (damaged > 0 || records.any()) && errors.Is(err, transport.ErrUnreachable)
+	evident := (damaged > 0 || records.Any()) && errors.Is(err, transport.ErrUnreachable)
 	if err != nil && !evident {
 		return nil, err
 	} else if err != nil {
@@ -53,12 +53,17 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 		hosts.peer.Host.Node = event.Node{Address: job.Address}
 	}
 	c := &client{job: job, run: newRun(setup{
-		End: end, open: open, role: event.Dialer, hosts: hosts, file: job.File,
-		conn: channel.Conn, channel: channel.Channel, secret: channel.Secret,
+		End: end, open: open, role: event.Dialer, hosts: hosts, file: job.File, inject: job.Inject,
+		conn: channel.Conn, channel: channel.Channel, secret: channel.Secret, maxTime: job.MaxTime,
 	})}
 	c.streams.count(func(counts *control.Counts) { counts.Redials = channel.Redials })
-	records.reportTo(c.run)
+	c.badRecords = records
+	records.ReportTo(c.reportBadRecord)
 	c.connector = newConnector(c.run, dialer, channel, connections)
+	c.flows = &datagram.Client{
+		End: c.datagrams, Channel: c.channel, Numbered: &c.connector.numbered,
+		Address: c.Address, Remote: transport.AddrPort(channel.Conn.RemoteAddr()),
+	}
 	c.resend = c.carryRetry
 	return c, nil
 }
@@ -123,8 +128,8 @@ func (c *client) drive(ctx context.Context, slots []*slot) {
 		defer time.AfterFunc(limit, c.state.stop).Stop()
 	}
 	var running, following sync.WaitGroup
-	ended := newLatch()
-	following.Go(func() { c.followUp(ctx, ended) })
+	streams, streamsEnded := context.WithCancel(context.Background())
+	following.Go(func() { c.followUp(ctx, streams) })
 	if c.Test.UDP {
 		running.Go(c.carryDatagrams)
 	}
@@ -133,7 +138,7 @@ func (c *client) drive(ctx context.Context, slots []*slot) {
 	}
 	running.Wait()
 	elapsed := c.state.snapshot().elapsed()
-	ended.open()
+	streamsEnded()
 	following.Wait()
 	c.state.update(func(s *control.Status) { s.Elapsed, s.Finished = elapsed, true })
 	c.state.stop()

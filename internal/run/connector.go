@@ -97,7 +97,7 @@ func (c *connector) open(ctx context.Context, plan control.Plan, port int) (*str
 	dialer, join, reply := c.dialer, &control.Join{ID: plan.ID}, new(control.Reply)
 	plan.Pinned = port != 0
 	dialer.Options.Port, dialer.Options.Pinned = port, plan.Pinned
-	dialer.Options.OnBadRecord = c.run.badRecords.on(plan.ID.Connection)
+	dialer.Options.OnBadRecord = c.run.badRecords.On(plan.ID.Connection)
 	dialer.Options.OddPort = (int(plan.ID.Connection)+plan.ID.Attempt)%2 == 0
 	dialer.Options.AnyPort = plan.ID.Connection > chosenPorts && plan.ID.Connection%16 >= 2
 	conn, err := session.Open(ctx, dialer, func(conn transport.Conn) *control.Request {
@@ -107,15 +107,15 @@ func (c *connector) open(ctx context.Context, plan control.Plan, port int) (*str
 	switch {
 	case errors.Is(err, session.ErrWrongToken), errors.Is(err, session.ErrVersion),
 		err == nil && reply.Instance != c.control.Instance:
-		err = fmt.Errorf(
-			"connections to %s reach different receivers, as they do behind a load balancer",
-			c.run.Address,
-		)
+		err = fmt.Errorf("connections to %s reach different receivers, as they do behind a load balancer",
+			c.run.Address)
 		err = hint.With(err, "dial one receiver by its own address")
 	case err == nil && reply.Refusal != "":
 		err = fmt.Errorf("%s refused a connection: %s", c.run.Address, reply.Refusal)
 	case err == nil:
-		return c.run.streams.add(plan, newSocket(conn, reply.Socket))
+		socket := c.run.newSocket(plan.ID, conn, reply.Socket)
+		c.run.recording.Add(plan.ID, socket.tap)
+		return c.run.streams.add(plan, socket)
 	}
 	if conn != nil {
 		_ = conn.Close()

@@ -3,10 +3,10 @@ package run
 import (
 	"bytes"
 	"cmp"
-	"net/netip"
 	"time"
 
 	"wireproof/internal/control"
+	"wireproof/internal/datagram"
 	"wireproof/internal/event"
 	"wireproof/internal/evidence"
 	"wireproof/internal/payload"
@@ -18,7 +18,7 @@ import (
 // This file counts each fault, puts it into the pipeline, and tells the peer of it.
 
 const (
-	// inspectTimeout is short, as the handshake's facts will do if none come.
+	// inspectTimeout is short, as without an answer the facts from the handshake will do.
 	inspectTimeout = 2 * time.Second
 	// controlGrace is how long data flows on after damage to a control message,
 	// since damaged data is the better evidence.
@@ -35,17 +35,60 @@ type flow struct {
 // report takes damage to the carrier's stream.
 func (c carrier) report(f *evidence.Fault, pattern int) {
 	r, m := c.run, &f.Mismatch
-	m.Attempt, m.Shape, m.Pattern = c.ID.Attempt, string(c.Shape), patternName(pattern)
-	m.Stamped = !r.source.repeats()
 	c.mismatches, c.damage = c.mismatches+m.Frames, signatureOf(f)
 	if r.repeatsDamage(c.stream) {
 		m.Notes = append(m.Notes, say.DependsOnContent)
 	}
-	r.streams.count(func(counts *control.Counts) { counts.Damaged[pattern] += m.Frames })
+	m.Attempt, m.Shape, m.Stamped = c.ID.Attempt, string(c.Shape), !r.source.repeats()
+	r.reportData(f, pattern, flow{id: c.ID, opened: c.opened, ours: c.view(), theirs: c.peerView})
+}
+
+// reportDiscarded takes a damaged segment that a capture found, and that never reached the stream's reader.
+func (r *run) reportDiscarded(f *evidence.Fault, at wire.Mark, id control.StreamID, s *socket) {
+	// The segment may have come before the dialler confirmed its stream.
+	c, m := carrier{cmp.Or(r.streams.find(id), &stream{Plan: control.Plan{ID: id}}), r}, &f.Mismatch
+	m.Attempt, m.Shape, m.Stamped, m.Original = id.Attempt, string(c.Shape), !r.source.repeats(), c.judge().Basis
+	c.discarded.Add(1)
+	on := flow{id: id, opened: s.opened, ours: s.view(), theirs: s.peerView}
+	r.reportData(f, c.patternAt(r.source.payloads(), at), on)
+}
+
+func (r *run) reportDatagram(d datagram.Damage) {
+	d.Mismatch.Stamped = d.Pattern != payload.NotGenerated
+	id := control.StreamID{Connection: d.Connection}
+	r.reportData(&d.Fault, d.Pattern, flow{id: id, opened: d.Opened, ours: d.Receiver, theirs: d.Sender})
+}
+
+// reportData counts damage to the test's frames, however it was found.
+func (r *run) reportData(f *evidence.Fault, pattern int, on flow) {
+	m := &f.Mismatch
+	m.Pattern = patternName(pattern)
+	r.streams.count(func(counts *control.Counts) {
+		counts.Damaged[pattern] += m.Frames
+		if m.Discarded { // a datagram's is not known until its diagnosis
+			counts.Discarded++
+		}
+	})
 	if r.Test.OnMismatch == settings.Abort {
 		r.state.stop()
 	}
-	r.submit(f, flow{id: c.ID, opened: c.opened, ours: c.view(), theirs: c.peerView})
+	r.submit(f, on)
+}
+
+// reportBadRecord is for the dialler. Only it speaks TLS, so it tells the listener of both directions' faults.
+func (r *run) reportBadRecord(f *evidence.Fault) {
+	f.Mismatch.Attempt = r.Reconnects
+	Attribute(&f.Mismatch, r.Open, r.hosts.self.Host, r.hosts.peer.Host)
+	r.faults.Report(f)
+	r.send(&control.Message{BadRecord: &f.Mismatch})
+}
+
+// adoptBadRecord is for the listener.
+func (r *run) adoptBadRecord(m *event.Mismatch) {
+	f := (&evidence.Packed{Event: *m}).Unpack(nil)
+	f.Mismatch.Run = r.Run
+	r.badRecords.Add(m.Direction)
+	r.faults.Report(f)
 }
 
 // reportControl takes the first damage to the control channel.
@@ -68,7 +111,7 @@ func (r *run) submit(f *evidence.Fault, on flow) {
 	m.Sender = event.Node{Name: r.hosts.peer.Host.Node.Name, Address: on.theirs.Local}
 	m.Receiver = event.Node{Name: r.hosts.self.Host.Node.Name, Address: on.ours.Local}
 	r.faults.Submit(f,
-		func(f *evidence.Fault) { r.capture.collect(f, on.id) },
+		func(f *evidence.Fault) { r.recording.Collect(f, on.id) },
 		func(f *evidence.Fault) { r.collectFacts(&f.Mismatch, on) })
 }
 
@@ -87,10 +130,9 @@ func (r *run) collectFacts(m *event.Mismatch, on flow) {
 // sourcePort is the client's port, from the two views of a connection.
 func sourcePort(direction event.Direction, sender, receiver event.Socket) int {
 	if direction == event.Reverse {
-		sender = receiver
+		return receiver.LocalPort()
 	}
-	source, _ := netip.ParseAddrPort(sender.Local)
-	return int(source.Port())
+	return sender.LocalPort()
 }
 
 // forward sends the peer a fault that this end found.

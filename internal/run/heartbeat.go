@@ -85,7 +85,7 @@ func (r *run) status() control.Status {
 // counts stand still once they are final, so that both ends agree.
 func (r *run) counts() control.Counts {
 	counts, ours := r.streams.counts(), r.state.snapshot().ours
-	r.datagrams.addTo(&counts)
+	r.datagrams.AddTo(&counts)
 	counts.Wire += r.channel.Written()
 	if ours.Final != nil {
 		counts.Wire = ours.Counts.Wire

@@ -46,6 +46,8 @@ type Job struct {
 	OnOpened func(event.Flow)
 	// OnStream, if set, is called for each data connection when the run has ended.
 	OnStream func(control.StreamResult)
+	// MaxTime is the --max-time of a receiver that dials for a mesh.
+	MaxTime settings.Duration
 	// FastPath says that the path is known not to be slow, so senders need not begin gently.
 	FastPath bool
 	// Injected names the damage that the caller itself puts on the path.

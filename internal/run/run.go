@@ -12,9 +12,12 @@ import (
 	"sync"
 
 	"wireproof/internal/control"
+	"wireproof/internal/datagram"
 	"wireproof/internal/event"
 	"wireproof/internal/evidence"
+	"wireproof/internal/recording"
 	"wireproof/internal/session"
+	"wireproof/internal/settings"
 	"wireproof/report/say"
 )
 
@@ -39,9 +42,9 @@ type run struct {
 	streams    *streams
 	source     *source
 	faults     *evidence.Pipeline
-	capture    *recording
-	badRecords *badRecords
-	datagrams  *datagrams
+	recording  *recording.Recording
+	badRecords *evidence.BadRecords
+	datagrams  *datagram.End
 	// resend has a retry stream opened and run to its end.
 	resend     func(control.Plan) error
 	background sync.WaitGroup
@@ -56,7 +59,11 @@ type setup struct {
 	channel *control.Channel
 	secret  uint64
 	hosts   *hosts
-	file    []byte
+	maxTime settings.Duration
+	// Only the dialler has these, and only the listener a port.
+	file   []byte
+	inject datagram.Injector
+	port   *datagram.Port
 }
 
 func newRun(s setup) *run {
@@ -65,13 +72,15 @@ func newRun(s setup) *run {
 		e.Head().Run, e.Head().Parent = r.Run, r.Parent
 		s.Events.Emit(event.Stamp(e))
 	})
-	r.badRecords = new(badRecords)
+	r.badRecords = new(evidence.BadRecords)
 	dialer, listener := s.hosts.inOrder(s.role)
 	r.source = newSource(s.open, s.file, dialer.Socket, listener.Socket)
 	r.streams = newStreams(s.open, s.secret, r.outward(), s.conn.RoundTrip)
-	r.capture = newRecording(r)
-	r.streams.capture = r.capture
-	r.datagrams = &datagrams{run: r, token: string(s.Token), secret: s.secret}
+	r.recording = &recording.Recording{
+		Asked: r.Test.Capture, Channel: r.channel, Self: r.hosts.self, Peer: r.hosts.peer,
+		Note: r.state.note, Find: r.streams.tapOf,
+	}
+	r.streams.recording, r.datagrams = r.recording, r.newDatagrams(s)
 	r.faults = evidence.NewPipeline(s.Dumps, r.events, s.open.Test.MaxDumps, r.forward)
 	return r
 }
@@ -140,12 +149,12 @@ func (r *run) handle(m *control.Message) {
 		r.adopt(m.Fault)
 	case m.Question != nil:
 		r.background.Go(func() { r.channel.Answer(m.Question, r.answer(m.Question)) })
-	case r.role == event.Dialer:
+	case r.role == event.Dialer: // the rest are for the listener
 	case m.BadRecord != nil:
 		r.adoptBadRecord(m.BadRecord)
 	case m.Streams != nil:
 		r.takeUp(m.Streams)
-	case r.state.begun.isOpen():
+	case r.state.begun.isOpen(): // the rest come before the run begins
 	case m.File != nil:
 		r.source.receiveFile(m.File)
 	case m.Begin:
@@ -176,9 +185,12 @@ func (r *run) send(m *control.Message) {
 // finalise waits for this end's streams and faults, and sends its final counts.
 func (r *run) finalise() {
 	r.streams.close()
-	flows := r.datagrams.close()
-	r.capture.finish()
-	r.badRecords.wait()
+	flows := r.datagrams.Close()
+	if !r.Itemised || !r.Test.UDP {
+		flows = nil
+	}
+	r.recording.Finish(r.counts())
+	r.badRecords.Wait()
 	r.faults.Wait()
 	counts, facts, results := r.counts(), r.facts(), slices.Concat(flows, r.streams.history().results)
 	r.state.update(func(s *control.Status) { s.Counts, s.Final, s.Streams = counts, &facts, results })
@@ -190,9 +202,9 @@ func (r *run) conclude() (*event.Summary, error) {
 	r.awaitLastFaults()
 	r.channel.Close()
 	r.background.Wait()
-	r.badRecords.wait()
+	r.badRecords.Wait()
 	r.faults.Wait()
-	r.capture.close()
+	r.recording.Close()
 	r.source.release()
 	summary := r.summary()
 	if err := r.state.failure(); err != nil && summary.Verdict != event.Corrupt {

@@ -120,7 +120,8 @@ func (s *Server) join(conn *session.Conn, request *control.Request) error {
 	if err := transport.Tune(conn.Conn, tuning(r.Test)); err != nil {
 		return err
 	}
-	return r.streams.offer(request.Join, conn, &control.Reply{Instance: s.instance})
+	join := request.Join
+	return r.streams.offer(join, r.newSocket(join.ID, conn, join.Socket), &control.Reply{Instance: s.instance})
 }
 
 // serveChannel waits for a proposal, and carries it out or refuses it.
@@ -142,7 +143,7 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 		hosts.peer = proposal.Open.Dialer
 		err = s.serveRun(setup{
 			End: s.End, open: *proposal.Open, role: event.Listener, hosts: hosts,
-			conn: conn, channel: channel, secret: request.Secret,
+			conn: conn, channel: channel, secret: request.Secret, port: s.port, maxTime: s.MaxTime,
 		})
 	case proposal.Enrol != nil:
 		err = s.ServeMesh(channel, *proposal.Enrol, conn)
@@ -197,7 +198,7 @@ func (s *Server) serveRun(with setup) error {
 		return err
 	}
 	r := newRun(with)
-	r.resend, r.datagrams.port = r.askToResend, s.port
+	r.resend = r.askToResend
 	if err := s.admit(with.secret, r); err != nil {
 		release(nil)
 		return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"wireproof/internal/control"
+	"wireproof/internal/event"
 )
 
 // maxReasons is enough to see what went wrong; the rest repeat it.
@@ -21,7 +22,7 @@ type state struct {
 	stopping, alive                context.Context
 	stop, die                      context.CancelFunc
 	begun, peerFinished, peerFinal latch
-	// These open when the peer has reported a loss, and damage to the channel.
+	// peerLost opens when the peer reports a loss, and peerControlFault when it reports damage to the channel.
 	peerLost, peerControlFault latch
 	// changed asks for a status to be sent, and ticked for an interval to be reported.
 	changed, ticked signal
@@ -56,6 +57,13 @@ func (s *state) snapshot() snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return snapshot{s.ours, s.theirs, s.times}
+}
+
+func (s snapshot) inOrder(role event.Role) (dialer, listener control.Status) {
+	if role == event.Dialer {
+		return s.ours, s.theirs
+	}
+	return s.theirs, s.ours
 }
 
 // reasons says what either end has lost.
@@ -105,7 +113,7 @@ func (s *state) awaitStop(ctx context.Context) {
 
 func (s *state) hear(theirs *control.Status) {
 	s.mu.Lock()
-	// The last statuses take the other queue, and an earlier one may arrive after them.
+	// The last statuses travel in the bulk queue, so an earlier one may arrive after them.
 	outdated := s.theirs.Final != nil || s.theirs.Finished && !theirs.Finished
 	if !outdated {
 		s.theirs = *theirs

@@ -5,10 +5,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"wireproof/internal/capture"
 	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/payload"
+	"wireproof/internal/recording"
 	"wireproof/internal/session"
 	"wireproof/internal/transport"
 	"wireproof/internal/wire"
@@ -44,7 +44,7 @@ type reception struct {
 type outcome struct {
 	endedAt time.Time
 	ending  *receiver.Ending
-	// carried counts the payload that the stream stood for, damaged or not.
+	// carried counts the payload of all the frames, damaged ones included.
 	carried    int64
 	mismatches int64
 	// damage is where the stream's latest damage lay, if it had any.
@@ -96,18 +96,13 @@ type socket struct {
 	peerView event.Socket
 	// abandoned says that this end gave the connection up, and has said why.
 	abandoned atomic.Bool
-	// captured is set once the connection's packets are recorded.
-	captured atomic.Pointer[capture.Flow]
+	tap       *recording.Tap
 
 	mu       sync.Mutex
 	lastView *event.Socket
 }
 
-func newSocket(conn *session.Conn, peerView event.Socket) *socket {
-	return &socket{conn: conn, peerView: peerView, opened: time.Now().UTC()}
-}
-
-func (s *socket) keepUp() { s.captured.Load().KeepUp() }
+func (s *socket) keepUp() { s.tap.KeepUp() }
 
 // view describes this end of the connection, as it is or as it was last.
 func (s *socket) view() event.Socket {

@@ -10,6 +10,7 @@ import (
 
 	"wireproof/internal/control"
 	"wireproof/internal/event"
+	"wireproof/internal/recording"
 	"wireproof/internal/session"
 	"wireproof/internal/transport"
 	"wireproof/internal/wire"
@@ -27,7 +28,7 @@ type streams struct {
 	secret    uint64
 	outward   event.Direction
 	roundTrip time.Duration
-	capture   *recording
+	recording *recording.Recording
 
 	mu sync.Mutex
 	// idle is signalled when no stream is running.
@@ -67,8 +68,8 @@ func newStreams(open control.Open, secret uint64, outward event.Direction, round
 }
 
 // offer replies to a join, and holds its connection until confirm, in place of any earlier try.
-func (all *streams) offer(join *control.Join, conn *session.Conn, reply *control.Reply) error {
-	reply.Socket = transport.Describe(conn.Conn)
+func (all *streams) offer(join *control.Join, socket *socket, reply *control.Reply) error {
+	reply.Socket = transport.Describe(socket.conn.Conn)
 	// The reply goes under the lock, as the client may confirm as soon as it has that.
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -78,12 +79,11 @@ func (all *streams) offer(join *control.Join, conn *session.Conn, reply *control
 	}
 	if again {
 		earlier.reset()
-		all.capture.remove(earlier.socket)
+		all.recording.Remove(join.ID, earlier.tap)
 	}
-	offered := offer{newSocket(conn, join.Socket), join.Try}
-	all.capture.add(join.ID, offered.socket)
-	_ = session.Reply(conn, reply)
-	all.offered[join.ID] = offered
+	all.recording.Add(join.ID, socket.tap)
+	_ = session.Reply(socket.conn, reply)
+	all.offered[join.ID] = offer{socket, join.Try}
 	return nil
 }
 
@@ -116,7 +116,6 @@ func (all *streams) add(plan control.Plan, socket *socket) (*stream, error) {
 	s := &stream{Plan: plan, socket: socket, sending: plan.Direction == all.outward, done: newLatch()}
 	s.format = all.formatOf(plan.ID)
 	windowed := all.open.Windowed && plan.ID.Attempt == 0
-	all.capture.add(plan.ID, socket)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.closed || all.running[plan.ID] != nil {
@@ -136,7 +135,7 @@ func (all *streams) add(plan control.Plan, socket *socket) (*stream, error) {
 // retire moves the counts of a stream that has ended into the run's.
 func (all *streams) retire(s *stream) {
 	view := s.view()
-	all.capture.remove(s.socket)
+	all.recording.Remove(s.ID, s.tap)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	s.addTo(&all.past.counts)
@@ -165,6 +164,13 @@ func (all *streams) find(id control.StreamID) *stream {
 		return s
 	}
 	return all.ended[id]
+}
+
+func (all *streams) tapOf(id control.StreamID) *recording.Tap {
+	if s := all.find(id); s != nil {
+		return s.tap
+	}
+	return nil
 }
 
 // list returns the running streams, and forgets those that ended long ago.

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"wireproof/internal/control"
+	"wireproof/internal/datagram"
 	"wireproof/internal/event"
+	"wireproof/internal/followup"
 	"wireproof/internal/result"
 	"wireproof/internal/settings"
 	"wireproof/report/say"
@@ -13,7 +15,7 @@ import (
 
 func (r *run) receives() bool { return slices.Contains(r.Test.Directions(), r.outward().Opposite()) }
 
-// doubts are all that rule out an intact run, short of damage to its frames.
+// doubts lists the reasons, other than damaged frames, why the run cannot be intact.
 func (r *run) doubts(now snapshot) []string {
 	doubts := now.reasons()
 	if redials := r.counts().Redials + now.theirs.Counts.Redials; redials > 0 {
@@ -26,6 +28,7 @@ func (r *run) doubts(now snapshot) []string {
 func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 	ours, theirs := r.counts(), now.theirs.Counts
 	here, there := r.channel.Damaged()
+	dialer, listener := now.inOrder(r.role)
 	self, peer := r.hosts.self.Host.Node, r.hosts.peer.Host.Node
 	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
 		pair, sent := pairOf(peer, self, ours, here), theirs.Sent
@@ -33,9 +36,9 @@ func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 			pair, sent = pairOf(self, peer, theirs, there), ours.Sent
 			pair.Mismatches = max(pair.Mismatches, r.faults.Outcome().Adopted)
 		}
-		pair.Direction, pair.Mismatches = direction, pair.Mismatches+r.badRecords.count(direction)
+		pair.Direction, pair.Mismatches = direction, pair.Mismatches+r.badRecords.Count(direction)
 		pair.Discarded = min(pair.Mismatches, pair.Discarded+r.faults.Outcome().DiscardedDatagrams(direction))
-		pair.FollowUp = r.followUpOf(pair, now)
+		pair.FollowUp = followup.Of(pair, dialer, listener)
 		if r.Test.UDP {
 			sent = pair.BytesVerified // a lost datagram is only counted
 		}
@@ -85,6 +88,16 @@ func (r *run) summary() *event.Summary {
 	return r.label(totals.Summary())
 }
 
+// datagramTotals is nil for a run that used none.
+func (r *run) datagramTotals(now snapshot) *event.Datagrams {
+	all, outcome := datagram.Totals(r.counts().Datagrams, now.theirs.Counts.Datagrams), r.faults.Outcome()
+	if !r.Test.UDP && all.Sent == 0 {
+		return nil
+	}
+	all.Discarded = outcome.DiscardedDatagrams(event.Forward) + outcome.DiscardedDatagrams(event.Reverse)
+	return all
+}
+
 // DetailsOf is what one end's counts add to a summary, besides its pair.
 func DetailsOf(test settings.Test, counts control.Counts) *event.Summary {
 	details := &event.Summary{BytesSent: counts.Sent, WireBytes: counts.Wire}
@@ -121,7 +134,7 @@ func (r *run) notes(now snapshot) []string {
 	if here, there := r.channel.Damaged(); max(here, there) > 1 {
 		notes = append(notes, say.ControlDamaged(here+there))
 	}
-	if r.badRecords.any() {
+	if r.badRecords.Any() {
 		notes = append(notes, say.TryPlainTCP)
 	}
 	return notes
