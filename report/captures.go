@@ -14,7 +14,7 @@ func captureRows(m *event.Mismatch) []Row {
 	if m.TCPSequence != nil {
 		rows = append(rows, Row{"packet", fmt.Sprintf("TCP sequence number %d", *m.TCPSequence)})
 	}
-	for _, file := range captureFiles(m, func(path string) string { return strings.ReplaceAll(path, " ", glue) }) {
+	for _, file := range captureFiles(m, func(path string) string { return strings.ReplaceAll(path, " ", nbsp) }) {
 		rows = append(rows, Row{"capture", file})
 	}
 	return rows

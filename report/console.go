@@ -24,13 +24,13 @@ type Console struct {
 	results, progress output
 	bar               bar
 	runs              map[string]*liveRun
-	// stray counts the mismatches of runs whose start never came.
-	stray liveRun
+	// unstarted counts the mismatches of runs for which no start event came.
+	unstarted liveRun
 	// triage is held until its summary has been printed, so that its conclusion comes last.
 	triage *event.Triage
 	// locates are held likewise.
 	locates []*event.Locate
-	// lastLines is the length of the latest result. Blank lines part long ones.
+	// lastLines is how many lines the latest result had. A blank line sets long results apart.
 	lastLines int
 }
 
@@ -93,7 +93,7 @@ func (c *Console) Emit(e event.Event) {
 		c.locates = append(c.locates, e)
 	case *event.Summary:
 		delete(c.runs, e.Run)
-		c.stray = liveRun{}
+		c.unstarted = liveRun{}
 		result.summary(e)
 		if c.triage != nil && c.triage.Run == e.Run {
 			result.conclusion(c.triage)
@@ -122,9 +122,9 @@ func (c *Console) print(result, progress *printer) {
 	c.bar.draw(c.runs)
 }
 
-// mismatch says whether it printed anything.
+// mismatch prints m in full, in brief or not at all, and says whether it printed anything.
 func (c *Console) mismatch(p *printer, m *event.Mismatch) bool {
-	r := cmp.Or(c.runs[m.Parent], c.runs[m.Run], &c.stray)
+	r := cmp.Or(c.runs[m.Parent], c.runs[m.Run], &c.unstarted)
 	r.reported += max(1, m.Frames)
 	r.printed++
 	switch {

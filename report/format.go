@@ -56,7 +56,7 @@ func FormatOf(path string) (Format, error) {
 		"end it in .html, .xml (JUnit), .json or .txt")
 }
 
-// Private says whether the format stands in for a log, and is not made to be published.
+// Private says whether the format holds as much as a log does, so that only its owner should read the file.
 func (f Format) Private() bool { return f == FormatText || f == FormatJSON }
 
 // Options say how to write a report.

@@ -79,7 +79,7 @@ func writeJUnit(w io.Writer, r *ledger.Report) error {
 }
 
 func pairCase(r *ledger.Report, pair *event.Pair) junitCase {
-	name, message := unglued(pairText(pair.Sender, pair.Receiver)), pairResult(pair)
+	name, message := plainSpaces(pairText(pair.Sender, pair.Receiver)), pairResult(pair)
 	p := printer{}
 	p.wrap("", plain, message)
 	evidence, _ := some(r.EvidenceFor(pair), maxJUnitEvidence)

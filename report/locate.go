@@ -1,7 +1,6 @@
 package report
 
 import (
-	"html/template"
 	"strings"
 	"time"
 
@@ -19,7 +18,7 @@ const (
 
 func locateTitle(l *event.Locate) string { return "Routes of " + pairText(l.Sender, l.Receiver) }
 
-// seriesName says which command a coordinator's start is of.
+// seriesName words a coordinator's start event, by the command that wrote it.
 func seriesName(e *event.Start) string {
 	if strings.HasPrefix(e.Command, "wireproof locate ") {
 		return "looking for bad routes of "
@@ -88,7 +87,7 @@ func flowResult(f *event.TestedFlow) string {
 	return unbroken(phrase.Size(f.BytesVerified)) + " verified, " + flowTimes(f)
 }
 
-// flowTimes spans a flow's damage, or else its test.
+// flowTimes gives the time from a flow's first damage to its last, or the time of its test if it had none.
 func flowTimes(f *event.TestedFlow) string {
 	from, to := f.From.UTC(), f.To.UTC()
 	if !f.First.IsZero() {
@@ -102,35 +101,4 @@ func flowTimes(f *event.TestedFlow) string {
 		end = time.DateOnly + " " + end
 	}
 	return unbroken(strings.TrimSuffix(utc(from), " UTC") + " to " + to.Format(end))
-}
-
-// pageLocate is what the page shows of one search.
-type pageLocate struct {
-	Title, Conclusion string
-	Graph             template.HTML
-	Flows             []pageTestedFlow
-	More              int
-}
-
-type pageTestedFlow struct {
-	*event.TestedFlow
-	Tuple, Times string
-}
-
-func newPageLocate(l *event.Locate) (view pageLocate, err error) {
-	view = pageLocate{Title: locateTitle(l), Conclusion: l.Conclusion}
-	if graph := routegraph.New(l); graph != nil {
-		view.Graph, err = graph.HTML()
-		if err != nil {
-			return view, err
-		}
-	}
-	for _, state := range []event.FlowState{event.FlowBad, event.FlowClean} {
-		shown, more := some(flowsIn(l, state), maxPageFlows)
-		for _, f := range shown {
-			view.Flows = append(view.Flows, pageTestedFlow{f, tuple(l, f), flowTimes(f)})
-		}
-		view.More += more
-	}
-	return view, nil
 }

@@ -18,8 +18,8 @@ const locateAdvice = "To name the route and the hop that do the damage:"
 // connectionFlags, quoted words.
 var limitFlags = regexp.MustCompile(`\\'|'[^']*'| (-t|-n|--on-mismatch|--retries|--seed) \S+| --reconnect\b`)
 
-// locateLine turns a send line into a search, given the seconds from one mismatch to
-// the next. It is empty where the receiver is not reached over plain TCP.
+// locateLine turns a send command into a locate command, given the mean seconds between mismatches. It
+// is empty where the receiver is not reached over plain TCP.
 func locateLine(command string, gap float64) string {
 	// A search needs about this many mismatches, and has half a minute unless told otherwise.
 	const mismatches, usualSeconds = 100, 30
@@ -45,8 +45,8 @@ func locateLine(command string, gap float64) string {
 	return "wireproof locate " + rest
 }
 
-// locateRemark offers a search where a run's damage kept to few of its connections.
-// A run that stopped at its first damage cannot show more than that.
+// locateRemark suggests 'wireproof locate' where only a few connections were damaged. It also does for
+// a run that stopped at its first damage, which cannot show how many would have been.
 func locateRemark(s *event.Summary) Remark {
 	hits := blame.Hits(s, 0)
 	few := int64(len(hits.Ports))
@@ -58,7 +58,7 @@ func locateRemark(s *event.Summary) Remark {
 	return locateRemarkFor(s.Command, s.Seconds/float64(s.Mismatches))
 }
 
-// triageLocateRemark offers a search where a triage found that the route matters.
+// triageLocateRemark suggests 'wireproof locate' where a triage found that the route matters.
 func triageLocateRemark(t *event.Triage) Remark {
 	isRoute := func(need string) bool { return need == string(say.FactorRoute) || need == string(say.FactorPorts) }
 	if t.Baseline == nil || !slices.ContainsFunc(t.Needs, isRoute) {

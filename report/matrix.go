@@ -20,15 +20,14 @@ type matrix struct {
 	cells  [][]cell
 }
 
-// cell adds up one pair, or those of the other nodes. It has no verdict if
-// none was tested.
+// cell adds up one pair or, in the last row and column, several. It has no verdict if none was tested.
 type cell struct {
 	event.Pair
 	pairs int
 }
 
 func newMatrix(s *event.Summary, limit int) *matrix {
-	all := histories(s.Pairs)
+	all := resultsByNode(s.Pairs)
 	m := &matrix{nodes: slices.Collect(maps.Keys(all))}
 	if len(all) > limit {
 		m.nodes = notableNodes(s, all, limit-1)
@@ -62,8 +61,8 @@ func newMatrix(s *event.Summary, limit int) *matrix {
 
 // notableNodes picks suspects, then absent nodes, then the ends of the other
 // incomplete pairs, and then a few bystanders for contrast.
-func notableNodes(s *event.Summary, all map[event.Node]*history, limit int) []event.Node {
-	absent, others := losses(s.Pairs, all)
+func notableNodes(s *event.Summary, all map[event.Node]*nodeResults, limit int) []event.Node {
+	absent, others := absentNodes(s.Pairs, all)
 	picked := map[event.Node]bool{}
 	pick := func(nodes ...event.Node) {
 		for _, node := range nodes {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
@@ -120,7 +121,7 @@ func writePage(w io.Writer, r *ledger.Report, options Options) error {
 func pageFuncs() template.FuncMap {
 	return template.FuncMap{
 		// Escaping for HTML leaves in what hides or reorders text.
-		"text": func(text string) string { return printable.Line(unglued(text)) },
+		"text": func(text string) string { return printable.Line(plainSpaces(text)) },
 		"node": nodeText, "size": phrase.Size, "grouped": phrase.Grouped[int64], "utc": utc,
 		"flow": flowText, "facts": hostRows, "place": place, "px": px,
 	}
@@ -135,7 +136,7 @@ func (p *page) list(l list) {
 }
 
 func (p *page) addEvidence(r *ledger.Report, options Options) error {
-	shown := spread(r, maxPageEvidence)
+	shown := pickEvidence(r, maxPageEvidence)
 	for i, m := range shown {
 		view := diffview.HTMLOptions{ID: fmt.Sprint("m", i+1), ShowForeign: options.ShowForeign}
 		diagnosis, err := diffview.MismatchHTML(m, view)
@@ -152,4 +153,18 @@ func (p *page) addEvidence(r *ledger.Report, options Options) error {
 	}
 	p.Omitted = omittedText(shown, r.Mismatches)
 	return nil
+}
+
+func period(r *ledger.Report) string {
+	from, to := extent(r)
+	if len(r.Throughput) == 0 && r.Runs > 0 {
+		return "ending " + r.Time.UTC().Format(time.DateTime) + " UTC"
+	} else if from.IsZero() {
+		return ""
+	}
+	end := time.DateTime
+	if from.Format(time.DateOnly) == to.Format(time.DateOnly) {
+		end = time.TimeOnly
+	}
+	return from.Format(time.DateTime) + " to " + to.Format(end) + " UTC"
 }

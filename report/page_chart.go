@@ -118,3 +118,19 @@ func tickLayout(length time.Duration) string {
 		return "Jan 2 15:04"
 	}
 }
+
+// extent is the time that the report covers, or zero if no event tells.
+func extent(r *ledger.Report) (from, to time.Time) {
+	for _, samples := range [][]ledger.Sample{r.Throughput, r.Damage} {
+		if len(samples) == 0 {
+			continue
+		}
+		if from.IsZero() || samples[0].From.Before(from) {
+			from = samples[0].From
+		}
+		if last := samples[len(samples)-1].To; last.After(to) {
+			to = last
+		}
+	}
+	return from, to
+}

@@ -9,7 +9,7 @@ import (
 	"wireproof/internal/phrase"
 )
 
-// list is a titled list. Items past a format's limit may be empty, as they are only counted.
+// list is a titled list. Items past a format's limit may be empty, as the format only counts them.
 type list struct {
 	Title string
 	Items []string
@@ -71,15 +71,15 @@ func corruptPairs(s *event.Summary) []*event.Pair {
 	return append(first, rest...)
 }
 
-// losses returns the nodes that missed most of their pairs, and the incomplete
+// absentNodes returns the nodes that missed most of their pairs, and the incomplete
 // pairs that those do not explain.
-func losses(pairs []event.Pair, all map[event.Node]*history) (absent []event.Node, others []*event.Pair) {
+func absentNodes(pairs []event.Pair, all map[event.Node]*nodeResults) (absent []event.Node, others []*event.Pair) {
 	for node, h := range all {
 		if h.absent() {
 			absent = append(absent, node)
 		}
 	}
-	// Beside a dead node, the others in a small mesh look half absent too.
+	// In a small mesh, one dead node costs the others half of their pairs, so they would count as absent too.
 	dead := slices.DeleteFunc(slices.Clone(absent), func(n event.Node) bool { return !all[n].dead() })
 	if len(dead) > 0 {
 		absent = dead
@@ -93,7 +93,7 @@ func losses(pairs []event.Pair, all map[event.Node]*history) (absent []event.Nod
 	return absent, slices.DeleteFunc(pairsWith(pairs, event.Incomplete), explained)
 }
 
-// pairLines words only the first pairs, and leaves the rest empty to be counted.
+// pairLines returns a line for each pair. Those past the limit are left empty, as the caller only counts them.
 func pairLines(pairs []*event.Pair, limit int) []string {
 	lines := make([]string, len(pairs))
 	for i, pair := range pairs[:min(len(pairs), limit)] {
@@ -110,8 +110,8 @@ func incompleteLines(pairs []event.Pair, limit int) []string {
 	if len(pairs) <= 2 {
 		return nil
 	}
-	all := histories(pairs)
-	absent, others := losses(pairs, all)
+	all := resultsByNode(pairs)
+	absent, others := absentNodes(pairs, all)
 	var lines []string
 	for _, node := range absent {
 		h := all[node]

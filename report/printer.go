@@ -13,6 +13,13 @@ import (
 	"wireproof/internal/printable"
 )
 
+// Style says what the place that text goes to can show.
+type Style struct {
+	Width    int
+	Color    bool
+	Terminal bool
+}
+
 // A paint is the parameter of a terminal's colour sequence.
 type paint string
 
@@ -35,8 +42,8 @@ func paintOf(v event.Verdict) paint {
 	}
 }
 
-// glue is a space at which no line breaks. It prints as a plain one.
-const glue = "\u00a0"
+// nbsp is a no-break space. It prints as a plain one.
+const nbsp = "\u00a0"
 
 // Row is a labelled value.
 type Row struct{ Label, Value string }
@@ -72,7 +79,7 @@ func (p *printer) gap() {
 
 // line adds text that is printable already.
 func (p *printer) line(text string) {
-	p.text.WriteString(strings.TrimRight(strings.ReplaceAll(text, glue, " "), " ") + "\n")
+	p.text.WriteString(strings.TrimRight(strings.ReplaceAll(text, nbsp, " "), " ") + "\n")
 }
 
 // command is never wrapped, so that it can be pasted.

@@ -103,7 +103,7 @@ func (b *bar) draw(runs map[string]*liveRun) {
 	if b.widget == nil || b.spins != (done < 0) {
 		b.open(done < 0)
 	}
-	// The widget stops drawing once it is full, and a run may overstay.
+	// The widget stops drawing once it is full, and a run may go on past its limit.
 	_ = b.widget.Set(int(min(max(0, done)*barSteps, barSteps-1)))
 	b.widget.Describe(text)
 }

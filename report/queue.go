@@ -19,7 +19,7 @@ type Queue struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	waiting []delivery
-	// intervals counts those among the waiting.
+	// intervals counts the interval events in waiting.
 	intervals int
 }
 
@@ -55,7 +55,7 @@ func (q *Queue) Push(e event.Event, sinks ...event.Sink) {
 	}
 }
 
-// deliver leaves an event in the queue until its sinks have taken it.
+// deliver empties the queue. An event stays in it until its sinks have taken it, so that Flush waits for them.
 func (q *Queue) deliver() {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -78,28 +77,6 @@ func contentText(r *event.Retries) string {
 	}
 	return "In " + phrase.Counted(r.ContentDependent, "frame") +
 		" the damage came back at the same place when the frame was sent again, so it depends on content."
-}
-
-// checksumRises words each host whose TCP checksum errors rose.
-func checksumRises(s *event.Summary) []string {
-	var rises []string
-	for _, host := range s.Hosts {
-		if n := host.TCPChecksumErrors; n != nil && *n > 0 {
-			rises = append(rises, "by "+phrase.Grouped(*n)+" on "+cmp.Or(host.Node.Name, host.Node.Address))
-		}
-	}
-	return slices.Compact(rises)
-}
-
-// caughtByTCP is for a result without damage. Beside damage, the host facts give the counters.
-func caughtByTCP(s *event.Summary) string {
-	rises := checksumRises(s)
-	if s.Verdict == event.Corrupt || len(rises) == 0 || wasFollowedUp(s) {
-		return ""
-	}
-	return "TCP checksum errors rose " + listed(rises, 5) + ": something damaged segments, and TCP caught them. " +
-		"The counter is host-wide, so they may belong to other traffic, and it does not change the verdict. " +
-		"This run does not show that the path is sound."
 }
 
 func repeatsText(s *event.Summary) string {

@@ -47,7 +47,7 @@ func parseSendLine(command string) sendLine {
 	return line
 }
 
-// fewConnections points at a route, where the damage fell on few connections.
+// fewConnections suggests a bad route, where only a few connections were damaged.
 func fewConnections(s *event.Summary) Remark {
 	hits, line := blame.Hits(s, time.Millisecond), parseSendLine(s.Command)
 	few := hits.Connections
@@ -83,12 +83,13 @@ func fewConnections(s *event.Summary) Remark {
 	}
 	worst := blame.WorstPort(hits.Ports)
 	flow := s.Flows[slices.IndexFunc(s.Flows, func(f event.Flow) bool { return f.SourcePort == worst })]
-	return Remark{text + " " + pinAdvice(flow), line.meeting(flow, blame.ConnectionsToMeet(few, many))}
+	return Remark{text + " " + pinAdvice(flow), line.retryLine(flow, blame.ConnectionsToMeet(few, many))}
 }
 
-// meeting is a line that meets a flow's route again, whether source ports choose
-// routes or not: it uses the flow's port, and enough others to draw the route by chance.
-func (l sendLine) meeting(flow event.Flow, connections int) string {
+// retryLine returns a command that should hit a damaged flow's route again. It uses the flow's source
+// port in case ports choose the route, and enough other connections to hit it by chance in case they
+// do not.
+func (l sendLine) retryLine(flow event.Flow, connections int) string {
 	const ports = 1 << 16
 	connections = max(connections, int(l.parallel))
 	if l.bidir && flow.Direction == event.Reverse {
@@ -100,7 +101,8 @@ func (l sendLine) meeting(flow event.Flow, connections int) string {
 	return fmt.Sprintf("%s -P %d --cport %d", l.rest, connections, min(flow.SourcePort, ports-connections))
 }
 
-// pinAdvice claims no pin, as one run cannot show that a port takes the same route twice.
+// pinAdvice explains the command of retryLine. It does not promise that --cport pins the route, as one
+// run cannot show that a port takes the same route twice.
 func pinAdvice(flow event.Flow) string {
 	const line = "The line to try again has a damaged port, and enough other connections to meet the route by chance"
 	if !blame.PortMayPin(flow) {
@@ -152,4 +154,25 @@ func sourcePorts(hits map[int]int64) string {
 		return "source port " + ports[0]
 	}
 	return "source ports " + listed(ports, 32)
+}
+
+// routeLines words the routes of a test's damaged connections.
+func routeLines(s *event.Summary, limit int) (lines []string) {
+	for _, f := range s.Routes {
+		if f.Damaged && len(f.Hops) > 0 && len(lines) < limit {
+			lines = append(lines, fmt.Sprintf("%s, source port %d: %s",
+				pairText(f.Sender, f.Receiver), f.SourcePort, hopsText(f.Route)))
+		}
+	}
+	return lines
+}
+
+func hopsText(route event.Route) string {
+	words := slices.Repeat([]string{"*"}, len(route.Hops))
+	for i, hop := range route.Hops {
+		if hop != nil {
+			words[i] = *hop
+		}
+	}
+	return strings.Join(words, ", ")
 }

@@ -95,7 +95,7 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 				s.Mismatches += flow.Mismatches
 			}
 			got := fewConnections(s)
-			if (got.Text == "") != (c.says == "") || !strings.Contains(unglued(got.Text), c.says) {
+			if (got.Text == "") != (c.says == "") || !strings.Contains(plainSpaces(got.Text), c.says) {
 				t.Errorf("want %q, got %q", c.says, got.Text)
 			}
 			if c.line != "" && got.Command != "wireproof send beta "+c.line {

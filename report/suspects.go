@@ -25,27 +25,27 @@ func (r pairCounts) String() string {
 	return phrase.Grouped(r.corrupt) + " of " + phrase.Grouped(r.pairs-r.incomplete)
 }
 
-// history is what became of all of one node's pairs.
-type history struct {
+// nodeResults counts the verdicts of one node's pairs.
+type nodeResults struct {
 	node               event.Node
 	sending, receiving pairCounts
 	// reason is that of the first incomplete pair.
 	reason string
 }
 
-func (h *history) pairs() int      { return h.sending.pairs + h.receiving.pairs }
-func (h *history) incomplete() int { return h.sending.incomplete + h.receiving.incomplete }
+func (h *nodeResults) pairs() int      { return h.sending.pairs + h.receiving.pairs }
+func (h *nodeResults) incomplete() int { return h.sending.incomplete + h.receiving.incomplete }
 
 // absent says that several, and most, of the node's pairs were not completed.
-func (h *history) absent() bool { return h.incomplete() > 1 && 2*h.incomplete() > h.pairs() }
+func (h *nodeResults) absent() bool { return h.incomplete() > 1 && 2*h.incomplete() > h.pairs() }
 
-func (h *history) dead() bool { return h.incomplete() == h.pairs() }
+func (h *nodeResults) dead() bool { return h.incomplete() == h.pairs() }
 
-func histories(pairs []event.Pair) map[event.Node]*history {
-	all := map[event.Node]*history{}
-	of := func(node event.Node) *history {
+func resultsByNode(pairs []event.Pair) map[event.Node]*nodeResults {
+	all := map[event.Node]*nodeResults{}
+	of := func(node event.Node) *nodeResults {
 		if all[node] == nil {
-			all[node] = &history{node: node}
+			all[node] = &nodeResults{node: node}
 		}
 		return all[node]
 	}
@@ -73,25 +73,25 @@ func suspectNodes(suspects []event.Suspect) []event.Node {
 	return nodes
 }
 
-// suspectLines words each suspect, with the pairs that speak against it. A test
-// between two nodes has no suspect but its own pairs, and needs no list.
+// suspectLines words each suspect, with how many of its pairs are corrupt. A test between two nodes
+// needs no list, as its suspects are its own pairs.
 func suspectLines(s *event.Summary) []string {
 	suspects := shownSuspects(s)
 	if len(suspects) == 0 {
 		return nil
 	}
-	all := histories(s.Pairs)
+	all := resultsByNode(s.Pairs)
 	if len(all) <= 2 && (s.Role != event.Coordinator || s.Seconds > 0) {
 		return nil
 	}
-	of := func(node *event.Node) *history {
+	of := func(node *event.Node) *nodeResults {
 		if node == nil {
-			return &history{}
+			return &nodeResults{}
 		}
 		if h := all[*node]; h != nil {
 			return h
 		}
-		return &history{node: *node}
+		return &nodeResults{node: *node}
 	}
 	lines := make([]string, len(suspects))
 	for i, suspect := range suspects {
@@ -130,7 +130,7 @@ func alternativesText(alternatives []event.Suspect) string {
 	return known(" (or in its place, equally well: %s)", listed(names, 3))
 }
 
-// tiesText says what would tell equally good accounts apart.
+// tiesText says how to decide between suspects that explain the result equally well.
 func tiesText(s *event.Summary) string {
 	tied := func(suspect event.Suspect) bool { return len(suspect.Alternatives) > 0 }
 	if !slices.ContainsFunc(shownSuspects(s), tied) {
@@ -142,4 +142,19 @@ func tiesText(s *event.Summary) string {
 			"Test more pairs, with a node that is known to be healthy."
 	}
 	return opening + ". Test more pairs of those nodes to tell them apart."
+}
+
+// shownSuspects puts the hops and labels first, and leaves out the suspects that they explain.
+//
+// A run over HTTP to several backends shows none. Its pairs all share the proxy, which
+// is not a node and so could never be named. Its notes compare the backends instead.
+func shownSuspects(s *event.Summary) []event.Suspect {
+	if s.Role == event.Dialer && len(resultsByNode(s.Pairs)) > 2 {
+		return nil
+	}
+	suspects := s.Suspects
+	if first := slices.IndexFunc(suspects, isShared); first > 0 {
+		suspects = slices.Concat(suspects[first:], suspects[:first])
+	}
+	return slices.DeleteFunc(slices.Clone(suspects), func(s event.Suspect) bool { return s.Explained })
 }

@@ -26,7 +26,7 @@ func (p *printer) report(r *ledger.Report) {
 	for _, remark := range nextSteps(r, maxTextItems) {
 		p.remark(remark)
 	}
-	shown := spread(r, maxTextEvidence)
+	shown := pickEvidence(r, maxTextEvidence)
 	for _, m := range shown {
 		p.evidence(m)
 	}
@@ -57,8 +57,8 @@ func nextSteps(r *ledger.Report, limit int) []Remark {
 	return steps
 }
 
-// spread picks up to limit mismatches: each pair's first, then each one's second.
-func spread(r *ledger.Report, limit int) []*event.Mismatch {
+// pickEvidence picks up to limit mismatches: each pair's first, then each one's second.
+func pickEvidence(r *ledger.Report, limit int) []*event.Mismatch {
 	var picked []*event.Mismatch
 	corrupt := corruptPairs(&r.Summary)
 	for turn, more := 0, true; more; turn++ {

@@ -11,7 +11,7 @@ import (
 
 const maxTextFindings = 5
 
-// place says where in the run a mismatch lies.
+// place says where in the run a mismatch lies: its connection, frame and offset.
 func place(m *event.Mismatch) string {
 	connection := fmt.Sprintf("connection %d", m.Connection)
 	if m.Connection == 0 {
@@ -32,7 +32,7 @@ func place(m *event.Mismatch) string {
 
 // mismatchFacts lists all but the pair and the findings.
 func mismatchFacts(m *event.Mismatch) []Row {
-	rows := []Row{{"where", place(m)}, {"packet", fateText(m)}}
+	rows := []Row{{"where", place(m)}, {"packet", checksumEffect(m)}}
 	if !m.Time.IsZero() {
 		rows = append(rows, Row{"when", utc(m.Time)})
 	}
@@ -47,7 +47,7 @@ func mismatchFacts(m *event.Mismatch) []Row {
 		Row{"traffic", joined(known("pattern %s", m.Pattern), known("shape %s", m.Shape), known("seed %s", m.Seed))},
 		Row{"injected", known("%s, by wireproof itself", m.Injected)})
 	if m.Dump != nil {
-		rows = append(rows, Row{"dump", strings.ReplaceAll(*m.Dump, " ", glue)})
+		rows = append(rows, Row{"dump", strings.ReplaceAll(*m.Dump, " ", nbsp)})
 	}
 	rows = append(rows, captureRows(m)...)
 	for _, note := range m.Notes {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
@@ -21,15 +20,15 @@ func ticket(r *ledger.Report) string {
 		sentences = ticketSentences(r)
 	}
 	sentences = slices.Insert(sentences, 0, injectedText(&r.Summary))
-	return printable.Line(strings.Join(strings.Fields(unglued(strings.Join(sentences, " "))), " "))
+	return printable.Line(strings.Join(strings.Fields(plainSpaces(strings.Join(sentences, " "))), " "))
 }
 
 func ticketSentences(r *ledger.Report) []string {
 	sentences := []string{ticketOpening(r), ticketResult(r)}
-	if suspects, more := some(suspectLines(&r.Summary), 3); len(r.Pairs) > 1 && len(suspects) > 0 {
-		sentences = append(sentences, "The suspects: "+strings.Join(suspects, "; ")+known("; and %d more", more)+".")
+	if len(r.Pairs) > 1 {
+		sentences = append(sentences, known("The suspects: %s.", ticketSuspects(&r.Summary)))
 	}
-	for _, first := range spread(r, 1) {
+	for _, first := range pickEvidence(r, 1) {
 		sentences = append(sentences, ticketExample(first)...)
 	}
 	sentences = append(sentences, ticketRoute(&r.Summary), ticketChecksumErrors(&r.Summary))
@@ -41,6 +40,11 @@ func ticketSentences(r *ledger.Report) []string {
 	return sentences
 }
 
+func ticketSuspects(s *event.Summary) string {
+	suspects, more := some(suspectLines(s), 3)
+	return strings.Join(suspects, "; ") + known("; and %d more", more)
+}
+
 func ticketOpening(r *ledger.Report) string {
 	if r.Runs == 0 && len(r.Retests) > 0 {
 		return "Trino or Presto logged checksum failures on data that it sent between nodes over TCP."
@@ -48,12 +52,12 @@ func ticketOpening(r *ledger.Report) string {
 	where := ""
 	if len(r.Pairs) == 1 {
 		where = " from " + nodeText(r.Pairs[0].Sender) + " to " + nodeText(r.Pairs[0].Receiver)
-	} else if nodes := len(histories(r.Pairs)); nodes == 2 {
+	} else if nodes := len(resultsByNode(r.Pairs)); nodes == 2 {
 		where = " between " + nodeText(r.Pairs[0].Sender) + " and " + nodeText(r.Pairs[0].Receiver)
 	} else if nodes > 2 {
 		where = " between " + phrase.Counted(nodes, "node")
 	}
-	return fmt.Sprintf("We sent checksummed data %s%s with wireproof%s, and verified %s.", carrierText(&r.Summary),
+	return fmt.Sprintf("We sent checksummed data %s%s with wireproof%s, and verified %s.", protocolText(&r.Summary),
 		where+known(", through %s,", r.Via), known(" (%s)", period(r)), phrase.Size(r.BytesVerified))
 }
 
@@ -104,39 +108,56 @@ func ticketExample(m *event.Mismatch) []string {
 
 func ticketChecksumErrors(s *event.Summary) string {
 	if s.Verdict != event.Corrupt {
-		return cmp.Or(unsettledSentences(s), notOursText(s), caughtByTCP(s))
+		return cmp.Or(unsettledText(s), notOursText(s), caughtByTCP(s))
 	} else if len(followedUp(s, event.Ours)) > 0 {
 		return ""
 	}
 	return known("Meanwhile the host-wide count of TCP checksum errors rose %s.", listed(checksumRises(s), 5))
 }
 
-// extent is the time that the report covers, or zero if no event tells.
-func extent(r *ledger.Report) (from, to time.Time) {
-	for _, samples := range [][]ledger.Sample{r.Throughput, r.Damage} {
-		if len(samples) == 0 {
-			continue
-		}
-		if from.IsZero() || samples[0].From.Before(from) {
-			from = samples[0].From
-		}
-		if last := samples[len(samples)-1].To; last.After(to) {
-			to = last
-		}
+// protocolText completes "We sent checksummed data".
+func protocolText(s *event.Summary) string {
+	switch {
+	case s.UDP:
+		return "in UDP datagrams, with UDP's own checksum off,"
+	case strings.HasPrefix(s.Via, "unix:"):
+		return "over a Unix socket"
 	}
-	return from, to
+	return "over TCP"
 }
 
-func period(r *ledger.Report) string {
-	from, to := extent(r)
-	if len(r.Throughput) == 0 && r.Runs > 0 {
-		return "ending " + r.Time.UTC().Format(time.DateTime) + " UTC"
-	} else if from.IsZero() {
+// placedTicket is the ticket for a result that says where the damage happens, and begins with that. It
+// is nil unless locate found damage, or a mesh named a hop or a label.
+func placedTicket(r *ledger.Report) (sentences []string) {
+	for _, l := range r.Locates {
+		if l.Spread == event.SpreadNone || l.Conclusion == "" {
+			continue
+		}
+		sentences = append(sentences, fmt.Sprintf("From %s to %s, %s", nodeText(l.Sender), nodeText(l.Receiver),
+			strings.Replace(l.Conclusion, "The ", "the ", 1)))
+		if bad, clean := flowsIn(l, event.FlowBad), flowsIn(l, event.FlowClean); len(bad) > 0 && len(clean) > 0 {
+			sentences = append(sentences,
+				"One bad flow is "+tuple(l, bad[0])+", and one clean flow "+tuple(l, clean[0])+".")
+		}
+	}
+	if slices.ContainsFunc(r.Suspects, isShared) {
+		sentences = append(sentences, "We suspect "+ticketSuspects(&r.Summary)+".")
+	}
+	if sentences == nil {
+		return nil
+	}
+	sentences = append(sentences, ticketResult(r))
+	for _, first := range pickEvidence(r, 1) {
+		sentences = append(sentences, ticketExample(first)[0])
+	}
+	return append(sentences, ticketOpening(r), loopbackText(&r.Summary))
+}
+
+// ticketRoute gives the route of the first damaged connection of a single test.
+func ticketRoute(s *event.Summary) string {
+	if len(s.Pairs) > 2 || len(s.Routes) == 0 || len(s.Routes[0].Hops) < 2 {
 		return ""
 	}
-	end := time.DateTime
-	if from.Format(time.DateOnly) == to.Format(time.DateOnly) {
-		end = time.TimeOnly
-	}
-	return from.Format(time.DateTime) + " to " + to.Format(end) + " UTC"
+	first := s.Routes[0]
+	return fmt.Sprintf("Probes from the damaged source port %d went by %s.", first.SourcePort, hopsText(first.Route))
 }

@@ -15,15 +15,15 @@ import (
 
 func nodeText(node event.Node) string { return printable.Line(node.String()) }
 
-// unbroken keeps a node's name and address on one line, if they leave room.
+// unbroken keeps a short text, such as a node's name and address, from being wrapped.
 func unbroken(text string) string {
 	if len(text) > 60 {
 		return text
 	}
-	return strings.ReplaceAll(text, " ", glue)
+	return strings.ReplaceAll(text, " ", nbsp)
 }
 
-func unglued(text string) string { return strings.ReplaceAll(text, glue, " ") }
+func plainSpaces(text string) string { return strings.ReplaceAll(text, nbsp, " ") }
 
 func pairText(sender, receiver event.Node) string {
 	return unbroken(nodeText(sender)) + " " + unbroken("-> "+nodeText(receiver))
@@ -43,7 +43,7 @@ func pairResult(pair *event.Pair) string {
 	}
 }
 
-// headline follows the verdict.
+// headline is the text after the verdict, on the first line.
 func headline(s *event.Summary) string { return cmp.Or(discardedHeadline(s), plainHeadline(s)) }
 
 func plainHeadline(s *event.Summary) string {
@@ -60,8 +60,7 @@ func plainHeadline(s *event.Summary) string {
 		text = phrase.Counted(s.Mismatches, "mismatch")
 	}
 	if len(s.Pairs) > 2 {
-		corrupt := countVerdicts(s.Pairs)[event.Corrupt]
-		text += fmt.Sprintf(" on %s of %s", phrase.Grouped(corrupt), phrase.Counted(len(s.Pairs), "pair"))
+		text += onCorruptPairs(s)
 	} else if s.Mismatches > 0 {
 		text = "data arrived changed (" + text + ")"
 	}
@@ -69,6 +68,15 @@ func plainHeadline(s *event.Summary) string {
 		text += ", injected on purpose"
 	}
 	return text
+}
+
+// onCorruptPairs counts a mesh's corrupt pairs, after a verb. For a single run it is empty.
+func onCorruptPairs(s *event.Summary) string {
+	if len(s.Pairs) <= 2 {
+		return ""
+	}
+	corrupt := countVerdicts(s.Pairs)[event.Corrupt]
+	return fmt.Sprintf(" on %s of %s", phrase.Grouped(corrupt), phrase.Counted(len(s.Pairs), "pair"))
 }
 
 // figures lists what was tested, and how much.
@@ -86,7 +94,7 @@ func figures(s *event.Summary) []Row {
 	}
 	speed := rate(s.BytesVerified, s.Seconds) + " verified"
 	if s.Connections > 0 && s.Role != event.Coordinator {
-		speed += ", over " + phrase.Counted(s.Connections, carrierNoun(s))
+		speed += ", over " + phrase.Counted(s.Connections, connectionNoun(s))
 	}
 	rows = append(rows, Row{"rate", speed}, Row{"datagrams", datagramsText(s.Datagrams)})
 	if len(s.Pairs) > 2 {
@@ -149,4 +157,11 @@ func retriesText(r *event.Retries) string {
 	}
 	return joined(phrase.Counted(r.Recovered, "frame")+" recovered", phrase.Grouped(r.Failed)+" failed every time",
 		known("%d cut short by the end of the run", r.Unfinished))
+}
+
+func connectionNoun(s *event.Summary) string {
+	if s.UDP {
+		return "flow"
+	}
+	return "connection"
 }

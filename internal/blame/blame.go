@@ -19,24 +19,24 @@ const (
 	receives
 )
 
-// party is a node, and what became of its completed pairs.
-type party struct {
+// vertex is a node in the graph of corrupt pairs, with counts of its intact ones.
+type vertex struct {
 	node event.Node
 	// order numbers the nodes as they turn up.
 	order int
 	// to and from are the other ends of its corrupt pairs.
-	to, from             []*party
+	to, from             []*vertex
 	intactTo, intactFrom int
 	// possible lists the roles that its pairs allow; the first is none.
 	possible []role
-	// blamed is its role in the choice of causes, and rival its role in one that is compared with that.
+	// blamed is its role in the chosen explanation, and rival its role in an equally good one that is being compared.
 	blamed, rival role
 }
 
 // cause is a sender, a receiver, a node as both, or else a pair.
 type cause struct {
 	kind             event.SuspectKind
-	sender, receiver *party
+	sender, receiver *vertex
 }
 
 // Suspects picks the fewest causes that explain every corrupt pair. A node's
@@ -51,23 +51,23 @@ func Suspects(pairs []event.Pair) []event.Suspect {
 	if !slices.ContainsFunc(pairs, func(p event.Pair) bool { return p.Verdict == event.Corrupt }) {
 		return suspects
 	}
-	parties := partiesOf(pairs)
+	vertices := verticesOf(pairs)
 	others := alternatives{}
-	for _, g := range groupsOf(parties) {
+	for _, g := range groupsOf(vertices) {
 		g.choose(others)
 	}
-	for _, p := range parties {
+	for _, p := range vertices {
 		if c := p.cause(p.blamed); p.blamed != 0 {
 			suspects = append(suspects, c.suspect(others[c]))
 		}
 	}
-	for _, sender := range parties {
+	for _, sender := range vertices {
 		for _, receiver := range sender.to {
 			c := causeOf(sender, receiver, asChosen)
 			if c.kind != event.SuspectPair {
 				continue
 			}
-			if len(parties) > 2 {
+			if len(vertices) > 2 {
 				others.addUncleared(c)
 			}
 			suspects = append(suspects, c.suspect(others[c]))
@@ -76,49 +76,49 @@ func Suspects(pairs []event.Pair) []event.Suspect {
 	return suspects
 }
 
-// partiesOf lists the nodes of completed pairs, those of corrupt ones first.
-func partiesOf(pairs []event.Pair) (parties []*party) {
-	known := map[event.Node]*party{}
-	each := func(verdict event.Verdict, count func(sender, receiver *party)) {
+// verticesOf lists the nodes of completed pairs, those of corrupt ones first.
+func verticesOf(pairs []event.Pair) (vertices []*vertex) {
+	known := map[event.Node]*vertex{}
+	each := func(verdict event.Verdict, count func(sender, receiver *vertex)) {
 		for i := range pairs {
 			if pairs[i].Verdict != verdict {
 				continue
 			}
-			var both [2]*party
+			var both [2]*vertex
 			for end, node := range []event.Node{pairs[i].Sender, pairs[i].Receiver} {
 				both[end] = known[node]
 				if both[end] == nil {
-					both[end] = &party{node: node, order: len(parties)}
-					known[node], parties = both[end], append(parties, both[end])
+					both[end] = &vertex{node: node, order: len(vertices)}
+					known[node], vertices = both[end], append(vertices, both[end])
 				}
 			}
 			count(both[0], both[1])
 		}
 	}
-	each(event.Corrupt, func(sender, receiver *party) {
+	each(event.Corrupt, func(sender, receiver *vertex) {
 		sender.to, receiver.from = append(sender.to, receiver), append(receiver.from, sender)
 	})
 	// A pair that is listed twice counts once, and as corrupt if it ever was.
-	for _, p := range parties {
+	for _, p := range vertices {
 		slices.SortFunc(p.to, byOrder)
 		slices.SortFunc(p.from, byOrder)
 		p.to, p.from = slices.Compact(p.to), slices.Compact(p.from)
 	}
-	each(event.Intact, func(sender, receiver *party) {
+	each(event.Intact, func(sender, receiver *vertex) {
 		if _, corrupt := slices.BinarySearchFunc(sender.to, receiver, byOrder); !corrupt {
 			sender.intactTo++
 			receiver.intactFrom++
 		}
 	})
-	for _, p := range parties {
+	for _, p := range vertices {
 		p.possible = p.possibleRoles()
 	}
-	return parties
+	return vertices
 }
 
-func byOrder(a, b *party) int { return cmp.Compare(a.order, b.order) }
+func byOrder(a, b *vertex) int { return cmp.Compare(a.order, b.order) }
 
-func (p *party) possibleRoles() []role {
+func (p *vertex) possibleRoles() []role {
 	roles := []role{0}
 	if p.node == (event.Node{}) { // it may be another node each time
 		return roles
@@ -138,12 +138,12 @@ func (p *party) possibleRoles() []role {
 }
 
 // choice reads a node's role in one choice of causes.
-type choice func(*party) role
+type choice func(*vertex) role
 
-func asChosen(p *party) role { return p.blamed }
-func asRival(p *party) role  { return p.rival }
+func asChosen(p *vertex) role { return p.blamed }
+func asRival(p *vertex) role  { return p.rival }
 
-func (p *party) cause(r role) cause {
+func (p *vertex) cause(r role) cause {
 	switch r {
 	case sends:
 		return cause{kind: event.SuspectSender, sender: p}
@@ -155,7 +155,7 @@ func (p *party) cause(r role) cause {
 }
 
 // causeOf says what explains a corrupt pair.
-func causeOf(sender, receiver *party, roleOf choice) cause {
+func causeOf(sender, receiver *vertex, roleOf choice) cause {
 	switch {
 	case roleOf(sender)&sends != 0:
 		return sender.cause(roleOf(sender))
@@ -166,7 +166,7 @@ func causeOf(sender, receiver *party, roleOf choice) cause {
 	}
 }
 
-// holds says whether a choice has c as a cause, or as part of one.
+// holds says whether a choice includes c, by itself or as one direction of a whole node.
 func (c cause) holds(roleOf choice) bool {
 	if c.kind == event.SuspectPair {
 		return causeOf(c.sender, c.receiver, roleOf) == c
@@ -197,7 +197,7 @@ func (a alternatives) add(chosen, other cause) {
 	}
 }
 
-// addUncleared offers either end in a pair's place, unless some intact pair speaks for that end.
+// addUncleared lists each end of a suspect pair as an alternative, unless that end has an intact pair in that role.
 func (a alternatives) addUncleared(pair cause) {
 	if p := pair.sender; p.intactTo == 0 && p.node != (event.Node{}) {
 		a.add(pair, p.cause(sends))

@@ -7,8 +7,8 @@ import (
 	"wireproof/internal/event"
 )
 
-// cleanBytes is what an intact pair must have verified to speak for its hops: enough
-// to have been damaged five times over, at the rate of the corrupt pairs.
+// cleanBytes is how much an intact pair must have verified to clear its hops: enough to have been
+// damaged five times over, at the rate of the corrupt pairs.
 func cleanBytes(pairs []event.Pair) int64 {
 	var bytes, mismatches int64
 	for i := range pairs {
@@ -28,9 +28,11 @@ func crosses(f *event.TracedFlow, address string) bool {
 	return slices.ContainsFunc(routers(f), func(hop *string) bool { return hop != nil && *hop == address })
 }
 
-// traces are the routes of a mesh that count.
+type nodeSet map[event.Node]bool
+
+// traces holds the routes of a mesh that can serve as evidence.
 type traces struct {
-	// bad has the fully traced damaged flows of the open pairs, and clean the addresses that clean pairs cross.
+	// bad has the fully traced damaged flows of the unexplained pairs, and clean the addresses that clean pairs cross.
 	bad      []*event.TracedFlow
 	badPairs map[ends]bool
 	clean    map[string]bool
@@ -38,12 +40,12 @@ type traces struct {
 	cleanPairs int
 }
 
-func (c *cluster) traces() traces {
+func (c *sharedSearch) traces() traces {
 	t := traces{badPairs: map[ends]bool{}, clean: map[string]bool{}}
 	least, traced := cleanBytes(c.Pairs), map[ends][]*event.TracedFlow{}
 	for i := range c.Routes {
 		f := &c.Routes[i]
-		if pair := (ends{f.Sender, f.Receiver}); f.Damaged && c.open[pair] && fullyTraced(f) {
+		if pair := (ends{f.Sender, f.Receiver}); f.Damaged && c.unexplained[pair] && fullyTraced(f) {
 			t.bad, t.badPairs[pair] = append(t.bad, f), true
 		} else if !f.Damaged {
 			traced[pair] = append(traced[pair], f)
@@ -69,14 +71,14 @@ func (c *cluster) traces() traces {
 	return t
 }
 
-// byHop returns the hops that explain most open pairs, and that no clean pair crosses.
-func (c *cluster) byHop() account {
+// byHop returns the hops that explain the most unexplained pairs, and that no clean pair crosses.
+func (c *sharedSearch) byHop() explanation {
 	t := c.traces()
 	first := t.widest(func(*event.TracedFlow) bool { return true })
 	if len(first) == 0 {
-		return account{}
+		return explanation{}
 	}
-	a := account{pairs: map[ends]bool{}}
+	a := explanation{pairs: map[ends]bool{}}
 	senders, receivers := c.cover(&a, t, first)
 	// A router answers from another address for data that goes the other way.
 	mirrored := func(f *event.TracedFlow) bool {
@@ -89,13 +91,13 @@ func (c *cluster) byHop() account {
 	total := pairCounts{len(t.badPairs), t.cleanPairs}
 	if !unlikely(pairCounts{corrupt: a.Traced}, total, len(t.clean)+len(t.badPairs)) ||
 		!c.mostlyCorrupt(senders, receivers) || len(c.explainedBy(a.pairs)) < 2 {
-		return account{}
+		return explanation{}
 	}
 	return a
 }
 
-// mostlyCorrupt looks at every pair of these ends, since few clean ones were traced.
-func (c *cluster) mostlyCorrupt(senders, receivers map[event.Node]bool) bool {
+// mostlyCorrupt checks all pairs between these senders and receivers, traced or not, since few clean ones were traced.
+func (c *sharedSearch) mostlyCorrupt(senders, receivers nodeSet) bool {
 	verdicts := map[event.Verdict]int{}
 	for i := range c.Pairs {
 		if pair := &c.Pairs[i]; senders[pair.Sender] && receivers[pair.Receiver] {
@@ -105,7 +107,8 @@ func (c *cluster) mostlyCorrupt(senders, receivers map[event.Node]bool) bool {
 	return verdicts[event.Corrupt] > verdicts[event.Intact]
 }
 
-// widest returns the most damaged flows, of those kept, that cross one unclean address.
+// widest finds the address that no clean pair crosses and the most damaged flows do, and returns those
+// flows. It looks only at the flows that keep accepts.
 func (t traces) widest(keep func(*event.TracedFlow) bool) (widest []*event.TracedFlow) {
 	byAddress := map[string][]*event.TracedFlow{}
 	for _, f := range t.bad {
@@ -123,9 +126,9 @@ func (t traces) widest(keep func(*event.TracedFlow) bool) (widest []*event.Trace
 	return widest
 }
 
-// cover adds a group's pairs to an account, and every unclean address that they all cross.
-func (c *cluster) cover(a *account, t traces, group []*event.TracedFlow) (senders, receivers map[event.Node]bool) {
-	senders, receivers = map[event.Node]bool{}, map[event.Node]bool{}
+// cover adds a group's pairs to an explanation, and every address that they all cross and no clean pair does.
+func (c *sharedSearch) cover(a *explanation, t traces, group []*event.TracedFlow) (senders, receivers nodeSet) {
+	senders, receivers = nodeSet{}, nodeSet{}
 	for _, f := range group {
 		if pair := (ends{f.Sender, f.Receiver}); !a.pairs[pair] {
 			a.pairs[pair], senders[f.Sender], receivers[f.Receiver] = true, true, true
@@ -133,9 +136,7 @@ func (c *cluster) cover(a *account, t traces, group []*event.TracedFlow) (sender
 		}
 		a.Gaps = a.Gaps || slices.Contains(routers(f), nil)
 		for _, hop := range routers(f) {
-			avoids := func(other *event.TracedFlow) bool {
-				return !crosses(other, *hop)
-			}
+			avoids := func(other *event.TracedFlow) bool { return !crosses(other, *hop) }
 			if hop != nil && !t.clean[*hop] && !slices.Contains(a.Hops, *hop) && !slices.ContainsFunc(group, avoids) {
 				a.Hops = append(a.Hops, *hop)
 			}
@@ -143,53 +144,9 @@ func (c *cluster) cover(a *account, t traces, group []*event.TracedFlow) (sender
 	}
 	// Only a sample of a large mesh is traced. The other pairs of these ends go the same way.
 	for _, pair := range c.corrupt {
-		if c.open[pair] && !t.badPairs[pair] && senders[pair.sender] && receivers[pair.receiver] {
+		if c.unexplained[pair] && !t.badPairs[pair] && senders[pair.sender] && receivers[pair.receiver] {
 			a.pairs[pair] = true
 		}
 	}
 	return senders, receivers
-}
-
-// WorthTracing picks up to limit corrupt pairs, so that as many of their nodes as
-// possible take part, and as many clean ones, those of the same nodes first.
-func WorthTracing(pairs []event.Pair, limit int) (corrupt, clean []event.Pair) {
-	sends, receives := map[event.Node]int{}, map[event.Node]int{}
-	corrupt = spreadOver(pairs, limit, sends, receives, func(p *event.Pair) bool { return p.Verdict == event.Corrupt })
-	least := cleanBytes(pairs)
-	cleanSends, cleanReceives := map[event.Node]int{}, map[event.Node]int{}
-	for shared := 2; shared >= 0; shared-- {
-		clean = append(clean, spreadOver(pairs, limit-len(clean), cleanSends, cleanReceives, func(p *event.Pair) bool {
-			return p.Verdict == event.Intact && p.BytesVerified >= least &&
-				min(1, sends[p.Sender])+min(1, receives[p.Receiver]) == shared
-		})...)
-	}
-	return corrupt, clean
-}
-
-// spreadOver picks pairs in passes, each of which lets a node take part once more.
-func spreadOver(
-	pairs []event.Pair, limit int, sends, receives map[event.Node]int, keep func(*event.Pair) bool,
-) []event.Pair {
-	const passes = 3
-	var picked []event.Pair
-	taken := map[int]bool{}
-	for pass := range 2 * passes {
-		for i := 0; i < len(pairs) && len(picked) < limit; i++ {
-			p := &pairs[i]
-			if !keep(p) || taken[i] {
-				continue
-			}
-			// First both ends must be short of their turn, then either.
-			turns := max(sends[p.Sender], receives[p.Receiver])
-			if pass%2 == 1 {
-				turns = min(sends[p.Sender], receives[p.Receiver])
-			}
-			if turns <= pass/2 {
-				picked, taken[i] = append(picked, *p), true
-				sends[p.Sender]++
-				receives[p.Receiver]++
-			}
-		}
-	}
-	return picked
 }

@@ -28,8 +28,8 @@ type scored struct {
 	values map[event.Node]string
 }
 
-// byLabel returns the label that fits the open pairs best, if any does.
-func (c *cluster) byLabel() account {
+// byLabel returns the label that fits the unexplained pairs best, if any does.
+func (c *sharedSearch) byLabel() explanation {
 	byKey := map[string]map[event.Node]string{}
 	for i := range c.Hosts {
 		for key, value := range c.Hosts[i].Labels {
@@ -42,27 +42,27 @@ func (c *cluster) byLabel() account {
 	var all []scored
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
 		// A label that all nodes share, or none, sets no group apart.
-		if distinct := len(slices.Compact(slices.Sorted(maps.Values(byKey[key])))); distinct < len(byKey[key]) &&
-			(distinct > 1 || len(byKey[key]) < len(c.Hosts)) {
+		distinct := len(slices.Compact(slices.Sorted(maps.Values(byKey[key]))))
+		if distinct < len(byKey[key]) && (distinct > 1 || len(byKey[key]) < len(c.Hosts)) {
 			all = append(all, c.scopes(key, byKey[key])...)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b scored) int { return cmp.Compare(b.corrupt-b.intact, a.corrupt-a.intact) })
 	for _, s := range all[:min(len(all), maxLabelsTried)] {
-		if a, ok := c.account(s); ok {
+		if a, ok := c.explain(s); ok {
 			return a
 		}
 	}
-	return account{}
+	return explanation{}
 }
 
 // scopes lists those of one label in which most pairs are corrupt, and not by chance.
-func (c *cluster) scopes(key string, values map[event.Node]string) []scored {
+func (c *sharedSearch) scopes(key string, values map[event.Node]string) []scored {
 	cells, from, to := map[[2]string]pairCounts{}, map[string]pairCounts{}, map[string]pairCounts{}
 	var total pairCounts
 	for i := range c.Pairs {
 		pair, one := &c.Pairs[i], pairCounts{intact: 1}
-		if pair.Verdict == event.Corrupt && c.open[endsOf(pair)] {
+		if pair.Verdict == event.Corrupt && c.unexplained[endsOf(pair)] {
 			one = pairCounts{corrupt: 1}
 		} else if pair.Verdict != event.Intact {
 			continue
@@ -100,25 +100,26 @@ func (c *cluster) scopes(key string, values map[event.Node]string) []scored {
 	return found
 }
 
-// account takes a scope only if it is simpler than the suspects that it explains,
-// and if no node in it is untouched: then the fault is in the others, not in the label.
-func (c *cluster) account(s scored) (account, bool) {
-	a := account{event.Shared{Label: &s.LabelScope, Corrupt: s.corrupt, Intact: s.intact}, map[ends]bool{}}
+// explain accepts a scope only if it replaces several suspects, and if every node with the label has a
+// corrupt pair. A node without one shows that the label is not the cause.
+func (c *sharedSearch) explain(s scored) (explanation, bool) {
+	a := explanation{event.Shared{Label: &s.LabelScope, Corrupt: s.corrupt, Intact: s.intact}, map[ends]bool{}}
 	touched := map[event.Node]bool{}
 	for i := range c.Pairs {
 		pair := &c.Pairs[i]
 		if pair.Verdict == event.Incomplete || !s.Holds(s.values[pair.Sender], s.values[pair.Receiver]) {
 			continue
 		}
-		open := c.open[endsOf(pair)]
-		if open {
+		unexplained := c.unexplained[endsOf(pair)]
+		if unexplained {
 			a.pairs[endsOf(pair)] = true
 		}
-		touched[pair.Sender], touched[pair.Receiver] = touched[pair.Sender] || open, touched[pair.Receiver] || open
+		touched[pair.Sender] = touched[pair.Sender] || unexplained
+		touched[pair.Receiver] = touched[pair.Receiver] || unexplained
 	}
 	for node, was := range touched {
 		if value := s.values[node]; !was && value != "" && (value == s.Value || value == s.Other) {
-			return account{}, false
+			return explanation{}, false
 		}
 	}
 	// Two bad nodes often have some label in common.

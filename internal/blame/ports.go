@@ -10,8 +10,8 @@ import (
 	"wireproof/internal/event"
 )
 
-// MaxChance is how rarely damage that hits any connection alike may look as
-// if it picked a few.
+// MaxChance is the significance level: the highest chance of concluding that damage picks some
+// connections, when it hits all alike.
 const MaxChance = 0.001
 
 // FlowHits is how the damage of a run fell on its data connections.
@@ -57,10 +57,10 @@ func Clustered(few, many, hits int64) bool {
 	return logChoose(many, few)+float64(hits)*math.Log(float64(few)/float64(many)) <= math.Log(MaxChance)
 }
 
-// RouteOdds is how much better a bad route explains that the hits fell on few of
-// many connections than damage that hits all alike. The route may take up
-// to three quarters of them. The odds of several runs multiply, and
-// without a bad route they ever reach N with a chance of at most 1/N.
+// RouteOdds is a likelihood ratio: how much better a bad route explains that the hits fell on few of
+// many connections than uniform damage does. The route may carry up to three quarters of them. The
+// odds of several runs multiply, and without a bad route their product reaches N with a chance of at
+// most 1/N.
 func RouteOdds(few, many, hits int64) float64 {
 	var sum, sizes float64
 	for bad := int64(1); 4*bad <= 3*many; bad++ {
@@ -73,9 +73,9 @@ func RouteOdds(few, many, hits int64) float64 {
 	return sum / max(1, sizes)
 }
 
-// ConnectionsToMeet is a -P at which a route that took few of many connections
-// is all but sure to get one, if each draws its route at random. It stops at 256,
-// since each connection gets less traffic as they grow in number.
+// ConnectionsToMeet is a -P at which some connection almost surely takes a route that few of many
+// took, if each gets a random route. It stops at 256, since each connection gets less traffic as they
+// grow in number.
 func ConnectionsToMeet(few, many int64) int {
 	count := 32
 	for count < 256 && math.Pow(1-float64(few)/float64(many), float64(count)) > MaxChance {

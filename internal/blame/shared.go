@@ -10,7 +10,7 @@ import (
 const (
 	// maxShared bounds the hop and label suspects of one result.
 	maxShared = 8
-	// sharedChance is how rarely pairs that are corrupt at random may seem to share something.
+	// sharedChance is the highest chance of naming a hop or a label when pairs are corrupt at random.
 	sharedChance = 0.005
 )
 
@@ -19,21 +19,21 @@ type ends struct{ sender, receiver event.Node }
 
 func endsOf(p *event.Pair) ends { return ends{p.Sender, p.Receiver} }
 
-// account is a hop or label, and the corrupt pairs that it explains.
-type account struct {
+// explanation is a hop or a label, and the corrupt pairs that it explains.
+type explanation struct {
 	event.Shared
 	pairs map[ends]bool
 }
 
-// cluster holds what is left to explain.
-type cluster struct {
+// sharedSearch is the state of the search for hops and labels.
+type sharedSearch struct {
 	*event.Summary
 	corrupt []ends
-	// open are the corrupt pairs that no account explains yet.
-	open map[ends]bool
-	// suspects are those of nodes and pairs, and behind lists the corrupt pairs of each.
+	// unexplained holds the corrupt pairs that no hop or label explains yet.
+	unexplained map[ends]bool
+	// suspects are the node and pair suspects, and pairsOf lists the corrupt pairs of each.
 	suspects []event.Suspect
-	behind   [][]ends
+	pairsOf  [][]ends
 }
 
 // WithShared returns the summary's suspects of nodes and pairs, and after them any hop
@@ -43,7 +43,7 @@ func WithShared(s *event.Summary) []event.Suspect {
 	if len(s.Suspects) < 2 || len(s.Pairs) <= 2 || len(s.Routes) == 0 && !labelled {
 		return s.Suspects
 	}
-	c := newCluster(s)
+	c := newSharedSearch(s)
 	var shared []event.Suspect
 	for len(shared) < maxShared {
 		a, ok := simpler(c.byHop(), c.byLabel())
@@ -54,7 +54,7 @@ func WithShared(s *event.Summary) []event.Suspect {
 			c.suspects[i].Explained = true
 		}
 		for pair := range a.pairs {
-			delete(c.open, pair)
+			delete(c.unexplained, pair)
 		}
 		suspect := event.Suspect{Kind: event.SuspectLabel, Shared: &a.Shared}
 		if len(a.Hops) > 0 {
@@ -65,10 +65,10 @@ func WithShared(s *event.Summary) []event.Suspect {
 	return append(c.suspects, shared...)
 }
 
-func newCluster(s *event.Summary) *cluster {
-	c := &cluster{Summary: s, open: map[ends]bool{}}
+func newSharedSearch(s *event.Summary) *sharedSearch {
+	c := &sharedSearch{Summary: s, unexplained: map[ends]bool{}}
 	c.suspects = slices.DeleteFunc(slices.Clone(s.Suspects), func(s event.Suspect) bool { return s.Shared != nil })
-	c.behind = make([][]ends, len(c.suspects))
+	c.pairsOf = make([][]ends, len(c.suspects))
 	// A node's suspect is found by one end, with the other left empty.
 	index := map[ends]int{}
 	for i := range c.suspects {
@@ -90,10 +90,10 @@ func newCluster(s *event.Summary) *cluster {
 			continue
 		}
 		pair := endsOf(&s.Pairs[i])
-		c.corrupt, c.open[pair] = append(c.corrupt, pair), true
+		c.corrupt, c.unexplained[pair] = append(c.corrupt, pair), true
 		for _, key := range []ends{pair, {sender: pair.sender}, {receiver: pair.receiver}} {
 			if n, ok := index[key]; ok {
-				c.behind[n] = append(c.behind[n], pair)
+				c.pairsOf[n] = append(c.pairsOf[n], pair)
 			}
 		}
 	}
@@ -101,18 +101,18 @@ func newCluster(s *event.Summary) *cluster {
 }
 
 // explainedBy lists the suspects that would have no corrupt pair left to explain.
-func (c *cluster) explainedBy(pairs map[ends]bool) (indexes []int) {
-	left := func(p ends) bool { return c.open[p] && !pairs[p] }
-	for i, behind := range c.behind {
-		if !c.suspects[i].Explained && !slices.ContainsFunc(behind, left) {
+func (c *sharedSearch) explainedBy(pairs map[ends]bool) (indexes []int) {
+	left := func(p ends) bool { return c.unexplained[p] && !pairs[p] }
+	for i, pairsOf := range c.pairsOf {
+		if !c.suspects[i].Explained && !slices.ContainsFunc(pairsOf, left) {
 			indexes = append(indexes, i)
 		}
 	}
 	return indexes
 }
 
-// simpler picks the account that explains more, or joins two that explain the same.
-func simpler(hop, label account) (account, bool) {
+// simpler picks the explanation that covers more pairs, or joins two that cover the same ones.
+func simpler(hop, label explanation) (explanation, bool) {
 	same := len(hop.pairs) == len(label.pairs)
 	for pair := range hop.pairs {
 		same = same && label.pairs[pair]
@@ -126,9 +126,9 @@ func simpler(hop, label account) (account, bool) {
 	return hop, len(hop.pairs) > 0
 }
 
-// unlikely says whether chance fails to explain that a group of pairs holds so many
-// of the corrupt ones, given how many groups were tried. A group of all the corrupt
-// pairs and no other is the simplest account there can be, whatever else was tried.
+// unlikely says whether a group holds too many of the corrupt pairs for chance, given how many groups
+// were tried. A group that is exactly the corrupt pairs gets no such correction, as no simpler
+// explanation exists.
 func unlikely(group, total pairCounts, tried int) bool {
 	if group.corrupt == total.corrupt && group.intact == 0 {
 		tried = 1
@@ -136,7 +136,7 @@ func unlikely(group, total pairCounts, tried int) bool {
 	return float64(tried)*atLeast(group.corrupt, group.all(), total.corrupt, total.all()) <= sharedChance
 }
 
-// atLeast is the chance that draws from all pairs take so many of the corrupt ones.
+// atLeast is the chance that random draws from all pairs include at least taken corrupt ones (hypergeometric).
 func atLeast(taken, draws, corrupt, all int) (chance float64) {
 	choose := func(n, k int) float64 { return logChoose(int64(n), int64(k)) }
 	for n := max(taken, draws-(all-corrupt)); n <= min(draws, corrupt); n++ {

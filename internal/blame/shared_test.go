@@ -51,7 +51,7 @@ func traceRacks(s *event.Summary) {
 	}
 }
 
-func open(suspects []event.Suspect) string {
+func unexplained(suspects []event.Suspect) string {
 	var words []string
 	for _, s := range suspects {
 		switch {
@@ -103,7 +103,7 @@ func TestSharedSuspects(t *testing.T) {
 			traceRacks(s)
 		}
 		suspects := WithShared(s)
-		if got := open(suspects); got != c.want {
+		if got := unexplained(suspects); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 		kept := suspects[:len(s.Suspects)]

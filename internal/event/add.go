@@ -37,6 +37,3 @@ func (h *Host) Add(later Host) {
 		}
 	}
 }
-
-// MaxFlows bounds a summary, as churn can damage any number of connections.
-const MaxFlows = 1024

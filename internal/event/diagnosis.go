@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Diagnosis is the differ's account of two halves.
+// Diagnosis is what the differ found between two halves.
 type Diagnosis struct {
 	Findings []Finding `json:"findings"`
 	// Rule is set where one rule explains the findings that are marked ByRule.

@@ -1,6 +1,9 @@
 package event
 
-import "time"
+import (
+	"net/netip"
+	"time"
+)
 
 // Labels are the user's own facts about a node, such as its zone.
 type Labels map[string]string
@@ -71,4 +74,10 @@ type Socket struct {
 	Remote          string `json:"remote"`
 	MSS             int    `json:"mss,omitempty"`
 	Retransmissions *int64 `json:"retransmissions,omitempty"`
+}
+
+// LocalPort is 0 for a socket that has none.
+func (s Socket) LocalPort() int {
+	local, _ := netip.ParseAddrPort(s.Local)
+	return int(local.Port())
 }

@@ -17,7 +17,7 @@ type Locate struct {
 	Conclusion  string   `json:"conclusion"`
 	Places      []Place  `json:"places,omitempty"`
 	Quotes      *Quotes  `json:"quotes,omitempty"`
-	// Unexplained counts the bad flows that were traced around every place.
+	// Unexplained counts the bad flows whose traced routes avoid every place.
 	Unexplained int `json:"unexplained_flows,omitempty"`
 	// Untraced says why the hops could not be asked.
 	Untraced string `json:"untraced,omitempty"`
@@ -56,7 +56,7 @@ type FlowState string
 // The states of a flow.
 const (
 	FlowBad FlowState = "bad"
-	// FlowClean carried enough, while bad flows were being damaged, to have been damaged too.
+	// FlowClean was not damaged, though it carried enough data while bad flows were being damaged.
 	FlowClean FlowState = "clean"
 	// FlowUndamaged was not damaged, but may only have been lucky.
 	FlowUndamaged FlowState = "undamaged"
@@ -102,18 +102,17 @@ const (
 	ByQuotes Evidence = "quotes"
 )
 
-// Place is a stretch of hops. With the links into and out of them, it holds a fault.
+// Place is a run of hops. The fault lies at one of them, or on a link into or out of one.
 type Place struct {
 	Evidence Evidence   `json:"evidence"`
 	Hops     []PlaceHop `json:"hops"`
 	// After and Before are the addresses on either side, where each is one address.
 	After  string `json:"after,omitempty"`
 	Before string `json:"before,omitempty"`
-	// Ports are the bad flows that were traced through it, and CleanFlows counts
-	// the clean flows that were traced around it.
+	// Ports are the source ports of the bad flows that cross it, and CleanFlows counts the clean flows that avoid it.
 	Ports      []int `json:"source_ports"`
 	CleanFlows int   `json:"clean_flows"`
-	// Chance bounds how often coincidence would point as strongly at some place.
+	// Chance is an upper bound on the probability that coincidence alone gives evidence this strong for some place.
 	Chance float64 `json:"chance"`
 }
 
@@ -128,8 +127,8 @@ type PlaceHop struct {
 // Quotes is what routers quoted of the payload of probes along bad flows.
 type Quotes struct {
 	Hops []QuotedHop `json:"hops"`
-	// IntactAt is the last hop shown to quote no damage before DamagedFrom, the
-	// first that did. Each is 0 where there is none.
+	// DamagedFrom is the first hop whose quotes were damaged, and IntactAt the last hop before it whose
+	// quotes were shown to be intact. Each is 0 where there is none.
 	IntactAt    int `json:"intact_at,omitempty"`
 	DamagedFrom int `json:"damaged_from,omitempty"`
 	// WayBack is the verdict on the opposite direction, which the quotes travel.

@@ -27,7 +27,7 @@ type Mismatch struct {
 	Datagram bool `json:"datagram,omitempty"`
 	// Request is the number of the HTTP request, which ends its URL.
 	Request uint64 `json:"request,omitempty"`
-	// TLSError is set for damage that TLS found. There are then no halves, and Frame only tells it from others.
+	// TLSError is set for damage that TLS found. There are then no halves, and Frame serves only to make the ID unique.
 	TLSError string `json:"tls_error,omitempty"`
 
 	Checksum           string `json:"checksum"`

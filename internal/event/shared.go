@@ -29,7 +29,7 @@ type LabelScope struct {
 	Other string `json:"other,omitempty"`
 }
 
-// Scope says how a pair must stand to the nodes that have a label's value.
+// Scope says which pairs a label's value stands for: those from the nodes that have it, those to them, and so on.
 type Scope string
 
 // The scopes, from the narrowest.

@@ -85,7 +85,7 @@ type Suspect struct {
 	Kind     SuspectKind `json:"kind"`
 	Sender   *Node       `json:"sender,omitempty"`
 	Receiver *Node       `json:"receiver,omitempty"`
-	// Alternatives are the causes that equally good accounts name in this one's place, up to a limit.
+	// Alternatives are other causes that would explain the same pairs equally well, up to a limit.
 	Alternatives []Suspect `json:"alternatives,omitempty"`
 	// Shared is set for a hop or a label. Explained marks the suspects that one of those accounts for.
 	*Shared
@@ -115,3 +115,6 @@ type Gap struct {
 	To     time.Time `json:"to"`
 	Reason string    `json:"reason"`
 }
+
+// MaxFlows bounds a summary, as churn can damage any number of connections.
+const MaxFlows = 1024

@@ -13,8 +13,8 @@ type boundary struct {
 	chance                float64
 }
 
-// boundary finds the first hop whose damage the later ones share. A router that
-// is alone in quoting wrongly shows nothing about the data.
+// boundary finds the first hop from which quotes are damaged at every later hop too. A single router
+// that quotes wrongly shows nothing about the data.
 func (q *quoting) boundary(limit float64) boundary {
 	for i, hop := range q.hops {
 		if hop.damaged == 0 {
@@ -61,8 +61,7 @@ func (q *quoting) event() *event.Quotes {
 	return quotes
 }
 
-// place spans the boundary. A router may do its damage before or after it quotes,
-// so both ends are in it.
+// place returns the hops of the boundary. A router may do its damage before or after it quotes, so both ends count.
 func (q *quoting) place() (event.Place, bool) {
 	b := q.boundary(quoteChance)
 	if b.damagedFrom == 0 || q.wayBack != event.Intact {
@@ -74,7 +73,7 @@ func (q *quoting) place() (event.Place, bool) {
 		hop := event.PlaceHop{Hop: ttl, Addresses: []string{}}
 		if ttl > 0 {
 			hop.Addresses = texts(slices.Collect(maps.Values(q.hops[ttl-1].from)))
-			// Between the ends, a hop without one address is as likely as they are.
+			// A hop between the ends is as suspect as they are, so nothing is named unless it has exactly one address.
 			nameable = nameable && (len(hop.Addresses) == 1 || ttl == b.intactAt || ttl == b.damagedFrom)
 		}
 		place.Hops = append(place.Hops, hop)

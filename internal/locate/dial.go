@@ -27,8 +27,8 @@ type path struct {
 	probe     trace.Prober
 	// mismatches and checksumErrors add up the rounds.
 	mismatches, checksumErrors int64
-	// astray says why the receiver's probes would miss the data's routes.
-	astray error
+	// untraceable says why the receiver's probes would take other routes than the data, if they would.
+	untraceable error
 	// bytesPerSecond is what the latest round carried.
 	bytesPerSecond float64
 }
@@ -47,8 +47,8 @@ func (l *locator) newPath(direction event.Direction, test settings.Test) *path {
 func (p *path) NewPort() (int, error) { return p.ports.next() }
 
 func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer, error) {
-	if p.astray != nil {
-		return nil, p.astray
+	if p.untraceable != nil {
+		return nil, p.untraceable
 	}
 	return p.probe(ctx, probes)
 }
@@ -62,7 +62,7 @@ func (p *path) Send(ctx context.Context, round Round) ([]Carried, error) {
 		hits[m.Connection] = append(hits[m.Connection], m.Time)
 		byDatagrams = byDatagrams || m.Datagram && !p.test.UDP && !round.Back
 		if m.Flow != nil && m.Connection != 0 && m.Direction == event.Reverse && !round.Back {
-			p.astray = cmp.Or(p.astray, tracer.Traceable(*m.Flow, job.Pinned()))
+			p.untraceable = cmp.Or(p.untraceable, tracer.Traceable(*m.Flow, job.Pinned()))
 		}
 	}), job)
 	if err != nil {
@@ -112,7 +112,7 @@ func (p *path) jobFor(round Round) run.Job {
 	job.Parent, job.Ports = p.series.ID, round.Ports
 	job.Test = p.test
 	test := &job.Test
-	// Following up takes seconds, and gains nothing while TCP lets enough of the damage through.
+	// Following up checksum errors takes seconds, and gains nothing while TCP lets enough of the damage through.
 	test.IgnoreDiscarded = test.IgnoreDiscarded || !test.UDP && !test.Capture && 10*p.mismatches > p.checksumErrors
 	test.Parallel, test.ClientPort = len(round.Ports), 0
 	test.Bytes, test.Time = settings.Size(round.Bytes)*settings.Size(len(round.Ports)), settings.Duration(round.Limit)
@@ -124,10 +124,11 @@ func (p *path) jobFor(round Round) run.Job {
 	return job
 }
 
-// failed returns the error that ends the search, if this one does.
+// failed decides on a round that could not begin. It returns nil if the search can go on.
 func (p *path) failed(ctx context.Context, err error) error {
 	began := p.totals.Sum().Connections > 0
-	switch p.unreached++; {
+	p.unreached++
+	switch {
 	case began && ctx.Err() != nil:
 		return nil
 	case began && p.unreached < maxUnreached && errors.Is(err, transport.ErrUnreachable):

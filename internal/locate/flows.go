@@ -17,7 +17,7 @@ type flow struct {
 	Carried
 	// miss is the chance that the flow would have gone undamaged on a bad route.
 	miss float64
-	// doubt is the same, since the search last asked for a fresh test.
+	// doubt is like miss, but the search raises it to have the flow tested again.
 	doubt float64
 	// found is the round of its first damage.
 	found int
@@ -72,7 +72,7 @@ func (all flows) probablyClean() bool {
 	return !slices.ContainsFunc(all, func(f *flow) bool { return !f.bad() && f.miss > 0.3 })
 }
 
-// doubt has every flow tested again, as if its miss were this.
+// doubt has every flow tested again, by raising its doubt to at least miss.
 func (all flows) doubt(miss float64) {
 	for _, f := range all {
 		f.doubt = max(f.doubt, miss)
@@ -96,16 +96,16 @@ func (all flows) leastTested() flows {
 	return undamaged
 }
 
-// witnesses are the flows of a round that were known to be bad before it. They
-// show how likely a bad flow was to be damaged just then, so a time when the
-// fault was off makes no flow clean, and no rate needs to be assumed.
-type witnesses struct {
+// knownBad counts the flows of a round that were already known to be bad. They are its positive
+// control: they show how likely a bad flow was to be damaged in that round. So no flow becomes clean
+// while the fault is off, and no rate of damage needs to be assumed.
+type knownBad struct {
 	count, damaged    int
 	bytes, mismatches int64
 }
 
 // count adds a round's streams to their flows.
-func (all flows) count(round int, streams []Carried) (w witnesses) {
+func (all flows) count(round int, streams []Carried) (w knownBad) {
 	byPort := make(map[int]*flow, len(all))
 	for _, f := range all {
 		byPort[f.Port] = f
@@ -129,9 +129,9 @@ func (all flows) count(round int, streams []Carried) (w witnesses) {
 	return w
 }
 
-// miss is the chance that a bad flow carried so many bytes of the round undamaged.
-// One more undamaged witness than there was keeps it from being too low.
-func (w witnesses) miss(bytes int64) float64 {
+// miss is the chance that a bad flow would have carried so many bytes undamaged in this round. It
+// assumes one more undamaged control than there was, so that it never reaches zero.
+func (w knownBad) miss(bytes int64) float64 {
 	share := min(1, float64(bytes)*float64(w.count)/float64(max(1, w.bytes)))
 	return math.Pow(float64(w.count-w.damaged+1)/float64(w.count+1), share)
 }

@@ -9,15 +9,15 @@ import (
 // maxChance is how rarely coincidence may name a place.
 const maxChance = 0.001
 
-// account is the fewest places that explain the bad flows.
-type account struct {
+// inference holds the fewest places that explain the bad flows.
+type inference struct {
 	places []event.Place
-	// unexplained are the bad flows that avoid every place. Of the others, the
-	// untraced ones are not yet known to cross one.
+	// unexplained are the bad flows that avoid every place. explained counts those that cross one, and
+	// untraced those that are not traced far enough to tell.
 	unexplained         flows
 	explained, untraced int
-	// contested says that a place was withheld, because flows that may only seem
-	// clean are all that speaks against another.
+	// contested says that a place was withheld, because another fits too, unless some barely tested flows
+	// are really clean.
 	contested bool
 	// open says that more probes could change a place.
 	open bool
@@ -28,7 +28,7 @@ type account struct {
 // The unit of evidence is the flow, not the mismatch. A fault in a host, or in a
 // device that tracing cannot see, also picks its flows, but takes no notice of the
 // hops. So a place counts only when a random choice of flows would rarely share it.
-func infer(all flows) (a account) {
+func infer(all flows) (a inference) {
 	bad, clean := all.bad(), all.clean()
 	hops, links := all.candidates()
 	tried := slices.Concat(hops, links)
@@ -55,7 +55,7 @@ func infer(all flows) (a account) {
 	return a
 }
 
-func (a *account) count(bad flows, named []candidate) {
+func (a *inference) count(bad flows, named []candidate) {
 	for _, f := range bad {
 		how := avoids
 		for _, c := range named {
@@ -72,8 +72,8 @@ func (a *account) count(bad flows, named []candidate) {
 	}
 }
 
-// strongest returns the candidate that explains most of the bad flows, among
-// those that coincidence does not. With none, its chance is 1.
+// strongest returns the candidate that the most bad flows cross, among those that are statistically
+// significant. If there is none, the chance is 1.
 func strongest(candidates []candidate, bad, clean flows, tried []candidate) (best candidate, bestChance float64) {
 	most, bestChance := 0, 1.0
 	for _, c := range candidates {
@@ -95,8 +95,8 @@ func strongest(candidates []candidate, bad, clean flows, tried []candidate) (bes
 	return best, bestChance
 }
 
-// asLarge counts the candidates that coincidence could have picked instead: those
-// that so many of the flows cross. Some are added for the hops not yet asked.
+// asLarge counts the candidates that at least size flows cross, to correct for multiple comparisons.
+// It adds a few for the hops that have not been probed yet.
 func asLarge(candidates []candidate, all flows, size int) int {
 	count := 4
 	for _, c := range candidates {
@@ -117,8 +117,8 @@ func allFrom(these, others, draws int) float64 {
 	return chance
 }
 
-// hasRival says whether one hop, not shown to be sound, would explain the group
-// and other bad flows too. The group's own hop may then just lie behind it.
+// hasRival says whether one hop that is not cleared would explain both the group and other bad flows.
+// The group's own hop may then be innocent, and only lie behind it.
 func hasRival(hops []candidate, group, others, clean flows) bool {
 	return slices.ContainsFunc(hops, func(c candidate) bool {
 		return !group.any(avoids, c) && group.any(crosses, c) && others.any(crosses, c) && !clean.clear(c.mark)

@@ -7,10 +7,10 @@ import (
 	"wireproof/internal/trace"
 )
 
-// clearedMiss is how rarely the clean flows of a bad hop may clear it.
+// clearedMiss is the highest chance that a bad hop is cleared because its flows were lucky.
 const clearedMiss = 0.001
 
-// mark is an answer at a TTL. One without an address is silence.
+// mark is the address that answered at a TTL. It has none if the hop was silent.
 type mark struct {
 	ttl     int
 	address netip.Addr

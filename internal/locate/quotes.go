@@ -13,14 +13,13 @@ import (
 const (
 	// quoteGap is the least time between two probes to a router that sets no limit.
 	quoteGap = 10 * time.Millisecond
-	// quoteChance is how rarely a hop behind the fault may pass for one before it.
+	// quoteChance is the highest chance of taking a hop after the fault for one before it.
 	quoteChance = 0.005
 	// leastDamaged is about how many damaged quotes it takes to show anything.
 	leastDamaged = 5
-	// spared is how many of a hop's quotes should have been damaged, at the data's
-	// rate, before probing gives up.
-	spared     = 10
-	packetSize = 1500
+	// enoughExpected ends the probing: so many of a hop's quotes should have been damaged, and none was.
+	enoughExpected = 10
+	packetSize     = 1500
 )
 
 // quoting compares the payload that routers quote from probes along bad flows.
@@ -70,8 +69,8 @@ func (s *search) narrow(ctx context.Context) error {
 	}
 	// The share of packets that are damaged, if the fault takes probes for data.
 	rate := min(1, packetSize*float64(mismatches)/float64(max(1, bytes)))
-	if len(s.account.places) > 0 {
-		// The answer is in hand, and a little narrower is not worth a long wait.
+	if len(s.inference.places) > 0 {
+		// A place is known already, and narrowing it a little is not worth a long wait.
 		s.budget = time.Since(s.began) + min(s.left(), s.budget/2, longestRound)
 	}
 	if rate*float64(s.left()/quoteGap) < leastDamaged {
@@ -81,7 +80,7 @@ func (s *search) narrow(ctx context.Context) error {
 	err := s.quote(ctx, q, rate)
 	s.quotes = q.event()
 	if place, ok := q.place(); ok {
-		s.account.places = narrowed(s.account.places, place)
+		s.inference.places = narrowed(s.inference.places, place)
 	}
 	return err
 }
@@ -89,7 +88,7 @@ func (s *search) narrow(ctx context.Context) error {
 // newQuoting returns nil where quotes have nothing to add.
 func (s *search) newQuoting() *quoting {
 	q := &quoting{flows: s.flows.newestBad()}
-	switch places, spread := s.account.places, s.spread.of(s.flows); {
+	switch places, spread := s.inference.places, s.spread.of(s.flows); {
 	case len(q.flows) == 0 || s.untraced != nil || spread == event.SpreadConnections:
 		return nil
 	case spread == event.SpreadAll:
@@ -125,7 +124,7 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 		// Routers answer a few probes at once, so the pace shows only after a pause.
 		expected, spent := rate*float64(quotes)/float64(len(q.hops)), time.Since(began)
 		tooSlow := spent > trace.Refill && expected*float64(s.left()+spent)/float64(spent) < leastDamaged
-		futile := damaged == 0 && (expected > spared || step > 2 && quotes == 0)
+		futile := damaged == 0 && (expected > enoughExpected || step > 2 && quotes == 0)
 		if q.sharp() || futile || tooSlow && damaged < leastDamaged {
 			break
 		}
@@ -141,7 +140,7 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 // testWayBack sends data the way that the quotes come, which may be what damaged them.
 func (s *search) testWayBack(ctx context.Context, q *quoting) error {
 	back := Round{Ports: s.flows.first(s.parallel).ports(), Limit: s.roundLimit(), Back: true}
-	back.Bytes = min(4*firstBytes, s.allowance/int64(len(back.Ports)))
+	back.Bytes = min(4*firstBytes, s.bytesLeft/int64(len(back.Ports)))
 	q.wayBack = event.Incomplete
 	if back.Bytes < firstBytes {
 		return nil

@@ -7,14 +7,14 @@ import (
 	"wireproof/internal/event"
 )
 
-// event describes the search, but for the path's ends and the conclusion.
+// event describes the search. The caller adds the path's ends and the conclusion.
 func (s *search) event() *event.Locate {
 	e := &event.Locate{
 		Spread: s.spread.of(s.flows), Flows: []event.TestedFlow{}, SuspectHops: []string{},
-		Places: s.account.places, Quotes: s.quotes,
+		Places: s.inference.places, Quotes: s.quotes,
 	}
 	if len(e.Places) > 0 && e.Places[0].Evidence != event.ByQuotes {
-		e.Unexplained = len(s.account.unexplained)
+		e.Unexplained = len(s.inference.unexplained)
 	}
 	if s.untraced != nil {
 		e.Untraced = s.untraced.Error()

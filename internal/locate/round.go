@@ -18,12 +18,12 @@ func (s *search) send(ctx context.Context) error {
 		return err
 	}
 	began, limit := time.Now(), s.roundLimit()
-	each := min(s.bytes, max(1, s.allowance/int64(len(chosen))))
+	each := min(s.bytes, max(1, s.bytesLeft/int64(len(chosen))))
 	streams, err := s.path.Send(ctx, Round{Ports: chosen.ports(), Bytes: each, Limit: limit})
 	if each < s.bytes {
-		s.allowance = 0
+		s.bytesLeft = 0
 	} else {
-		s.allowance -= each * int64(len(chosen))
+		s.bytesLeft -= each * int64(len(chosen))
 	}
 	s.round++
 	s.sent = time.Now()
@@ -32,18 +32,18 @@ func (s *search) send(ctx context.Context) error {
 	w := s.flows.count(s.round, streams)
 
 	took := s.sent.Sub(began)
-	s.full = took >= limit
+	s.timedOut = took >= limit
 	bad := len(s.flows.bad())
-	cheap := took < min(limit/10, shortestRound) && s.bytes < s.allowance/int64(4*rounds*len(chosen))
-	// The bad route may be one that few flows have taken, or none. More witnesses also settle the others sooner.
+	cheap := took < min(limit/10, shortestRound) && s.bytes < s.bytesLeft/int64(4*rounds*len(chosen))
+	// Few flows, or none, may have taken the bad route so far. More bad flows also decide the others sooner.
 	if bad == 0 && took > limit/4 || bad > 0 && bad < leastBad && s.flows.probablyClean() {
 		s.wanted = s.moreFlows()
 	}
 	switch {
 	case bad == 0 && cheap:
 		s.bytes *= 4
-	// A round settles most for its bytes when it damages most of the witnesses, but not all.
-	case !s.full && (cheap || bad == 0 || 5*w.damaged < 3*w.count || s.spread.doubtful() || s.noneClean()):
+	// A round decides the most flows for its bytes when it damages most of the known bad ones, but not all.
+	case !s.timedOut && (cheap || bad == 0 || 5*w.damaged < 3*w.count || s.spread.doubtful() || s.noneClean()):
 		s.bytes *= 2
 	case !cheap && w.damaged == w.count && w.mismatches > 3*int64(w.count) && !s.noneClean():
 		s.bytes = max(firstBytes, s.bytes/4, min(s.bytes, 2*w.bytes/w.mismatches))
@@ -62,7 +62,7 @@ func (s *search) noneClean() bool {
 	return 2*len(s.flows.bad()) > len(s.flows) && len(s.flows.clean()) == 0
 }
 
-// choose picks the next round's flows: a few witnesses, and those most in doubt.
+// choose picks the next round's flows: a few known bad ones as a control, and those most in doubt.
 func (s *search) choose() (flows, error) {
 	for len(s.flows) < s.wanted {
 		port, err := s.path.NewPort()
@@ -72,13 +72,14 @@ func (s *search) choose() (flows, error) {
 		s.flows = append(s.flows, &flow{Carried: Carried{Port: port}, miss: 1, doubt: 1})
 	}
 	bad, doubted := s.flows.newestBad(), s.flows.leastTested()
-	if len(s.account.places) > 0 && len(s.account.unexplained) > 0 {
-		bad = s.account.unexplained
+	if len(s.inference.places) > 0 && len(s.inference.unexplained) > 0 {
+		bad = s.inference.unexplained
 	}
 	if unsettled := doubted.where((*flow).unsettled); len(unsettled) > 0 && !s.spread.doubtful() {
 		doubted = unsettled
 		if len(s.flows.bad()) >= leastBad {
-			// A few flows that are clean can name a place, and many that are nearly so cannot.
+			// Keep to the same flows: a few that are proved clean can name a place, and many that are almost clean
+			// cannot.
 			doubted = s.flows.where((*flow).unsettled)
 		}
 	}

@@ -88,7 +88,7 @@ func asDatagrams(test settings.Test) settings.Test {
 	return test
 }
 
-// less leaves a little of each limit, since none at all would be no limit.
+// less subtracts what was used. It leaves a little of each limit, since zero would mean no limit.
 func (l Limits) less(spent time.Duration, sent int64) Limits {
 	l.Time, l.Bytes = max(min(l.Time, 1), l.Time-spent), max(min(l.Bytes, 1), l.Bytes-sent)
 	return l

@@ -20,13 +20,13 @@ const (
 	leastBad = 4
 	// enoughExplained lets a search end before every bad flow is traced.
 	enoughExplained = 24
-	// maxEfforts is how often a search that explains too little takes on more flows.
-	maxEfforts = 3
+	// maxWidenings is how often a search that explains too little may add flows, or test them again.
+	maxWidenings = 3
 	// rounds is how many of the longest rounds fit in a search.
 	rounds     = 12
 	firstBytes = 256 << 10
-	// timeout is how long settled flows wait for tracing before more are tested.
-	timeout = 4 * time.Second
+	// traceWait is how long the search waits for tracing, once all flows are decided, before it tests more.
+	traceWait = 4 * time.Second
 )
 
 // Limits bound a search. Zero time or bytes is no limit.
@@ -43,18 +43,18 @@ type search struct {
 	parallel int
 	began    time.Time
 	budget   time.Duration
-	// allowance is how many more bytes may be sent.
-	allowance int64
+	// bytesLeft is how many more bytes may be sent.
+	bytesLeft int64
 
 	flows  flows
 	spread spread
 	round  int
-	// bytes is the size of the next round, and full says that time cut the last one short.
-	bytes int64
-	full  bool
+	// bytes is the size of the next round, and timedOut says that time cut the last one short.
+	bytes    int64
+	timedOut bool
 	// wanted is how many flows to test.
-	wanted  int
-	efforts int
+	wanted    int
+	widenings int
 	// sent and swept are when the latest round and sweep ended.
 	sent, swept time.Time
 
@@ -62,7 +62,7 @@ type search struct {
 	// traceable says that more probes would tell more, and untraced why none can be sent.
 	traceable bool
 	untraced  error
-	account   account
+	inference inference
 	quotes    *event.Quotes
 }
 
@@ -71,10 +71,10 @@ type search struct {
 func Search(ctx context.Context, path Path, limits Limits) (*event.Locate, error) {
 	s := &search{
 		path: path, parallel: limits.Parallel, began: time.Now(),
-		budget: cmp.Or(limits.Time, math.MaxInt64), allowance: cmp.Or(limits.Bytes, math.MaxInt64),
+		budget: cmp.Or(limits.Time, math.MaxInt64), bytesLeft: cmp.Or(limits.Bytes, math.MaxInt64),
 		bytes: firstBytes, wanted: limits.Parallel, table: trace.NewTable(path.Probe), traceable: true,
 	}
-	err := s.sort(ctx)
+	err := s.classify(ctx)
 	if err == nil {
 		err = s.narrow(ctx)
 	}
@@ -85,8 +85,8 @@ func (s *search) left() time.Duration { return s.budget - time.Since(s.began) }
 
 func (s *search) running(ctx context.Context) bool { return ctx.Err() == nil && s.left() > 0 }
 
-// sort tests and traces by turns, so that routers' rate limits recover meanwhile.
-func (s *search) sort(ctx context.Context) error {
+// classify decides which flows are bad. It tests and traces by turns, so that routers' rate limits recover meanwhile.
+func (s *search) classify(ctx context.Context) error {
 	for s.round == 0 || s.running(ctx) && !s.finished() {
 		if s.needsTraffic() {
 			if err := s.send(ctx); err != nil {
@@ -96,7 +96,7 @@ func (s *search) sort(ctx context.Context) error {
 		} else {
 			trace.Pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
 		}
-		if time.Since(s.swept) >= trace.Refill && (s.full || len(s.flows.bad()) > 0) {
+		if time.Since(s.swept) >= trace.Refill && (s.timedOut || len(s.flows.bad()) > 0) {
 			s.sweep(ctx)
 		}
 		s.infer()
@@ -106,7 +106,7 @@ func (s *search) sort(ctx context.Context) error {
 }
 
 func (s *search) needsTraffic() bool {
-	if s.allowance <= 0 {
+	if s.bytesLeft <= 0 {
 		return false
 	}
 	switch s.spread.of(s.flows) {
@@ -122,52 +122,52 @@ func (s *search) needsTraffic() bool {
 }
 
 func (s *search) finished() bool {
-	switch a, spread := &s.account, s.spread.of(s.flows); {
+	switch a, spread := &s.inference, s.spread.of(s.flows); {
 	case s.needsTraffic():
 		return false
 	case spread == event.SpreadConnections || spread == event.SpreadNone:
 		return true
 	case spread != event.SpreadPorts:
-		return !s.traceable || s.outlined(s.flows.first(MinFlows))
+		return !s.traceable || s.fullyTraced(s.flows.first(MinFlows))
 	case s.explained():
 		return !s.traceable || !a.open && (a.untraced == 0 || a.explained >= enoughExplained) &&
-			s.outlined(s.flows.bad().first(leastBad)) && s.outlined(s.flows.clean().first(leastBad+1))
+			s.fullyTraced(s.flows.bad().first(leastBad)) && s.fullyTraced(s.flows.clean().first(leastBad+1))
 	default:
-		return !s.traceable && s.efforts == maxEfforts
+		return !s.traceable && s.widenings == maxWidenings
 	}
 }
 
 func (s *search) explained() bool {
-	return len(s.account.places) > 0 && len(s.account.unexplained) == 0
+	return len(s.inference.places) > 0 && len(s.inference.unexplained) == 0
 }
 
-// outlined says whether every hop of some flows is known.
-func (s *search) outlined(some flows) bool {
+// fullyTraced says whether every hop of some flows is known.
+func (s *search) fullyTraced(some flows) bool {
 	return !slices.ContainsFunc(some, func(f *flow) bool {
 		return len(f.route.Hops) == 0 || f.route.Has(trace.Unknown)
 	})
 }
 
-// widen asks for more flows, or cleaner ones, where those so far explain too little.
-// It never looks at which routes they take, or it would make its own coincidences.
+// widen asks for more flows, or more testing of the same ones, if they explain too little. It never
+// picks flows by their routes, which would bias the statistics.
 func (s *search) widen() {
 	if s.spread.of(s.flows) != event.SpreadPorts || s.needsTraffic() || s.explained() {
 		return
 	}
 	switch {
-	case s.efforts == maxEfforts:
-	case s.account.contested:
-		s.efforts++
+	case s.widenings == maxWidenings:
+	case s.inference.contested:
+		s.widenings++
 		s.flows.doubt(0.1)
-	case len(s.account.places) > 0 && s.efforts == 0:
+	case len(s.inference.places) > 0 && s.widenings == 0:
 		// The other fault may be a rarer one, whose flows have passed for clean.
-		s.efforts++
+		s.widenings++
 		s.flows.doubt(1)
 	case !s.traceable && !s.branches():
 		// With no routes to tell apart, the share of bad flows is the result.
-		s.efforts, s.wanted = maxEfforts, max(s.wanted, 64)
-	case !s.traceable || time.Since(s.sent) > timeout:
-		s.efforts++
+		s.widenings, s.wanted = maxWidenings, max(s.wanted, 64)
+	case !s.traceable || time.Since(s.sent) > traceWait:
+		s.widenings++
 		s.wanted = s.moreFlows()
 		s.flows.doubt(0.05)
 	}
@@ -208,8 +208,8 @@ func (s *search) infer() {
 	for _, f := range s.flows {
 		f.route = s.table.Route(f.Port)
 	}
-	s.account = (account{})
+	s.inference = inference{}
 	if s.spread.of(s.flows) == event.SpreadPorts {
-		s.account = infer(s.flows)
+		s.inference = infer(s.flows)
 	}
 }

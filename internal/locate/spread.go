@@ -9,11 +9,10 @@ import (
 )
 
 const (
-	// heavy is how many times a connection must be damaged for an undamaged one
-	// beside it to mean something.
-	heavy = 3
-	// leastFlips is how many ports must turn each way before damage is said to
-	// follow connections.
+	// leastOccasions is how often a connection must be damaged before an undamaged one beside it is evidence.
+	leastOccasions = 3
+	// leastFlips is how many ports must turn from bad to clean, and from clean to bad, before damage is
+	// said to follow connections rather than ports.
 	leastFlips = 4
 )
 
@@ -22,7 +21,7 @@ type spread struct {
 	// split is the latest round in which some connections were bad and others
 	// clean, as flows of one connection each.
 	split flows
-	// These count ports over one split round and the next.
+	// These count how ports fared from one split round to the next.
 	stayedBad, turnedClean, turnedBad int
 	// everywhere says that one round damaged nearly every connection.
 	everywhere bool
@@ -36,7 +35,7 @@ func (s *spread) watch(streams []Carried) {
 		}
 	}
 	s.everywhere = s.everywhere || len(streams) >= MinFlows && 10*hit >= 9*int64(len(streams))
-	if hit == 0 || occasions < (heavy+2)*hit {
+	if hit == 0 || occasions < (leastOccasions+2)*hit {
 		return
 	}
 	round := make(flows, len(streams))
@@ -53,7 +52,7 @@ func (s *spread) watch(streams []Carried) {
 }
 
 func (s *spread) compare(round flows) {
-	damaged := func(f *flow) bool { return f.occasions() >= heavy }
+	damaged := func(f *flow) bool { return f.occasions() >= leastOccasions }
 	for _, now := range round {
 		i := slices.IndexFunc(s.split, func(f *flow) bool { return f.Port == now.Port })
 		switch {

@@ -20,19 +20,19 @@ const (
 	outside role = iota
 	// inside is a hop that the group crosses and no clean flow does.
 	inside
-	// hidden is silent for clean flows too, so the group's router may be its own.
+	// hidden is a hop that is silent for clean flows too, so it may be a router that only the group crosses.
 	hidden
 	unasked
-	// feeding is the hop before the first inside, with several addresses that no clean
-	// flow crosses. Most routers answer from the link that a probe came in by, so it
-	// may well be one router.
+	// feeding is the hop before the first inside one, if it has several addresses that no clean flow
+	// crosses. Most routers answer from the link that a probe came in by, so they may all belong to one
+	// router.
 	feeding
 )
 
-// stretch is every hop that explains a group of bad flows as well as its candidate.
+// stretch is the run of hops around a candidate that explain a group of bad flows equally well.
 type stretch struct {
 	candidate
-	// group leaves out those of the ports that cross the candidate at another TTL.
+	// group has the bad flows that cross the candidate at its TTL. ports also has those that cross it at another.
 	group, clean flows
 	ports        []int
 	// marks and roles are indexed by TTL.
@@ -77,7 +77,7 @@ func (s *stretch) judgeFeeding(ttl int) role {
 	return feeding
 }
 
-// judge returns the mark that the flows share at a TTL, if they do, and its role.
+// judge returns the mark that the group's flows share at a TTL, if they do, and its role.
 func (s *stretch) judge(ttl int) (mark, role) {
 	group := s.group
 	known := group.where(func(f *flow) bool { return f.route.At(ttl).State != trace.Unknown })

@@ -13,7 +13,7 @@ import (
 	"wireproof/internal/run"
 )
 
-// agent is a receiver's side of one coordinator's channel.
+// agent runs one coordinator's tasks on a receiver.
 type agent struct {
 	server  *run.Server
 	channel *control.Channel
@@ -26,8 +26,8 @@ type agent struct {
 	running sync.WaitGroup
 }
 
-// Serve is a run.Server's Agent. It runs tasks until the coordinator or the
-// receiver stops, and then drains them.
+// Serve is the Agent of a run.Server. It runs tasks until the coordinator or the receiver stops, and
+// then waits for those in progress.
 func Serve(ctx context.Context, server *run.Server, channel *control.Channel, enrol control.Open) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -78,12 +78,12 @@ func (a *agent) start(ctx context.Context, task control.Task) {
 		summary, err := t.test(ctx, job)
 		if err != nil {
 			a.server.Complain(fmt.Errorf("a mesh's test of %s never began: %w", task.Address, err))
-			t.tell(&control.Update{Failure: err.Error()})
+			t.sendUpdate(&control.Update{Failure: err.Error()})
 			return
 		}
 		a.tested.remember(job.Address, summary.Flows...)
 		a.server.Events.Emit(summary)
-		t.tell(&control.Update{Summary: summary})
+		t.sendUpdate(&control.Update{Summary: summary})
 	})
 }
 
@@ -102,7 +102,7 @@ func (t *taskRun) test(ctx context.Context, job run.Job) (*event.Summary, error)
 	end := t.server.End
 	job.MaxTime = t.server.MaxTime
 	end.Events, end.Dumps = t, t
-	job.OnReached = func() { t.tell(&control.Update{Reached: true}) }
+	job.OnReached = func() { t.sendUpdate(&control.Update{Reached: true}) }
 	job.OnOpened = func(flow event.Flow) { t.tested.remember(job.Address, flow) }
 	summary, err := run.Dial(ctx, end, job)
 	release(summary)
@@ -112,10 +112,10 @@ func (t *taskRun) test(ctx context.Context, job run.Job) (*event.Summary, error)
 func (t *taskRun) trace(ctx context.Context, job run.Job) {
 	traced, err := t.tested.trace(ctx, t.server.End, job, t.Trace)
 	if err != nil {
-		t.tell(&control.Update{Failure: err.Error()})
+		t.sendUpdate(&control.Update{Failure: err.Error()})
 		return
 	}
-	t.tell(&control.Update{Traced: traced})
+	t.sendUpdate(&control.Update{Traced: traced})
 }
 
 // Keep implements evidence.Store.
@@ -125,7 +125,7 @@ func (t *taskRun) Keep(f *evidence.Fault) bool {
 		packed = f.Pack(false)
 	}
 	if t.channel.Send(&control.Message{Update: &control.Update{Task: t.Number, Fault: packed}}) != nil {
-		t.tell(&control.Update{Fault: &evidence.Packed{Event: f.Mismatch}})
+		t.sendUpdate(&control.Update{Fault: &evidence.Packed{Event: f.Mismatch}})
 	}
 	return kept
 }
@@ -135,16 +135,16 @@ func (t *taskRun) Emit(e event.Event) {
 	t.server.Events.Emit(e)
 	switch e := e.(type) {
 	case *event.Start:
-		t.tell(&control.Update{Begun: true})
+		t.sendUpdate(&control.Update{Begun: true})
 	case *event.Interval:
-		t.tell(&control.Update{Interval: e})
+		t.sendUpdate(&control.Update{Interval: e})
 	}
 }
 
-// tell fails the task if an update cannot be sent, as the coordinator would wait for it.
-func (t *taskRun) tell(update *control.Update) {
+// sendUpdate sends an update. If it cannot be encoded, the task fails instead, or the coordinator would wait for it.
+func (t *taskRun) sendUpdate(update *control.Update) {
 	update.Task = t.Number
 	if err := t.channel.Send(&control.Message{Update: update}); err != nil {
-		t.tell(&control.Update{Failure: err.Error()})
+		t.sendUpdate(&control.Update{Failure: err.Error()})
 	}
 }

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// standstill is how long a pair that is past its time may verify nothing,
+	// stallTime is how long a pair that is past its time may verify nothing,
 	// before its nodes go on to their next round without waiting for it.
-	standstill = 2 * time.Second
-	// answerTime is the same for a listener that has yet to answer.
+	stallTime = 2 * time.Second
+	// answerTime is how long they wait for a listener that has not answered yet.
 	answerTime = time.Second
 )
 
@@ -30,15 +30,15 @@ type follower struct {
 	lastInterval time.Time
 }
 
-// progress is what is known so far of one direction. Intervals, faults and the
-// summary each count it, and any of them may be the last to come from a node that dies.
+// progress is what is known so far of one direction. Intervals, faults and the summary each give
+// counts, and a node that dies may leave any of them as the most recent.
 type progress struct {
 	// most has the highest counts that any of them gave.
 	most, byIntervals, byFaults counts
 }
 
-// test runs a pairing and records its result. It calls release when the nodes
-// may go on, which is before the result if the pair stands still.
+// test runs a pairing and records its result. It calls release when the nodes may start their next
+// round, which is before the result if the pair makes no progress.
 func (c *coordinator) test(ctx context.Context, next pairing, release func()) {
 	defer release()
 	f := &follower{coordinator: c, pairing: next, lastInterval: time.Now()}
@@ -72,12 +72,12 @@ func (f *follower) follow(updates <-chan *control.Update, release func()) {
 				// Many connections, or a payload file, take their time to set up.
 				due = time.Now().Add(f.Test.StallTimeout.Std())
 			case update.Begun:
-				due, f.lastInterval = time.Now().Add(max(limit, standstill)), time.Now()
+				due, f.lastInterval = time.Now().Add(max(limit, stallTime)), time.Now()
 			default:
 				before := f.forward.most.verified + f.reverse.most.verified
-				f.hear(update)
-				if f.forward.most.verified+f.reverse.most.verified > before && time.Until(due) < standstill {
-					due = time.Now().Add(standstill)
+				f.apply(update)
+				if f.forward.most.verified+f.reverse.most.verified > before && time.Until(due) < stallTime {
+					due = time.Now().Add(stallTime)
 				}
 			}
 			overdue.Reset(time.Until(due))
@@ -85,7 +85,7 @@ func (f *follower) follow(updates <-chan *control.Update, release func()) {
 	}
 }
 
-func (f *follower) hear(update *control.Update) {
+func (f *follower) apply(update *control.Update) {
 	switch {
 	case update.Interval != nil:
 		for _, pair := range update.Interval.Pairs {
@@ -117,7 +117,7 @@ func (f *follower) progress(direction event.Direction) *progress {
 	return &f.forward
 }
 
-// count takes one source's totals, and adds what is new in them to the mesh's intervals.
+// count takes the totals from intervals, faults or the summary, and adds any increase to the mesh's intervals.
 func (f *follower) count(p *progress, totals counts) {
 	added := counts{max(0, totals.verified-p.most.verified), max(0, totals.mismatches-p.most.mismatches)}
 	p.most.add(added)

@@ -16,15 +16,15 @@ func (c *counts) add(other counts) {
 	c.mismatches += other.mismatches
 }
 
-// intervals turns the pairs' progress into the mesh's own intervals. Each pair
-// reports on its own clock, so its bytes are spread over the time that they
-// took, and an interval is given out only once all could have reported.
+// intervals turns the pairs' progress into the mesh's own intervals. Each pair reports on its own
+// clock, so its bytes are spread over the time that they took. An interval is emitted only after a
+// lag, by when every pair should have reported on it.
 type intervals struct {
 	began      time.Time
 	every, lag time.Duration
 
 	mu sync.Mutex
-	// given counts the intervals given out, and open holds the later ones.
+	// given counts the intervals emitted so far, and open holds the counts of the later ones.
 	given int
 	open  []counts
 }
@@ -57,7 +57,7 @@ func (p *intervals) add(more counts, since, now time.Time) {
 	}
 }
 
-// take gives out the intervals that every pair could have reported by now, or all if the mesh is over.
+// take returns the intervals that every pair should have reported on by now, or all if the mesh is over.
 func (p *intervals) take(now time.Time, over bool) (taken []*event.Interval) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

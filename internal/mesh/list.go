@@ -60,7 +60,7 @@ func (l List) Addresses(ctx context.Context, stdin io.Reader, family int) ([]str
 
 var strayInAddress = regexp.MustCompile(`[^\w.:%\[\]-]`)
 
-// CheckAddress catches a list or a table, which would pass for one absent node.
+// CheckAddress refuses a pasted list or table row, which would otherwise count as one unreachable node.
 func CheckAddress(text string) error {
 	if strayInAddress.MatchString(text) {
 		return fmt.Errorf("%.80q is not HOST or HOST:PORT", text)

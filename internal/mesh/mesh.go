@@ -19,7 +19,7 @@ import (
 type Config struct {
 	// Addresses are the receivers, each as host:port.
 	Addresses []string
-	// Agents, if set, has the coordinator's own way to each of them.
+	// Agents, if set, says for each address how the coordinator reaches that node, as over ssh.
 	Agents []Agent
 	// Test is that of one pair, and File holds the bytes of its payload file.
 	Test settings.Test
@@ -125,7 +125,7 @@ func (c *coordinator) testAll(ctx context.Context, queue *queue) {
 		case <-ticks:
 			c.emitIntervals(false)
 			if c.present() < 2 {
-				queue.curtail()
+				queue.shorten()
 			}
 		}
 	}

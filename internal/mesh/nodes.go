@@ -21,8 +21,8 @@ import (
 	"wireproof/report/say"
 )
 
-// node is one receiver. Its Address is the one that was given, which keeps
-// nodes distinct that share a name, or a private address behind NAT.
+// node is one receiver. Its Address is the one that the user gave, since two nodes may have the same
+// name or, behind NAT, the same private address.
 type node struct {
 	event.Node
 	// channel is set beforehand for an Agent. Other nodes are dialled.
@@ -71,7 +71,7 @@ func (c *coordinator) present() (nodes int) {
 	return nodes
 }
 
-// onLoopback says whether the node's address means another place to each host.
+// onLoopback says whether the node's address is a loopback one, which other hosts cannot dial.
 func (n *node) onLoopback() bool {
 	host, _, _ := net.SplitHostPort(n.Address)
 	ip, _ := netip.ParseAddr(host)
@@ -109,7 +109,7 @@ func (c *coordinator) enrolAll(ctx context.Context) (notes []string, err error) 
 	if !slices.ContainsFunc(c.nodes, enrolled) && !slices.ContainsFunc(c.Agents, unreached) {
 		return nil, fmt.Errorf("no node can take part: %w", c.nodes[0].refusal)
 	}
-	notes = c.dropTwins()
+	notes = c.dropDuplicates()
 	for _, n := range c.nodes {
 		if n.agent == nil {
 			notes = append(notes, say.Absent(n.absence()))
@@ -121,16 +121,16 @@ func (c *coordinator) enrolAll(ctx context.Context) (notes []string, err error) 
 	return say.Abridged(notes), c.checkLoopback()
 }
 
-// progressEvery is -i, but never so rare that a pair which flows seems to stand still.
+// progressEvery is how often agents report: -i, but often enough that a working pair never looks stalled.
 func (c *coordinator) progressEvery() time.Duration {
 	if every := c.Test.Interval.Std(); every > 0 {
-		return min(every, standstill/2)
+		return min(every, stallTime/2)
 	}
-	return standstill / 2
+	return stallTime / 2
 }
 
-// dropTwins keeps one address of each process: the first that others can dial.
-func (c *coordinator) dropTwins() (notes []string) {
+// dropDuplicates keeps one address for each receiver process: the first that other hosts can dial.
+func (c *coordinator) dropDuplicates() (notes []string) {
 	kept := map[string]*node{}
 	for _, n := range c.nodes {
 		if n.agent == nil {
@@ -143,12 +143,12 @@ func (c *coordinator) dropTwins() (notes []string) {
 	var leaving sync.WaitGroup
 	defer leaving.Wait()
 	c.nodes = slices.DeleteFunc(c.nodes, func(n *node) bool {
-		twin := n.agent != nil && kept[n.agent.Instance] != n
-		if twin {
+		duplicate := n.agent != nil && kept[n.agent.Instance] != n
+		if duplicate {
 			notes = append(notes, say.SameNode(n.Address, kept[n.agent.Instance].Node))
 			leaving.Go(func() { n.agent.close() })
 		}
-		return twin
+		return duplicate
 	})
 	return notes
 }

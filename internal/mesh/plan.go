@@ -40,7 +40,7 @@ func (c Config) check() error {
 	return c.checkEnough(nodes)
 }
 
-// checkEnough lets --expect turn too few nodes into a verdict.
+// checkEnough refuses too few nodes. With --expect, one node is allowed, and gives an incomplete result.
 func (c Config) checkEnough(nodes int) error {
 	if nodes == 0 || nodes == 1 && c.Expect < 2 {
 		return hint.With(fmt.Errorf("a mesh needs at least two receivers, and there are %d", nodes),

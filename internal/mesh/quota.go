@@ -7,9 +7,9 @@ import (
 	"wireproof/internal/evidence"
 )
 
-// quota shares out the room for dumps. A bad node spoils all its pairs, so
-// each dump is charged to both its nodes, and a node has two shares: one for its
-// pairs' first dumps, and one for the rest.
+// quota divides --max-dump-bytes, so that one bad node cannot take it all. Each dump is charged to
+// both of its nodes, and a node has two allowances: one for the first dump of each of its pairs, and
+// one for later dumps.
 type quota struct {
 	perPair      int
 	total, share int64
@@ -30,24 +30,24 @@ func newQuota(nodes, perPair int, bytes int64) *quota {
 	}
 }
 
-// account returns the share that pays for a pair's next dump, or nil if it has no room.
-func (q *quota) account(p path) []int64 {
-	account, limit := q.first, q.total
+// usage returns the per-node usage that a pair's next dump is charged to, or nil if there is no room.
+func (q *quota) usage(p path) []int64 {
+	usage, limit := q.first, q.total
 	if q.pairs[p] > 0 {
-		account, limit = q.rest, q.total/2
+		usage, limit = q.rest, q.total/2
 	}
-	if q.pairs[p] >= q.perPair || q.used >= limit || max(account[p.sender], account[p.receiver]) >= q.share {
+	if q.pairs[p] >= q.perPair || q.used >= limit || max(usage[p.sender], usage[p.receiver]) >= q.share {
 		return nil
 	}
-	return account
+	return usage
 }
 
-// left is the most dumps that are worth sending from a pairing.
+// left is how many dumps of a pairing there may still be room for.
 func (q *quota) left(m pairing, directions []event.Direction) (dumps int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, direction := range directions {
-		if p := m.path(direction); q.account(p) != nil {
+		if p := m.path(direction); q.usage(p) != nil {
 			dumps += q.perPair - q.pairs[p]
 		}
 	}
@@ -66,16 +66,16 @@ func (q *quota) keep(store evidence.Store, p path, f *evidence.Fault) {
 func (q *quota) charge(p path, f *evidence.Fault) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	account := q.account(p)
-	q.short = q.short || account == nil && q.pairs[p] < q.perPair
-	if account == nil || !f.HasHalves() {
+	usage := q.usage(p)
+	q.short = q.short || usage == nil && q.pairs[p] < q.perPair
+	if usage == nil || !f.HasHalves() {
 		return false
 	}
 	// A dump is its facts and rows of hex.
 	size := 8<<10 + int64(len(f.Original)+len(f.Changed))*5/2 + f.Pcapngs.Size()
 	q.pairs[p]++
 	q.used += size
-	account[p.sender] += size
-	account[p.receiver] += size
+	usage[p.sender] += size
+	usage[p.receiver] += size
 	return true
 }

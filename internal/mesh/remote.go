@@ -15,7 +15,7 @@ import (
 // remote is the coordinator's side of one agent's channel.
 type remote struct {
 	*control.Dialled
-	// greeting is the agent's account of itself.
+	// greeting is what the agent said about itself.
 	greeting control.Greeting
 	ended    chan struct{}
 

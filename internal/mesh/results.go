@@ -18,8 +18,7 @@ type results struct {
 	totals result.Totals
 	// untested has, for each step of the schedule, the senders that have no result yet.
 	untested map[int][]bool
-	// dialling has each node's facts from the runs that it dialled, and listened
-	// says who was dialled.
+	// dialling has each node's host facts from the runs that it dialled. listened marks the nodes that were dialled.
 	dialling []*event.Host
 	listened []bool
 	leftHost bool
@@ -73,8 +72,8 @@ func (r *results) addRun(p pairing, s *event.Summary) {
 	}
 }
 
-// summary is for when every pairing has ended. The doubts rule out an intact mesh.
-func (r *results) summary(doubts []string) *event.Summary {
+// summary is for when every pairing has ended. Any of the reasons makes the mesh incomplete.
+func (r *results) summary(reasons []string) *event.Summary {
 	for step, senders := range r.untested {
 		for sender, untested := range senders {
 			if untested {
@@ -93,8 +92,8 @@ func (r *results) summary(doubts []string) *event.Summary {
 			r.totals.AddHost(*host)
 		}
 	}
-	for _, doubt := range doubts {
-		r.totals.AddReason(doubt)
+	for _, reason := range reasons {
+		r.totals.AddReason(reason)
 	}
 	s := r.totals.Summary()
 	slices.SortFunc(s.Hosts, func(a, b event.Host) int { return cmp.Compare(places[a.Node], places[b.Node]) })

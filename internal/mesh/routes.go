@@ -76,8 +76,7 @@ func (c *coordinator) trace(sender, receiver *node, damaged bool) event.TracedFl
 	return event.TracedFlow{}
 }
 
-// tested is an agent's memory of one connection for each path that it has
-// tested: a damaged one if there was any.
+// tested remembers one connection of each path that an agent tested, for tracing later: a damaged one if there was any.
 type tested struct {
 	mu    sync.Mutex
 	flows map[testedPath]event.Flow

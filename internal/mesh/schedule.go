@@ -15,7 +15,7 @@ type schedule struct {
 	steps []int
 }
 
-// newSchedule draws its rounds by the seed, if it may not have them all.
+// newSchedule has every round, or a random sample if rounds limits them. The seed picks the sample.
 func newSchedule(nodes, rounds int, seed uint64) schedule {
 	s := schedule{nodes: nodes}
 	for step := 1; step < nodes; step++ {
@@ -97,8 +97,8 @@ func (q *queue) next() (m pairing, ok bool) {
 	return m, true
 }
 
-// curtail ends the schedule after one more pass, which gives each pair a result.
-func (q *queue) curtail() { q.rounds = min(q.rounds, slices.Max(q.dialled)+1+len(q.steps)) }
+// shorten ends the schedule after one more pass, so that every pair still gets a result.
+func (q *queue) shorten() { q.rounds = min(q.rounds, slices.Max(q.dialled)+1+len(q.steps)) }
 
 // release lets both nodes of a pairing go on to their next round.
 func (q *queue) release(m pairing) {

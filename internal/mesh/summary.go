@@ -6,7 +6,7 @@ import (
 )
 
 func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
-	s := c.results.summary(say.Abridged(c.doubts()))
+	s := c.results.summary(say.Abridged(c.reasons()))
 	s.Run, s.Command, s.Seed, s.Dumps = c.id, c.Command, event.Hex64(c.Test.Seed), c.dumps.kept
 	s.Notes = say.Abridged(s.Notes)
 	if plan.LeftOut > 0 {
@@ -23,16 +23,15 @@ func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
 	return event.Stamp(s)
 }
 
-// doubts are what rules out an intact mesh, though it is no pair's result. An
-// incomplete pair has its own reason.
-func (c *coordinator) doubts() (doubts []string) {
+// reasons lists what makes the whole mesh incomplete, apart from the pairs' own reasons.
+func (c *coordinator) reasons() (reasons []string) {
 	if len(c.nodes) < c.Expect {
-		doubts = append(doubts, say.TooFewNodes(c.Expect, len(c.nodes)))
+		reasons = append(reasons, say.TooFewNodes(c.Expect, len(c.nodes)))
 	}
 	for _, n := range c.nodes {
 		if n.damaged > 0 {
-			doubts = append(doubts, say.CoordinatorPathDamaged(n.Node, n.damaged))
+			reasons = append(reasons, say.CoordinatorPathDamaged(n.Node, n.damaged))
 		}
 	}
-	return doubts
+	return reasons
 }

@@ -15,8 +15,9 @@ type baseline struct {
 	test settings.Test
 	// limit bounds each run.
 	limit time.Duration
-	// all counts every occasion of damage, and firsts only each run's first.
-	// Damage in bursts inflates all, and damage as a run begins inflates firsts.
+	// all counts every occasion of damage, and firsts only each run's first. They give two estimates of
+	// the rate, and the lower is used: bursts inflate all, and damage just as a run begins inflates
+	// firsts.
 	all, firsts incidence
 	// damagedSeconds is how long the damaged runs took to show it, together.
 	damagedSeconds float64
@@ -74,9 +75,9 @@ func (b *baseline) add(r *runResult) {
 	}
 }
 
-// withoutPause keeps a pause of the fault out of its rate. One wait that is
-// longer than the window counts as an ordinary gap. If they come in a row, the
-// fault has become rarer, and each counts as a whole window.
+// withoutPause keeps a pause of the fault from lowering its measured rate. A single wait that is
+// longer than the window counts as an ordinary gap. Several in a row mean that the fault has become
+// rarer, and each counts as a whole window.
 func (b *baseline) withoutPause(waited exposure) exposure {
 	window, wasLate := b.window(), b.late
 	b.late = b.firsts.hits > 0 && waited.bytes > window.bytes && waited.seconds > window.seconds
@@ -92,7 +93,7 @@ func (b *baseline) withoutPause(waited exposure) exposure {
 // gap is the mean exposure from one damage to the next.
 func (b *baseline) gap() exposure { return b.all.mean().atLeast(b.firsts.mean()) }
 
-// window is the exposure in which the fault shows, if it is present.
+// window is the exposure within which the fault almost surely shows, if it is present.
 func (b *baseline) window() exposure {
 	// Even one connection must get through every pattern of the mix.
 	least := exposure{bytes: float64(64 * b.test.FrameLength())}
@@ -115,8 +116,8 @@ func (b *baseline) runTime() time.Duration {
 	return min(b.limit, max(time.Second, seconds(10*b.damagedSeconds/float64(max(1, b.firsts.hits)))))
 }
 
-// lowestRate is as low as a rate can be and still clear in good time, with
-// every connection sending twice a second.
+// lowestRate is the lowest rate at which an overlay can still clear in good time, with every
+// connection sending twice a second.
 func (b *baseline) lowestRate() settings.Rate {
 	span := max(6*time.Second, b.limit/2).Seconds()
 	bytes := max(b.need().bytes/span, float64(2*b.test.Connections()*b.test.FrameLength()))
@@ -136,7 +137,7 @@ func (b *baseline) losesTails() bool { return b.has(event.Truncated) }
 func (b *baseline) mostly(kind event.ClueKind) bool {
 	count := 0
 	for _, m := range b.mismatches {
-		// No checksum missed what it threw away, or never saw.
+		// The clue suggests that a checksum missed the damage, which is untrue of a discarded segment or a datagram.
 		caught := kind == event.ClueChecksumChanged && (m.Discarded || m.Datagram)
 		if !caught && slices.ContainsFunc(m.Clues, func(c event.Clue) bool { return c.Kind == kind }) {
 			count++

@@ -27,7 +27,7 @@ func (b *bracket[N]) narrow(value N, outcome event.Outcome) bool {
 func (s *search) step(name string, change func(*baseline, *settings.Test)) event.Outcome {
 	t := newTrial(overlay{name: name, group: "bisect", change: change}, s.base)
 	s.steps = append(s.steps, t)
-	s.judge(t)
+	s.runTrials(t)
 	return t.outcome
 }
 
@@ -50,8 +50,8 @@ func (s *search) bisectRate() {
 	}
 }
 
-// blameRate finds the overlays that may have cleared only by being slow.
-func (s *search) blameRate() {
+// markSlowTrials marks the overlays that may have cleared only because they ran slowly.
+func (s *search) markSlowTrials() {
 	// A rate is a mean, so a threshold near it is no proof either way.
 	const margin, keptPace = 0.7, 0.9
 	for _, t := range s.trials {
@@ -76,7 +76,8 @@ func (s *search) bisectConnections() {
 		return
 	}
 	c := &s.connections
-	for c.clears = 1; c.reproduces-c.clears > 1; {
+	c.clears = 1
+	for c.reproduces-c.clears > 1 {
 		count := (c.clears + c.reproduces) / 2
 		outcome := s.step(fmt.Sprint("parallel=", count), func(_ *baseline, t *settings.Test) { t.Parallel = count })
 		if !c.narrow(count, outcome) {

@@ -108,13 +108,13 @@ func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
 	return clauses
 }
 
-// ruledOut lists the factors under whose every overlay the fault came back.
+// ruledOut lists the factors for which every overlay reproduced the fault.
 func (f *findings) ruledOut(needs []string) (factors []say.Factor) {
 	for _, t := range f.trials {
 		open := slices.ContainsFunc(f.trials, func(other *trial) bool {
 			return other.factor == t.factor && !other.unchanged && !other.partial && !other.shows(event.Reproduces)
 		})
-		// If a share of all ports is bad, then so are some of any others.
+		// If some share of all ports is bad, other ports reproduce the fault too, and that rules nothing out.
 		open = open || t.factor == say.FactorPorts && f.base.route.spread != everyConnection
 		if !t.unchanged && !t.partial && !open && !slices.Contains(needs, string(t.factor)) {
 			factors = appendNew(factors, t.factor)

@@ -9,7 +9,7 @@ const maxKept = 256
 type damage struct {
 	// hits counts occasions: damage that covers frames in a row is one.
 	hits int
-	// earliest is the least stream offset with damage.
+	// earliest is the lowest stream offset with damage.
 	earliest int64
 	kept     []*event.Mismatch
 	// onControl counts the mismatches that were not on a data connection.

@@ -20,7 +20,7 @@ func (e exposure) atLeast(o exposure) exposure {
 	return exposure{max(e.bytes, o.bytes), max(e.seconds, o.seconds), max(e.connections, o.connections)}
 }
 
-// shareOf is the part of need that e covers, where it covers least.
+// shareOf is the fraction of need that e covers, by whichever of the three measures is furthest behind.
 func (e exposure) shareOf(need exposure) float64 {
 	part := func(have, want float64) float64 {
 		if have >= want {

@@ -18,7 +18,7 @@ func (s *search) shortestLine() string {
 	bare := test.With(settings.Default(), spare...)
 	switch {
 	case s.stopped() != nil:
-		// No line can be tried, but the fault first showed without these two.
+		// No more runs are possible, but the fault first showed without -l and --cport.
 		test.Length = s.Job.Test.Length
 		if !slices.Contains(keep, "cport") {
 			test.ClientPort = s.Job.Test.ClientPort
@@ -37,8 +37,8 @@ func (s *search) shortestLine() string {
 	return job.Command()
 }
 
-// smallestTest returns the least that has reproduced the fault, and the flags
-// that must stay in it: those it needs, and those that reach or spare the peer.
+// smallestTest returns the smallest test that has reproduced the fault, and the flags that must stay
+// in it: those that the fault needs, and those that connect to the peer or limit the load.
 func (s *search) smallestTest() (test settings.Test, keep []string) {
 	b := s.base
 	test = b.test.With(settings.Default(), "interval", "max-dumps")

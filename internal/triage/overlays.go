@@ -22,7 +22,7 @@ type overlay struct {
 	change  func(*baseline, *settings.Test)
 	// control, if set, makes the test to compare with, in place of the baseline.
 	control func(*baseline, *settings.Test)
-	// cleared gives the conclusion if the overlay clears. By default that names its flags.
+	// cleared words the conclusion if the overlay clears. If it is nil, the conclusion names the overlay's flags.
 	cleared func(*baseline) string
 	// partial says that the factor is not ruled out if the overlay reproduces.
 	partial bool

@@ -31,7 +31,7 @@ func onUnusedPorts(test settings.Test) settings.Test {
 	return test
 }
 
-// pinnedPorts tries unused ports first, and then those around a damaged one.
+// pinnedPorts returns tests with fixed source ports: first on unused ones, then on ranges around a damaged one.
 func pinnedPorts(b *baseline) []settings.Test {
 	test := onUnusedPorts(b.test)
 	if reconnects(test) && !b.losesTails() {
@@ -72,8 +72,8 @@ func (b *baseline) withConnections(test settings.Test, count int) settings.Test 
 	return test
 }
 
-// suspectsPorts says that the damage kept to some source ports. Where the
-// census could not tell, the first damage of each run is all there is to go by.
+// suspectsPorts says that the damage kept to some source ports. If the survey could not tell, it
+// judges by the first damage of each run.
 func (b *baseline) suspectsPorts() bool {
 	if b.route.spread != unknownSpread || !pinned(b.test) || b.test.Bidir {
 		return b.route.spread == somePorts

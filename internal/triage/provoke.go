@@ -63,9 +63,8 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 	return nil, tried
 }
 
-// unprovoked takes the provocation back, since one clean run of the given test
-// does not prove that the fault needs it. For a change of direction, the
-// reverse overlay does that.
+// unprovoked is the overlay that undoes the provoking flags, since one clean run of the given test
+// does not prove that the fault needs them. For a change of direction, the reverse overlay does that.
 func (s *search) unprovoked() overlay {
 	p, given := s.provocation, s.Job.Test
 	if p == nil || p.factor == say.FactorDirection {

@@ -23,7 +23,7 @@ const (
 	somePorts
 )
 
-// route is what the census found.
+// route is what the survey of connections found.
 type route struct {
 	spread spread
 	// damaged and connections count over all its runs.
@@ -32,8 +32,8 @@ type route struct {
 
 func (r route) found() bool { return r.spread == someConnections || r.spread == somePorts }
 
-// connectionsToClear is how many new connections meet the route 999 times in
-// 1,000, even if it takes only half the share that the census saw.
+// connectionsToClear is how many new connections it takes to hit the route 999 times in 1,000, even if
+// it carries only half the share that the survey saw.
 func (r route) connectionsToClear() float64 {
 	return 2 * math.Log(1000) * float64(r.connections) / float64(r.damaged)
 }
@@ -46,7 +46,7 @@ func (s *search) findRoute() {
 		return // here some connections are spared with no route to blame
 	}
 	test.Parallel = max(test.Parallel, settings.Default().Parallel)
-	found, ports := s.census(test)
+	found, ports := s.survey(test)
 	if found.spread == someConnections {
 		s.widenTo(test.Parallel)
 		if s.base.keptTo(ports) {
@@ -79,18 +79,18 @@ func (s *search) widenTo(connections int) {
 	}
 }
 
-// census runs the test past its first damage, with the same number of bytes on
-// every connection, until the odds say whether the damage keeps to some of them.
-// It also returns how many runs had damage on each source port.
-func (s *search) census(test settings.Test) (found route, ports map[int]int) {
+// survey runs the test past its first damage, with the same number of bytes on every connection, until
+// the odds show whether only some connections are damaged. It also returns how many runs had damage on
+// each source port.
+func (s *search) survey(test settings.Test) (found route, ports map[int]int) {
 	const (
 		maxRuns, maxBlankRuns = 64, 3
-		// One run can mislead, as when the fault pauses in it, so it takes three.
+		// One run can mislead, as when the fault pauses during it. Capping its odds means that three must agree.
 		maxOddsOfRun, oddsFor, oddsAgainst = 30, 1e4, 1e-2
 	)
 	ports = map[int]int{}
 	test.OnMismatch, test.Time = settings.Continue, settings.Duration(s.limit)
-	size, maxSize := s.base.censusBytes(test.Connections())
+	size, maxSize := s.base.surveyBytes(test.Connections())
 	odds, blank, end := 1.0, 0, time.Now().Add(s.timeLeft()/3)
 	for runs := 0; runs < maxRuns && blank < maxBlankRuns && time.Now().Before(end); runs++ {
 		if !s.justDamaged {
@@ -136,9 +136,9 @@ func (s *search) census(test settings.Test) (found route, ports map[int]int) {
 	return route{}, ports
 }
 
-// censusBytes is enough to damage each connection about once, and for all to
+// surveyBytes is enough to damage each connection about once, and for all to
 // be busy together. A run of maxSize still fits well within -t.
-func (b *baseline) censusBytes(parallel int) (size, maxSize float64) {
+func (b *baseline) surveyBytes(parallel int) (size, maxSize float64) {
 	const hitsEach, framesEach, leastSeconds = 1.25, 8, 0.25
 	perSecond := float64(b.rate) / 8 / float64(b.test.Format().Copies())
 	each := max(hitsEach*b.gap().bytes, float64(framesEach*b.test.FrameLength()))
@@ -157,8 +157,8 @@ func (b *baseline) keptTo(ports map[int]int) bool {
 	return pinned(b.test) && math.Pow(share, float64(b.firsts.hits)) <= blame.MaxChance
 }
 
-// routeSpread is the census's result, unless single connections spoke against
-// the ports: a spared one had damage, or a damaged one had none.
+// routeSpread is the survey's result, unless tests of single connections contradicted the ports: an
+// undamaged port had damage, or a damaged one had none.
 func (f *findings) routeSpread() spread {
 	spared := f.trialNamed(sparedPort)
 	refuted := spared.shows(event.Reproduces) || spared != nil && spared.controlMisses == maxControlMisses

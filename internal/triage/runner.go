@@ -133,9 +133,8 @@ type batch struct {
 	seen exposure
 }
 
-// expose runs a test until it shows damage, has added to had what need asks
-// for, or has taken the allowed time. The seconds come first, so that load can
-// build up in one run.
+// expose repeats a test until it shows damage, until had and the new exposure together cover need, or
+// until the allowed time is over. It covers the seconds first, so that load can build up in one run.
 func (r *runner) expose(test settings.Test, need, had exposure, allowed time.Duration, dumps int) (s batch) {
 	const leastTime = 20 * time.Millisecond
 	for end := time.Now().Add(allowed); ; {

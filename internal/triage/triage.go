@@ -5,7 +5,7 @@
 //     limits, and joins the events and totals of all runs.
 //   - The statistics (baseline.go, exposure.go) say how often the fault shows,
 //     and so how long a clean run must be to mean something.
-//   - The search picks the tests: it finds a baseline (provoke.go, settle.go),
+//   - The search picks the tests: it finds a baseline (provoke.go, measure.go),
 //     looks for a bad route (route.go), tries each row of the table in
 //     overlays.go (trial.go), bisects (bisect.go) and shortens the line (line.go).
 //   - The findings (conclusion.go) turn the results into the triage event.
@@ -58,14 +58,14 @@ func (s *search) investigate(first *runResult) *event.Triage {
 			return &event.Triage{Overlays: []event.Overlay{}, Conclusion: conclusion, Notes: s.notes}
 		}
 	}
-	s.settle(first)
+	s.establishBaseline(first)
 	s.events.Notify(say.BaselineMeasured(s.base.total.Summary()))
 	s.findRoute()
 	s.rates.reproduces, s.connections.reproduces = s.base.rate, s.base.test.Parallel
 	s.trials = s.propose()
-	s.judge(s.trials...)
+	s.runTrials(s.trials...)
 	s.bisectRate()
-	s.blameRate()
+	s.markSlowTrials()
 	s.bisectConnections()
 	line := s.shortestLine()
 	return s.conclude(line, s.stopped())

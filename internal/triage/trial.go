@@ -49,7 +49,7 @@ func newTrial(o overlay, b *baseline) *trial {
 	return t
 }
 
-// shows says whether the trial is evidence about its own factor.
+// shows says that the trial had this outcome, and that the outcome is evidence about the trial's own factor.
 func (t *trial) shows(outcome event.Outcome) bool {
 	return t != nil && t.outcome == outcome && !t.unchanged && !t.slow
 }
@@ -58,24 +58,25 @@ func (t *trial) decided() bool { return t.outcome != "" }
 
 func (t *trial) giveUp(reason string) { t.outcome, t.reason = event.Inconclusive, reason }
 
-// judge gives the trials turns until each is decided, so that a slow one cannot
-// take the whole budget from the others.
-func (s *search) judge(trials ...*trial) {
+// runTrials runs the trials in turns until each is decided, so that a slow one cannot take the whole budget.
+func (s *search) runTrials(trials ...*trial) {
 	open := slices.DeleteFunc(slices.Clone(trials), (*trial).decided)
-	for ; len(open) > 0; open = slices.DeleteFunc(open, (*trial).decided) {
+	for len(open) > 0 {
 		for _, t := range open {
 			s.takeTurn(t)
 			if t.decided() && s.stopped() == nil {
 				s.events.Notify(say.OverlayOutcome(t.name, t.flags, t.outcome))
 			}
 		}
+		open = slices.DeleteFunc(open, (*trial).decided)
 	}
 }
 
-// takeTurn gives up on a trial only if the rest of the budget cannot clear it.
+// takeTurn runs a trial for a while. It gives up on it only if the rest of the budget is too short to clear it.
 func (s *search) takeTurn(t *trial) {
 	for began := time.Now(); !t.decided() && time.Since(began) < 2*max(s.limit, UsualTime); {
-		if err := s.runSlice(t); err != nil && s.base.paused {
+		err := s.runSlice(t)
+		if err != nil && s.base.paused {
 			t.giveUp(say.BaselineStopped)
 		} else if err != nil {
 			t.giveUp(err.Error())

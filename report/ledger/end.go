@@ -14,7 +14,7 @@ const cutOff = "the log ends before the run's summary"
 // a start and a summary for each time that it was connected.
 type end struct {
 	// closed adds up the summaries, and open the events that no summary covers.
-	closed, open account
+	closed, open subtotal
 	summaryTimes []time.Time
 	openSince    time.Time
 	// intervals is the time whose intervals are counted.
@@ -27,7 +27,7 @@ func (e *end) running() bool   { return e.open.Sum().Verdict != "" }
 func (e *end) finished() bool  { return len(e.summaryTimes) > 0 && !e.running() }
 func (e *end) verified() int64 { return e.closed.Sum().BytesVerified + e.open.Sum().BytesVerified }
 
-// addProgress adds to the open account, unless a summary covers that time.
+// addProgress counts an event that comes before a summary, unless a summary already covers its time.
 func (e *end) addProgress(progress *event.Summary) {
 	if len(e.summaryTimes) > 0 && (e.closed.role != event.Listener || !progress.Time.After(e.closed.last)) {
 		return
@@ -73,8 +73,8 @@ func (e *end) addInterval(interval *event.Interval) bool {
 	return true
 }
 
-// timeOf is when an interval ended by its run's own clock. Each is stamped a
-// little late, which would leave gaps in the chart.
+// timeOf is when an interval ended, worked out from its Elapsed. Its own timestamp is a little late,
+// which would leave gaps in the chart.
 func (e *end) timeOf(interval *event.Interval) time.Time {
 	if interval.Elapsed <= 0 || interval.Elapsed > maxInterval.Seconds() {
 		return interval.Time
@@ -101,7 +101,7 @@ func (e *end) addSummary(s *event.Summary) {
 		checked.Pairs[0].Verdict = checked.Verdict
 	}
 	if len(e.summaryTimes) > 0 && (s.Role != event.Listener || slices.ContainsFunc(e.summaryTimes, s.Time.Equal)) {
-		var again account
+		var again subtotal
 		again.add(&checked)
 		e.closed.reconcile(&again)
 		return
@@ -109,7 +109,7 @@ func (e *end) addSummary(s *event.Summary) {
 	e.summaryTimes = append(e.summaryTimes, s.Time)
 	e.closed.add(&checked)
 	if s.Role != event.Listener || !e.openSince.After(s.Time) {
-		e.open = account{}
+		e.open = subtotal{}
 	}
 }
 

@@ -27,8 +27,8 @@ func (l *Ledger) pairOf(m *event.Mismatch) event.Pair {
 // aliases maps each way that a node is written to the one in the report.
 type aliases map[event.Node]event.Node
 
-// aliasesOf takes a name and host to mean the one node that has them and a port
-// too. It does not if there are several such, or if the two tested each other.
+// aliasesOf matches a node without a port to the one node that has the same name and host, and a port.
+// It makes no match if there are several such nodes, or if the two tested each other.
 func aliasesOf(pairs []event.Pair) aliases {
 	all := aliases{}
 	for i := range pairs {

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// maxHeldRuns finished runs wait in full for their other end's log. Older
-	// ones are retired: added to the total, and remembered by verdict alone.
+	// maxHeldRuns finished runs are kept in full, in case the other end's log follows. Older ones are
+	// retired: they are added to the total, and only their verdict is remembered.
 	maxHeldRuns = 1024
-	// maxHeldMismatches are told apart. Past that, counts come from intervals
-	// and summaries.
+	// maxHeldMismatches bounds the IDs that are kept to recognise a mismatch logged twice. Past it, counts
+	// come from intervals and summaries.
 	maxHeldMismatches = 1 << 20
 	maxTriages        = 20
 )
@@ -32,12 +32,12 @@ type Ledger struct {
 	retireAt int
 	// retired is keyed by the hash of a run's ID.
 	retired map[uint64]outcome
-	total   account
+	total   subtotal
 	// children holds the retired runs of each mesh or triage, which count
 	// only if their coordinator's summary never comes.
-	children map[string]*account
+	children map[string]*subtotal
 	// other holds what belongs to no run: errors, comparisons and other programs' logs.
-	other account
+	other subtotal
 
 	planned        map[event.Node]bool
 	seed           maphash.Seed
@@ -56,7 +56,7 @@ func New() *Ledger {
 		runs:     map[string]*run{},
 		retireAt: 2 * maxHeldRuns,
 		retired:  map[uint64]outcome{},
-		children: map[string]*account{},
+		children: map[string]*subtotal{},
 		planned:  map[event.Node]bool{},
 		seed:     maphash.MakeSeed(),
 	}

@@ -24,7 +24,7 @@ type Report struct {
 	Throughput []Sample `json:"-"`
 	Damage     []Sample `json:"-"`
 
-	// byPair holds places in Evidence.
+	// byPair holds indexes into Evidence.
 	byPair map[ends][]int
 }
 
@@ -76,7 +76,7 @@ func (l *Ledger) Close() *Report {
 	if total.runs == 0 && l.other.Sum().Verdict == "" {
 		l.Missing("the log holds no run")
 	}
-	total.addAccount(&l.other)
+	total.addSubtotal(&l.other)
 	r := &Report{
 		Summary: *total.summary(), Runs: total.runs, Triages: l.triages, Locates: l.locates, Retests: l.retests,
 		Throughput: l.chart.throughput(), Damage: l.chart.mismatches.samples(),
@@ -105,7 +105,7 @@ func (l *Ledger) Close() *Report {
 		} else {
 			m.Parent = r.Run
 		}
-		pair = total.ownSpelling(pair)
+		pair = total.withOwnNames(pair)
 		key := ends{names.resolve(pair.Sender), names.resolve(pair.Receiver)}
 		r.byPair[key] = append(r.byPair[key], len(r.Evidence))
 		r.Evidence = append(r.Evidence, &m)

@@ -28,8 +28,8 @@ func (o outcome) verdict() event.Verdict {
 	}
 }
 
-// includes says whether a coordinator's summary counts one of its runs. It
-// cannot have counted damage that it does not report.
+// includes says whether a coordinator's summary already counts a child run with this verdict. If the
+// summary is not corrupt, it cannot have counted a corrupt child.
 func (o outcome) includes(child event.Verdict) bool {
 	return o.summarised && (o.corrupt || child != event.Corrupt)
 }
@@ -85,7 +85,7 @@ func (l *Ledger) retire(r *run) {
 		l.total.addWhole(result, r.counted)
 	case !l.outcome(r.parent).includes(result.Verdict):
 		if l.children[r.parent] == nil {
-			l.children[r.parent] = &account{}
+			l.children[r.parent] = &subtotal{}
 		}
 		l.children[r.parent].addWhole(result, r.counted)
 	}
@@ -112,7 +112,7 @@ func (l *Ledger) retireAll() {
 		case l.runs[id] != nil:
 			l.runs[id].children = children
 		default:
-			l.total.addAccount(children)
+			l.total.addSubtotal(children)
 		}
 	}
 	clear(l.children)

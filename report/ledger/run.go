@@ -13,16 +13,16 @@ type run struct {
 	lastEvent int
 	// counted says that the run was retired before, so the total has its bytes.
 	counted bool
-	// forwarded says that the coordinator's log accounts for the run's end.
+	// forwarded says that the run is a child whose coordinator's log is present, so its own summary may be missing.
 	forwarded bool
-	// dialer may be a coordinator too.
+	// dialer is also the end of a coordinator.
 	dialer, listener end
 	charted          *end
-	damage           account
+	damage           subtotal
 	// mismatches holds the hashes of the IDs that damage counts.
 	mismatches map[uint64]struct{}
 	// children adds up a coordinator's runs, if its summary is missing.
-	children *account
+	children *subtotal
 }
 
 func (r *run) end(role event.Role) *end {
@@ -68,8 +68,8 @@ func (r *run) result() *event.Summary {
 	if !best.finished() && (other.finished() || !best.running() || other.verified() > best.verified()) {
 		best, other = other, best
 	}
-	total := account{run: r.id}
-	total.addAccount(&best.closed)
+	total := subtotal{run: r.id}
+	total.addSubtotal(&best.closed)
 	if !best.finished() {
 		total.add(r.unfinished(best))
 	}
@@ -83,13 +83,13 @@ func (r *run) result() *event.Summary {
 
 // unfinished adds up what happened after an end's last summary, if it has any.
 func (r *run) unfinished(e *end) *event.Summary {
-	var total account
+	var total subtotal
 	switch open := e.open.summary(); {
 	case r.children == nil:
 		total.add(open)
 	case r.children.Sum().BytesVerified >= open.BytesVerified:
 		total.add(&event.Summary{Header: open.Header, Role: open.Role, Command: open.Command})
-		total.addAccount(r.children)
+		total.addSubtotal(r.children)
 	default:
 		total.add(open)
 		total.reconcile(r.children)

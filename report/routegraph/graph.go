@@ -17,7 +17,7 @@ const maxLinks = 32
 // silent stands for a hop that gave no answer.
 const silent = "*"
 
-// Graph has the links into each hop.
+// Graph is the merged routes, as the links that lead into each hop.
 type Graph struct {
 	Hops []Hop
 	// Partial says that some counts leave out flows whose hop was not asked.
@@ -35,8 +35,7 @@ type Hop struct {
 type Link struct {
 	From, To              string
 	Bad, Clean, Undamaged int
-	// Suspect says that To is a suspect, or the link itself. Within says only that
-	// To is part of a place.
+	// Suspect marks To, or the link itself, as a suspect. Within says that To lies in a place, and so is not cleared.
 	Suspect, Within bool
 }
 
@@ -52,7 +51,7 @@ func New(l *event.Locate) *Graph {
 	for i := range g.Hops {
 		hop := &g.Hops[i]
 		for j := range hop.Links {
-			hop.Links[j].mark(hop.Number, l.Places)
+			hop.Links[j].markSuspects(hop.Number, l.Places)
 		}
 		hop.trim()
 	}
@@ -98,7 +97,7 @@ func (l *Link) count(state event.FlowState) {
 	}
 }
 
-func (l *Link) mark(number int, places []event.Place) {
+func (l *Link) markSuspects(number int, places []event.Place) {
 	for _, place := range places {
 		for i, hop := range place.Hops {
 			here := slices.Contains(hop.Addresses, l.To) || len(hop.Addresses) == 0 && l.To == silent && l.Bad > 0

@@ -24,7 +24,7 @@ func CaptureBlind(node event.Node) string {
 		"That host may translate the addresses or encrypt the packets before they reach an interface.", node)
 }
 
-// CaptureUnexplained counts the segments with a wrong checksum that are no mismatch.
+// CaptureUnexplained counts the segments that had a wrong checksum, but no damage in their payload.
 func CaptureUnexplained(node event.Node, segments int64) string {
 	return fmt.Sprintf("%v received %s of this run with a wrong checksum, in whose payload no damage was found.",
 		node, phrase.Counted(segments, "segment"))

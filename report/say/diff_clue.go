@@ -18,7 +18,7 @@ const (
 	TextClue = "The foreign bytes read as text."
 )
 
-// ChecksumCaveat follows a clue about the checksum, for damage that reaches over some bytes.
+// ChecksumCaveat qualifies a clue about the checksum. Reach is the number of bytes from the first damage to the last.
 func ChecksumCaveat(reach int64) string {
 	const largestSegment = 8960 // the payload of a jumbo frame
 	switch {
@@ -30,7 +30,7 @@ func ChecksumCaveat(reach int64) string {
 	return " This is firm only if the damage lay within one segment."
 }
 
-// SizeClue says that a length or a distance is a few of some unit.
+// SizeClue says that a length or a distance is a small multiple of a unit, such as a cache line.
 func SizeClue(measure string, size int64, units string) string {
 	return fmt.Sprintf("The %s, %d bytes, is %s.", measure, size, units)
 }

@@ -3,7 +3,6 @@ package say
 import (
 	"bytes"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"wireproof/internal/event"
@@ -99,12 +98,12 @@ func flippedBits(f *event.Finding) string {
 	}
 	each := make([]string, len(f.Bits))
 	for i, bit := range f.Bits {
-		each[i] = "bit " + strconv.Itoa(bit%8) + fmt.Sprintf(" of %#x", f.Offset+int64(bit/8))
+		each[i] = fmt.Sprintf("bit %d of %#x", bit%8, f.Offset+int64(bit/8))
 	}
 	return fmt.Sprintf("%d bits flipped: %s", len(f.Bits), strings.Join(each, ", "))
 }
 
-// otherPlaces gives the range that repetitive data leaves open, unless the sentence has it already.
+// otherPlaces gives the other offsets that fit, as they do in repetitive data, unless the sentence has them already.
 func otherPlaces(f *event.Finding) string {
 	earliest, latest := f.Offset, f.Offset
 	if f.OffsetMin != nil {

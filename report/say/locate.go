@@ -10,8 +10,6 @@ import (
 	"wireproof/internal/phrase"
 )
 
-// What locate concludes: first the place, or that none is shown, then how sure that is.
-
 // LocateListsFew explains why there are fewer dumps than mismatches.
 const LocateListsFew = "Every mismatch is counted, but locate dumps and lists only the first ones."
 
@@ -25,7 +23,7 @@ func NotTraced(err error) string {
 
 const hopNotShown = "The hop is not shown."
 
-// Located is the conclusion of a search.
+// Located is the conclusion of a search: first the place, or that none is shown, then how sure that is.
 func Located(l *event.Locate) string {
 	var sentences []string
 	for i, place := range l.Places {
@@ -57,7 +55,7 @@ func placeSentences(place event.Place, first bool) []string {
 	return []string{opening + Place(place) + ".", gapSentence(place), proof}
 }
 
-// Place words where a fault is, after a verb.
+// Place words where a fault is, to follow "The damage happens".
 func Place(place event.Place) string {
 	var names []string
 	for _, hop := range place.Hops {
@@ -116,7 +114,7 @@ func gapSentence(place event.Place) string {
 	}
 }
 
-// odds rounds a chance up to a power of ten, and claims no less than one in a million.
+// odds words a chance, rounded up to a power of ten, and never below one in a million.
 func odds(chance float64) string {
 	return "under 1 in " + phrase.Grouped(int64(math.Pow(10, min(6, math.Floor(-math.Log10(chance))))))
 }
@@ -149,7 +147,7 @@ func spreadSentence(l *event.Locate) string {
 	}
 }
 
-// badShare turns the share of bad flows into one of routes.
+// badShare gives the share of flows that are bad, and from it estimates the share of bad routes.
 func badShare(l *event.Locate, noun string) string {
 	bad, all := l.Count(event.FlowBad), len(l.Flows)
 	verb := "are"

@@ -15,7 +15,7 @@ const (
 	NobodyDialled = "No node was dialled, so each address counts as a node."
 )
 
-// Abridged keeps a list that has a line for each node readable.
+// Abridged cuts a long list, such as one with a line for each node, and counts the rest.
 func Abridged(lines []string) []string {
 	const limit = 10
 	if len(lines) <= limit {
@@ -24,7 +24,7 @@ func Abridged(lines []string) []string {
 	return append(lines[:limit:limit], fmt.Sprintf("And %d more.", len(lines)-limit))
 }
 
-// PairsLeftOut notes what --rounds skipped.
+// PairsLeftOut notes the pairs that --rounds skipped.
 func PairsLeftOut(leftOut, all int) string {
 	return fmt.Sprintf("This sample left out %d of the %d directed pairs.", leftOut, all)
 }

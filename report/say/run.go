@@ -87,7 +87,7 @@ func WindowCut(at event.Node, wanted, got int64, sending bool) string {
 		phrase.Size(wanted), at.Name, buffer, phrase.Size(got), limit)
 }
 
-// ZerocopyCopied notes that zerocopy was not what it says.
+// ZerocopyCopied notes that the kernel copied data in spite of --write zerocopy.
 func ZerocopyCopied(at event.Node) string {
 	return "The kernel at " + at.Name + " copied some or all of what --write zerocopy lent it, " +
 		"so this run may not have tested the zero-copy path."

@@ -12,8 +12,6 @@ import (
 	"wireproof/internal/printable"
 )
 
-// What triage says as it goes.
-
 // Provoking announces a further test, after clean ones.
 func Provoking(flags string) string { return "no damage so far; trying " + flags }
 
@@ -54,7 +52,7 @@ func TooShortToClear(budget time.Duration) string {
 	return fmt.Sprintf("too short to clear at the baseline's rate of damage: that takes about --budget %v", budget)
 }
 
-// ControlWasClean is the reason where an overlay's own control shows nothing.
+// ControlWasClean is the reason where the test that an overlay is compared with showed no damage.
 func ControlWasClean(flags string) string {
 	return "the test to compare it with, " + flags + ", showed no damage either"
 }
@@ -66,8 +64,6 @@ func RanSlowly(rate float64) string {
 
 // ConnectionsReproduce follows RanSlowly for a single connection.
 func ConnectionsReproduce(count int) string { return fmt.Sprintf("%d connections reproduce it", count) }
-
-// The notes under a triage's conclusion.
 
 // TriageSamples is the note in the summary of a triage with few dumps.
 const TriageSamples = "Every mismatch is counted, but triage dumps and lists only a sample of them."
@@ -88,12 +84,12 @@ func ProvocationFailed(flags, cause string) string {
 	return "The test with " + flags + " told nothing: " + cause + "."
 }
 
-// OverlayDidNotApply names an overlay that the user asked for in vain.
+// OverlayDidNotApply names an overlay that the user asked for, and that did not run.
 func OverlayDidNotApply(name string) string {
 	return "The overlay " + name + " did not run, as it does not apply to this failure."
 }
 
-// PortsUnproved names ports that are suspect, and no more. hits counts by port.
+// PortsUnproved names source ports that look guilty, but were not proved so. Hits counts damaged runs by port.
 func PortsUnproved(hits map[int]int, connections int) string {
 	return fmt.Sprintf("The damage kept to %d of %d connections, such as those from source ports %s. "+
 		"No overlay proved that the ports are why.", len(hits), connections, worstPorts(hits))

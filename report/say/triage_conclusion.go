@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
 )
@@ -46,7 +48,7 @@ type Conclusion struct {
 func (c Conclusion) String() string {
 	clauses := slices.Clone(c.Needs)
 	if len(c.Slow) > 0 {
-		clauses = append(clauses, "the lower rate may be all that cleared "+joinWords(c.Slow, "and"))
+		clauses = append(clauses, "the lower rate may be all that cleared "+english.WordSeries(c.Slow, "and"))
 	}
 	if len(clauses)+len(c.Inconclusive) == 0 && len(c.Tried) > 0 {
 		clauses = append(clauses, "reproduces under every overlay tried")
@@ -59,12 +61,12 @@ func (c Conclusion) String() string {
 		ruledOut = append(ruledOut, string(factor))
 	}
 	if len(ruledOut) > 0 {
-		clauses = append(clauses, "does not depend on "+joinWords(ruledOut, "or"))
+		clauses = append(clauses, "does not depend on "+english.WordSeries(ruledOut, "or"))
 	}
 	if len(c.Inconclusive) > 1 && len(c.Inconclusive) == len(c.Tried) {
 		clauses = append(clauses, "every overlay is inconclusive")
 	} else if len(c.Inconclusive) > 0 {
-		clauses = append(clauses, "inconclusive for "+joinWords(c.Inconclusive, "and"))
+		clauses = append(clauses, "inconclusive for "+english.WordSeries(c.Inconclusive, "and"))
 	}
 	if c.FaultStopped {
 		clauses = append(clauses, "the fault stopped showing during the triage")
@@ -158,13 +160,5 @@ func worstPorts(hits map[int]int) string {
 	for _, port := range slices.Sorted(slices.Values(ports[:min(most, len(ports))])) {
 		words = append(words, strconv.Itoa(port))
 	}
-	return joinWords(words, "and")
-}
-
-// joinWords writes "a, b or c".
-func joinWords(words []string, conjunction string) string {
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
-	}
-	return strings.Join(words, "")
+	return english.WordSeries(words, "and")
 }

@@ -137,8 +137,8 @@ func addressOf(host string) string {
 	return host
 }
 
-// Result gives a verdict, and for each corrupt pair the command that tests it.
-// Such a log cannot show that anything is intact.
+// Result gives a verdict, and for each corrupt pair the command that tests it. A Trino log records
+// only failures, so the verdict is never intact.
 func (l *Log) Result() (*event.Summary, []ledger.Retest) {
 	s := &event.Summary{Verdict: event.Incomplete}
 	var retests []ledger.Retest

@@ -11,24 +11,24 @@ import (
 	"wireproof/internal/result"
 )
 
-// account is what some events add up to, with who wrote them and when.
-type account struct {
+// subtotal is the sum of some events, with the run and role that wrote them, and the time of the latest.
+type subtotal struct {
 	result.Totals
 	run  string
 	role event.Role
 	last time.Time
-	// runs counts whole runs, and runsHash stands for the set of them, whatever their order.
+	// runs counts whole runs. runsHash is a hash of their IDs that does not depend on their order.
 	runs     int
 	runsHash uint64
 }
 
-func (a *account) summary() *event.Summary {
+func (a *subtotal) summary() *event.Summary {
 	s := *a.Sum()
 	s.Run, s.Role, s.Time = a.run, a.role, a.last
 	return &s
 }
 
-func (a *account) addHeader(s *event.Summary) {
+func (a *subtotal) addHeader(s *event.Summary) {
 	a.run, a.role = cmp.Or(a.run, s.Run), cmp.Or(a.role, s.Role)
 	if s.Time.After(a.last) {
 		a.last = s.Time
@@ -36,19 +36,19 @@ func (a *account) addHeader(s *event.Summary) {
 }
 
 // add counts a part of a run.
-func (a *account) add(s *event.Summary) {
+func (a *subtotal) add(s *event.Summary) {
 	a.addHeader(s)
 	a.AddRun(s)
 }
 
-func (a *account) addAccount(other *account) {
+func (a *subtotal) addSubtotal(other *subtotal) {
 	a.add(other.summary())
 	a.runs += other.runs
 	a.runsHash += other.runsHash
 }
 
 // addWhole counts one more run. If its traffic is counted already, it adds only the verdict and the mismatches.
-func (a *account) addWhole(s *event.Summary, counted bool) {
+func (a *subtotal) addWhole(s *event.Summary, counted bool) {
 	if !counted {
 		a.add(s)
 		a.runs++
@@ -69,13 +69,13 @@ func (a *account) addWhole(s *event.Summary, counted bool) {
 	a.add(&worse)
 }
 
-// reconcile takes another account of the same traffic.
-func (a *account) reconcile(other *account) {
+// reconcile merges in another view of the same traffic, such as the other end's, and counts nothing twice.
+func (a *subtotal) reconcile(other *subtotal) {
 	theirs := other.summary()
 	if len(theirs.Pairs) <= 2 {
 		theirs.Pairs = slices.Clone(theirs.Pairs)
 		for i := range theirs.Pairs {
-			theirs.Pairs[i] = a.ownSpelling(theirs.Pairs[i])
+			theirs.Pairs[i] = a.withOwnNames(theirs.Pairs[i])
 		}
 	}
 	if a.Sum().Verdict.Worse(theirs.Verdict) != a.Sum().Verdict {
@@ -84,9 +84,9 @@ func (a *account) reconcile(other *account) {
 	a.Reconcile(theirs)
 }
 
-// ownSpelling writes a pair's nodes as this account of a single run does, since
-// behind NAT the two ends know different addresses.
-func (a *account) ownSpelling(pair event.Pair) event.Pair {
+// withOwnNames renames a pair's nodes to match this subtotal of a single run, since behind NAT the two
+// ends know different addresses.
+func (a *subtotal) withOwnNames(pair event.Pair) event.Pair {
 	pairs := a.Sum().Pairs
 	if len(pairs) > 2 || a.role == event.Coordinator {
 		return pair

@@ -8,9 +8,9 @@ import (
 	"wireproof/sender"
 )
 
-// settle turns the first damaged run into a baseline, and measures it. It fixes
-// the settings that would otherwise change along with an overlay.
-func (s *search) settle(first *runResult) {
+// establishBaseline turns the first damaged run into a baseline, and measures it. It pins the settings that would
+// otherwise change along with an overlay, such as the frame length and the source ports.
+func (s *search) establishBaseline(first *runResult) {
 	s.base = newBaseline(first.test, s.limit, first)
 	s.base.test.Length = frameLength(first)
 	if first.test.Length == 0 && first.seconds < 1 && !first.test.UDP {
@@ -78,7 +78,7 @@ func oneWay(b *baseline) []settings.Test {
 	return []settings.Test{test}
 }
 
-// anySeed keeps repeated runs from counting the same bytes as new evidence.
+// anySeed drops --seed, or repeated runs would count the same bytes as new evidence.
 func anySeed(b *baseline) []settings.Test {
 	if b.test.Seed == 0 {
 		return nil
@@ -88,7 +88,7 @@ func anySeed(b *baseline) []settings.Test {
 	return []settings.Test{test}
 }
 
-// shortRuns saves waiting out -t for a fault that shows as connections close.
+// shortRuns shortens the runs for a fault that shows as connections close, so that none waits for -t to end.
 func shortRuns(b *baseline) []settings.Test {
 	const frames = 16
 	if !b.losesTails() {

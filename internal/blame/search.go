@@ -19,7 +19,7 @@ const (
 type cost struct {
 	// assumptions counts the causes, and the intact pairs that they should have damaged.
 	assumptions, causes int
-	// roles prefers, of two equally good choices, the one that says less about nodes.
+	// roles breaks a tie in favour of the choice that blames fewer directions of nodes.
 	roles int
 }
 
@@ -33,9 +33,10 @@ func (c cost) below(d cost) bool {
 	return cmp.Or(c.assumptions-d.assumptions, c.causes-d.causes, c.roles-d.roles) < 0
 }
 
-// cost is that of the node's role, and of its corrupt pairs that no node explains.
-// With shareOnly, it leaves to a sender that can be blamed the pairs that come from it.
-func (p *party) cost(shareOnly bool) cost {
+// cost counts the node's own role, and its corrupt pairs that no blamed node explains. With shareOnly
+// it skips the incoming pairs that their sender counts, so that a sum over a group counts each pair
+// once.
+func (p *vertex) cost(shareOnly bool) cost {
 	causes, intact := min(1, int(p.blamed)), 0
 	if p.blamed&sends != 0 {
 		intact += p.intactTo
@@ -58,34 +59,34 @@ func (p *party) cost(shareOnly bool) cost {
 	return cost{causes + intact, causes, bits.OnesCount8(uint8(p.blamed))}
 }
 
-func (p *party) canBeBlamed() bool { return len(p.possible) > 1 }
+func (p *vertex) canBeBlamed() bool { return len(p.possible) > 1 }
 
 // group is a set of nodes that can be blamed, joined by corrupt pairs. What is
 // best for one group does not depend on another.
 type group struct {
-	parties []*party
-	best    cost
-	// choices gives each party a role. The first is the best so far, and the others tie with it.
+	vertices []*vertex
+	best     cost
+	// choices gives each vertex a role. The first is the best so far, and the others tie with it.
 	choices [][]role
 }
 
-func groupsOf(parties []*party) (groups []*group) {
-	grouped := make([]bool, len(parties))
-	for _, first := range parties {
+func groupsOf(vertices []*vertex) (groups []*group) {
+	grouped := make([]bool, len(vertices))
+	for _, first := range vertices {
 		g := &group{}
-		join := func(candidates ...*party) {
+		join := func(candidates ...*vertex) {
 			for _, p := range candidates {
 				if p.canBeBlamed() && !grouped[p.order] {
-					grouped[p.order], g.parties = true, append(g.parties, p)
+					grouped[p.order], g.vertices = true, append(g.vertices, p)
 				}
 			}
 		}
 		join(first)
-		for visited := 0; visited != len(g.parties); visited++ { // the list grows meanwhile
-			join(g.parties[visited].to...)
-			join(g.parties[visited].from...)
+		for visited := 0; visited != len(g.vertices); visited++ { // the list grows meanwhile
+			join(g.vertices[visited].to...)
+			join(g.vertices[visited].from...)
 		}
-		if len(g.parties) > 0 {
+		if len(g.vertices) > 0 {
 			groups = append(groups, g)
 		}
 	}
@@ -95,18 +96,18 @@ func groupsOf(parties []*party) (groups []*group) {
 // choose blames the group's nodes, and records what equally good choices name instead.
 func (g *group) choose(others alternatives) {
 	choices, pairs := 1, 0
-	for _, p := range g.parties {
+	for _, p := range g.vertices {
 		choices, pairs = min(choices*len(p.possible), maxWork+1), pairs+len(p.to)+len(p.from)
 	}
 	if choices <= maxWork/pairs {
-		g.tryAll(g.parties)
+		g.tryAll(g.vertices)
 	} else {
 		for _, start := range []role{sends, receives, sends | receives} {
-			g.improve(start, slices.All(g.parties))
-			g.improve(start, slices.Backward(g.parties))
+			g.improve(start, slices.All(g.vertices))
+			g.improve(start, slices.Backward(g.vertices))
 		}
 	}
-	for i, p := range g.parties {
+	for i, p := range g.vertices {
 		p.blamed = g.choices[0][i]
 	}
 	for _, tie := range g.choices[1:] {
@@ -115,17 +116,17 @@ func (g *group) choose(others alternatives) {
 	g.addSwaps(others)
 }
 
-// addSwaps finds the ties among nodes that have no intact pair. In a large mesh
-// that is corrupt throughout, any one node can be left out, and no search tries all.
+// addSwaps finds the ties among nodes that have no intact pair. If every pair of a large mesh is
+// corrupt, any one node could be the innocent one, and the bounded search does not try them all.
 func (g *group) addSwaps(others alternatives) {
 	const both = sends | receives
-	uncleared := func(p *party) bool { return p.intactTo+p.intactFrom == 0 && slices.Contains(p.possible, both) }
-	i := slices.IndexFunc(g.parties, func(p *party) bool { return p.blamed == 0 && uncleared(p) })
+	uncleared := func(p *vertex) bool { return p.intactTo+p.intactFrom == 0 && slices.Contains(p.possible, both) }
+	i := slices.IndexFunc(g.vertices, func(p *vertex) bool { return p.blamed == 0 && uncleared(p) })
 	if i < 0 {
 		return
 	}
-	spare := g.parties[i]
-	for _, p := range g.parties {
+	spare := g.vertices[i]
+	for _, p := range g.vertices {
 		if p.blamed != both || !uncleared(p) {
 			continue
 		}
@@ -137,7 +138,7 @@ func (g *group) addSwaps(others alternatives) {
 	}
 }
 
-func (g *group) tryAll(undecided []*party) {
+func (g *group) tryAll(undecided []*vertex) {
 	if len(undecided) == 0 {
 		g.consider()
 		return
@@ -148,10 +149,10 @@ func (g *group) tryAll(undecided []*party) {
 	}
 }
 
-// improve blames every node that can be for one role, and then gives each in
-// turn its best role until none changes.
-func (g *group) improve(start role, turns iter.Seq2[int, *party]) {
-	for _, p := range g.parties {
+// improve is a local search. It starts every node that allows it in one role, and then gives each node
+// in turn its best role until none changes.
+func (g *group) improve(start role, turns iter.Seq2[int, *vertex]) {
+	for _, p := range g.vertices {
 		p.blamed = 0
 		if slices.Contains(p.possible, start) {
 			p.blamed = start
@@ -176,7 +177,7 @@ func (g *group) improve(start role, turns iter.Seq2[int, *party]) {
 // consider keeps the present choice, unless a better one is known.
 func (g *group) consider() {
 	var total cost
-	for _, p := range g.parties {
+	for _, p := range g.vertices {
 		total = total.plus(p.cost(true))
 	}
 	switch {
@@ -190,24 +191,24 @@ func (g *group) consider() {
 }
 
 func (g *group) roles() (roles []role) {
-	for _, p := range g.parties {
+	for _, p := range g.vertices {
 		roles = append(roles, p.blamed)
 	}
 	return roles
 }
 
-// compare finds the pairs for which a tie has no use for the best choice's cause, and names a new one.
+// compare records an alternative for each corrupt pair that an equally good choice explains by another cause.
 func (g *group) compare(tie []role, others alternatives) {
-	for i, p := range g.parties {
+	for i, p := range g.vertices {
 		p.rival = tie[i]
 	}
-	check := func(sender, receiver *party) {
+	check := func(sender, receiver *vertex) {
 		chosen, other := causeOf(sender, receiver, asChosen), causeOf(sender, receiver, asRival)
 		if !chosen.holds(asRival) && !other.holds(asChosen) {
 			others.add(chosen, other)
 		}
 	}
-	for _, p := range g.parties {
+	for _, p := range g.vertices {
 		for _, receiver := range p.to {
 			check(p, receiver)
 		}
