@@ -8,16 +8,17 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/launch"
 	"wireproof/internal/run"
+	"wireproof/internal/session"
 )
 
 // dialOptions are the flags of the commands that dial receivers.
 type dialOptions struct {
-	test   testOptions
-	node   nodeOptions
-	token  tokenOptions
-	report reportFile
-	reach  endpoint.Options
-	ssh    launch.Options
+	test      testOptions
+	node      nodeOptions
+	tokenFile string
+	report    reportFile
+	reach     endpoint.Options
+	ssh       launch.Options
 	// command is the one that has these flags.
 	command *cobra.Command
 }
@@ -34,7 +35,7 @@ func (o *dialOptions) endpoint(address string) (endpoint.Endpoint, error) {
 	return endpoint.Parse(o.command.Name(), address, o.reach, o.command.Flags().Changed)
 }
 
-// jobFor is the test that the flags describe, aimed at one receiver unless --ssh has yet to start that.
+// jobFor returns the test that the flags describe. With --ssh, launch adds the receiver's address later.
 func (o *dialOptions) jobFor(address string) (run.Job, error) {
 	job, err := o.test.job()
 	if err != nil || o.ssh.Wanted() {
@@ -48,7 +49,7 @@ func (o *dialOptions) jobFor(address string) (run.Job, error) {
 }
 
 func (o *dialOptions) bindEnd(flags *pflag.FlagSet) {
-	o.token.bind(flags)
+	bindTokenFile(flags, &o.tokenFile)
 	o.node.bind(flags)
 	o.report.bind(flags)
 }
@@ -58,7 +59,7 @@ func (o *dialOptions) dial(out *output, test func(run.End) (*event.Summary, erro
 	if err := o.checkSSH(out); err != nil {
 		return err
 	}
-	token, err := o.token.read()
+	token, err := session.ReadToken(o.tokenFile)
 	if err != nil && !o.ssh.Wanted() {
 		return err
 	}
@@ -74,7 +75,7 @@ func summarise(out *output, report *reportFile, test func() (*event.Summary, err
 	if err := report.open(out); err != nil {
 		return err
 	}
-	// Last of all, so that a run that fails is in the report too.
+	// The report is written at exit, so that it has the error of a run that fails.
 	out.lastly = report.write
 	summary, err := test()
 	if err != nil {

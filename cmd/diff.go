@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/diffrun"
-	"wireproof/mirror"
 	"wireproof/mirror/input"
 	"wireproof/report/diffview"
 )
@@ -99,46 +98,16 @@ func (o *diffOptions) parse(stdout *os.File) (options diffrun.Options, err error
 		return options, errors.New("--context, --as-offset and --width cannot be negative")
 	}
 	options = diffrun.Options{Context: o.context, HTML: o.html, Extract: o.extract, ShowForeign: o.showForeign}
-	options.Formats, err = o.formats()
+	options.Formats, err = diffrun.ParseFormats(o.from)
 	if err != nil {
-		return options, fmt.Errorf("--from: %w", err)
+		return options, err
 	}
-	options.Column, err = o.column()
+	options.Column, err = diffrun.ParseColumn(o.as, o.asOffset, o.byteOrder)
 	if err != nil {
 		return options, err
 	}
 	options.Text, err = o.text(stdout)
 	return options, err
-}
-
-func (o *diffOptions) formats() (formats [2]input.Format, err error) {
-	if o.from == "" {
-		return formats, nil
-	}
-	first, second, two := strings.Cut(o.from, ",")
-	if !two {
-		second = first
-	}
-	formats[0], err = input.ParseFormat(first)
-	if err == nil {
-		formats[1], err = input.ParseFormat(second)
-	}
-	return formats, err
-}
-
-func (o *diffOptions) column() (*mirror.Column, error) {
-	if o.as == "" {
-		return nil, nil
-	}
-	valueType, err := mirror.ParseValueType(o.as)
-	if err != nil {
-		return nil, fmt.Errorf("--as: %w", err)
-	}
-	order := strings.TrimSuffix(strings.ToLower(o.byteOrder), "-endian")
-	if order != "little" && order != "big" {
-		return nil, fmt.Errorf("--byte-order is little or big, not %q", o.byteOrder)
-	}
-	return &mirror.Column{Type: valueType, Offset: o.asOffset, BigEndian: order == "big"}, nil
 }
 
 func (o *diffOptions) text(stdout *os.File) (diffview.Text, error) {

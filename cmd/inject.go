@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
 	"wireproof/internal/fault"
-	"wireproof/internal/hint"
 	"wireproof/internal/printable"
 	"wireproof/internal/transport"
+	"wireproof/report/say"
 )
 
 const injectPort = transport.DefaultPort + 1
@@ -32,12 +31,9 @@ By default it spares handshakes and a run's control connection, makes one fault
 early in each run, and then one in every 16 MiB or so. It runs until stopped.`,
 		Example: `  wireproof inject localhost:20165 --kind bitflip &
   wireproof send localhost:20166`,
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(command *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return hint.With(
-					errors.New("inject needs one HOST[:PORT] to forward to"),
-					"see 'wireproof inject --help'",
-				)
+				return seeHelp(command, errors.New("inject needs one HOST[:PORT] to forward to"))
 			}
 			return nil
 		},
@@ -65,38 +61,19 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	resolved, err := net.ResolveTCPAddr("tcp", target)
-	if err != nil {
-		return fmt.Errorf("cannot forward to %s: %w", target, err)
-	}
-	listener, err := transport.ListenTCP(ctx, listen)
+	listener, err := fault.Listen(ctx, listen, target)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	address := listener.Addr().(*net.TCPAddr)
-	if loops(address, resolved) {
-		return hint.With(
-			fmt.Errorf("%s is this proxy's own address", target),
-			"give the receiver's, or another --listen",
-		)
-	}
-	announce(out, &event.Listening{Address: address.String()},
-		fmt.Sprintf("listening on %s, forwarding to %s, damage: %s", address, target, o.faults.kind))
+	address := listener.Addr().String()
+	announce(out, &event.Listening{Address: address}, say.Injecting(address, target, o.faults.kind))
 	notice := func(text string) { announce(out, &event.Notice{Message: text}, text) }
 	proxy := fault.NewProxy(*plan, target)
 	proxy.OnError = func(err error) { notice(err.Error()) }
 	err = proxy.Serve(ctx, listener)
-	notice(fmt.Sprintf("faults injected: %d", proxy.Faults()))
+	notice(say.FaultsInjected(proxy.Faults()))
 	return err
-}
-
-// loops says whether a proxy would dial itself, without end.
-func loops(listen, target *net.TCPAddr) bool {
-	local := func(ip net.IP) bool { return ip == nil || ip.IsLoopback() || ip.IsUnspecified() }
-	wildcard := func(ip net.IP) bool { return ip == nil || ip.IsUnspecified() }
-	return listen.Port == target.Port && (listen.IP.Equal(target.IP) ||
-		local(listen.IP) && local(target.IP) && (wildcard(listen.IP) || wildcard(target.IP)))
 }
 
 // announce emits e, and prints text in its place unless the output is JSON.

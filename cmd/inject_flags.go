@@ -51,20 +51,13 @@ func (o *faultOptions) bindTuning() {
 	f.Var((*settings.Size)(&plan.Length), p+"length", "`SIZE` of each fault (default: suits the kind)")
 	f.Var((*settings.Size)(&plan.Distance), p+"distance", "move displaced, swapped or duplicated bytes by `SIZE`")
 	f.Var(&o.offset, p+"offset", "damage each stream exactly `SIZE` bytes in (default: one stream, early)")
-	f.Var(
-		(*settings.Size)(&plan.Every),
-		p+"every",
-		"mean `SIZE` between faults (default 16M; after an offset, no more)",
-	)
+	f.Var((*settings.Size)(&plan.Every), p+"every",
+		"mean `SIZE` between faults (default 16M; after an offset, no more)")
 	f.BoolVar(&plan.ByContent, p+"by-content", false, "damage the same bytes in the same way whenever they pass")
 	f.Var(&plan.Connections, p+"connections", "damage only this `LIST` of connections, such as 1,4-6; 0 is the first")
 	f.Var(&plan.SourcePorts, p+"source-ports", "damage only this `LIST` of source ports; 0-/4 is every fourth")
-	f.StringVar(
-		&o.direction,
-		p+"direction",
-		"both",
-		"damage only one `WAY`: forward (from the dialling side) or reverse",
-	)
+	f.StringVar(&o.direction, p+"direction", "both",
+		"damage only one `WAY`: forward (from the dialling side) or reverse")
 	f.IntVar(&plan.MinBusy, p+"min-busy", 0, "damage only while `N` or more connections carry data")
 	f.Var((*settings.Rate)(&plan.MinRate), p+"min-rate", "damage only above `RATE` bit/s over all connections")
 	f.BoolVar(&plan.ZeroHeavy, p+"zero-heavy", false, "damage only data that is a third or more zeros")
@@ -94,7 +87,7 @@ func (o *faultOptions) plan() (*fault.Plan, error) {
 	return &plan, plan.Validate()
 }
 
-// strayTuning keeps a run that was meant to be damaged from passing as intact.
+// strayTuning refuses an --inject-* flag without --inject, as that run would pass as intact.
 func (o *faultOptions) strayTuning() (err error) {
 	o.flags.Visit(func(flag *pflag.Flag) {
 		if strings.HasPrefix(flag.Name, o.prefix) {

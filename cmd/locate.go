@@ -38,7 +38,7 @@ func newLocateCommand(out *output) *cobra.Command {
 	parallel.DefValue = strconv.Itoa(locate.UsualParallel)
 	flags.Lookup("time").Usage = "search for `DUR` at most; a bare number is seconds, 0 is until found (default 30s)"
 	for _, name := range []string{"on-mismatch", "retries", "reconnect"} {
-		// They are taken, so that a send line needs no editing.
+		// They are accepted so that a send line needs no editing.
 		flags.Lookup(name).Hidden = true
 	}
 	return command

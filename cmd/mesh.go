@@ -53,7 +53,7 @@ func newMeshCommand(out *output) *cobra.Command {
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the pairs, duration and load, and dial nobody")
 	o.test.bind(flags, 5*time.Second)
 	o.bindEnd(flags)
-	// These are taken only to be refused with the reason.
+	// These exist so that using one gets a reason, not "unknown flag".
 	for _, name := range []string{"bind", "name", "label", "proxy-command"} {
 		flags.Lookup(name).Hidden = true
 	}

@@ -2,10 +2,8 @@ package cmd
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -26,11 +24,6 @@ type nodeOptions struct {
 	maxDumpBytes settings.Size
 }
 
-const (
-	maxName   = 253
-	maxLabels = 8 << 10
-)
-
 func (o *nodeOptions) bind(flags *pflag.FlagSet) {
 	o.maxDumpBytes = 1 << 30
 	flags.StringVar(&o.name, "name", "", "this node's `NAME` in reports (default the host name)")
@@ -40,14 +33,18 @@ func (o *nodeOptions) bind(flags *pflag.FlagSet) {
 	flags.Var(&o.maxDumpBytes, "max-dump-bytes", "let the dumps in that directory take at most `SIZE`")
 }
 
+func bindTokenFile(flags *pflag.FlagSet, path *string) {
+	flags.StringVar(path, "token-file", "", "read the shared token from `FILE`, not from "+session.TokenVariable)
+}
+
 // open sets up the console and the dumps, and returns this node's side of a run.
 func (o *nodeOptions) open(out *output, token session.Token) (run.End, error) {
 	end := run.End{Name: o.name, Token: token, Events: out}
 	if end.Name == "" {
 		end.Name, _ = os.Hostname()
 	}
-	if len(end.Name) > maxName {
-		return end, fmt.Errorf("--name has %d bytes, past the limit of %d", len(end.Name), maxName)
+	if err := settings.CheckName(end.Name); err != nil {
+		return end, err
 	}
 	if o.dump == "" {
 		return end, errors.New("--dump needs a directory, or - for standard output")
@@ -55,7 +52,7 @@ func (o *nodeOptions) open(out *output, token session.Token) (run.End, error) {
 	end.Dumps = o.store(out)
 	out.display(console(out))
 	var err error
-	end.Labels, err = parseLabels(o.labels)
+	end.Labels, err = settings.ParseLabels(o.labels)
 	return end, err
 }
 
@@ -77,7 +74,7 @@ func console(out *output) event.Sink {
 	results, style, progress := out.results, styleFor(out.streams.Out), styleFor(out.streams.Err)
 	dumping := results == io.Writer(out.streams.Err)
 	if out.json && (dumping || style.Terminal) || dumping && style.Terminal {
-		// A bar would share its line with output that does not clear it.
+		// JSON or dumps on the same terminal would be written over the bar.
 		progress.Terminal = false
 	}
 	if dumping {
@@ -89,19 +86,4 @@ func console(out *output) event.Sink {
 	c := report.NewConsole(results, style, out.streams.Err, progress)
 	c.Log = out.logPath
 	return c
-}
-
-func parseLabels(pairs []string) (event.Labels, error) {
-	if size := len(strings.Join(pairs, "")); size > maxLabels {
-		return nil, fmt.Errorf("the labels have %d bytes, past the limit of %d", size, maxLabels)
-	}
-	labels := event.Labels{}
-	for _, pair := range pairs {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok || key == "" {
-			return nil, fmt.Errorf("--label %q is not KEY=VALUE", pair)
-		}
-		labels[key] = value
-	}
-	return labels, nil
 }

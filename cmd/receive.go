@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"runtime"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +23,7 @@ import (
 
 type receiveOptions struct {
 	node       nodeOptions
-	token      tokenOptions
+	tokenFile  string
 	listen     string
 	socket     transport.Options
 	ipv4, ipv6 bool
@@ -60,7 +58,7 @@ func newReceiveCommand(out *output) *cobra.Command {
 	flags.Var(&o.caps.MaxTime, "max-time", "refuse tests longer than `DUR`, or without a time limit")
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus /metrics and /healthz on `ADDR`")
 	flags.BoolVar(&o.proxied, "proxy-protocol", false, "accept a PROXY protocol header before each connection")
-	o.token.bind(flags)
+	bindTokenFile(flags, &o.tokenFile)
 	o.node.bind(flags)
 	return command
 }
@@ -74,8 +72,8 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	token, err := o.token.read()
-	madeUp := errors.Is(err, errNoToken) && isTerminal(out.streams.Err)
+	token, err := session.ReadToken(o.tokenFile)
+	madeUp := errors.Is(err, session.ErrNoToken) && isTerminal(out.streams.Err)
 	if madeUp {
 		token = session.NewToken()
 	} else if err != nil {
@@ -89,11 +87,14 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		out.add(markStarts(out))
 	}
 	if o.metrics != "" {
-		server, err := serveMetrics(ctx, out, o.metrics)
+		port, err := new(net.ListenConfig).Listen(ctx, "tcp", o.metrics)
 		if err != nil {
 			return fmt.Errorf("--metrics: %w", err)
 		}
-		defer func() { _ = server.Close() }()
+		sink := metrics.New()
+		out.add(sink)
+		defer sink.Serve(port)()
+		out.Emit(event.Stamp(&event.Notice{Message: say.ServingMetrics(port.Addr().String())}))
 	}
 	listener, err := listen(ctx)
 	if err == nil && o.proxied {
@@ -104,10 +105,10 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 	}
 	out.Emit(event.Stamp(&event.Listening{Address: listener.Addr().String()}))
 	if madeUp {
-		// Straight to the terminal: an event could land in a log.
+		// This is no event, as a log must not hold the token.
 		out.flush()
 		address := transport.Reachable(listener.Addr(), o.socket)
-		fmt.Fprint(out.streams.Err, say.PasteLines(runtime.GOOS, tokenVariable, string(token), address))
+		fmt.Fprint(out.streams.Err, say.PasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
 	server.HTTP = web.NewServer(server)
@@ -124,17 +125,4 @@ func markStarts(out *output) event.Sink {
 			report.NewJSON(out.stdout).Emit(e)
 		}
 	})
-}
-
-func serveMetrics(ctx context.Context, out *output, address string) (*http.Server, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	sink := metrics.New()
-	out.add(sink)
-	server := &http.Server{Handler: sink.Handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second}
-	go func() { _ = server.Serve(listener) }()
-	out.Emit(event.Stamp(&event.Notice{Message: "serving metrics on http://" + listener.Addr().String() + "/metrics"}))
-	return server, nil
 }

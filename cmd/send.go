@@ -14,9 +14,7 @@ import (
 	"wireproof/internal/tracer"
 )
 
-type sendOptions struct {
-	dialOptions
-}
+type sendOptions struct{ dialOptions }
 
 func newSendCommand(out *output) *cobra.Command {
 	var o sendOptions

@@ -47,11 +47,6 @@ func (o *smokeOptions) run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	if plan != nil && plan.Count == 0 && plan.Every == 0 && plan.Offset == nil &&
-		job.Test.OnMismatch == settings.Abort {
-		// The first fault ends the run; more would only repeat it during the drain.
-		plan.Count = 1
-	}
 	end, err := o.node.open(out, session.NewToken())
 	if err != nil {
 		return err

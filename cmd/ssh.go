@@ -31,7 +31,7 @@ func (o *dialOptions) receiverArgs(command *cobra.Command, args []string) error 
 
 // checkSSH completes the options of --ssh, and refuses the flags that do not go with them.
 func (o *dialOptions) checkSSH(out *output) error {
-	if o.ssh.Wanted() && o.token.file != "" {
+	if o.ssh.Wanted() && o.tokenFile != "" {
 		return errors.New("--token-file does not work with --ssh: it makes up a token of its own")
 	}
 	if o.command.Flags().Changed("port") {
@@ -50,7 +50,7 @@ func (o *dialOptions) destination(text string) error {
 	return launch.CheckDestination(text)
 }
 
-// dialOverSSH is dial for hosts that have no receiver yet. The task lacks its command and job.
+// dialOverSSH is dial for hosts that have no receiver yet. It fills in the rest of the task.
 func (o *dialOptions) dialOverSSH(
 	ctx context.Context, out *output, hosts []string, job run.Job, task launch.Task,
 ) error {

@@ -23,18 +23,12 @@ func (o *testOptions) bind(flags *pflag.FlagSet, usualTime time.Duration) {
 	flags.Lookup("time").Usage += fmt.Sprintf(" (default %v, or none with -n)", usualTime)
 }
 
-// job has the test and its payload file, and lacks an address.
-func (o *testOptions) job() (run.Job, error) {
-	job := run.Job{Test: o.test.Lasting(o.usualTime)}
-	err := job.Test.Validate()
-	if err != nil || job.Test.PayloadFile == "" {
+// job returns the test and its payload file, with no address yet.
+func (o *testOptions) job() (job run.Job, err error) {
+	job.Test = o.test.Lasting(o.usualTime)
+	if err := job.Test.Validate(); err != nil {
 		return job, err
 	}
-	job.File, err = readAtMost(job.Test.PayloadFile, int64(settings.MaxPayloadFile))
-	if err != nil {
-		return job, fmt.Errorf("--payload-file: %w", err)
-	} else if len(job.File) == 0 {
-		return job, fmt.Errorf("--payload-file: %s is empty", job.Test.PayloadFile)
-	}
-	return job, nil
+	job.File, err = job.Test.ReadPayload()
+	return job, err
 }

@@ -16,7 +16,7 @@ import (
 )
 
 type triageOptions struct {
-	sendOptions
+	dialOptions
 	budget   settings.Duration
 	overlays []string
 	only     []string
@@ -47,7 +47,7 @@ func newTriageCommand(out *output) *cobra.Command {
 	o.bindReach(command)
 	o.bindEnd(flags)
 	for _, name := range settings.TriageFlags() {
-		// They are taken, so that a send line needs no editing.
+		// They are accepted so that a send line needs no editing.
 		flags.Lookup(name).Hidden = true
 	}
 	return command
@@ -78,8 +78,8 @@ func (o *triageOptions) config(address string) (config triage.Config, err error)
 	if err != nil {
 		return config, err
 	}
-	if o.token.file != "" {
-		config.Job.Words = append(config.Job.Words, "--token-file", o.token.file)
+	if o.tokenFile != "" {
+		config.Job.Words = append(config.Job.Words, "--token-file", o.tokenFile)
 	}
 	for _, name := range o.only {
 		config.Only = append(config.Only, strings.TrimSpace(name))

@@ -25,12 +25,6 @@ import (
 	"wireproof/internal/transport"
 )
 
-// Token is the secret that both ends share. It is never sent.
-type Token string
-
-// NewToken makes up a token.
-func NewToken() Token { return Token(rand.Text()) }
-
 // maxBody bounds a request or a reply. They are far smaller, so that they get
 // through a path that damages every large packet.
 const maxBody = 4 << 10

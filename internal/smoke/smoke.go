@@ -12,6 +12,7 @@ import (
 	"wireproof/internal/fault"
 	"wireproof/internal/hint"
 	"wireproof/internal/run"
+	"wireproof/internal/settings"
 	"wireproof/internal/transport"
 )
 
@@ -42,6 +43,10 @@ func Run(ctx context.Context, end run.End, job run.Job, plan *fault.Plan) (*even
 	job.Address, job.Words, job.FastPath = listener.Addr().String(), []string{"wireproof", "smoke"}, true
 	if plan == nil {
 		return run.Dial(ctx, end, job)
+	}
+	if plan.Count == 0 && plan.Every == 0 && plan.Offset == nil && job.Test.OnMismatch == settings.Abort {
+		// The first fault ends the run; more would only repeat it during the drain.
+		plan.Count = 1
 	}
 	if job.Test.UDP {
 		injector := fault.NewDatagrams(*plan)

@@ -24,7 +24,7 @@ func (c Command) Dial(ctx context.Context, _ Options) (Conn, error) {
 		return nil, Mark(fmt.Errorf("cannot run the command: %w", err), ErrUnreachable)
 	}
 	host, port, _ := net.SplitHostPort(c.Address)
-	// Inside the line's own quotes, no quoting of ours would keep it text.
+	// The host cannot be quoted safely, as %h may already stand inside quotes.
 	if strings.Contains(c.Line, "%h") && printable.Command(host) != host {
 		return nil, fmt.Errorf("%q has characters that a shell would act on, so it cannot stand for %%h", host)
 	}

@@ -29,7 +29,7 @@ func Join(ctx context.Context, conn Conn, in, out *os.File) error {
 	if err == nil {
 		setLinger(conn, -1)
 		_ = conn.Close()
-		// Only one call hears of a reset. If the write did, the read saw a normal close.
+		// The kernel reports a reset to only one call. If that was a write, the read saw a normal close.
 		err = writer.failure()
 	}
 	if err != nil {
@@ -68,7 +68,7 @@ func (w *watchedWriter) failure() error {
 	return w.err
 }
 
-// pump hides both ends' own ways to copy, which take small steps.
+// pump copies with a large buffer. It hides ReadFrom and WriteTo, which would use a small one.
 func pump(to io.Writer, from io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, 256<<10))
 	return err

@@ -86,7 +86,7 @@ func (p *Process) wait() {
 	}
 }
 
-// awaitExit ends the input too, as many commands exit only then.
+// awaitExit closes the command's input first, as many commands exit only then.
 func (p *Process) awaitExit() error {
 	_ = p.CloseWrite()
 	select {
@@ -148,7 +148,7 @@ func (p *Process) Reset() error {
 // said is the end of what the command has written to standard error, as one line.
 func (p *Process) said() string { return p.stderr.String() }
 
-// Quote adds that to an error which lacks it.
+// Quote adds the command's standard error to an error which lacks it.
 func (p *Process) Quote(err error) error {
 	said := p.said()
 	if _, hasIt := errors.AsType[*ExitError](err); hasIt || said == "" {

@@ -46,7 +46,7 @@ func NewStreams(in, out *os.File, peer string) *Streams {
 	return s
 }
 
-// withDeadlines stands before a file that takes none: a pipe on Windows, or one that was inherited.
+// withDeadlines adds deadlines to a file that has none: a pipe on Windows, or one that was inherited.
 func withDeadlines(file *os.File, carry func(pipe net.Conn)) (pipeFile, <-chan struct{}) {
 	near, far := net.Pipe()
 	done := make(chan struct{})
@@ -68,7 +68,7 @@ func (s *Streams) Write(data []byte) (int, error) {
 	return n, s.explain(err)
 }
 
-// explain gives an error as a socket would.
+// explain converts a file's error to the one that a socket would give.
 func (s *Streams) explain(err error) error {
 	if err == nil {
 		return nil

@@ -83,7 +83,7 @@ func (c *TLSConn) Read(buffer []byte) (int, error) {
 
 // CloseWrite implements Conn.
 func (c *TLSConn) CloseWrite() error {
-	c.socket.patient.Store(true)
+	c.socket.noDeadline.Store(true)
 	if err := c.Conn.CloseWrite(); err != nil {
 		return err
 	}
@@ -105,19 +105,19 @@ func (c *TLSConn) Reset() error {
 // tlsSocket is the TCP connection below TLS.
 type tlsSocket struct {
 	Conn
-	// patient lifts the 5 s that crypto/tls allows a half-close, as a slow reader may take longer.
-	patient atomic.Bool
+	// noDeadline lifts the 5 s that crypto/tls allows a half-close, as a slow reader may take longer.
+	noDeadline atomic.Bool
 }
 
 func (s *tlsSocket) SetWriteDeadline(deadline time.Time) error {
-	if s.patient.Load() {
+	if s.noDeadline.Load() {
 		return nil
 	}
 	return s.Conn.SetWriteDeadline(deadline)
 }
 
-// Write is slow to fail. A server resets the connection just after its alert,
-// and a reader must get to that before the writer's caller closes.
+// Write delays its error. A server resets the connection just after it sends an alert,
+// and the reader needs time to find that alert before the caller closes the connection.
 func (s *tlsSocket) Write(data []byte) (int, error) {
 	n, err := s.Conn.Write(data)
 	if err != nil && !errors.Is(err, net.ErrClosed) {
