@@ -123,7 +123,7 @@ func (c *Conn) welcome(token Token) error {
 	return c.prove("listener")
 }
 
-// recognised is for a peer that has sent one good record, and so is no stranger.
+// recognised turns ErrStranger into ErrDamaged, for a peer that has already sent one good record.
 func recognised(err error) error {
 	if errors.Is(err, ErrStranger) {
 		return ErrDamaged

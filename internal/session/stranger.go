@@ -11,7 +11,7 @@ import (
 	"wireproof/internal/hint"
 )
 
-// This file names the healthy servers and proxies that answer in wireproof's place.
+// This file recognises other servers and proxies that answer in place of a receiver.
 
 var (
 	errUnknown = stranger("the peer is not wireproof", "check the port")

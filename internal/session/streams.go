@@ -13,13 +13,14 @@ import (
 	"wireproof/internal/transport"
 )
 
-// This file names the healthy commands whose streams do not carry bytes as they are.
+// This file recognises commands that change their streams by design: terminals, filters and banners.
 
 // lineEnds begins every nonce, so that a path which rewrites line ends fails the
 // handshake each time, and is never taken for one that damages data.
 const lineEnds = "\n.\r."
 
-// terminalKeys are in no nonce's record: ^C, ^S, ^Y, ^Z and ^\ would drop or hold the echo that gives a terminal away.
+// terminalKeys are kept out of a nonce's record. A terminal is recognised by its echo,
+// which ^C, ^S, ^Y, ^Z and ^\ would drop or hold.
 const terminalKeys = "\x03\x13\x19\x1a\x1c"
 
 // ErrTerminal is a path that treats the bytes as text.
@@ -47,7 +48,7 @@ func (d Dialer) identifyCommand(ctx context.Context, c *Conn, err error) error {
 	return banner(c, err)
 }
 
-// probeFilter ends the command's input after the nonce, so that a filter such as sed gives up what it holds.
+// probeFilter ends the command's input after the nonce, so that a filter such as sed flushes its output.
 func (d Dialer) probeFilter(ctx context.Context) error {
 	conn, err := d.Transport.Dial(ctx, d.Options)
 	if err != nil {

@@ -99,10 +99,8 @@ func (t TCP) explain(err error, o Options) error {
 
 func explainSource(err error, o Options) error {
 	if o.Port != 0 && (o.Bind == "" || errors.Is(err, errInUse)) {
-		return hint.With(
-			fmt.Errorf("source port %d is held by another connection, or by one that has just closed", o.Port),
-			"a closed connection lets go of it within a minute; wait, or give another --cport",
-		)
+		err := fmt.Errorf("source port %d is held by another connection, or by one that has just closed", o.Port)
+		return hint.With(err, "a closed connection lets go of it within a minute; wait, or give another --cport")
 	}
 	return hint.With(fmt.Errorf("cannot dial from that address or source port: %w", err),
 		"check -B and --cport, and that the host has free ports")

@@ -58,11 +58,8 @@ func (m *Memory) Dial(ctx context.Context, _ transport.Options) (transport.Conn,
 	case <-ctx.Done():
 	}
 	_, _ = near.Reset(), far.Reset()
-	return nil, transport.Mark(
-		fmt.Errorf("%s refused the connection", m),
-		transport.ErrUnreachable,
-		transport.ErrRefused,
-	)
+	err := fmt.Errorf("%s refused the connection", m)
+	return nil, transport.Mark(err, transport.ErrUnreachable, transport.ErrRefused)
 }
 
 // Accept implements transport.Listener.
