@@ -42,12 +42,14 @@ close_path() {
 
 # send_across FLAG... sends from alpha to beta, logs to $scratch/send.out and
 # returns the sender's exit code. It dials $target if that is set, and with
-# $unprivileged set, neither end has any capability.
+# $unprivileged set, neither end has any capability. $receiving has flags for beta.
 send_across() {
-	local receiver code=0 wireproof=("$WIREPROOF")
+	local receiver code=0 wireproof=("$WIREPROOF") flags
+	read -ra flags <<<"${receiving:-}"
 	[[ -z ${unprivileged:-} ]] || wireproof=("${powerless[@]}" "$WIREPROOF")
 	rm -rf "$scratch/dumps"
-	spawn receive ip netns exec "$beta" "${wireproof[@]}" receive --json --name beta --dump "$scratch/dumps/beta"
+	spawn receive ip netns exec "$beta" "${wireproof[@]}" receive --json --name beta --dump "$scratch/dumps/beta" \
+		"${flags[@]}"
 	receiver=$spawned
 	await listens "$beta" 20165
 	ip netns exec "$alpha" "${wireproof[@]}" send "${target:-$beta_address}" --json --name alpha \

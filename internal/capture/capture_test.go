@@ -140,10 +140,7 @@ func TestDiscardedSegments(t *testing.T) {
 		m := f.Mismatch
 		i := int(m.StreamOffset / segmentSize)
 		if !m.Discarded || *m.TCPSequence != packets[i].Seq || !bytes.Equal(f.Changed, packets[i].Payload) ||
-			!bytes.Equal(
-				f.Original,
-				sent[m.StreamOffset:][:len(f.Changed)],
-			) || (m.Changed == event.PartHeader) != (i < 50) {
+			!bytes.Equal(f.Original, sent[m.StreamOffset:][:len(f.Changed)]) || (m.Changed == event.PartHeader) != (i < 50) {
 			t.Errorf("segment %d: %+v", i, m)
 		}
 	}
@@ -178,9 +175,8 @@ func TestPlace(t *testing.T) {
 		} {
 			t.Run(fmt.Sprint(name, i), func(t *testing.T) {
 				f := &evidence.Fault{}
-				f.Original, f.Changed, f.Mismatch.StreamOffset = clean[i].Payload, damaged[i].Payload, int64(
-					i*segmentSize,
-				)
+				f.Original, f.Changed = clean[i].Payload, damaged[i].Payload
+				f.Mismatch.StreamOffset = int64(i * segmentSize)
 				sender, receiver := recorded(t, true, c.sent, 1), recorded(t, false, c.arrived, 1)
 				sender.ring.drops, receiver.ring.drops = c.missed, c.missed
 				Attach(f, receiver.FlowSpec, sender.Look(SpotOf(f), nil), receiver.Look(SpotOf(f), f))

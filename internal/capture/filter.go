@@ -37,8 +37,8 @@ func program(flows []ends) []bpf.Instruction {
 	}, outgoing, incoming)
 }
 
-// portsIn accepts some pairs of source and destination port, which lie at X. Of
-// too many pairs it checks only the receiver's port, which they share.
+// portsIn accepts some pairs of source and destination port, at the offset in BPF's X register. If
+// there are too many, it checks only the receiver's port, which they share.
 func portsIn(pairs []uint32) []bpf.Instruction {
 	mask := ^uint32(0)
 	for _, half := range []uint32{0xffff, 0xffff0000, 0} {
@@ -49,11 +49,8 @@ func portsIn(pairs []uint32) []bpf.Instruction {
 	}
 	code := []bpf.Instruction{bpf.LoadIndirect{Off: 0, Size: 4}, bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: mask}}
 	for _, pair := range pairs {
-		code = append(
-			code,
-			bpf.JumpIf{Cond: bpf.JumpEqual, Val: pair & mask, SkipFalse: 1},
-			bpf.RetConstant{Val: blockSize},
-		)
+		matches := bpf.JumpIf{Cond: bpf.JumpEqual, Val: pair & mask, SkipFalse: 1}
+		code = append(code, matches, bpf.RetConstant{Val: blockSize})
 	}
 	return append(code, bpf.RetConstant{Val: 0})
 }

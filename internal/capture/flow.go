@@ -45,7 +45,7 @@ type Flow struct {
 	// The frames' headers tie sequence numbers to stream offsets, so no handshake needs to be seen.
 	layout
 	// base is the sequence number of offset 0, and firstBase the first that was found.
-	// proposed is what the latest header said.
+	// proposed is the base that the latest header implies.
 	base, firstBase, proposed uint32
 	firstOffset               int64
 	// sending says that this end sends the frames.

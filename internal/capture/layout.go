@@ -9,7 +9,7 @@ import (
 // layout is where a stream's frames lie, up to the end of the latest whose header was seen.
 type layout struct {
 	known bool
-	// lastFrame is latest, unless that is the trailer.
+	// lastFrame is the latest header that was not the trailer.
 	latest, lastFrame wire.Header
 }
 

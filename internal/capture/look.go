@@ -114,10 +114,8 @@ func (r *picked) restore(sent *original, fault *evidence.Fault) (Packet, State) 
 		return p, Intact
 	case p.Payload == nil && fault != nil:
 		at := fault.Mismatch.StreamOffset - r.offset
-		copy(
-			payload[min(max(at, 0), int64(len(payload))):],
-			fault.Changed[min(max(-at, 0), int64(len(fault.Changed))):],
-		)
+		to, from := min(max(at, 0), int64(len(payload))), min(max(-at, 0), int64(len(fault.Changed)))
+		copy(payload[to:], fault.Changed[from:])
 		if xxh3.Hash(payload) == r.hash {
 			p.Payload = payload
 		}

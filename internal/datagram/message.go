@@ -50,7 +50,7 @@ type message struct {
 	Local, Remote packedAddress
 
 	// In a report, Due counts the session's frames that have arrived or been
-	// overtaken, and Arrived the former. In last, Due is all that the flow sent.
+	// overtaken by later ones, and Arrived only the former. In last, Due counts all that the flow sent.
 	Due, Arrived int64
 }
 

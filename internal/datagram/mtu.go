@@ -39,7 +39,7 @@ func (s *Session) chooseLength(ctx context.Context) (int, error) {
 }
 
 // largestDatagram finds the largest size up to want that crosses the path. It
-// tries, because many paths send no ICMP.
+// sends probes, because many paths send no ICMP.
 func (s *Session) largestDatagram(ctx context.Context, want int) int {
 	f := s.flows[0]
 	way := f.route.Load()
@@ -64,8 +64,8 @@ func (s *Session) largestDatagram(ctx context.Context, want int) int {
 	return good
 }
 
-// crosses sends a probe and then a small hello. The answer to that alone shows
-// that the probe was dropped, with no time-out to wait for.
+// crosses sends a probe and then a small hello. If only the hello is answered,
+// the probe was dropped, and there is no time-out to wait for.
 func (s *Session) crosses(ctx context.Context, f *flow, size int) bool {
 	for range probeTries {
 		if s.greet(f, size) != nil {

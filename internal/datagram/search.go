@@ -8,7 +8,7 @@ import (
 const (
 	// Rates are in datagrams a second. The least keeps the reports coming.
 	firstRate, leastRate = 200, 20
-	// On a path that is far, each step overshoots for longer, and so is smaller.
+	// With a long round trip, each step overshoots for longer, and so is smaller.
 	far = 5 * time.Millisecond
 	// A step lasts at least stepTime and a round trip, and covers at least stepFrames.
 	stepTime   = 20 * time.Millisecond
@@ -28,15 +28,15 @@ type search struct {
 	rate     float64
 	starting bool
 	gain     float64
-	// from is the report that began this step, and sent the frames sent by then. Those below
-	// fresh went out at an earlier rate.
+	// from is the report that began this step, and sent counts the frames sent by then.
+	// Frames numbered below fresh went out at an earlier rate.
 	from        progress
 	sent, fresh int64
-	// cuts and rises count those in a row, and hold the steps until the next rise.
+	// cuts and rises count the rate's changes in a row. hold counts the steps left until it may rise again.
 	cuts, rises, hold int
 	// best is the highest delivery rate of late.
 	best float64
-	// calm is the steps well below what the path delivered; congested is those that led to a cut.
+	// calm sums the steps whose rate was well below what the path delivered, and congested those that led to a cut.
 	calm, congested losses
 }
 
@@ -109,11 +109,11 @@ func (s *search) window(rtt time.Duration) int64 {
 	return stepFrames + int64(max(firstRate, s.best)*(2*rtt+queueTime).Seconds())
 }
 
-// rise is gentle near the last limit, and steeper once that proves to have been a passing one.
+// rise is gentle near the rate of the last cut, and steeper once several rises have met no loss.
 func (s *search) rise() float64 {
 	const gentle, gentleSteps = 1.04, 6
 	return min(s.gain, math.Pow(gentle, float64(max(1, s.rises-gentleSteps))))
 }
 
-// byChance is the most of some frames that a share of random loss is likely to take.
+// byChance is how many of these frames random loss at this share could plausibly explain.
 func byChance(share, frames float64) float64 { return share*frames + 3*math.Sqrt(share*frames) }

@@ -5,9 +5,9 @@ const remembered = 1 << 14
 
 // seen remembers what became of a flow's latest frames.
 type seen struct {
-	// next follows the highest frame that is known to have been sent.
+	// next is one past the highest frame that is known to have been sent.
 	next uint64
-	// highest follows the highest frame that has arrived.
+	// highest is one past the highest frame that has arrived.
 	highest          uint64
 	arrived, damaged bitRing
 }
@@ -44,7 +44,7 @@ const (
 	inOrder arrival = iota
 	reordered
 	duplicate
-	// forgotten is too late to tell from a duplicate, and so stays lost.
+	// forgotten is a frame that came too late to tell from a duplicate. It counts as lost.
 	forgotten
 )
 

@@ -41,7 +41,7 @@ type sending struct {
 	outward []*flow
 	turn    int
 	writers *writers
-	// most is the frames of a full batch.
+	// most is the number of frames in a full batch.
 	most    int
 	limiter *rate.Limiter
 	search  *search // nil at a fixed rate

@@ -43,7 +43,7 @@ func (f *Fault) Pack(rebuildable bool) *Packed {
 	return &Packed{Event: f.Mismatch, Delta: d, Pcapngs: f.Pcapngs}
 }
 
-// mask is its own inverse.
+// mask does the XOR of Middle, so it both packs and unpacks.
 func (d *Delta) mask(middle, original []byte) []byte {
 	if d.Head+len(middle)+d.Tail != len(original) {
 		return middle

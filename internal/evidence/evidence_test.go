@@ -17,11 +17,8 @@ func TestPackingKeepsBothHalves(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		half := rapid.SliceOfN(rapid.ByteMax(2), 1, 12)
 		f := &Fault{Dump: mirror.Dump{Original: half.Draw(t, "original"), Changed: half.Draw(t, "changed")}}
-		got := f.Pack(
-			rapid.Bool().Draw(t, "rebuildable"),
-		).Unpack(
-			func(*event.Mismatch, int) []byte { return f.Original },
-		)
+		rebuild := func(*event.Mismatch, int) []byte { return f.Original }
+		got := f.Pack(rapid.Bool().Draw(t, "rebuildable")).Unpack(rebuild)
 		if !bytes.Equal(got.Original, f.Original) || !bytes.Equal(got.Changed, f.Changed) {
 			t.Fatalf("got %v and %v", got.Original, got.Changed)
 		}

@@ -57,7 +57,7 @@ func (t *Totals) AddRun(run *event.Summary) {
 	}
 }
 
-// describe takes a run's reasons, and what says how to repeat it. The command
+// describe takes a run's reasons, command and seed. The command
 // that it keeps is that of the first run with the worst verdict.
 func (t *Totals) describe(run *event.Summary) {
 	s := &t.sum

@@ -92,7 +92,7 @@ func (c *client) test(ctx context.Context) (*event.Summary, error) {
 	c.finalise()
 	summary, err := c.conclude()
 	if err != nil {
-		// The status has only the text, and the error has its hint too.
+		// err is the same failure as text, without its hint.
 		return nil, failure
 	}
 	if now := c.state.snapshot(); c.job.OnStream != nil {
@@ -159,7 +159,7 @@ func (c *client) fill(slot *slot) {
 	}
 }
 
-// carryRetry is the client's resend.
+// carryRetry opens a retry stream and runs it. It is run.resend at the client.
 func (c *client) carryRetry(plan control.Plan) error {
 	if err := c.connector.awaitTurn(c.state.alive); err != nil {
 		return err

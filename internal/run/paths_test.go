@@ -91,14 +91,8 @@ func TestAHeavilyDamagingPathIsCorruptSoonWithDumpsOfData(t *testing.T) {
 					limit, most = 30*time.Second, 10<<20
 				}
 				if took > limit || !slices.ContainsFunc(l.near.dumps, ofData) || s.WireBytes > most {
-					l.Errorf(
-						"%s %s: took %v and %d bytes, with %d dumps",
-						name,
-						flags,
-						took,
-						s.WireBytes,
-						len(l.near.dumps),
-					)
+					l.Errorf("%s %s: took %v and %d bytes, with %d dumps",
+						name, flags, took, s.WireBytes, len(l.near.dumps))
 				}
 			})
 		}

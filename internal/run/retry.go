@@ -84,7 +84,7 @@ func (r *run) tryAgain(plan control.Plan) *stream {
 	return nil
 }
 
-// askToResend is the server's resend, as only the client can connect.
+// askToResend is run.resend at the server, which asks because only the client can connect.
 func (r *run) askToResend(plan control.Plan) error {
 	if told := r.channel.Ask(control.Question{Resend: &plan}, 2*r.Test.StallTimeout.Std()); told.Error != "" {
 		return errors.New(told.Error)

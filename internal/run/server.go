@@ -188,7 +188,7 @@ func (s *Server) permits(open control.Open, outward event.Direction) error {
 	return s.allow(open.Test)
 }
 
-// serveRun returns only a refusal.
+// serveRun takes a run to its summary. It returns an error only to refuse.
 func (s *Server) serveRun(with setup) error {
 	if err := s.permits(with.open, event.Reverse); err != nil {
 		return err

@@ -35,7 +35,7 @@ type stream struct {
 
 // reception is how far a receiving stream has got. Any goroutine may read it.
 type reception struct {
-	// arrived counts bytes. due is the offset of the next frame, which lost bytes put ahead of that.
+	// arrived counts bytes. due is the next frame's offset, which is larger once bytes were lost.
 	arrived, due atomic.Int64
 	waiting      atomic.Bool
 	verified     [payload.NotGenerated + 1]atomic.Int64

@@ -206,7 +206,7 @@ func (all *streams) resetAll() {
 	resets.Wait()
 }
 
-// count changes the counts that no one stream keeps.
+// count changes the run's own counts, such as those of damage and retries.
 func (all *streams) count(change func(*control.Counts)) {
 	all.mu.Lock()
 	defer all.mu.Unlock()

@@ -49,7 +49,7 @@ func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 	return pairs
 }
 
-// pairOf takes the receiver's counts. Of its damaged control frames, it reports only one.
+// pairOf takes the receiver's counts. Damaged control frames count as one mismatch, as only the first is reported.
 func pairOf(sender, receiver event.Node, counts control.Counts, controlFrames int64) event.Pair {
 	return event.Pair{
 		Sender: sender, Receiver: receiver,

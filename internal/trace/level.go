@@ -23,7 +23,7 @@ type level struct {
 
 func (l *level) rested() bool { return time.Since(l.last) >= Refill }
 
-// adapt asks a little more than was answered. Silent hops have no limit to respect.
+// adapt sets the next window a little above the number of answers. A silent hop has no rate limit.
 func (l *level) adapt(asked, answered int, rested bool) {
 	l.last, l.limited, l.window = time.Now(), answered < asked, min(maxWindow, answered+2)
 	if answered == 0 && rested {

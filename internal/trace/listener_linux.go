@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lending is held from a probe's bind until it is connected. Before that it would
-// end another probe's loan, or take its answer.
+// lending is held from a probe's bind until it is connected. Otherwise two probes could
+// clear SO_REUSEPORT under each other, or take each other's answers.
 var lending sync.Mutex
 
 // bindBeside binds a socket to the port of a listener. Linux allows that only if

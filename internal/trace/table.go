@@ -93,7 +93,7 @@ func (t *Table) Sweep(ctx context.Context, subjects []Subject) (more bool, err e
 			return false, err
 		}
 	}
-	// Slow answers could leave some level rested at all times.
+	// Bound the sweep: while answers are slow, some level is always ready for more probes.
 	for began := time.Now(); time.Since(began) < Refill; {
 		probes, more := t.plan(subjects)
 		if len(probes) == 0 {
@@ -215,7 +215,7 @@ func (t *Table) ask(ctx context.Context, probes []Probe) error {
 		}
 	}
 	for _, probe := range probes {
-		// A router that has rested answers one probe at least.
+		// After a Refill without probes, a rate-limited router answers at least one.
 		if i, r := probe.TTL-1, t.row(probe.Port); rested[i] && answered[i] == 0 {
 			r.ignored[i]++
 			if r.ignored[i] == strikes && r.At(probe.TTL).State == Unknown {

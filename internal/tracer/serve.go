@@ -21,7 +21,7 @@ const maxProbes = 1024
 // Listeners are a receiver's sockets, whose port its probes must come from. Either may be nil.
 type Listeners struct{ TCP, UDP syscall.Conn }
 
-// Serve is the receiver's end of a Tracer, until the channel or ctx ends. It returns only a refusal.
+// Serve is the receiver's end of a Tracer, until the channel or ctx ends. An error is a refusal.
 func (l Listeners) Serve(ctx context.Context, channel *control.Channel, conn *session.Conn, test settings.Test) error {
 	if transport.Proxied(conn.Conn) {
 		return errors.New("its connections come from a proxy, so its probes would not follow the data")
