@@ -9,8 +9,8 @@ import (
 	"wireproof/report/say"
 )
 
-// checksumNeutral says that the halves differ, yet have one TCP checksum. It
-// adds up only what can count: the edits, and bytes that shifted by an odd distance.
+// checksumNeutral says that the halves differ, yet have the same TCP checksum. It adds up only the
+// bytes that can affect the sum: the edits, and those that shifted by an odd distance.
 func (h Halves) checksumNeutral(changes []align.Change) bool {
 	if len(changes) == 0 || len(h.Original) != len(h.Changed) {
 		return false
@@ -55,4 +55,21 @@ func checksumClue(d *event.Diagnosis) event.Clue {
 		return event.Clue{Kind: event.ClueChecksumNeutral, Text: say.ChecksumNeutralClue + say.ChecksumCaveat(reach)}
 	}
 	return event.Clue{Kind: event.ClueChecksumChanged, Text: say.ChecksumChangedClue + say.ChecksumCaveat(reach)}
+}
+
+// rewordChecksumClue rewords the clue for a datagram or a discarded segment, since the usual text
+// assumes that TCP delivered the bytes.
+func rewordChecksumClue(d *event.Diagnosis, m *event.Mismatch) {
+	for i, clue := range d.Clues {
+		switch {
+		case m.Datagram && clue.Kind == event.ClueChecksumNeutral:
+			d.Clues[i].Text = say.DatagramNeutral
+		case m.Datagram && clue.Kind == event.ClueChecksumChanged:
+			d.Clues[i].Text = say.DatagramDiscarded
+		case m.Datagram && clue.Kind == event.ClueLengthChanged:
+			d.Clues[i].Text = say.DatagramResized
+		case m.Discarded && clue.Kind == event.ClueChecksumChanged:
+			d.Clues[i].Text = say.SegmentDiscarded
+		}
+	}
 }

@@ -81,7 +81,7 @@ var usualSizes = []struct {
 	{event.ClueSegment, 536, 1, "TCP segment", " of the default size"},
 }
 
-// usualSize names the unit of memory or of the network that n is a few of.
+// usualSize names the unit of memory or of the network of which n is a small multiple.
 func usualSize(n int64) (event.ClueKind, string) {
 	for _, unit := range usualSizes {
 		if count := n / unit.size; n%unit.size == 0 && count >= 1 && count <= unit.most {
@@ -119,7 +119,7 @@ func (h Halves) sameBitClue(findings []event.Finding) event.Clue {
 			continue
 		}
 		is := h.arrived(f)
-		for at, was := range h.left(f) {
+		for at, was := range h.originalOf(f) {
 			mask |= was ^ is[at]
 			if bits.OnesCount8(mask) > 1 {
 				return event.Clue{}

@@ -34,15 +34,15 @@ func (h Halves) Compare(view View) event.Diagnosis {
 	return h.diagnosis(a, h.findings(a), view)
 }
 
-// account is the changes that turn one half into the other, and the rule that some of them follow.
-type account struct {
+// explanation holds the changes that turn one half into the other, and the rule that some of them follow.
+type explanation struct {
 	changes []align.Change
 	rule    *event.Rule
 	// byRule has an element for each change, if there is a rule.
 	byRule []bool
 }
 
-func (a account) followsRule(change int) bool { return change < len(a.byRule) && a.byRule[change] }
+func (a explanation) followsRule(change int) bool { return change < len(a.byRule) && a.byRule[change] }
 
 // Diagnose fills in the diagnosis of d's mismatch, which keeps no reference to the halves.
 func Diagnose(d *Dump) { d.Mismatch.Diagnosis = d.Compare(eventView()) }
@@ -73,7 +73,7 @@ func (d *Dump) Compare(view View) event.Diagnosis {
 	return diagnosis
 }
 
-func (h Halves) diagnosis(a account, findings []event.Finding, view View) event.Diagnosis {
+func (h Halves) diagnosis(a explanation, findings []event.Finding, view View) event.Diagnosis {
 	for i := range findings {
 		findings[i].Text = say.Finding(&findings[i])
 	}
@@ -90,7 +90,7 @@ func (h Halves) diagnosis(a account, findings []event.Finding, view View) event.
 	return d
 }
 
-func (h Halves) findings(a account) []event.Finding {
+func (h Halves) findings(a explanation) []event.Finding {
 	findings := make([]event.Finding, len(a.changes))
 	for i, c := range a.changes {
 		findings[i] = h.finding(c)
@@ -129,7 +129,7 @@ func (h Halves) finding(c align.Change) event.Finding {
 	f.Bytes = slices.Clone(content[:min(len(content), sampleSize)])
 	switch {
 	case c.Kind == event.Bitflip:
-		f.Bits = flippedBits(h.left(&f), h.arrived(&f))
+		f.Bits = flippedBits(h.originalOf(&f), h.arrived(&f))
 	case c.Kind == event.Unaligned:
 		f.Length, f.ChangedLength = at(result.A1)-f.Offset, h.offset(changed, result.B1)-f.ChangedOffset
 	case c.Distance != 0:
@@ -139,8 +139,8 @@ func (h Halves) finding(c align.Change) event.Finding {
 	return f
 }
 
-// left returns the bytes of the original that f is about; f must not be a gain.
-func (h Halves) left(f *event.Finding) []byte { return h.bytesAt(original, f.Offset, f.Length) }
+// originalOf returns the bytes of the original that f changed or removed. F must not be an insertion.
+func (h Halves) originalOf(f *event.Finding) []byte { return h.bytesAt(original, f.Offset, f.Length) }
 
 // arrived returns the bytes that f put in the changed half.
 func (h Halves) arrived(f *event.Finding) []byte {

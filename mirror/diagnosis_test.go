@@ -117,7 +117,7 @@ func TestTooMuchDamageIsUnaligned(t *testing.T) {
 		len(findings) > 10_001 {
 		t.Errorf("%d findings, the last %+v", len(findings), last)
 	}
-	checkAccount(t, original, changed)
+	checkFindings(t, original, changed)
 }
 
 func TestHardInputsTakeLittleMemory(t *testing.T) {

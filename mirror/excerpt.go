@@ -45,7 +45,7 @@ func sortedEdits(changes []align.Change) []numberedEdit {
 const ruleExamples = 3
 
 // editsToShow joins each run of a rule's edits, past the first few, into one that is folded.
-func (a account) editsToShow() (edits []numberedEdit) {
+func (a explanation) editsToShow() (edits []numberedEdit) {
 	examples, rank := 0, map[int]int{}
 	for _, e := range sortedEdits(a.changes) {
 		if a.followsRule(e.finding - 1) {
@@ -67,7 +67,7 @@ func (a account) editsToShow() (edits []numberedEdit) {
 	return edits
 }
 
-func (h Halves) excerpt(a account, view View) []event.Span {
+func (h Halves) excerpt(a explanation, view View) []event.Span {
 	return h.placeSpans(h.bufferSpans(a.editsToShow(), view))
 }
 

@@ -25,7 +25,7 @@ type Gap struct {
 	// At is where the filler begins in the original and in the changed buffer.
 	At     [2]int
 	Filler int
-	// excess is how much longer the gap is than its filler, and skipped adds that up over the gaps so far.
+	// excess is how much longer the gap is than its filler. skipped is the sum of that over this gap and those before.
 	excess, skipped int64
 }
 
@@ -110,7 +110,7 @@ func (h Halves) hasFiller(s side, index, length int64) bool {
 	return length > 0 && n < len(h.Gaps) && int64(h.Gaps[n].At[s]) < index+length
 }
 
-// placeSpans gives spans that count in the buffers their offsets, and folds all filler away.
+// placeSpans turns the spans' buffer indexes into the input's offsets, and folds all filler away.
 func (h Halves) placeSpans(spans []event.Span) (placed []event.Span) {
 	for _, whole := range spans {
 		for _, span := range h.splitAtGaps(whole) {
@@ -157,7 +157,8 @@ func (h Halves) splitAtGaps(span event.Span) (parts []event.Span) {
 	return parts
 }
 
-// withoutOverhang drops what one half has past the end of an excerpt of the other: nothing shows that it is damage.
+// withoutOverhang handles a half that is only an excerpt. It drops what the other half has past the
+// excerpt's end, since nothing shows that to be damage.
 func (h Halves) withoutOverhang(changes []align.Change) (Halves, []align.Change) {
 	if len(changes) == 0 || !h.OriginalOpen && !h.ChangedOpen {
 		return h, changes

@@ -22,8 +22,8 @@ func naiveChecksum(data []byte) (sum int) {
 	return sum % 0xffff
 }
 
-// checkAccount holds for any two inputs.
-func checkAccount(t *testing.T, original, changed []byte) {
+// checkFindings holds for any two inputs.
+func checkFindings(t *testing.T, original, changed []byte) {
 	t.Helper()
 	d := compare(original, changed)
 	if !bytes.Equal(rebuild(original, changed, d.Findings), changed) {
@@ -53,15 +53,14 @@ func TestFindingsRebuildTheChangedHalf(t *testing.T) {
 	kinds := event.DamageKinds()
 	for seed := range uint64(4000) {
 		r := seeded(seed)
-		checkAccount(t, fewLetters(seed, 60), fewLetters(^seed, 60))
-		original := append(
-			fewLetters(seed, 400),
-			[]generator{random, columns, text, periodic(0), periodic(1, 2, 3)}[seed%5](r, 400)...)
+		checkFindings(t, fewLetters(seed, 60), fewLetters(^seed, 60))
+		generate := []generator{random, columns, text, periodic(0), periodic(1, 2, 3)}[seed%5]
+		original := append(fewLetters(seed, 400), generate(r, 400)...)
 		changed := original
 		for range 1 + r.IntN(6) {
 			changed, _ = damage(r, changed, kinds[r.IntN(len(kinds))], 30, random)
 		}
-		checkAccount(t, original, changed)
+		checkFindings(t, original, changed)
 	}
 }
 
@@ -69,7 +68,7 @@ func FuzzCompare(f *testing.F) {
 	f.Add([]byte("a\x00\x00bcdefghijk"), []byte("a\x00bcdefgh\x00ijk"))
 	f.Add([]byte("0123456789abcdef0123"), []byte("89abcdef012345670123456789"))
 	f.Add([]byte{}, []byte{0})
-	f.Fuzz(checkAccount)
+	f.Fuzz(checkFindings)
 }
 
 func TestARangeHoldsEveryLossThatFitsAndNoOther(t *testing.T) {

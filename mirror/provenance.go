@@ -57,8 +57,7 @@ func (d *Dump) foreignStamp(from, to int, inPlace bool, offset int) (payload.Ori
 	return origin, ok
 }
 
-// onlyCopy traces bytes without a stamp that stand just once in the original.
-// They must be too many and too varied to be there by chance.
+// onlyCopy traces bytes without a stamp by their copy in the original, if there is exactly one.
 func (d *Dump) onlyCopy(f *event.Finding) (payload.Origin, bool) {
 	at := int(*f.CopyOf)
 	copied := d.Original[at:][:f.ChangedLength]
@@ -75,8 +74,8 @@ func (d *Dump) stampedThroughout(data []byte) bool {
 	return true
 }
 
-// outside says that bytes without a stamp cannot be the run's: they are enough
-// to hold one, and they are not the original with some of its bits flipped.
+// outside says that f's bytes came from outside the run: they are long enough to hold a stamp and have
+// none, and they are not the original with some bits flipped.
 func (d *Dump) outside(f *event.Finding) bool {
 	if _, stamped := payload.Trace(d.Original, uint64(d.Mismatch.Seed)); !stamped || f.Length < stampedStretch {
 		return false
@@ -120,8 +119,8 @@ func neighbours(changes []align.Change) (n int, stretch align.Edit) {
 	return n, stretch
 }
 
-// fromOnePlace says that every stamp in the changed side of stretch tells of the
-// same source, and that the original, which the differ has searched, is not it.
+// fromOnePlace says that all stamps in the changed side of stretch name one contiguous source. That
+// source must lie outside the original half, which the differ has searched already.
 func (d *Dump) fromOnePlace(stretch align.Edit) bool {
 	m := &d.Mismatch
 	source, ok := d.foreignStamp(stretch.B0, stretch.B1, true, stretch.A0)

@@ -72,7 +72,8 @@ func (r *recurrence) add(d *event.Diff) {
 	}
 }
 
-// addPlace measures from the last damage, since nothing in a stream says where its segments began.
+// addPlace records the distance from the connection's previous damage, since nothing in a stream says
+// where its segments began.
 func (r *recurrence) addPlace(connection event.MismatchID, offset int64) {
 	if r.latest == nil {
 		r.latest, r.wholeSegments = map[event.MismatchID]int64{}, map[int64]int{}
@@ -110,8 +111,9 @@ func (r *recurrence) list() (found []event.Recurrence) {
 	return found
 }
 
-// beatsChance says that too many distances are whole segments. Not all can be, since a short segment
-// shifts those after it. Damage that keeps to round offsets fits a round size now and then.
+// beatsChance says that more distances are multiples of the segment size than chance explains. It does
+// not ask for all, since one short segment shifts those after it. It allows for damage at round
+// offsets, which fits a round size more often.
 func (r *recurrence) beatsChance(count int, segment int64) bool {
 	round := min(r.distanceBits&-r.distanceBits, segment&-segment)
 	byChance := float64(r.distances) * float64(round) / float64(segment)

@@ -57,7 +57,7 @@ func TestRules(t *testing.T) {
 				len(d.OwnFindings()) > 0 {
 				t.Errorf("%s, %d bytes: %+v, and %q", rule.phrase, size, d.Rule, sentences(d.OwnFindings()))
 			}
-			checkAccount(t, original, changed)
+			checkFindings(t, original, changed)
 
 			live := mirror.Dump{Original: original, Changed: changed}
 			mirror.Diagnose(&live)
@@ -85,7 +85,7 @@ func TestARuleListsWhatItDoesNotExplain(t *testing.T) {
 		if d := compare(original, changed); d.Rule == nil || d.Rule.Kind != rule.kind || len(d.OwnFindings()) == 0 {
 			t.Errorf("%s, then %+v: %+v, and %d other findings", rule.phrase, f, d.Rule, len(d.OwnFindings()))
 		}
-		checkAccount(t, original, changed)
+		checkFindings(t, original, changed)
 	}
 }
 
@@ -117,7 +117,7 @@ func TestShortShiftedRunsStayIntact(t *testing.T) {
 		{"head \xa7wide-open\xb3 tail", "head <1>wide-open<2> tail", "wide-open"},
 		{"head \xa7harbours#$% tail", "head <1>harbours\x01 tail", "harbours"},
 	} {
-		checkAccount(t, []byte(c[0]), []byte(c[1]))
+		checkFindings(t, []byte(c[0]), []byte(c[1]))
 		from := int64(strings.Index(c[0], c[2]))
 		for _, f := range compare([]byte(c[0]), []byte(c[1])).Findings {
 			if f.Kind != event.Inserted && f.Offset < from+int64(len(c[2])) && f.Offset+f.Length > from {

@@ -65,9 +65,11 @@ func TestTheTicketSaysOnlyWhatWasShown(t *testing.T) {
 	m.Clues = []event.Clue{{Kind: event.ClueChecksumChanged, Text: "A router may have written a new checksum."}}
 	says(t, ticketOf(event.Corrupt, 7, m), "rose by 7 on beta", "A router may", "!could not have detected")
 
-	local := summaryOf(event.Intact, 0)
-	local.Via = "unix:/run/a"
-	says(t, render(t, Options{Format: FormatHTML}, local), "over a Unix socket", "!over TCP")
+	forwarded, direct := summaryOf(event.Intact, 0), summaryOf(event.Intact, 0)
+	forwarded.Via, direct.Pairs[0].Receiver.Address = "unix:/run/a", "unix:/run/a"
+	for _, s := range []*event.Summary{forwarded, direct} {
+		says(t, render(t, Options{Format: FormatHTML}, s), "over a Unix socket", "!over TCP")
+	}
 }
 
 func TestTheConsoleAdvisesALogOnlyIfThereIsNone(t *testing.T) {

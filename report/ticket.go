@@ -117,10 +117,11 @@ func ticketChecksumErrors(s *event.Summary) string {
 
 // protocolText completes "We sent checksummed data".
 func protocolText(s *event.Summary) string {
+	onUnix := func(pair event.Pair) bool { return strings.HasPrefix(pair.Receiver.Address, "unix:") }
 	switch {
 	case s.UDP:
 		return "in UDP datagrams, with UDP's own checksum off,"
-	case strings.HasPrefix(s.Via, "unix:"):
+	case strings.HasPrefix(s.Via, "unix:") || slices.ContainsFunc(s.Pairs, onUnix):
 		return "over a Unix socket"
 	}
 	return "over TCP"

@@ -59,7 +59,7 @@ func withoutAttachments(paths []string) []string {
 	})
 }
 
-// errCaptureInDir marks a capture beside dumps, which tell of its damage already.
+// errCaptureInDir marks a capture in a directory of dumps. It is skipped, as the dumps report its damage already.
 var errCaptureInDir = errors.New("a capture among dumps")
 
 func (r *Run) readCaptures(files ...input.File) error {
@@ -89,7 +89,7 @@ func (r *Run) damagedPacket(d *pcap.Damage) error {
 		{Name: d.Sent.File, Format: d.Sent.Format, Holds: "original", Packet: d.Sent.Number},
 		{Name: d.Received.File, Format: d.Received.Format, Holds: "changed", Packet: d.Received.Number},
 	}}
-	diff := pair.Compare(mirror.View{Context: r.options.Context, Findings: findingsWithHex})
+	diff := pair.Compare(r.view())
 	diff.Flow = &event.PacketFlow{
 		Protocol: strings.ToLower(d.Received.Protocol.String()),
 		Source:   d.Received.Source.String(), Destination: d.Received.Destination.String(),

@@ -19,7 +19,8 @@ import (
 
 const usageHint = "give two files, the original and the changed one, or dumps; see 'wireproof diff --help'"
 
-// Interrupted says why the run goes on: in a pipe, the verdict arrives after Ctrl-C. Any goroutine may call it.
+// Interrupted tells the user why diff reads on after Ctrl-C: in a pipe, the verdict is still to come.
+// Any goroutine may call it.
 func (r *Run) Interrupted() {
 	r.streams.Events.Emit(event.Stamp(&event.Notice{Message: diffview.ReadingOnText}))
 	r.streams.Warn(errors.New(diffview.ReadingOnText))

@@ -15,6 +15,7 @@ import (
 	"wireproof/mirror"
 	"wireproof/mirror/input"
 	"wireproof/report/diffview"
+	"wireproof/report/say"
 )
 
 const (
@@ -71,8 +72,10 @@ func New(options Options, streams Streams) *Run {
 }
 
 // Pair compares two halves and reports on them. It implements input.Handler.
-func (r *Run) Pair(p *input.Pair) error {
-	return r.compared(p, p.Compare(mirror.View{Context: r.options.Context, Findings: findingsWithHex}))
+func (r *Run) Pair(p *input.Pair) error { return r.compared(p, p.Compare(r.view())) }
+
+func (r *Run) view() mirror.View {
+	return mirror.View{Context: r.options.Context, Findings: findingsWithHex}
 }
 
 func (r *Run) compared(p *input.Pair, diff *event.Diff) error {
@@ -98,7 +101,7 @@ func (r *Run) extract(p *input.Pair, diff *event.Diff) {
 	paths, err := p.Extract(r.options.Extract, r.groups.Total()+1)
 	r.fail("--extract", err)
 	if err == nil {
-		diff.Notes = append(diff.Notes, fmt.Sprintf("The halves are in %s and %s.", paths[0], paths[1]))
+		diff.Notes = append(diff.Notes, say.Extracted(paths))
 	}
 }
 

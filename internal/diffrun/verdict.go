@@ -6,6 +6,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/report/diffview"
 	"wireproof/report/ledger"
+	"wireproof/report/say"
 )
 
 // verdict adds up the comparisons, and the runs whose events came with them.
@@ -64,11 +65,11 @@ func (v *verdict) close() (overall event.Verdict, err error) {
 	return overall, err
 }
 
-// reason explains a verdict that the report's last lines do not, or is empty.
+// reason explains a verdict that the report's last lines would not lead a reader to expect. Otherwise it is empty.
 func (v *verdict) reason(overall event.Verdict) string {
 	switch {
 	case overall == event.Incomplete && v.torn != nil:
-		return diffview.TornText(*v.torn)
+		return say.EventTorn(v.torn.Line, v.torn.Name)
 	case overall == event.Incomplete && v.worst != event.Incomplete:
 		return diffview.CutOffText
 	case v.latest != "" && v.latest != overall:

@@ -2,8 +2,7 @@ package eventlog
 
 import "wireproof/internal/event"
 
-// Line is Read for a caller that cuts the lines itself, because events are not
-// all that it looks for. Damaged says that an event is cut off or malformed.
+// Line decodes one line, for a caller that splits the lines itself. Damaged says that an event is cut off or malformed.
 func Line(text []byte) (events []event.Event, damaged bool, err error) {
 	for _, it := range decodeLine(nil, text) {
 		if it.err != nil {

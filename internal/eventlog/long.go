@@ -105,8 +105,8 @@ func decodeSummary(items []item, start []byte, rest *lineReader) ([]item, []byte
 	return append(whole.appendTo(items), item{event: &whole.Summary}), after
 }
 
-// decodePairs packs the pairs as they come, so that it can make their list at its
-// final size, with one copy of each name. Growing it would take twice the memory.
+// decodePairs saves memory on a large mesh. It holds the pairs in a packed form until their number is
+// known, and then makes their list at its final size, with one copy of each name.
 func decodePairs(decoder *jsontext.Decoder, pairs *[]event.Pair) error {
 	if decoder.PeekKind() != '[' {
 		return errors.ErrUnsupported // has the library decode it

@@ -7,29 +7,29 @@ import (
 )
 
 const (
-	// windowPatience is how long a fault waits for the bytes that it spans.
-	windowPatience = 100 * time.Millisecond
-	// tailPatience is how long the last bytes wait for the close that loses them.
-	tailPatience = time.Second
+	// windowWait is how long a fault waits for the bytes that it spans.
+	windowWait = 100 * time.Millisecond
+	// tailWait is how long the last bytes wait for the close that loses them.
+	tailWait = time.Second
 )
 
 // holdWindow collects the bytes of the fault that is due, and says how many it took.
 func (s *Writer) holdWindow(data []byte) int {
 	if len(s.held) == 0 {
-		s.flushBy = time.Now().Add(windowPatience)
+		s.flushBy = time.Now().Add(windowWait)
 	}
 	window := s.path.plan.window()
 	n := min(len(data), window-len(s.held))
 	s.held = append(s.held, data[:n]...)
 	if len(s.held) == window {
-		s.strike()
+		s.damageHeld()
 	}
 	return n
 }
 
-// strike damages the held bytes. If that would not show, the fault slides on
-// to the next ones.
-func (s *Writer) strike() {
+// damageHeld damages the held bytes. If the change would be too small to be recognised, the fault moves on
+// to the next bytes.
+func (s *Writer) damageHeld() {
 	plan, at, out := &s.path.plan, *s.due, s.held
 	s.due = nil
 	if !plan.ZeroHeavy || zeroHeavy(s.held) {
@@ -51,7 +51,7 @@ func (s *Writer) holdTail(data []byte) {
 	s.pass(s.held[:old])
 	s.pass(data[:surplus-old])
 	s.held = append(s.held[old:], data[surplus-old:]...)
-	s.flushBy = time.Now().Add(tailPatience)
+	s.flushBy = time.Now().Add(tailWait)
 }
 
 // release passes on data in place of the held bytes.

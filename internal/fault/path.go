@@ -25,8 +25,7 @@ type path struct {
 	run        runState
 }
 
-// runState starts afresh when the oldest connection closes, so that one test
-// through a proxy does not colour the next.
+// runState is reset when the oldest connection closes, so that one test through a proxy does not affect the next.
 type runState struct {
 	damagedForward, damagedReverse bool
 	traffic                        meter
@@ -66,8 +65,9 @@ func (p *path) disconnect(c *connection) {
 	p.open.Remove(c.entry)
 }
 
-// began takes the first bytes of a connection. An offset within a handshake is
-// meant for every connection, so none is then spared for looking like wireproof's.
+// began notes whether a connection opens with a wireproof handshake, which lets the plan spare the
+// control connection. A plan with an offset inside the handshake is meant for every connection, so
+// nothing is noted for it.
 func (p *path) began(c *connection, data []byte) {
 	if p.plan.Offset != nil && *p.plan.Offset < handshakeSize {
 		return
@@ -88,15 +88,16 @@ func (p *path) carried(c *connection, size int) {
 	p.run.traffic.add(c.lastData, size)
 }
 
-// leads says whether c looks like a control connection.
-func (p *path) leads(c *connection) bool {
+// isControl says whether c looks like a run's control connection: the oldest one open, if it is
+// wireproof's or others followed it.
+func (p *path) isControl(c *connection) bool {
 	return p.open.Front() == c.entry && (c.wireproof || p.accepted > c.number+1)
 }
 
 func (p *path) enoughBusy(now time.Time) bool {
 	busy := 0
 	for entry := p.open.Front(); entry != nil && busy < p.plan.MinBusy; entry = entry.Next() {
-		if c := entry.Value.(*connection); !p.leads(c) && now.Sub(c.lastData) < busyWindow {
+		if c := entry.Value.(*connection); !p.isControl(c) && now.Sub(c.lastData) < busyWindow {
 			busy++
 		}
 	}
@@ -114,7 +115,7 @@ func (p *path) admits(c *connection, direction event.Direction, at place) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	return p.allows(now, direction, at) && (p.plan.Connections.given() || !p.leads(c)) &&
+	return p.allows(now, direction, at) && (p.plan.Connections.given() || !p.isControl(c)) &&
 		p.run.traffic.bitsPerSecond(now) >= p.plan.MinRate && p.enoughBusy(now)
 }
 

@@ -18,7 +18,7 @@ import (
 const (
 	// MaxSpan bounds Length and Distance, which a stream must hold in memory.
 	MaxSpan = 16 << 20
-	// handshakeSize is how much of a stream only a chosen offset can reach.
+	// handshakeSize is the start of a stream, which is spared unless Offset lies in it.
 	handshakeSize = 1 << 10
 
 	defaultEvery          = 16 << 20
@@ -43,8 +43,8 @@ type Plan struct {
 	// damaged in the same way each time they pass.
 	ByContent bool
 
-	// Connections count from 0 as they are accepted. Without a set, all are
-	// damaged but the one that leads a run: the oldest, once others follow it.
+	// Connections count from 0 as they are accepted. Without a set, all are damaged but the control
+	// connection, which is taken to be the oldest one open.
 	Connections Set
 	SourcePorts Set
 	Direction   event.Direction

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// resetGrace is how long a peer's last words get to arrive before its reset.
+	// resetGrace is how long a peer's last bytes get to arrive before the connection is reset.
 	resetGrace = time.Second
 	// A buffer grows only while reads fill it, so idle connections cost little.
 	minBuffer, maxBuffer = 4 << 10, 256 << 10
@@ -23,7 +23,7 @@ type relayed struct {
 	broken         atomic.Bool
 }
 
-// pump moves one direction's bytes through s, and ends it the way it ended.
+// pump copies one direction through s. It passes on a close as a close, and a reset as a reset.
 func (l *relayed) pump(from, to transport.Conn, s *Writer) {
 	err := drain(from, s)
 	// A failed write uses up a socket's error, after which reads see only EOF.

@@ -14,7 +14,7 @@ type schedule interface {
 
 // place is where a fault may go.
 type place struct {
-	// opening marks the place that is used only if the run has had no fault yet.
+	// opening marks a stream's first place, which is used only if the run has had no fault in this direction yet.
 	opening bool
 	// slides is how often the fault may move on to find bytes that it changes.
 	slides int

@@ -1,7 +1,6 @@
 package fault
 
 import (
-	"bytes"
 	"io"
 	"time"
 
@@ -25,21 +24,6 @@ type Writer struct {
 	cut     bool // all further bytes are lost
 }
 
-// NewWriter returns one without sockets: connection 0, forward.
-func NewWriter(plan Plan, to io.Writer) *Writer {
-	p := &path{plan: plan.withDefaults()}
-	return p.writer(p.connect(0), event.Forward, to)
-}
-
-// Apply returns a damaged copy of a whole stream, and the number of faults in it.
-func Apply(plan Plan, data []byte) ([]byte, int64) {
-	var out bytes.Buffer
-	s := NewWriter(plan, &out)
-	_, _ = s.Write(data) // a bytes.Buffer takes everything
-	_ = s.Close()
-	return out.Bytes(), s.Faults()
-}
-
 func (p *path) writer(c *connection, direction event.Direction, to io.Writer) *Writer {
 	s := &Writer{path: p, conn: c, direction: direction, to: to}
 	if number := 2 * uint64(c.number); p.selects(c, direction) {
@@ -50,9 +34,6 @@ func (p *path) writer(c *connection, direction event.Direction, to io.Writer) *W
 	}
 	return s
 }
-
-// Faults counts the faults that changed a byte.
-func (s *Writer) Faults() int64 { return s.path.injected() }
 
 // Write implements io.Writer.
 func (s *Writer) Write(data []byte) (int, error) {
@@ -70,7 +51,7 @@ func (s *Writer) Write(data []byte) (int, error) {
 	return taken, s.err
 }
 
-// take deals with the start of data, and says with how much.
+// take handles the start of data, and returns how many bytes it used.
 func (s *Writer) take(data []byte) int {
 	switch {
 	case s.cut:
@@ -116,7 +97,7 @@ func (s *Writer) Flush() error {
 	if s.path.plan.Kind == event.Truncated {
 		s.release(s.held)
 	} else if len(s.held) > 0 {
-		s.strike()
+		s.damageHeld()
 	}
 	return s.err
 }

@@ -2,7 +2,10 @@
 // no part of the error's text, so the error can be wrapped or quoted as a cause.
 package hint
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 type hinted struct {
 	error
@@ -32,10 +35,8 @@ func Of(err error) string {
 			lines = append(lines, Of(inner))
 		}
 	}
-	return strings.Join(strings.FieldsFunc(strings.Join(lines, "\n"), isNewline), "\n")
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
-
-func isNewline(r rune) bool { return r == '\n' }
 
 // Text is err, with its advice on the lines below.
 func Text(err error) string { return strings.TrimSuffix(err.Error()+"\n"+Of(err), "\n") }

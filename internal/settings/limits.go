@@ -46,7 +46,7 @@ func unsetOrWithin[N number](flag string, value, least, most N) error {
 
 // Validate says what is wrong with a test, whether flags or a peer gave it.
 func (t Test) Validate() error {
-	if err := errors.Join(
+	err := errors.Join(
 		within("-P", t.Parallel, 1, MaxParallel),
 		within("-t", t.Time, Unset, Duration(1<<62)),
 		within("-n", t.Bytes, 0, maxQuantity),
@@ -64,7 +64,8 @@ func (t Test) Validate() error {
 		t.validateChoices(),
 		t.validateDatagrams(),
 		t.validateIP(),
-	); err != nil {
+	)
+	if err != nil {
 		return err
 	}
 	return t.validateTogether()
@@ -73,10 +74,12 @@ func (t Test) Validate() error {
 func (t Test) validateChoices() error {
 	var errs []error
 	t.flagSet().VisitAll(func(flag *pflag.Flag) {
-		if given := flag.Value.String(); flag.Value.Type() == "name" {
-			if flag.Value.Set(given) != nil || flag.Value.String() != given {
-				errs = append(errs, fmt.Errorf("this wireproof does not know --%s %q", flag.Name, given))
-			}
+		if flag.Value.Type() != "name" {
+			return
+		}
+		given := flag.Value.String()
+		if err := flag.Value.Set(given); err != nil || flag.Value.String() != given {
+			errs = append(errs, fmt.Errorf("this wireproof does not know --%s %q", flag.Name, given))
 		}
 	})
 	return errors.Join(errs...)

@@ -1,4 +1,4 @@
-// Package align finds the simplest account of how one buffer became another.
+// Package align finds the simplest explanation of how one buffer became another.
 //
 // It works in two steps. The first (split.go, anchor.go) cuts the buffers at
 // long matches, which leaves hunks: stretches that were replaced, lost or

@@ -1,8 +1,8 @@
 package align
 
 const (
-	// A match of sureLength is an anchor whatever it holds. A shorter one needs
-	// more surprising bytes than a payload stamp has, since stamps look alike.
+	// A match of sureLength is an anchor whatever it holds. A shorter one needs more non-repeating bytes
+	// (see surprising) than a payload stamp has, since stamps look alike.
 	sureLength     = 4096
 	enoughSurprise = 16
 	// lookPast is how far to look for a better match, in lengths of the best one.

@@ -9,8 +9,8 @@ type explainer struct {
 	hunks   []hunk
 	done    []bool
 	changes []Change
-	// balance[i] hashes which bytes the hunks before i gained and lost, in any
-	// order. Hunks that only rearrange bytes leave it as it was.
+	// balance[i] is an order-independent hash of the bytes that the hunks before i gained, less those that
+	// they lost. A run of hunks that only rearranges bytes leaves it unchanged.
 	balance []uint64
 }
 
@@ -42,7 +42,7 @@ func (d differ) explain(hunks []hunk) []Change {
 	return e.changes
 }
 
-// room returns hunks i to j with the equal bytes on either side.
+// room returns the range of hunks i to j, widened over the equal bytes on either side. A change may slide within it.
 func (e *explainer) room(i, j int) Edit {
 	room := Edit{0, len(e.a), 0, len(e.b)}
 	if i > 0 {

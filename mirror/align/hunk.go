@@ -3,7 +3,7 @@ package align
 import "math/bits"
 
 const (
-	// An account costs findingCost for each finding, and one for each byte
+	// An explanation costs findingCost for each finding, and one for each byte
 	// that it has to spell out. The cheapest is the simplest.
 	findingCost = 16
 	maxFlips    = 3

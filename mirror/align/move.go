@@ -44,8 +44,8 @@ type shift struct {
 	next, searchAt int
 }
 
-// skip searches for the next n at which some bytes of to stand where they must. In
-// repetitive data that gains little, so searches lie some way apart.
+// skip searches ahead for the next n that could fit, by looking for a sample of to in from. In
+// repetitive data that skips little, so it searches only now and then.
 func (s *shift) skip(n int, d differ) {
 	const probeSize, pause = 32, 4096
 	s.searchAt = n + pause

@@ -13,7 +13,7 @@ const (
 )
 
 // shiftedRun finds a few intact bytes between two replacements, the first of which changed the length.
-// They are too few to be an anchor, and spelling them out would be the cheaper account, but a false one.
+// They are too few to be an anchor. Calling them overwritten would cost less, but be false.
 func (d differ) shiftedRun(box Edit) (run Edit, ok bool) {
 	head := Edit{box.A0, min(box.A1, box.A0+runReach), box.B0, min(box.B1, box.B0+runReach)}
 	tail := Edit{max(box.A0, box.A1-runReach), box.A1, max(box.B0, box.B1-runReach), box.B1}

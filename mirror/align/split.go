@@ -35,20 +35,20 @@ func after(box, match Edit) Edit  { return Edit{match.A1, box.A1, match.B1, box.
 // most one loss or gain, or by way of a doubtful match if that is simpler.
 func (d differ) cheapest(box, match Edit) []hunk {
 	shorter := min(box.lenA(), box.lenB())
-	accounts := [][]hunk{d.cutAt(box, shorter)}
+	candidates := [][]hunk{d.cutAt(box, shorter)}
 	if !box.inPlace() {
-		accounts = append(accounts, d.cutAt(box, 0))
+		candidates = append(candidates, d.cutAt(box, 0))
 		if cut := d.bestCut(box); cut > 0 && cut < shorter {
-			accounts = append(accounts, d.cutAt(box, cut))
+			candidates = append(candidates, d.cutAt(box, cut))
 		}
 	}
-	if match.lenA() >= max(4, min(shorter/32, 256)) && (!box.inPlace() || !isMinimal(accounts[0])) {
-		accounts = append(accounts, d.split(d.split(nil, before(box, match)), after(box, match)))
+	if match.lenA() >= max(4, min(shorter/32, 256)) && (!box.inPlace() || !isMinimal(candidates[0])) {
+		candidates = append(candidates, d.split(d.split(nil, before(box, match)), after(box, match)))
 	}
-	return slices.MinFunc(accounts, func(x, y []hunk) int { return cost(x) - cost(y) })
+	return slices.MinFunc(candidates, func(x, y []hunk) int { return cost(x) - cost(y) })
 }
 
-// isMinimal says that no account with a loss and a gain in it can be simpler.
+// isMinimal says that no explanation with a loss and a gain in it can be simpler.
 func isMinimal(hunks []hunk) bool { return cost(hunks) <= 2*findingCost }
 
 // cutAt puts the whole difference in length after the box's first cut bytes.

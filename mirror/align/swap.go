@@ -23,8 +23,8 @@ func (d differ) swapIn(box, room Edit) (Change, bool) {
 	return d.swap(first, distance, room), true
 }
 
-// middleDifference walks in from both ends, one differing byte at a time, and
-// returns the position of the first one in the later half.
+// middleDifference walks in from both ends, one differing byte at a time, and returns where the later
+// half of the differing bytes begins.
 func middleDifference(x, y []byte) int {
 	from, to := 0, len(x)
 	for {

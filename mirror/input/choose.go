@@ -11,7 +11,8 @@ import (
 	"wireproof/mirror/input/notation"
 )
 
-// choose picks a reading of each source. Of several, only a clear resemblance to the other half picks one.
+// choose picks a reading of each source. If several fit, one must clearly resemble the other half more
+// than the rest do.
 func choose(sources [2]*source) ([2]half, error) {
 	var pairs [][2]half
 	formats := func(s *source) (all []Format) {
@@ -53,8 +54,8 @@ func ambiguous(first, second [2]half) error {
 	return hint.With(err, fmt.Sprintf("say which with %s or %s", flag(first), flag(second)))
 }
 
-// secondThoughts tries the less likely readings where the halves have little in common.
-func secondThoughts(halves [2]half) [2]half {
+// tryUnlikelyReadings tries the less likely readings, if the halves have little in common as they were read.
+func tryUnlikelyReadings(halves [2]half) [2]half {
 	for i, h := range halves {
 		others := slices.Concat(h.with(notation.Doubtful), h.with(notation.Unlikely))
 		if !h.named && halves[1-i].format != notation.Binary { // the other may be a dump of this very text
@@ -86,7 +87,8 @@ func asBytes(halves [2]half) (plain [2]half, err error) {
 	return plain, err
 }
 
-// checkAgainstText weighs a pair of readings against comparing the texts themselves.
+// checkAgainstText decides whether to compare the decoded bytes or the texts themselves, and refuses
+// if that is ambiguous.
 func checkAgainstText(halves [2]half) ([2]half, error) {
 	was, is := halves[0], halves[1]
 	switch {
@@ -122,7 +124,8 @@ func checkUndecoded(halves [2]half) ([2]half, error) {
 		case likeness(halves) >= resembles:
 		case sameText && !h.isText() && !other.named &&
 			(other.format == notation.Hex || other.format == notation.Base64):
-			// Such files are sent as they are, and this one gained a NUL.
+			// Hex and base64 files are often sent as text. This one gained a NUL on the way, so the texts are the
+			// halves.
 			return asBytes(halves)
 		default:
 			suspect = sameText || h.failure != nil || notation.MayBeDump(h.text)

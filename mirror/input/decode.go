@@ -53,8 +53,8 @@ func (s *source) isDump() bool {
 	return len(likely) > 0 && likely[0].Format != notation.Binary
 }
 
-// trust raises the doubtful readings, once something else shows that the text is a dump.
-func (s *source) trust() {
+// promoteDoubtful promotes the doubtful readings to likely, once something else shows that the text is a dump.
+func (s *source) promoteDoubtful() {
 	if s.isDump() {
 		return
 	}
@@ -103,7 +103,8 @@ func (s *source) decode() error {
 	return err
 }
 
-// decodeBeside decodes a dump, and then s, which is taken for a dump too unless it resembles that one's bytes as it is.
+// decodeBeside decodes a dump, and then s. It takes s for a dump too, unless its raw text resembles
+// the first one's bytes.
 func (s *source) decodeBeside(dump *source) error {
 	if len(s.text) == 0 && !s.named {
 		err := fmt.Errorf("%s: %w, and %s is a dump of bytes", s.label, ErrEmpty, dump.label)
@@ -113,7 +114,7 @@ func (s *source) decodeBeside(dump *source) error {
 		return err
 	}
 	if !slices.ContainsFunc(dump.decoded, func(h half) bool { return resemblance(h.data(), s.text) >= resembles }) {
-		s.trust()
+		s.promoteDoubtful()
 	}
 	return s.decode()
 }
@@ -140,5 +141,5 @@ func decodeBoth(sources [2]*source) (halves [2]half, err error) {
 	if err != nil {
 		return halves, err
 	}
-	return checkAgainstText(secondThoughts(halves))
+	return checkAgainstText(tryUnlikelyReadings(halves))
 }

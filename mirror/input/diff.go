@@ -52,7 +52,7 @@ func decodeSides(texts [2][]byte, named Format, withOffsets bool) (halves [2]hal
 	for i, text := range texts {
 		sources[i] = newSource(sideNames[i], text, named)
 		if withOffsets {
-			sources[i].trust()
+			sources[i].promoteDoubtful()
 		}
 	}
 	if !sources[0].isDump() && !sources[1].isDump() {

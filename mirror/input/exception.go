@@ -12,6 +12,7 @@ import (
 	"wireproof/mirror/align"
 	"wireproof/mirror/input/lines"
 	"wireproof/mirror/input/notation"
+	"wireproof/report/say"
 )
 
 // The misspelling is in the code that Presto's engineers ran.
@@ -128,23 +129,21 @@ func (x *exception) pair(second []byte) *Pair {
 	switch first := xxhash.Sum64(x.first); {
 	case !x.hashed:
 		p.Original, p.Changed = x.first, second
-		note = "The original is unconfirmed: the log has no hashes, so the first half is taken for it."
+		note = say.LogHasNoHashes
 	case first == x.read:
 		p.Original, p.Changed = x.first, second
-		note = "The second half is the changed one: the first half matches the hash that was read."
+		note = say.FirstHalfMatches
 	case xxhash.Sum64(second) == x.read:
-		note = "The first half is the changed one: the second half matches the hash that was read."
+		note = say.SecondHalfMatches
 	case first == x.calculated:
-		note = "The original is unconfirmed: neither half matches the hash that was read, so the hash or both halves " +
-			"changed. The second half is taken for it."
+		note = say.NoHalfMatches
 	default:
-		note = "The original is unconfirmed: neither half matches either hash, " +
-			"so the log may be incomplete or altered. The second half is taken for it."
+		note = say.NoHashMatches
 	}
 	p.Notes, *x = []string{note}, exception{}
 	if len(p.Original) != len(p.Changed) { // they were sent as one length, so the log cut one short
 		p.OriginalOpen, p.ChangedOpen = true, true
-		p.Notes = append(p.Notes, "The log cuts one half short, so only the bytes that both hold are compared.")
+		p.Notes = append(p.Notes, say.HalfCutShort)
 	}
 	return p
 }

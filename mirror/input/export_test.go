@@ -3,7 +3,7 @@ package input
 // Decode reads one half from memory, which lets fuzzing run without files.
 func Decode(content []byte, format Format) ([]byte, error) {
 	s := newSource("in", content, format)
-	s.trust()
+	s.promoteDoubtful()
 	if err := s.decode(); err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package input
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"regexp"
 	"sync"
 
@@ -26,7 +25,7 @@ func readFailures(text []byte, named Format) (pairs []found, failure error) {
 		if !ok {
 			return pairs, failure
 		}
-		if previous.text == nil || previous.role == v.role != (v.role == roleEither) {
+		if previous.text == nil || !previous.role.pairsWith(v.role) {
 			previous = v
 			continue
 		}
@@ -40,9 +39,7 @@ func readFailures(text []byte, named Format) (pairs []found, failure error) {
 }
 
 func failurePair(first, second labelled, named Format) (*Pair, error) {
-	if (first.role == roleEither) != (second.role == roleEither) {
-		return nil, nil
-	}
+
 	if first.role == roleChanged {
 		first, second = second, first
 	}
@@ -50,7 +47,7 @@ func failurePair(first, second labelled, named Format) (*Pair, error) {
 	for i, v := range []labelled{first, second} {
 		sources[i] = newSource([]string{"the expected value", "the actual value"}[i], v.text, named)
 		if v.delimited {
-			sources[i].trust()
+			sources[i].promoteDoubtful()
 		}
 	}
 	if !sources[0].isDump() && !sources[1].isDump() {
@@ -59,7 +56,7 @@ func failurePair(first, second labelled, named Format) (*Pair, error) {
 	// pytest and unittest leave out the middle of a long string, with no other mark.
 	if first.role == roleEither && len(first.text) < 256 && abridged().Match(first.text) &&
 		abridged().Match(second.text) {
-		err := lines.Errorf(first.line, "%w", errors.New("the test left out some of the bytes"))
+		err := lines.Errorf(first.line, "the test left out some of the bytes")
 		return nil, hint.With(err, "print both values whole; pytest does with -vv")
 	}
 	halves, err := decodeBoth(sources)

@@ -20,6 +20,14 @@ const (
 	roleEither
 )
 
+// pairsWith says whether two neighbouring values can be the halves: one of each role, or two that do not say.
+func (r role) pairsWith(other role) bool {
+	if r == roleEither || other == roleEither {
+		return r == other
+	}
+	return r != other
+}
+
 const (
 	// labelReach is how far into a line, or past a value, a label is looked for.
 	labelReach = 240

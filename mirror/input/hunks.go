@@ -104,10 +104,10 @@ func readHunks(text []byte) (r hunkReader) {
 		switch {
 		case len(line) == 0:
 		case isHeader && r.headed:
-			h.line, r.markers = l.Number, map[bool]string{true: "-+", false: "<>"}[unified]
+			h.line, r.markers = l.Number, markersOf(unified)
 			r.hunks = append(r.hunks, h)
 		case !r.headed && len(r.hunks) == 0 && isChangedLine(line):
-			r.markers = map[bool]string{true: "<>", false: "-+"}[line[0] == '<']
+			r.markers = markersOf(line[0] != '<')
 			r.hunks = append(r.hunks, hunk{line: l.Number})
 			r.add(line, false)
 		case len(r.hunks) > 0:
@@ -115,6 +115,13 @@ func readHunks(text []byte) (r hunkReader) {
 		}
 	}
 	return r
+}
+
+func markersOf(unified bool) string {
+	if unified {
+		return "-+"
+	}
+	return "<>"
 }
 
 // leastMarkerIndent finds the column of a diff's markers. A line that is indented further is common to both sides.

@@ -43,7 +43,8 @@ func pairOf(halves [2]half) (*Pair, error) {
 	return p, nil
 }
 
-// matchAtOffsets says that two dumps with different starts are parts of the same bytes, and not the same part.
+// matchAtOffsets says that two dumps with different starts agree better when lined up by offset than
+// by their first bytes.
 func matchAtOffsets(was, is half) bool {
 	x, y := was.Pieces[0], is.Pieces[0]
 	from := max(x.Start, y.Start)
@@ -121,8 +122,8 @@ func overlapOf(was, is []notation.Piece) (o overlap) {
 	return o
 }
 
-// repeated spells out a * that ends a hunk of a diff. It reaches as far as the other half's rows, since the next
-// row is common to both.
+// repeated expands a * that ends a hunk of a diff. It repeats the row as far as the other half's rows
+// go, since the row after those is common to both.
 func repeated(pieces, others []notation.Piece) []notation.Piece {
 	pieces = slices.Clone(pieces)
 	for i, piece := range pieces {

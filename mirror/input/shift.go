@@ -13,15 +13,15 @@ const (
 	nearShift, farShift = 32, 1 << 20
 )
 
-// shifted is two buffers of which late has the bytes of early, by some distance further on.
+// shifted is two buffers with the same bytes, which lie distance further on in late than in early.
 type shifted struct {
 	early, late []byte
 	distance    int
 }
 
-// inferShifted handles a table of differences after a loss, a gain or a move. Such a table leaves out the bytes
-// that happen to be equal in place. The shift says what they were, which keeps the shifted stretch in one piece.
-// It returns how far the changed half's bytes lie after the original's, or 0 if nothing shifted.
+// inferShifted fills the gaps in a table of differences after a loss, a gain or a move. Such a table
+// leaves out the bytes that happen to be equal in place, which would break one shift into many
+// findings. It returns how much later the bytes lie in the changed half, or 0 if nothing shifted.
 func inferShifted(h *mirror.Halves) int {
 	unknown := make([]bool, len(h.Original))
 	for _, gap := range h.Gaps {

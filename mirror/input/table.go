@@ -123,7 +123,7 @@ type table struct {
 	shorterSize int64
 }
 
-// survey says whether the first lines are mostly rows, of which a lone one with words before it is not enough.
+// survey says whether the first lines are mostly table rows. A single row with words before it is not enough.
 func (t *table) survey(text []byte) bool {
 	rows, others := 0, 0
 	for _, line := range notation.Head(text) {
@@ -206,7 +206,8 @@ func (t *table) finish(p *Pair, end int64) {
 	case shift == 0:
 		p.AppendUnknownRest()
 	case t.shorterSize == 0 || end+nearEnd < t.shorterSize:
-	// The shift lasts to the end of the shorter file, so the bytes that it brings in there are no return of a move.
+	// If the shift lasts to the end of the shorter file, drop the bytes that it brings in there, or they
+	// would look like a move.
 	case shift < 0:
 		p.Changed = p.Changed[:len(p.Changed)+shift]
 	default:

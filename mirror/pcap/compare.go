@@ -137,17 +137,17 @@ func (c *comparison) readError() error {
 
 func (c *comparison) compareOne() error {
 	only := c.captures[0]
-	d := only.disputes()
-	var disputed []segment
+	d := only.conflicts()
+	var conflicting []segment
 	for _, s := range d.list {
-		disputed = append(disputed, s.segment)
+		conflicting = append(conflicting, s.segment)
 	}
-	records, err := only.records(disputed)
+	records, err := only.records(conflicting)
 	if err != nil {
 		return err
 	}
 	c.Compared = d.repeated
-	c.changes = d.settle(only, func(s segment) packet.Checksum { return records.of(s).checksum })
+	c.changes = d.resolve(only, func(s segment) packet.Checksum { return records.of(s).checksum })
 	return nil
 }
 
@@ -164,7 +164,7 @@ func (c *comparison) compareTwo() error {
 	for i, f := range c.captures {
 		c.Files[i].Alone = int64(len(f.flows) - len(pairs))
 		if len(c.changes) == 0 {
-			c.Files[i].Disputed = int64(len(f.disputes().list))
+			c.Files[i].Disputed = int64(len(f.conflicts().list))
 		}
 	}
 	return nil

@@ -153,7 +153,7 @@ func (d *datagrams) originalOf(s stray, sameID []int) (int, *change) {
 	}
 	original := d.sent[best]
 	original.key, s.key = 0, 0
-	found := &change{changed: s.segment, originals: []segment{original}, witness: original}
+	found := &change{changed: s.segment, originals: []segment{original}, firstDiffering: original}
 	if bestScore <= 1 && !d.singlesOut(best, data) {
 		if bestScore < 0.25 {
 			return 0, nil
@@ -169,11 +169,11 @@ func (d *datagrams) identifies(i int, id uint16) bool {
 	return id != 0 && d.sent[i].id() == id && !shared && 2*d.keptID >= d.equal
 }
 
-// singlesOut says that data agrees with a sent datagram in the bytes that tell
-// that one from its neighbours, such as a counter.
+// singlesOut says that data matches sent datagram i in the bytes that distinguish it from its
+// neighbours, such as a counter.
 func (d *datagrams) singlesOut(i int, data []byte) bool {
 	original := slices.Clone(d.up.payload(d.sent[i]))
-	telling := make([]bool, len(data))
+	distinguishing := make([]bool, len(data))
 	neighbours := 0
 	for _, n := range []int{i - 1, i + 1} {
 		if n < 0 || n == len(d.sent) {
@@ -182,11 +182,11 @@ func (d *datagrams) singlesOut(i int, data []byte) bool {
 		neighbours++
 		neighbour := d.up.payload(d.sent[n])
 		for at := range original {
-			telling[at] = telling[at] || at >= len(neighbour) || neighbour[at] != original[at]
+			distinguishing[at] = distinguishing[at] || at >= len(neighbour) || neighbour[at] != original[at]
 		}
 	}
 	var tell, agree, equal int
-	for at, tells := range telling {
+	for at, tells := range distinguishing {
 		same := 0
 		if original[at] == data[at] {
 			same = 1
@@ -200,13 +200,13 @@ func (d *datagrams) singlesOut(i int, data []byte) bool {
 	if tell < counterSize {
 		return neighbours > 0 && d.equal > 0 && agree == tell && 4*equal >= 3*len(data)
 	}
-	return 10*agree >= 9*tell || commonPrefix(original, data, telling) >= counterSize
+	return 10*agree >= 9*tell || commonPrefix(original, data, distinguishing) >= counterSize
 }
 
-// commonPrefix counts the telling bytes, zeros aside, that come before the first difference.
-func commonPrefix(a, b []byte, telling []bool) (n int) {
+// commonPrefix counts the distinguishing bytes, other than zeros, that come before the first difference.
+func commonPrefix(a, b []byte, distinguishing []bool) (n int) {
 	for at := 0; at < len(a) && a[at] == b[at]; at++ {
-		if telling[at] && a[at] != 0 {
+		if distinguishing[at] && a[at] != 0 {
 			n++
 		}
 	}

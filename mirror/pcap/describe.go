@@ -64,7 +64,7 @@ func (c *comparison) describe(report func(*Damage) error) error {
 	wanted, known := make([][]segment, len(c.captures)), make([]headers, len(c.captures))
 	for _, found := range c.changes {
 		wanted[found.side] = append(wanted[found.side], found.changed)
-		wanted[otherSide(found)] = append(wanted[otherSide(found)], found.witness)
+		wanted[otherSide(found)] = append(wanted[otherSide(found)], found.firstDiffering)
 	}
 	var readers errgroup.Group
 	for i, f := range c.captures {
@@ -81,7 +81,7 @@ func (c *comparison) describe(report func(*Damage) error) error {
 	})
 	for _, found := range c.changes {
 		up, down := c.captures[otherSide(found)], c.captures[found.side]
-		sent, received := known[otherSide(found)].of(found.witness), known[found.side].of(found.changed)
+		sent, received := known[otherSide(found)].of(found.firstDiffering), known[found.side].of(found.changed)
 		damage := &Damage{Sent: up.copyOf(sent), Received: down.copyOf(received), Basis: found.basis}
 		changed := slices.Clone(down.payload(found.changed))
 		original, unknown := found.rebuild(up, changed)

@@ -24,7 +24,7 @@ type direction struct {
 	basis    Basis
 }
 
-// towards turns a measure that is positive for the first capture into a direction.
+// towards takes the first capture as the upstream one if measure is positive, and otherwise the second.
 func towards(measure int64, basis Basis) direction {
 	if measure > 0 {
 		return direction{0, basis}
@@ -67,8 +67,8 @@ func (p *pair) direction() direction {
 	if a.outerTTL != b.outerTTL && a.outerTTL > 0 && b.outerTTL > 0 {
 		return towards(int64(a.outerTTL)-int64(b.outerTTL), ByTTL)
 	}
-	// An answer takes longer to come where its question was asked. Each wait is
-	// read from one clock, so the clocks need not agree.
+	// A reply takes longer to arrive at the capture nearer the sender of the request. Each wait is read
+	// from one clock, so the clocks need not agree.
 	if p.openedAlike() {
 		waitA, waitB := a.reverse.first-a.first, b.reverse.first-b.first
 		if longer := waitA - waitB; max(longer, -longer) > jitter+max(waitA, -waitA)/500 {

@@ -19,7 +19,7 @@ type pair struct {
 	likeness
 }
 
-// sameNumbers says that TCP's random numbers vouch for the pair.
+// sameNumbers says that TCP's random sequence numbers show the two flows to be one connection.
 func (p *pair) sameNumbers() bool {
 	a, b := p.flows[0], p.flows[1]
 	if a.Protocol != packet.TCP || uint32(p.shift) != 0 {
@@ -111,7 +111,8 @@ func match(captures [2]*capture) []*pair {
 	}
 	path := pathOf(m.pairs)
 	m.accept(func(p *pair) bool { return p.similar() && path.allows(p) && !p.crossed() })
-	// Any connection in common would show that no proxy lies between the captures.
+	// A connection in common would show that no proxy lies between the captures, so relayed pairs count
+	// only if there is none.
 	m.acrossProxy = len(m.pairs) == 0
 	m.accept(func(p *pair) bool { return m.acrossProxy && p.mostlyEqual() && p.same >= minRelayed })
 	return m.pairs

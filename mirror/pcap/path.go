@@ -8,9 +8,8 @@ import (
 	"wireproof/internal/packet"
 )
 
-// path is what the undoubted pairs show of the way between the captures. It
-// keeps two look-alike flows, each seen by one capture only, from passing for
-// one flow that was damaged.
+// path is what the certain pairs show about the network between the captures. It keeps two similar
+// flows, each seen by only one capture, from being taken for one damaged flow.
 type path struct {
 	// plain holds the hosts between which nothing is translated or shifted.
 	plain map[[2]netip.Addr]bool

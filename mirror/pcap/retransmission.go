@@ -11,23 +11,23 @@ import (
 // maxCopies bounds the work on a segment that was sent again and again.
 const maxCopies = 32
 
-// dispute is a segment, and the other copies of its bytes that differ from it.
-type dispute struct {
+// conflict is a segment, and the other copies of its bytes that differ from it.
+type conflict struct {
 	segment
 	against []segment
 }
 
-// disputes compares the segments of a capture's TCP flows with their retransmissions.
-type disputes struct {
-	list []*dispute
+// conflicts compares the segments of a capture's TCP flows with their retransmissions.
+type conflicts struct {
+	list []*conflict
 	// repeated counts the segments that repeat an earlier one's bytes.
 	repeated int64
 	// support counts, for each disputed place in the file, the copies that agree with it.
 	support map[int64]int
 }
 
-func (c *capture) disputes() *disputes {
-	d := &disputes{support: map[int64]int{}}
+func (c *capture) conflicts() *conflicts {
+	d := &conflicts{support: map[int64]int{}}
 	for _, f := range c.flows {
 		if f.Protocol == packet.TCP {
 			d.addFlow(c, f)
@@ -36,13 +36,13 @@ func (c *capture) disputes() *disputes {
 	return d
 }
 
-func (d *disputes) addFlow(c *capture, f *flow) {
+func (d *conflicts) addFlow(c *capture, f *flow) {
 	reach := f.segments[0].key
 	var earlier []segment
-	byPlace, support := map[int64]*dispute{}, map[int64]int{}
-	object := func(s, other segment) {
+	byPlace, support := map[int64]*conflict{}, map[int64]int{}
+	addConflict := func(s, other segment) {
 		if byPlace[s.at()] == nil {
-			byPlace[s.at()] = &dispute{segment: s}
+			byPlace[s.at()] = &conflict{segment: s}
 			d.list = append(d.list, byPlace[s.at()])
 		}
 		byPlace[s.at()].against = append(byPlace[s.at()].against, other)
@@ -59,8 +59,8 @@ func (d *disputes) addFlow(c *capture, f *flow) {
 				support[s.at()]++
 				support[o.at()]++
 			} else {
-				object(s, o)
-				object(o, s)
+				addConflict(s, o)
+				addConflict(o, s)
 			}
 		}
 		if len(earlier) < maxCopies {
@@ -73,9 +73,9 @@ func (d *disputes) addFlow(c *capture, f *flow) {
 	}
 }
 
-// settle decides which side of each dispute is the damaged one, given the packets' checksums.
-func (d *disputes) settle(c *capture, checksumOf func(segment) packet.Checksum) (changes []*change) {
-	// TCP sends a segment again when the first did not arrive whole, so of two equals the later counts.
+// resolve decides which copy in each conflict is the damaged one: by checksum, then by majority, then by order.
+func (d *conflicts) resolve(c *capture, checksumOf func(segment) packet.Checksum) (changes []*change) {
+	// TCP sends a segment again when the first did not arrive intact, so in a tie the later copy is the original.
 	compare := func(a, b segment) (int, Basis) {
 		if order := cmp.Compare(checksumOf(a), checksumOf(b)); order != 0 {
 			return order, ByChecksum
@@ -93,8 +93,8 @@ func (d *disputes) settle(c *capture, checksumOf func(segment) packet.Checksum) 
 		better := slices.DeleteFunc(s.against, func(o segment) bool { return order(o, s.segment) > 0 })
 		slices.SortFunc(better, order)
 		found := &change{changed: s.segment, originals: better}
-		if found.findWitness(c, slices.Clone(c.payload(s.segment))) {
-			_, found.basis = compare(found.witness, s.segment)
+		if found.findDifference(c, slices.Clone(c.payload(s.segment))) {
+			_, found.basis = compare(found.firstDiffering, s.segment)
 			changes = append(changes, found)
 		}
 	}

@@ -62,7 +62,7 @@ func (m *matcher) search(side int) {
 			if f.Protocol == packet.UDP {
 				datagrams[s.hashOf(side, segment)] = f
 			} else {
-				s.plant(f, segment)
+				s.addProbe(f, segment)
 			}
 		}
 	}
@@ -81,8 +81,8 @@ func anchorOf(data []byte) uint64 {
 	return (le.Uint64(data)*0x9e3779b97f4a7c15 + le.Uint64(data[8:])) * 0xbf58476d1ce4e5b9
 }
 
-// plant makes a probe at the first place in a segment that is told apart from the rest.
-func (s *searcher) plant(f *flow, from segment) {
+// addProbe adds a probe at the first anchor in a segment that occurs only once in it.
+func (s *searcher) addProbe(f *flow, from segment) {
 	data := s.captures[s.side].payload(from)
 	data = data[:min(len(data), 4*sampleSize)]
 	for offset := 0; offset+anchorSize <= len(data); offset += anchorSize {

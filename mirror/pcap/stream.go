@@ -13,9 +13,9 @@ type change struct {
 	// originals cover it as far as any do, the most trusted first. Their keys are
 	// in the changed packet's numbering.
 	originals []segment
-	// witness is the original that holds the first byte that differs.
-	witness segment
-	basis   Basis
+	// firstDiffering is the original that holds the first byte that differs.
+	firstDiffering segment
+	basis          Basis
 	// needsChecksum says that only the changed datagram's checksum can prove it to be this original.
 	needsChecksum bool
 }
@@ -52,7 +52,7 @@ func (c streams) compare(s segment, upstream *flow) (compared bool, found *chang
 		return len(agreeing) > 0, nil
 	}
 	found = &change{changed: s, originals: slices.Concat(agreeing, differing)}
-	if !found.findWitness(c.up, slices.Clone(data)) {
+	if !found.findDifference(c.up, slices.Clone(data)) {
 		return true, nil
 	}
 	return true, found
@@ -78,14 +78,14 @@ func (c *change) rebuild(from *capture, changed []byte) (original []byte, unknow
 	return original, unknown
 }
 
-// findWitness says whether the originals differ from the changed payload at all.
-func (c *change) findWitness(from *capture, changed []byte) bool {
+// findDifference sets firstDiffering, and says whether the originals differ from the changed payload at all.
+func (c *change) findDifference(from *capture, changed []byte) bool {
 	original, _ := c.rebuild(from, changed)
 	for i := range changed {
 		if original[i] != changed[i] {
 			seq := c.changed.key + int64(i)
 			holds := func(o segment) bool { return o.key <= seq && seq < o.end() }
-			c.witness = c.originals[slices.IndexFunc(c.originals, holds)]
+			c.firstDiffering = c.originals[slices.IndexFunc(c.originals, holds)]
 			return true
 		}
 	}

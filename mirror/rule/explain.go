@@ -9,15 +9,15 @@ import (
 	"wireproof/mirror/align"
 )
 
-// other is a change that the rule does not explain. It counts in the rule's result and in the changed buffer.
+// other is a change that the rule does not explain. Its A range counts in the rule's result, and its B range in b.
 type other struct {
 	align.Edit
 	kind event.Kind
 }
 
-// merger walks through a rule's places and the other changes together, and gives both their places in a and b.
+// merger walks through a rule's sites and the other changes together, and gives both their ranges in a and b.
 type merger struct {
-	Account
+	Explanation
 	a, b  []byte
 	limit int
 	// site is the next place, if there is one.
@@ -30,7 +30,7 @@ type merger struct {
 }
 
 // explain returns nil unless the rule accounts for nearly all of the difference.
-func (r *Rule) explain(a, b []byte, limit int) *Account {
+func (r *Rule) explain(a, b []byte, limit int) *Explanation {
 	changes := align.Compare(r.apply(a), b, maxOthers)
 	var others []other
 	for _, c := range changes {
@@ -42,7 +42,7 @@ func (r *Rule) explain(a, b []byte, limit int) *Account {
 		}
 	}
 	slices.SortStableFunc(others, func(x, y other) int { return x.A0 + x.B0 - y.A0 - y.B0 })
-	m := merger{Account: Account{Rule: r, others: len(changes)}, a: a, b: b, limit: limit, lastEnd: -1}
+	m := merger{Explanation: Explanation{Rule: r, others: len(changes)}, a: a, b: b, limit: limit, lastEnd: -1}
 	m.site, m.hasSite = r.next(a, 0)
 	for len(others) > 0 {
 		m.sitesBefore(others[0].A0)
@@ -56,7 +56,7 @@ func (r *Rule) explain(a, b []byte, limit int) *Account {
 	if m.separate < r.least || m.separate < sitesPerOther*m.others {
 		return nil
 	}
-	return &m.Account
+	return &m.Explanation
 }
 
 func (m *merger) skipSite() {
@@ -93,8 +93,8 @@ func (m *merger) add(changes []align.Change, byRule bool) {
 	}
 }
 
-// other takes the first of others, with the places that it overlaps and any
-// further others that those reach. It fails where they only undo the rule.
+// other adds the first of others as one change, together with the sites and further others that
+// overlap it. It fails if that change only undoes the rule.
 func (m *merger) other(others []other) (used int, ok bool) {
 	from, to := others[0].A0, others[0].A0
 	if m.hasSite {

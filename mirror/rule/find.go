@@ -13,19 +13,20 @@ import (
 const (
 	// A rule is tried on this much at either end of the damage before it is tried on the whole.
 	window = 8 << 10
-	// A place may reach margin bytes past those that differ.
+	// A site may reach margin bytes past those that differ.
 	margin = 4
 	// fullTrials bounds the rules that are tried on the whole.
 	fullTrials = 6
-	// A rule needs sitesPerOther places for each change that it leaves unexplained, of at most maxOthers.
+	// A rule must apply at sitesPerOther sites for each change that it leaves unexplained, and may leave
+	// at most maxOthers.
 	sitesPerOther = 4
 	maxOthers     = 40
 )
 
 var fixedRules = sync.OnceValues(func() (text, broad []*Rule) { return textRules(), broadRules() })
 
-// Account is a rule and the changes that turn the original into the changed buffer, in order.
-type Account struct {
+// Explanation is a rule and the changes that turn the original into the changed buffer, in order.
+type Explanation struct {
 	Rule *Rule
 	// Count is how often the rule changed something.
 	Count   int64
@@ -36,8 +37,8 @@ type Account struct {
 }
 
 // Find returns the rule that leaves the fewest other changes, or nil. Plain
-// is the account without a rule. Past about limit changes, the rule's are joined.
-func Find(a, b []byte, plain []align.Change, limit int) (best *Account) {
+// is the explanation without a rule. Past about limit changes, the rule's are joined.
+func Find(a, b []byte, plain []align.Change, limit int) (best *Explanation) {
 	if len(plain) == 0 || len(plain) == 1 && !mayBeRule(plain[0], len(a)) {
 		return nil
 	}
@@ -113,7 +114,8 @@ func (r *Rule) same(other *Rule) bool {
 	return r.Kind == other.Kind && r.From == other.From && r.To == other.To
 }
 
-// fitsEnds is a quick test: the rule has no place just outside the damage, and explains most of one end of it.
+// fitsEnds is a quick test: the rule would change nothing just outside the damage, and it explains
+// most of one end of the damage.
 func (r *Rule) fitsEnds(a, b []byte, damage align.Edit) bool {
 	if r.hasSiteIn(a[max(0, damage.A0-window):damage.A0]) || r.hasSiteIn(a[damage.A1:min(len(a), damage.A1+window)]) {
 		return false

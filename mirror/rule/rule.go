@@ -24,7 +24,7 @@ type Rule struct {
 	next func(data []byte, from int) (site, bool)
 }
 
-// site says that size bytes at an index give way to others.
+// site is one place where a rule applies: size bytes at an index are replaced by with.
 type site struct {
 	at, size int
 	with     []byte

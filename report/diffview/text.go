@@ -57,7 +57,8 @@ func (t Text) Clues(w io.Writer, d *event.Diagnosis) {
 // paragraph wraps text to the width, hanging under a label.
 func (t Text) paragraph(w io.Writer, label, text, colour string) {
 	room := max(t.Width-len(label), 20)
-	for text = printable.Line(text); text != ""; label = strings.Repeat(" ", len(label)) {
+	text = printable.Line(text)
+	for text != "" {
 		line := text
 		if utf8.RuneCountInString(text) > room {
 			line = string([]rune(text[:min(len(text), 4*(room+1))])[:room])
@@ -66,7 +67,7 @@ func (t Text) paragraph(w io.Writer, label, text, colour string) {
 			}
 		}
 		fmt.Fprintln(w, label+t.paint(colour, line))
-		text = strings.TrimLeft(text[len(line):], " ")
+		text, label = strings.TrimLeft(text[len(line):], " "), strings.Repeat(" ", len(label))
 	}
 }
 

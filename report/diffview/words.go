@@ -137,7 +137,7 @@ func valueSort(v event.Value) string {
 func verdictText(s *event.Summary) string {
 	text := fmt.Sprintf("%s: %s verified, mismatches: %d",
 		s.Verdict, phrase.Counted(s.BytesVerified, "byte"), s.Mismatches)
-	for _, pair := range s.Pairs[:min(len(s.Pairs), 2)] {
+	for _, pair := range s.Pairs {
 		if len(s.Pairs) <= 2 && pair.Verdict == s.Verdict {
 			text += fmt.Sprintf(", from %s to %s", pair.Sender.Name, pair.Receiver.Name)
 		}
@@ -153,11 +153,6 @@ const CutOffText = "the input ends without the verdict of a run"
 
 // WorstText closes a report whose last run had a better verdict than the whole.
 const WorstText = "that is the worst result in the input, whatever its last run says"
-
-// TornText names an event that could not be read.
-func TornText(at event.Input) string {
-	return fmt.Sprintf("the event on line %d of %s is cut off or damaged", at.Line, at.Name)
-}
 
 // ReadingOnText answers a first interrupt.
 const ReadingOnText = "reading on to the end of the input, since a verdict comes last; interrupt again to stop"

@@ -14,7 +14,7 @@ const (
 	maxLead   = 200
 )
 
-// around is the text beside a value. It tells a paste from an ordinary file that has such a value in it.
+// around is the text beside a value. It helps to tell a pasted value from an ordinary file that happens to hold one.
 type around struct {
 	// lead is what stands before the value on its line, and tail what follows it on its last.
 	lead, tail []byte
@@ -76,9 +76,9 @@ func (a around) words() string {
 	return string(slices.DeleteFunc(text, func(c byte) bool { return !isAlphanumeric(c) }))
 }
 
-// settle finishes the readings of a value of some length in text. A weak value
-// is one that ordinary files have too, such as a list of decimal numbers.
-func (a around) settle(found []Reading, length int, weak bool) []Reading {
+// weigh lowers the confidence of the readings where the text around the value is large beside it. A
+// weak value is one that ordinary files have too, such as a list of decimal numbers.
+func (a around) weigh(found []Reading, length int, weak bool) []Reading {
 	dwarfed := len(a.others) > 0 && length < a.size() && (weak || len(a.others) > 1)
 	if a.holdsBytes() || len(a.others) > 2*maxTitle {
 		return nil

@@ -69,7 +69,7 @@ func detectBase64(h head, named bool) []Reading {
 	case !wrapped || armoured || len(all) < 24 && !bytes.HasSuffix(all, []byte("=")) || len(all) < 8:
 		reading.Confidence = Doubtful
 	}
-	return around.settle([]Reading{reading}, len(all), true)
+	return around.weigh([]Reading{reading}, len(all), true)
 }
 
 // isArmour recognises a BEGIN or END line of PEM.

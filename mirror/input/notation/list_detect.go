@@ -62,7 +62,7 @@ func detectList(h head, named Format) (found []Reading, plainLike bool) {
 		return best.named(named), plainLike
 	}
 	weak := best.marked == 0 && (best.lettered == 0 || best.count == 1)
-	return best.around.settle(best.readings(), best.length+best.count, weak), plainLike
+	return best.around.weigh(best.readings(), best.length+best.count, weak), plainLike
 }
 
 var typeName = sync.OnceValue(func() *regexp.Regexp {

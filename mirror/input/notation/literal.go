@@ -67,7 +67,7 @@ func detectLiteral(h head, named Format) []Reading {
 			found[i].Confidence = Doubtful
 		}
 	}
-	return around.settle(found, len(best.data)+3*best.escapes, !ofBytes)
+	return around.weigh(found, len(best.data)+3*best.escapes, !ofBytes)
 }
 
 func isBytesPrefix(lead []byte) bool {

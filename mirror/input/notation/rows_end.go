@@ -1,6 +1,6 @@
 package notation
 
-import "fmt"
+import "wireproof/report/say"
 
 func (d *rowReader) endPiece() {
 	piece := Piece{Start: d.Start, Data: d.Bytes()}
@@ -23,14 +23,13 @@ func (d *rowReader) finish() Half {
 		for i := range h.Pieces {
 			h.Pieces[i].Start -= start
 		}
-		h.Notes = append(h.Notes, fmt.Sprintf("has addresses, and offsets count from the first, 0x%s", d.first.Digits))
+		h.Notes = append(h.Notes, say.HasAddresses(d.first.Digits))
 	}
 	if d.hashed {
-		h.Notes = append(h.Notes, "has hashed addresses, so its rows are taken to follow one another")
+		h.Notes = append(h.Notes, say.HashedAddresses)
 	}
 	if d.disagreement > 0 {
-		h.Notes = append(h.Notes, fmt.Sprintf("has text on line %d that does not match the values, which were used",
-			d.disagreement))
+		h.Notes = append(h.Notes, say.ColumnDisagrees(d.disagreement))
 	}
 	return h
 }
