@@ -51,7 +51,8 @@ func parseSendLine(command string) sendLine {
 func fewConnections(s *event.Summary) Remark {
 	hits, line := blame.Hits(s, time.Millisecond), parseSendLine(s.Command)
 	few := hits.Connections
-	if s.Role == event.Coordinator || hits.Partial || few == 0 || hits.Ports[0] > 0 {
+	// One bad backend would also damage only the connections that the proxy gives it.
+	if s.Role == event.Coordinator || hasBackends(s) || hits.Partial || few == 0 || hits.Ports[0] > 0 {
 		return Remark{}
 	}
 	// A direction without damage says nothing about the routes of the other.

@@ -108,3 +108,15 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 		})
 	}
 }
+
+func TestABadBackendIsNoBadRoute(t *testing.T) {
+	s := summaryOf(event.Corrupt, 20)
+	s.Flows = damagedFlows(0, 2, 10, time.Second)
+	if fewConnections(s).Text == "" {
+		t.Fatal("with one receiver there is no hint")
+	}
+	s.Pairs = append(s.Pairs, event.Pair{Sender: alpha, Receiver: event.Node{Name: "gamma"}, Verdict: event.Intact})
+	if got := fewConnections(s); got.Text != "" {
+		t.Errorf("with two backends: %q", got.Text)
+	}
+}

@@ -149,7 +149,7 @@ func tiesText(s *event.Summary) string {
 // A run over HTTP to several backends shows none. Its pairs all share the proxy, which
 // is not a node and so could never be named. Its notes compare the backends instead.
 func shownSuspects(s *event.Summary) []event.Suspect {
-	if s.Role == event.Dialer && len(resultsByNode(s.Pairs)) > 2 {
+	if hasBackends(s) {
 		return nil
 	}
 	suspects := s.Suspects
@@ -157,4 +157,9 @@ func shownSuspects(s *event.Summary) []event.Suspect {
 		suspects = slices.Concat(suspects[first:], suspects[:first])
 	}
 	return slices.DeleteFunc(slices.Clone(suspects), func(s event.Suspect) bool { return s.Explained })
+}
+
+// hasBackends says that a single run reached several receivers, as it may through an HTTP proxy.
+func hasBackends(s *event.Summary) bool {
+	return s.Role == event.Dialer && len(resultsByNode(s.Pairs)) > 2
 }
