@@ -46,10 +46,7 @@ func (o *original) frameAt(offset int64) (wire.Header, bool) {
 	shorts, shortSize := int64(o.latest.Short), int64(format.FrameSize(format.Short))
 	h := wire.Header{Length: format.Length}
 	if n := offset / shortSize; n < shorts {
-		h = wire.Header{
-			Mark:   wire.Mark{Frame: uint64(n), Offset: n * shortSize, Short: uint32(n)},
-			Length: format.Short,
-		}
+		h.Mark, h.Length = wire.Mark{Frame: uint64(n), Offset: n * shortSize, Short: uint32(n)}, format.Short
 	} else {
 		size := int64(format.FrameSize(format.Length))
 		n = (offset - shorts*shortSize) / size

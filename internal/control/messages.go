@@ -225,13 +225,10 @@ type Counts struct {
 	// Discarded counts those of Damaged that a checksum threw away.
 	Discarded int64 `json:",omitempty"`
 	// Redials counts the handshakes that were damaged.
-	Redials   int64          `json:",omitempty"`
-	Retries   event.Retries  `json:",omitzero"`
-	Datagrams DatagramCounts `json:",omitzero"`
+	Redials   int64           `json:",omitempty"`
+	Retries   event.Retries   `json:",omitzero"`
+	Datagrams event.Datagrams `json:",omitzero"`
 }
-
-// DatagramCounts are one end's part of an event.Datagrams.
-type DatagramCounts struct{ Sent, Received, Damaged, Reordered, Duplicates int64 }
 
 // PerPattern has a count for each generated pattern, and one for a file.
 type PerPattern [payload.NotGenerated + 1]int64
@@ -321,9 +318,9 @@ type Answer struct {
 	// TimeLeft answers OpenFlows: how long --max-time lets datagrams flow.
 	TimeLeft time.Duration `json:",omitempty"`
 	// Blocked says that the Error is that no datagram arrived.
-	Blocked        bool           `json:",omitempty"`
-	Datagrams      DatagramCounts `json:",omitzero"`
-	ChecksumErrors int64          `json:",omitempty"`
+	Blocked        bool            `json:",omitempty"`
+	Datagrams      event.Datagrams `json:",omitzero"`
+	ChecksumErrors int64           `json:",omitempty"`
 }
 
 // StreamGone stands in Offered for a stream that has ended.

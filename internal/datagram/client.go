@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"wireproof/internal/control"
+	"wireproof/internal/event"
 	"wireproof/internal/transport"
 )
 
@@ -67,7 +68,7 @@ func (c *Client) Send() error {
 }
 
 // Finish closes the flows at both ends, and returns what each counted.
-func (c *Client) Finish() (dialer, listener control.DatagramCounts) {
+func (c *Client) Finish() (dialer, listener event.Datagrams) {
 	listener = c.Channel.Ask(control.Question{EndFlows: true}, Forever).Datagrams
 	return c.endSession(), listener
 }

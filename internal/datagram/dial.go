@@ -126,8 +126,8 @@ func (s *Session) greet(f *flow, probe int) error {
 	f.serial, f.greeted = f.serial+1, time.Now()
 	m := message{Kind: hello, Serial: f.serial, Cookie: f.peer.Cookie, Probe: uint32(probe), RTT: s.rtt}
 	s.mu.Unlock()
-	if settled := s.framing.Load(); settled != nil {
-		m.Length = uint32(settled.format.Length)
+	if settled := s.format.Load(); settled != nil {
+		m.Length = uint32(settled.Length)
 	}
 	return s.tell(f, f.route.Load(), m, probe)
 }

@@ -163,7 +163,7 @@ func outOfTime(ctx context.Context, err error) error {
 }
 
 // endSession closes the session, if one is open, and returns what it counted.
-func (e *End) endSession() (counts control.DatagramCounts) {
+func (e *End) endSession() (counts event.Datagrams) {
 	e.mu.Lock()
 	session, stop := e.session, e.stop
 	if session != nil {
@@ -208,28 +208,11 @@ func (e *End) AddTo(counts *control.Counts) {
 
 // add leaves a follow-up's payload out, as that is not what the user asked to send.
 func (e *End) add(to *control.Counts, from control.Counts) {
-	to.Wire, to.Datagrams = to.Wire+from.Wire, plus(to.Datagrams, from.Datagrams)
+	to.Wire, to.Datagrams = to.Wire+from.Wire, *to.Datagrams.Plus(&from.Datagrams)
 	if e.Test.UDP {
 		to.Sent += from.Sent
 		for pattern, verified := range from.Verified {
 			to.Verified[pattern] += verified
 		}
-	}
-}
-
-func plus(a, b control.DatagramCounts) control.DatagramCounts {
-	return control.DatagramCounts{
-		Sent: a.Sent + b.Sent, Received: a.Received + b.Received, Damaged: a.Damaged + b.Damaged,
-		Reordered: a.Reordered + b.Reordered, Duplicates: a.Duplicates + b.Duplicates,
-	}
-}
-
-// Totals joins both ends' counts. It leaves Discarded to the caller.
-func Totals(ours, theirs control.DatagramCounts) *event.Datagrams {
-	// A peer that was lost may have sent more than it lived to tell.
-	sum, sent := plus(ours, theirs), max(ours.Sent, theirs.Received)+max(theirs.Sent, ours.Received)
-	return &event.Datagrams{
-		Sent: sent, Received: sum.Received, Lost: sent - sum.Received, Damaged: sum.Damaged,
-		Reordered: sum.Reordered, Duplicates: sum.Duplicates,
 	}
 }

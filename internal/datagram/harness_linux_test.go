@@ -12,7 +12,6 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
-	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/payload"
 	"wireproof/internal/wire"
@@ -106,7 +105,7 @@ func relay(t *testing.T, to netip.AddrPort, through path) netip.AddrPort {
 }
 
 type counts struct {
-	control.DatagramCounts
+	event.Datagrams
 	verified int64
 }
 
@@ -148,7 +147,7 @@ func exchange(t *testing.T, host string, config Config, through path) (outcome, 
 	err = sending.Wait()
 	dialer.Close()
 	listener.Close()
-	o.dialer, o.listener, o.length = countsOf(dialer), countsOf(listener), dialer.framing.Load().format.Length
+	o.dialer, o.listener, o.length = countsOf(dialer), countsOf(listener), dialer.format.Load().Length
 	return o, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"wireproof/internal/event"
+	"wireproof/internal/packet"
 	"wireproof/internal/payload"
 	"wireproof/internal/wire"
 	"wireproof/receiver"
@@ -99,12 +100,9 @@ func hasOtherKey(data, sent []byte) bool {
 		!bytes.Equal(data[sumEnd:balanceAt], sent[sumEnd:balanceAt]) {
 		return false
 	}
-	sum := 0
-	for word := range slices.Chunk(data[:wire.HeaderSize], 2) {
-		sum += int(binary.LittleEndian.Uint16(word))
-	}
+	balanced := packet.Sum(data[:wire.HeaderSize])%0xffff == 0
 	// Damage that keeps the balance, such as two swapped words, leaves half of the checksum.
-	return sum%0xffff == 0 && distance(data[wire.HeaderSumAt:sumEnd], sent[wire.HeaderSumAt:sumEnd]) > wire.SumSize/2
+	return balanced && distance(data[wire.HeaderSumAt:sumEnd], sent[wire.HeaderSumAt:sumEnd]) > wire.SumSize/2
 }
 
 // distance counts the bytes that differ in place, or that only one side has.
@@ -136,13 +134,13 @@ func (c *Config) judge(format wire.Format, connection uint32) receiver.Judge {
 
 // examine makes the two halves of a damaged datagram.
 func (s *Session) examine(d damaged) Damage {
-	settled, f := s.framing.Load(), d.flow
-	judge := s.config.judge(settled.formatOf(f), f.connection)
+	f := d.flow
+	judge := s.config.judge(f.keyed(*s.format.Load()), f.connection)
 	after := &wire.Header{Mark: judge.Format.After(d.header.Mark, d.header.Length)}
 	evidence := judge.Examine(&receiver.Damage{Due: d.header.Mark, Received: d.data, Next: after}, nil)
 	evidence.Mismatch.Datagram = true
 
-	pattern := settled.patternAt(f, d.header.Mark)
+	pattern := payload.PatternOf(s.config.Source, f.connection, d.header.Mark)
 	damage := Damage{Evidence: evidence, Connection: f.connection, Pattern: pattern, Opened: s.opened.UTC()}
 	s.mu.Lock()
 	defer s.mu.Unlock()

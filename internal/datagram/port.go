@@ -153,7 +153,7 @@ func (p *Port) admit(s *Session, f *flow, m message, way *route) bool {
 	if int64(m.Length) > int64(fit(s.config.Format, Largest)) {
 		return false
 	}
-	if m.Length > 0 && s.framing.Load() == nil {
+	if m.Length > 0 && s.format.Load() == nil {
 		s.settle(int(m.Length))
 	}
 	p.mu.Lock()

@@ -13,38 +13,31 @@ const reportEvery = 5 * time.Millisecond
 
 // receive verifies and counts a datagram that came from a flow's address and is no message.
 func (s *Session) receive(f *flow, data []byte) {
-	settled := s.framing.Load()
+	settled := s.format.Load()
 	s.receiving.RLock()
 	defer s.receiving.RUnlock()
 	if settled == nil || f.outward || s.closed {
 		return
 	}
-	format := settled.formatOf(f)
+	format := f.keyed(*settled)
 	header, ok := format.ParseHeader(data)
 	if ok && len(data) == format.FrameSize(header.Length) && format.Intact(header, data[wire.HeaderSize:]) {
-		s.count(f, settled, header, false)
+		s.count(f, format, header, false)
 		return
 	}
 	s.mu.Lock()
 	next := f.seen.highest
 	s.mu.Unlock()
-	header, ours := identify(data, format, settled.source, f.connection, next)
-	if ours && s.count(f, settled, header, true) {
+	header, ours := identify(data, format, s.config.Source, f.connection, next)
+	if ours && s.count(f, format, header, true) {
 		s.damaged <- damaged{flow: f, header: header, data: bytes.Clone(data)}
 	}
 }
 
-func (fr *framing) patternAt(f *flow, at wire.Mark) int {
-	if fr.source == nil {
-		return payload.NotGenerated
-	}
-	return fr.source.PatternAt(payload.PlaceOf(f.connection, at))
-}
-
 // count says whether a frame is a new mismatch: a copy of a damaged one is not.
-func (s *Session) count(f *flow, settled *framing, header wire.Header, damaged bool) bool {
-	pattern, now := settled.patternAt(f, header.Mark), time.Now()
-	often := window(f.route.Load().socket.buffer, settled.format) / 4
+func (s *Session) count(f *flow, format wire.Format, header wire.Header, damaged bool) bool {
+	pattern, now := payload.PatternOf(s.config.Source, f.connection, header.Mark), time.Now()
+	often := window(f.route.Load().socket.buffer, format) / 4
 	s.mu.Lock()
 	s.due += f.seen.advance(header.Frame + 1)
 	how, mismatch := f.seen.add(header.Frame, damaged)

@@ -37,7 +37,8 @@ func window(buffer int, format wire.Format) int64 {
 // sending is the state of the one goroutine that sends. Rates are in datagrams a second.
 type sending struct {
 	*Session
-	framing
+	format  wire.Format
+	source  payload.Source
 	outward []*flow
 	turn    int
 	writers *writers
@@ -79,7 +80,7 @@ func ignoreEnd(ctx context.Context, err error) error {
 
 func (s *Session) newSending(outward []*flow, source payload.Source) *sending {
 	w := &sending{Session: s, outward: outward, left: s.config.Bytes, began: time.Now()}
-	w.framing = framing{format: s.framing.Load().format, source: source}
+	w.format, w.source = *s.format.Load(), source
 	size := w.format.FrameSize(w.format.Length)
 	w.most = min(maxBatch, batchBytes/size)
 	w.writers = startWriters(len(outward), w.most, size)
@@ -140,7 +141,7 @@ func (w *sending) sendBatch(ctx context.Context, f *flow) error {
 }
 
 func (w *sending) fill(f *flow, b *batch) (bytes, wireBytes int64) {
-	format := w.formatOf(f)
+	format := f.keyed(w.format)
 	for i, m := range b.messages {
 		length, at := int(min(w.left, int64(format.Length))), format.MarkOf(f.sent)
 		frame := b.memory[i*format.FrameSize(format.Length):][:format.FrameSize(length)]

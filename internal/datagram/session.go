@@ -9,7 +9,6 @@ import (
 
 	"wireproof/internal/control"
 	"wireproof/internal/event"
-	"wireproof/internal/payload"
 	"wireproof/internal/wire"
 )
 
@@ -20,8 +19,8 @@ type Session struct {
 	id     sessionID
 	opened time.Time
 	flows  []*flow
-	// framing is nil until the ends have settled the length of a frame.
-	framing atomic.Pointer[framing]
+	// format has no key, and is nil until the ends have settled the length of a frame.
+	format atomic.Pointer[wire.Format]
 	// changed wakes the one goroutine that waits for a message.
 	changed chan struct{}
 
@@ -50,12 +49,6 @@ type Session struct {
 type progress struct {
 	due, arrived int64
 	at           time.Time
-}
-
-type framing struct {
-	// format has no key.
-	format wire.Format
-	source payload.Source
 }
 
 type flow struct {
@@ -151,11 +144,10 @@ func (f *flow) views() (theirs, ours event.Socket) {
 func (s *Session) settle(length int) {
 	format := s.config.Format
 	format.Length = length
-	s.framing.CompareAndSwap(nil, &framing{format: format, source: s.config.Source})
+	s.format.CompareAndSwap(nil, &format)
 }
 
-func (fr *framing) formatOf(f *flow) wire.Format {
-	format := fr.format
+func (f *flow) keyed(format wire.Format) wire.Format {
 	format.Key = f.key
 	return format
 }

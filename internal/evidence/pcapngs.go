@@ -50,19 +50,16 @@ func DumpOf(capture string) (string, bool) {
 }
 
 func (s *Directory) keepCaptures(f *Fault, paths *event.Captures) {
-	if err := f.Pcapngs.write(paths); err != nil {
+	var err error
+	if paths != nil && paths.Sender != "" {
+		err = writeAtomically(paths.Sender, f.Pcapngs.Sender)
+	}
+	if paths != nil && paths.Receiver != "" {
+		err = cmp.Or(err, writeAtomically(paths.Receiver, f.Pcapngs.Receiver))
+	}
+	if err != nil {
 		s.Warn(say.CapturesLost(err))
 		return
 	}
 	f.Mismatch.Captures = paths
-}
-
-func (p Pcapngs) write(paths *event.Captures) (err error) {
-	if paths != nil && paths.Sender != "" {
-		err = writeAtomically(paths.Sender, p.Sender)
-	}
-	if paths != nil && paths.Receiver != "" {
-		err = cmp.Or(err, writeAtomically(paths.Receiver, p.Receiver))
-	}
-	return err
 }

@@ -50,24 +50,22 @@ type Outcome struct {
 	// Adopted counts the damaged frames that the other end has told of.
 	Adopted int64
 	// Forwarded counts the faults that this end has told of.
-	Forwarded                          int64
-	discardedForward, discardedReverse int64
+	Forwarded int64
+	discarded byDirection
 }
 
 // DiscardedDatagrams counts those of a direction that a checksum would have thrown away.
 func (o Outcome) DiscardedDatagrams(direction event.Direction) int64 {
-	if direction == event.Reverse {
-		return o.discardedReverse
-	}
-	return o.discardedForward
+	return *o.discarded.of(direction)
 }
 
-func (o *Outcome) countDiscarded(m *event.Mismatch) {
-	if m.Direction == event.Reverse {
-		o.discardedReverse += m.Frames
-	} else {
-		o.discardedForward += m.Frames
+type byDirection struct{ forward, reverse int64 }
+
+func (c *byDirection) of(direction event.Direction) *int64 {
+	if direction == event.Reverse {
+		return &c.reverse
 	}
+	return &c.forward
 }
 
 // NewPipeline calls forward, if that is set, with each fault found at this end.
@@ -171,7 +169,7 @@ func (p *Pipeline) record(f *Fault) {
 		p.outcome.Dumps++
 	}
 	if m.Datagram && m.Discarded {
-		p.outcome.countDiscarded(m)
+		*p.outcome.discarded.of(m.Direction) += m.Frames
 	}
 	flow := p.flows[flowID{m.Direction, m.Connection}]
 	if flow != nil && flow.Mismatches > 0 {
@@ -181,6 +179,19 @@ func (p *Pipeline) record(f *Fault) {
 	}
 	p.mu.Unlock()
 	p.events.Emit(m)
+}
+
+// Later calls report once the faults so far are through, and does not wait for that.
+func (p *Pipeline) Later(report func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	earlier, through := p.latest, make(chan struct{})
+	p.latest = through
+	go func() {
+		defer close(through)
+		<-earlier
+		report()
+	}()
 }
 
 // Wait returns when every fault submitted so far is through.

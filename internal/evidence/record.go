@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"wireproof/internal/event"
 	"wireproof/internal/transport"
@@ -40,78 +39,50 @@ func (p *Pipeline) Report(f *Fault) {
 // top, so that the mismatch has an identity of its own.
 func RecordFrame(n int64) uint64 { return 1<<53 - uint64(n) }
 
-// BadRecords counts the bad TLS records of one run, and reports them in order. Any goroutine may call it.
+// BadRecords counts and numbers the bad TLS records of one run. Any goroutine may call it.
 type BadRecords struct {
-	forward, reverse atomic.Int64
-
-	mu sync.Mutex
-	// waiting holds faults until there is a run to report them, as there is none during the handshake.
-	waiting []*Fault
-	report  func(*Fault)
-	// latest is closed when the latest one has been reported.
-	latest chan struct{}
+	mu     sync.Mutex
+	counts byDirection
+	// early holds those of the handshake, until there is a run to report them.
+	early  []*Fault
+	report func(*Fault)
 }
 
 // On returns a connection's OnBadRecord.
 func (b *BadRecords) On(connection uint32) func(transport.BadRecord) {
 	return func(bad transport.BadRecord) {
 		f := OfBadRecord(bad, connection)
+		f.Mismatch.Frame = RecordFrame(b.Add(bad.Direction, 1))
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		f.Mismatch.Frame = RecordFrame(b.Add(bad.Direction))
-		b.waiting = append(b.waiting, f)
-		b.flush()
+		if b.report == nil {
+			b.early = append(b.early, f)
+		} else {
+			b.report(f)
+		}
 	}
 }
 
-// ReportTo has report called with the faults so far, and with all that follow.
+// ReportTo has report called with the faults so far, and with all that follow. It must not wait.
 func (b *BadRecords) ReportTo(report func(*Fault)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.report = report
-	b.flush()
-}
-
-// flush does not wait, as its caller may be the control connection's own reader.
-func (b *BadRecords) flush() {
-	if b.report == nil || b.waiting == nil {
-		return
+	for _, f := range b.early {
+		report(f)
 	}
-	faults, earlier, through := b.waiting, b.latest, make(chan struct{})
-	b.waiting, b.latest = nil, through
-	go func() {
-		defer close(through)
-		if earlier != nil {
-			<-earlier
-		}
-		for _, f := range faults {
-			b.report(f)
-		}
-	}()
 }
 
-// Wait returns when those so far have been reported.
-func (b *BadRecords) Wait() {
+// Add returns a direction's new count.
+func (b *BadRecords) Add(direction event.Direction, records int64) int64 {
 	b.mu.Lock()
-	latest := b.latest
-	b.mu.Unlock()
-	if latest != nil {
-		<-latest
-	}
+	defer b.mu.Unlock()
+	*b.counts.of(direction) += records
+	return *b.counts.of(direction)
 }
-
-// Add counts one, and returns the count of its direction.
-func (b *BadRecords) Add(direction event.Direction) int64 { return b.of(direction).Add(1) }
 
 // Count is how many a direction has had.
-func (b *BadRecords) Count(direction event.Direction) int64 { return b.of(direction).Load() }
+func (b *BadRecords) Count(direction event.Direction) int64 { return b.Add(direction, 0) }
 
 // Any says whether there has been one.
-func (b *BadRecords) Any() bool { return b.forward.Load()+b.reverse.Load() > 0 }
-
-func (b *BadRecords) of(direction event.Direction) *atomic.Int64 {
-	if direction == event.Reverse {
-		return &b.reverse
-	}
-	return &b.forward
-}
+func (b *BadRecords) Any() bool { return b.Count(event.Forward)+b.Count(event.Reverse) > 0 }

@@ -40,7 +40,7 @@ func (f *Follower) tryDatagrams(ctx context.Context, directions []event.Directio
 }
 
 // exchange sends datagrams for a few seconds, and returns what each end counted.
-func (f *Follower) exchange(ctx context.Context, ways []event.Direction) (here, there control.DatagramCounts, _ error) {
+func (f *Follower) exchange(ctx context.Context, ways []event.Direction) (here, there event.Datagrams, _ error) {
 	if _, peer := f.Statuses(); ctx.Err() != nil || f.Alive.Err() != nil || peer.Interrupted {
 		return here, there, errors.New(say.FollowUpCutShort)
 	}

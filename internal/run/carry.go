@@ -9,7 +9,6 @@ import (
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
-	"wireproof/internal/wire"
 	"wireproof/receiver"
 	"wireproof/report/say"
 	"wireproof/sender"
@@ -125,20 +124,13 @@ func (c carrier) receive(ctx context.Context) error {
 				return err
 			}
 		default:
-			c.read.verified[c.patternAt(payloads, frame.Mark)].Add(int64(len(frame.Payload)))
+			c.read.verified[payload.PatternOf(payloads, c.ID.Connection, frame.Mark)].Add(int64(len(frame.Payload)))
 			c.carried += int64(len(frame.Payload))
 			if c.mismatches > 0 {
 				c.read.due.Store(reader.Due().Offset)
 			}
 		}
 	}
-}
-
-func (c carrier) patternAt(payloads payload.Source, at wire.Mark) int {
-	if payloads == nil {
-		return payload.NotGenerated
-	}
-	return payloads.PatternAt(payload.PlaceOf(c.ID.Connection, at))
 }
 
 // examine reports damage that is certain. It returns an error if the
@@ -154,7 +146,7 @@ func (c carrier) examine(damage *receiver.Damage) error {
 		return loss
 	}
 	c.carried += found.PayloadBytes
-	c.report(&found.Fault, c.patternAt(c.run.source.payloads(), damage.Due))
+	c.report(&found.Fault, payload.PatternOf(c.run.source.payloads(), c.ID.Connection, damage.Due))
 	if c.run.Test.OnMismatch == settings.Retry && c.ID.Attempt == 0 {
 		c.retryFrames(damage.Due, found)
 	}

@@ -16,7 +16,7 @@ import (
 // It is false behind a TLS terminator too, which neither a datagram nor a segment crosses,
 // and for a dialler that has no IP socket, but a command or a Unix one.
 func (r *run) followsUp() bool {
-	dialer, _ := r.hosts.inOrder(r.role)
+	dialer, _ := inOrder(r.role, r.hosts.self, r.hosts.peer)
 	_, notIP := netip.ParseAddrPort(dialer.Socket.Local)
 	return notIP == nil && !strings.HasPrefix(r.Address, transport.TLSScheme) && !r.Test.IgnoreDiscarded &&
 		!r.Test.UDP && !r.hosts.onLoopback()
@@ -73,8 +73,11 @@ func (c *client) followUp(ctx, streams context.Context) {
 			}
 			return c.channel.Ask(q, inspectTimeout)
 		},
-		Statuses: func() (_, _ control.Status) { return c.state.snapshot().inOrder(c.role) },
-		Pairs:    func() []event.Pair { return c.pairs(c.state.snapshot()) },
+		Statuses: func() (_, _ control.Status) {
+			now := c.state.snapshot()
+			return now.ours, now.theirs
+		},
+		Pairs: func() []event.Pair { return c.pairs(c.state.snapshot()) },
 		Record: func(result control.FollowUp) {
 			c.state.update(func(s *control.Status) { s.FollowUps = append(s.FollowUps, result) })
 		},

@@ -50,7 +50,7 @@ func (r *run) reportDiscarded(f *evidence.Fault, at wire.Mark, id control.Stream
 	m.Attempt, m.Shape, m.Stamped, m.Original = id.Attempt, string(c.Shape), !r.source.repeats(), c.judge().Basis
 	c.discarded.Add(1)
 	on := flow{id: id, opened: s.opened, ours: s.view(), theirs: s.peerView}
-	r.reportData(f, c.patternAt(r.source.payloads(), at), on)
+	r.reportData(f, payload.PatternOf(r.source.payloads(), id.Connection, at), on)
 }
 
 func (r *run) reportDatagram(d datagram.Damage) {
@@ -79,15 +79,18 @@ func (r *run) reportData(f *evidence.Fault, pattern int, on flow) {
 func (r *run) reportBadRecord(f *evidence.Fault) {
 	f.Mismatch.Attempt = r.Reconnects
 	Attribute(&f.Mismatch, r.Open, r.hosts.self.Host, r.hosts.peer.Host)
-	r.faults.Report(f)
-	r.send(&control.Message{BadRecord: &f.Mismatch})
+	// The caller may be the control connection's own reader, which must not wait.
+	r.faults.Later(func() {
+		r.faults.Report(f)
+		r.send(&control.Message{BadRecord: &f.Mismatch})
+	})
 }
 
 // adoptBadRecord is for the listener.
 func (r *run) adoptBadRecord(m *event.Mismatch) {
 	f := (&evidence.Packed{Event: *m}).Unpack(nil)
 	f.Mismatch.Run = r.Run
-	r.badRecords.Add(m.Direction)
+	r.badRecords.Add(m.Direction, 1)
 	r.faults.Report(f)
 }
 

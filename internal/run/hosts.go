@@ -32,11 +32,12 @@ func newHosts(end End, conn transport.Conn, role event.Role) *hosts {
 	return h
 }
 
-func (h *hosts) inOrder(role event.Role) (dialer, listener control.Greeting) {
+// inOrder sorts something of this end and of its peer by their roles.
+func inOrder[T any](role event.Role, ours, theirs T) (dialer, listener T) {
 	if role == event.Dialer {
-		return h.self, h.peer
+		return ours, theirs
 	}
-	return h.peer, h.self
+	return theirs, ours
 }
 
 // facts describes this host, with what its counters have gained.
@@ -58,7 +59,7 @@ func (h *hosts) onLoopback() bool {
 
 // direct says whether the address that was reached is the listener's own.
 func (h *hosts) direct(role event.Role) bool {
-	dialer, listener := h.inOrder(role)
+	dialer, listener := inOrder(role, h.self, h.peer)
 	reached, _ := netip.ParseAddrPort(dialer.Socket.Remote)
 	own, _ := netip.ParseAddrPort(listener.Socket.Local)
 	if !reached.IsValid() {

@@ -34,23 +34,11 @@ type HTTPServer interface {
 // Admit holds a run to the server's caps and to --once. Unless it is refused,
 // the caller must finish it with its summary, which is then emitted.
 func (s *Server) Admit(open control.Open) (finish func(*event.Summary), err error) {
-	if err := s.permits(open, event.Reverse); err != nil {
-		return nil, err
-	}
-	release, err := s.Reserve(open.Test)
-	if err != nil {
-		return nil, err
-	}
-	place := rand.Uint64()
-	if err := s.admit(place, nil); err != nil {
-		release(nil)
-		return nil, err
-	}
+	leave, err := s.admit(open, rand.Uint64(), func() *run { return nil })
 	return func(summary *event.Summary) {
 		s.Events.Emit(summary)
-		release(summary)
-		s.dismiss(place, nil)
-	}, nil
+		leave(summary, nil)
+	}, err
 }
 
 // Stopping says whether the server wants its runs to drain.
@@ -118,10 +106,7 @@ func (f Frames) Judge(format wire.Format, connection uint32) receiver.Judge {
 
 // PatternAt returns a frame's index in a control.PerPattern, and its pattern's name.
 func (f Frames) PatternAt(connection uint32, at wire.Mark) (int, string) {
-	index := payload.NotGenerated
-	if payloads := f.source.payloads(); payloads != nil {
-		index = payloads.PatternAt(payload.PlaceOf(connection, at))
-	}
+	index := payload.PatternOf(f.source.payloads(), connection, at)
 	return index, patternName(index)
 }
 

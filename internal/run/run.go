@@ -73,7 +73,7 @@ func newRun(s setup) *run {
 		s.Events.Emit(event.Stamp(e))
 	})
 	r.badRecords = new(evidence.BadRecords)
-	dialer, listener := s.hosts.inOrder(s.role)
+	dialer, listener := inOrder(s.role, s.hosts.self, s.hosts.peer)
 	r.source = newSource(s.open, s.file, dialer.Socket, listener.Socket)
 	r.streams = newStreams(s.open, s.secret, r.outward(), s.conn.RoundTrip)
 	r.recording = &recording.Recording{
@@ -111,7 +111,7 @@ func (r *run) start(ctx context.Context) {
 
 // begin starts the clock, once every connection is open.
 func (r *run) begin() {
-	dialer, listener := r.hosts.inOrder(r.role)
+	dialer, listener := inOrder(r.role, r.hosts.self, r.hosts.peer)
 	r.state.begin(func() {
 		r.events.Emit(&event.Start{
 			Role: r.role, Dialer: dialer.Host.Node, Listener: listener.Host.Node, Command: r.Command,
@@ -190,7 +190,6 @@ func (r *run) finalise() {
 		flows = nil
 	}
 	r.recording.Finish(r.counts())
-	r.badRecords.Wait()
 	r.faults.Wait()
 	counts, facts, results := r.counts(), r.facts(), slices.Concat(flows, r.streams.history().results)
 	r.state.update(func(s *control.Status) { s.Counts, s.Final, s.Streams = counts, &facts, results })
@@ -202,7 +201,6 @@ func (r *run) conclude() (*event.Summary, error) {
 	r.awaitLastFaults()
 	r.channel.Close()
 	r.background.Wait()
-	r.badRecords.Wait()
 	r.faults.Wait()
 	r.recording.Close()
 	r.source.release()

@@ -190,17 +190,13 @@ func (s *Server) permits(open control.Open, outward event.Direction) error {
 
 // serveRun takes a run to its summary. It returns an error only to refuse.
 func (s *Server) serveRun(with setup) error {
-	if err := s.permits(with.open, event.Reverse); err != nil {
-		return err
-	}
-	release, err := s.Reserve(with.open.Test)
+	var r *run
+	finish, err := s.admit(with.open, with.secret, func() *run {
+		r = newRun(with)
+		r.resend = r.askToResend
+		return r
+	})
 	if err != nil {
-		return err
-	}
-	r := newRun(with)
-	r.resend = r.askToResend
-	if err := s.admit(with.secret, r); err != nil {
-		release(nil)
 		return err
 	}
 	r.send(&control.Message{Accept: &control.Accept{Listener: r.hosts.self}})
@@ -217,25 +213,38 @@ func (s *Server) serveRun(with setup) error {
 	} else {
 		r.events.Emit(summary)
 	}
-	release(summary)
-	s.dismiss(with.secret, err)
+	finish(summary, err)
 	return nil
 }
 
-func (s *Server) admit(secret uint64, r *run) error {
+// admit holds a run to the caps and to --once, and then lists what open returns under its secret.
+func (s *Server) admit(o control.Open, secret uint64, open func() *run) (finish func(*event.Summary, error), _ error) {
+	if err := s.permits(o, event.Reverse); err != nil {
+		return nil, err
+	}
+	release, err := s.Reserve(o.Test)
+	if err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case s.stopping.Err() != nil:
-		return errors.New("the receiver is shutting down")
+		err = errors.New("the receiver is shutting down")
 	case s.Once && len(s.runs) > 0:
-		return errors.New("the receiver is busy with its one run (--once)")
+		err = errors.New("the receiver is busy with its one run (--once)")
 	case s.runs[secret] != nil:
-		return errors.New("the run is open already")
+		err = errors.New("the run is open already")
+	default:
+		s.runs[secret] = open()
+		s.serving.Add(1)
+		return func(summary *event.Summary, failure error) {
+			release(summary)
+			s.dismiss(secret, failure)
+		}, nil
 	}
-	s.runs[secret] = r
-	s.serving.Add(1)
-	return nil
+	release(nil)
+	return nil, err
 }
 
 func (s *Server) dismiss(secret uint64, failure error) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"wireproof/internal/control"
-	"wireproof/internal/event"
 )
 
 // maxReasons is enough to see what went wrong; the rest repeat it.
@@ -57,13 +56,6 @@ func (s *state) snapshot() snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return snapshot{s.ours, s.theirs, s.times}
-}
-
-func (s snapshot) inOrder(role event.Role) (dialer, listener control.Status) {
-	if role == event.Dialer {
-		return s.ours, s.theirs
-	}
-	return s.theirs, s.ours
 }
 
 // reasons says what either end has lost.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"wireproof/internal/control"
-	"wireproof/internal/datagram"
 	"wireproof/internal/event"
 	"wireproof/internal/followup"
 	"wireproof/internal/result"
@@ -28,7 +27,7 @@ func (r *run) doubts(now snapshot) []string {
 func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 	ours, theirs := r.counts(), now.theirs.Counts
 	here, there := r.channel.Damaged()
-	dialer, listener := now.inOrder(r.role)
+	dialer, listener := inOrder(r.role, now.ours, now.theirs)
 	self, peer := r.hosts.self.Host.Node, r.hosts.peer.Host.Node
 	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
 		pair, sent := pairOf(peer, self, ours, here), theirs.Sent
@@ -69,9 +68,7 @@ func (r *run) summary() *event.Summary {
 	if r.Test.UDP {
 		own.Connections = int64(r.Test.Connections())
 	}
-	if r.role == event.Listener {
-		slices.Reverse(own.Hosts)
-	}
+	own.Hosts[0], own.Hosts[1] = inOrder(r.role, own.Hosts[0], own.Hosts[1])
 	for _, pair := range own.Pairs {
 		if pair.Reason != "" {
 			own.Reasons = append(own.Reasons, pair.Reason)
@@ -79,10 +76,7 @@ func (r *run) summary() *event.Summary {
 	}
 	var totals result.Totals
 	totals.AddRun(own)
-	dialer, listener := r.counts(), now.theirs.Counts
-	if r.role == event.Listener {
-		dialer, listener = listener, dialer
-	}
+	dialer, listener := inOrder(r.role, r.counts(), now.theirs.Counts)
 	totals.AddDetails(DetailsOf(r.Test, listener))
 	totals.AddDetails(DetailsOf(r.Test, dialer))
 	return r.label(totals.Summary())
@@ -90,10 +84,14 @@ func (r *run) summary() *event.Summary {
 
 // datagramTotals is nil for a run that used none.
 func (r *run) datagramTotals(now snapshot) *event.Datagrams {
-	all, outcome := datagram.Totals(r.counts().Datagrams, now.theirs.Counts.Datagrams), r.faults.Outcome()
+	ours, theirs, outcome := r.counts().Datagrams, now.theirs.Counts.Datagrams, r.faults.Outcome()
+	all := ours.Plus(&theirs)
+	// A peer that was lost may have sent more than it lived to tell.
+	all.Sent = max(ours.Sent, theirs.Received) + max(theirs.Sent, ours.Received)
 	if !r.Test.UDP && all.Sent == 0 {
 		return nil
 	}
+	all.Lost = all.Sent - all.Received
 	all.Discarded = outcome.DiscardedDatagrams(event.Forward) + outcome.DiscardedDatagrams(event.Reverse)
 	return all
 }
