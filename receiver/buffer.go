@@ -2,8 +2,8 @@ package receiver
 
 import (
 	"io"
-	"runtime"
 
+	"wireproof/internal/turn"
 	"wireproof/internal/wire"
 )
 
@@ -45,7 +45,7 @@ func (in *readBuffer) makeRoom(count int) {
 			in.moveTo(in.header[:], nil)
 		}
 		in.taken = 0
-		runtime.Gosched()
+		turn.Yield()
 	}
 	switch usual := in.buffers.Size + wire.HeaderSize; {
 	case count <= wire.HeaderSize:

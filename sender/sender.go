@@ -9,12 +9,12 @@ package sender
 import (
 	"context"
 	"io"
-	"runtime"
 	"time"
 
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
+	"wireproof/internal/turn"
 	"wireproof/internal/wire"
 )
 
@@ -122,7 +122,7 @@ func (s *sending) sendBatch(ctx context.Context) error {
 		s.AfterBatch()
 	}
 	if s.progress.Payload.Add(bytes)%s.Turn < bytes {
-		runtime.Gosched()
+		turn.Yield()
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"wireproof/internal/payload"
 	"wireproof/internal/settings"
 	"wireproof/internal/transport"
+	"wireproof/internal/turn"
 	"wireproof/receiver"
 	"wireproof/report/say"
 	"wireproof/sender"
@@ -30,6 +31,7 @@ func (r *run) carry(s *stream) {
 	if !r.state.await(r.state.begun) {
 		return
 	}
+	turn.Yield()
 	ctx, cancel := context.WithCancel(r.state.stopping)
 	defer cancel()
 	if s.ID.Attempt > 0 {
@@ -79,6 +81,9 @@ func (c carrier) send(ctx context.Context) error {
 	payloads, pool, err := source.forSending()
 	if err != nil {
 		return err
+	}
+	if unsent := test.Unsent(); unsent > 0 {
+		transport.LimitUnsent(c.conn.Conn, unsent)
 	}
 	c.sent.IdleSince(c.opened)
 	trailer, err := sender.Send(ctx, c.conn.Conn, sender.Config{

@@ -118,6 +118,11 @@ func (c *client) beginBothEnds() {
 			c.state.lose(err.Error())
 		}
 	}
+	if c.Test.Connections() > maxWindowed {
+		// The answer comes once the listener has taken up every stream. Senders that began
+		// before would hold up that long message, and fill the kernel's memory meanwhile.
+		c.channel.Ask(control.Question{}, c.Test.StallTimeout.Std())
+	}
 	c.send(&control.Message{Begin: true})
 	c.begin()
 }

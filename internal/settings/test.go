@@ -128,13 +128,15 @@ func (t Test) Mirrored() bool { return t.Mirror || t.PayloadFile != "" }
 
 const (
 	maxBatch        = 128 << 10
-	maxFastestBatch = 512 << 10
+	maxFastestBatch = 256 << 10
 	minUnpacedBatch = 64 << 10
 	trickleBatch    = 16 << 10
 	smallBatch      = 4 << 10
 	minPacedBatch   = 1 << 10
 	// allBatches is the memory for one batch on every connection.
 	allBatches = 128 << 20
+	// allUnsent is what all of a sender's sockets hold back together.
+	allUnsent = 2 << 20
 	// pacedBatches is how many batches a paced connection sends in a second.
 	pacedBatches = 10
 )
@@ -167,7 +169,18 @@ func (t Test) Batch() int {
 // Turn is how many bytes a connection moves before it lets the others run. Left
 // alone, one that never blocks keeps a processor for 10 ms, and thousands of
 // them would starve each other and the heartbeat.
-func (t Test) Turn() int64 { return max(128<<10, 1<<30/int64(t.Connections())) }
+func (t Test) Turn() int64 { return max(256<<10, 1<<30/int64(t.Connections())) }
+
+// Unsent is how much may wait in a connection's socket: enough that the wire never
+// waits for the sender, and little enough that it is still in the cache when it goes.
+// It is zero for no limit: with -w, and with so many connections that each holding
+// a frame while it waits would cost more.
+func (t Test) Unsent() int {
+	if t.Window > 0 || t.Memory() > allBatches/8 {
+		return 0
+	}
+	return max(t.Batch(), allUnsent/t.Parallel)
+}
 
 // FrameLength is the payload size of a frame.
 func (t Test) FrameLength() int {

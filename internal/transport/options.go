@@ -117,6 +117,10 @@ func Window(conn Conn, sending bool) (size int) {
 	return max(0, size/bufferOverhead)
 }
 
+// LimitUnsent bounds what waits in the socket for TCP to send it, where the host
+// allows that. It does not limit what is in flight.
+func LimitUnsent(conn Conn, bytes int) { control(conn, func(fd uintptr) { limitUnsent(fd, bytes) }) }
+
 // LimitBackOff has TCP retransmit about once a second at least, where the host
 // allows that. On a link that is too small for all its connections, the unlucky
 // ones otherwise wait for many seconds, even once the link is idle.

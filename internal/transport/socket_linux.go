@@ -54,6 +54,10 @@ func lacksTimestamps(fd uintptr) bool {
 	return err == nil && info.Options&timestamps == 0
 }
 
+func limitUnsent(fd uintptr, bytes int) {
+	_ = setInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, bytes)
+}
+
 // limitBackOff needs Linux 6.15 for the limit. Older ones honour only the first option.
 func limitBackOff(fd uintptr, longest, giveUp time.Duration) {
 	_ = setInt(fd, unix.IPPROTO_TCP, unix.TCP_THIN_LINEAR_TIMEOUTS, 1)

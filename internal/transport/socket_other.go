@@ -24,6 +24,8 @@ func tcpInfo(uintptr) (mss int, retransmissions *int64) { return 0, nil }
 
 func lacksTimestamps(uintptr) bool { return false }
 
+func limitUnsent(uintptr, int) {}
+
 func limitBackOff(uintptr, time.Duration, time.Duration) {}
 
 // Pin does nothing here: only Linux lets a socket decline to change its route.
