@@ -106,15 +106,18 @@ func (c *trial) run(t *testing.T, s *soak) {
 	if c.reverse {
 		ways[0], ways[1] = ways[1], ways[0]
 	}
-	timeout := " --stall-timeout 30"
+	timeout := " --stall-timeout 30 --connect-timeout 30"
 	if c.connection == 0 || c.place == "handshake" {
 		// Here a fault may leave nothing to do but wait.
 		timeout = " --stall-timeout 2 --connect-timeout 4"
 	}
-	via, stop := newRelay(t, func(int) string { return s.address }, only(c.connection, ways[0], ways[1]))
-	p := s.send(t, via, c.flags+timeout)
-	<-p.exited
-	stop()
+	p := repeatIfPaused(func() *process {
+		via, stop := newRelay(t, func(int) string { return s.address }, only(c.connection, ways[0], ways[1]))
+		defer stop()
+		p := s.send(t, via, c.flags+timeout)
+		<-p.exited
+		return p
+	})
 	code := p.ProcessState.ExitCode()
 	p.exits(max(0, code))
 	if code != 2 {

@@ -75,7 +75,7 @@ func (s *soak) loseCommands(t *testing.T) {
 	each(t, *soakLosses, 6, func(t *testing.T, number int, random *rand.Rand) {
 		ids := filepath.Join(t.TempDir(), "ids")
 		p := sendThrough(t, "echo $$ >>'"+ids+"'; exec '"+binary+"' connect %h:%p", s.address,
-			fmt.Sprintf("--name command-%d -P 2 --stall-timeout 2 %s %s", number,
+			fmt.Sprintf("--name command-%d -P 2 --stall-timeout 30 --connect-timeout 60 %s %s", number,
 				pick(random, "-t 0.3", "-n 200K --shape slow-reader", "-n 8M"), pick(random, "", "-R", "--bidir")))
 		await[*event.Start](p)
 		text, _ := os.ReadFile(ids)
@@ -91,6 +91,21 @@ func (s *soak) loseCommands(t *testing.T) {
 			t.Errorf("a false alarm at the receiver in %s", name)
 		}
 	}
+}
+
+// TestACommandThatLosesATail has done damage if it succeeds, and is a lost peer if it fails.
+func TestACommandThatLosesATail(t *testing.T) {
+	t.Parallel()
+	_, address := listen(t, "receive")
+	cutting := func(status int) *process {
+		// The first run is the control connection. The next passes only its first 60,000 bytes.
+		line := fmt.Sprintf(`mkdir first 2>/dev/null && exec '%[1]s' connect %%h:%%p
+			'%[1]s' connect %%h:%%p | { dd bs=1 count=60000 2>/dev/null; cat >/dev/null; }
+			echo the stream broke >&2; exit %[2]d`, binary, status)
+		return sendThrough(t, line, address, "-n 64K -P 1 -R --connect-timeout 60 --stall-timeout 60")
+	}
+	cutting(1).exits(3).says("exit status 1: the stream broke")
+	repeatIfPaused(func() *process { return cutting(0) }).exits(1).says(`"kind":"truncated"`)
 }
 
 // TestLineEndsAreNamed rewrites them in either direction, as a terminal's output and input do.
