@@ -1,17 +1,6 @@
 package fault
 
-import (
-	"bytes"
-	"io"
-
-	"wireproof/internal/event"
-)
-
-// NewWriter returns one without sockets: connection 0, forward.
-func NewWriter(plan Plan, to io.Writer) *Writer {
-	p := &path{plan: plan.withDefaults()}
-	return p.writer(p.connect(0), event.Forward, to)
-}
+import "bytes"
 
 // Apply returns a damaged copy of a whole stream, and the number of faults in it.
 func Apply(plan Plan, data []byte) ([]byte, int64) {
@@ -21,6 +10,3 @@ func Apply(plan Plan, data []byte) ([]byte, int64) {
 	_ = s.Close()
 	return out.Bytes(), s.Faults()
 }
-
-// Faults counts the faults that changed a byte.
-func (s *Writer) Faults() int64 { return s.path.injected() }

@@ -24,6 +24,15 @@ type Writer struct {
 	cut     bool // all further bytes are lost
 }
 
+// NewWriter returns one without sockets: connection 0, forward.
+func NewWriter(plan Plan, to io.Writer) *Writer {
+	p := &path{plan: plan.withDefaults()}
+	return p.writer(p.connect(0), event.Forward, to)
+}
+
+// Faults counts the faults that changed a byte.
+func (s *Writer) Faults() int64 { return s.path.injected() }
+
 func (p *path) writer(c *connection, direction event.Direction, to io.Writer) *Writer {
 	s := &Writer{path: p, conn: c, direction: direction, to: to}
 	if number := 2 * uint64(c.number); p.selects(c, direction) {
