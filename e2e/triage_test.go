@@ -107,7 +107,7 @@ func TestTriageOfACleanPath(t *testing.T) {
 
 func TestTriageOfAFaultThatStops(t *testing.T) {
 	t.Parallel()
-	// Each run has one fault, and the baseline and the census take 20 runs.
+	// Each run has one fault, and the baseline and the survey take 20 runs.
 	address := triagePath(t, "--every 1T --count 21")
 	p := startTriage(t, address, smallTriage+"-t 5m -n 1M --json --only single-connection,reverse,other-ports")
 	// It would wait for the fault until the budget ends.
