@@ -11,6 +11,6 @@ import (
 // Only Linux gives these facts.
 
 func routeInterface(_, _ netip.Addr) (index int, ok bool)          { return 0, false }
-func listLinks() links                                             { return nil }
+func listLinks() devices                                           { return nil }
 func readCounters(event.Host) counters                             { return counters{} }
 func describeNIC(string) (driver string, offloads []event.Offload) { return "", nil }
