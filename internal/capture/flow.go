@@ -59,11 +59,22 @@ type Flow struct {
 	discards    int64
 }
 
+// maxSkipped is how many system calls may add to the ring while one stream reads it.
+const maxSkipped = 32
+
 // KeepUp reads what waits in the ring. A stream's goroutine calls it between
 // system calls, since at full speed the streams would starve the ring's own reader.
+// It waits for another stream that is reading only if that one falls behind.
 func (f *Flow) KeepUp() {
-	if f != nil {
-		f.recorder.drain()
+	if f == nil {
+		return
+	}
+	r := f.recorder
+	if r.mu.TryLock() {
+		defer r.mu.Unlock()
+		r.drainLocked()
+	} else if r.skipped.Add(1) > maxSkipped {
+		r.drain()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gopacket/gopacket/layers"
@@ -45,6 +46,8 @@ type Recorder struct {
 	stopJudging func()
 	judged      chan struct{}
 	following   sync.WaitGroup
+	// skipped counts the calls of KeepUp that left the work to the drain under way.
+	skipped atomic.Int64
 
 	mu      sync.Mutex
 	flows   map[ends]*Flow
@@ -121,6 +124,7 @@ func (r *Recorder) drain() {
 
 // drainLocked reads what is there now, and does not chase a ring that keeps filling.
 func (r *Recorder) drainLocked() {
+	defer r.skipped.Store(0)
 	for range ringBlocks {
 		if !r.readBlock() {
 			return
