@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -79,11 +78,10 @@ func (c *connector) openFirst(slots []*slot, ports []int) error {
 
 // openLater opens a stream while the run is under way.
 func (c *connector) openLater(plan control.Plan) (s *stream, err error) {
-	test := c.run.Test
 	for tries := 0; tries == 0 || tries < 1000 && errors.Is(err, transport.ErrPortTaken); tries++ {
 		port := 0
-		if test.ClientPort != 0 && plan.ID.Attempt == 0 {
-			port = test.ClientPort + (test.Connections()+int(c.portsTaken.Add(1))-1)%(math.MaxUint16+1-test.ClientPort)
+		if plan.ID.Attempt == 0 {
+			port = c.run.Test.LaterPort(c.portsTaken.Add(1))
 		}
 		s, err = c.open(c.run.state.alive, plan, port)
 	}

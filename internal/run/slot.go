@@ -1,7 +1,6 @@
 package run
 
 import (
-	"math"
 	"time"
 
 	"wireproof/internal/control"
@@ -24,15 +23,10 @@ type slot struct {
 	phaseEnd  time.Time
 }
 
-// newSlots shares -n evenly, so that even a small run tests every connection.
 func newSlots(test settings.Test) (slots []*slot) {
-	count, directions := int64(test.Connections()), test.Directions()
-	for d, direction := range directions {
+	for d, direction := range test.Directions() {
 		for i := range test.Parallel {
-			share := int64(math.MaxInt64)
-			if test.Bytes > 0 {
-				share = (int64(test.Bytes) + count - 1 - int64(i*len(directions)+d)) / count
-			}
+			share := test.Share(d, i)
 			slots = append(slots, &slot{test: &test, direction: direction, left: share, share: share, phase: -1})
 		}
 	}

@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"math"
 	"math/bits"
 	"math/rand/v2"
 	"time"
@@ -122,6 +123,24 @@ func (t Test) Directions() []event.Direction {
 
 // Connections is the number of data connections that are open at once.
 func (t Test) Connections() int { return t.Parallel * len(t.Directions()) }
+
+// Share is the payload of one direction's connection, both counted from 0. All
+// get an even part of -n, so that even a small run tests each of them.
+func (t Test) Share(direction, connection int) int64 {
+	if t.Bytes == 0 {
+		return math.MaxInt64
+	}
+	count := int64(t.Connections())
+	return (int64(t.Bytes) + count - 1 - int64(connection*len(t.Directions())+direction)) / count
+}
+
+// LaterPort is the source port of the nth connection after the first ones, or zero without --cport.
+func (t Test) LaterPort(n int64) int {
+	if t.ClientPort == 0 {
+		return 0
+	}
+	return t.ClientPort + (t.Connections()+int(n)-1)%(maxPort+1-t.ClientPort)
+}
 
 // Mirrored says whether each payload is sent twice.
 func (t Test) Mirrored() bool { return t.Mirror || t.PayloadFile != "" }

@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -94,8 +93,8 @@ func (s *Site) Run(ctx context.Context, node run.End, job run.Job, open control.
 func connectAll(ctx context.Context, workers []*worker) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(dialsAtOnce)
-	for _, l := range workers {
-		group.Go(func() error { return l.connect(ctx) })
+	for _, wk := range workers {
+		group.Go(func() error { return wk.connect(ctx) })
 	}
 	return group.Wait()
 }
@@ -109,8 +108,8 @@ func (c *client) drive(workers []*worker, notes *siteConn) time.Duration {
 		defer time.AfterFunc(limit, c.stop).Stop()
 	}
 	var running, background sync.WaitGroup
-	for _, l := range workers {
-		running.Go(l.run)
+	for _, wk := range workers {
+		running.Go(wk.run)
 	}
 	beating, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
@@ -228,10 +227,4 @@ func (c *client) note(sentence string) {
 }
 
 // laterPort is the source port of a connection that replaces one of --cport.
-func (c *client) laterPort() int {
-	first := c.Test.ClientPort
-	if first == 0 {
-		return 0
-	}
-	return first + (c.Test.Connections()+int(c.portsTaken.Add(1))-1)%(math.MaxUint16+1-first)
-}
+func (c *client) laterPort() int { return c.Test.LaterPort(c.portsTaken.Add(1)) }

@@ -22,7 +22,7 @@ import (
 // ended. One goroutine uses it, for one request at a time.
 type siteConn struct {
 	client *client
-	// number is 0 for the link that carries only notes.
+	// number is 0 for the connection that carries only notes.
 	number  uint32
 	options transport.Options
 
@@ -35,66 +35,66 @@ type siteConn struct {
 }
 
 func (c *client) newSiteConn(number uint32) *siteConn {
-	l := &siteConn{client: c, number: number, options: c.job.Dialer(c.node.Token).Options}
+	sc := &siteConn{client: c, number: number, options: c.job.Dialer(c.node.Token).Options}
 	if number > 0 {
-		l.options.Tuning, l.options.OddPort = c.job.Tuning(), number%2 == 0
+		sc.options.Tuning, sc.options.OddPort = c.job.Tuning(), number%2 == 0
 	}
 	if number > 0 && c.Test.ClientPort > 0 {
-		l.options.Port, l.options.Pinned = c.Test.ClientPort+int(number)-1, true
+		sc.options.Port, sc.options.Pinned = c.Test.ClientPort+int(number)-1, true
 	}
-	l.options.OnBadRecord = func(bad transport.BadRecord) {
-		l.badRecord.Store(true)
+	sc.options.OnBadRecord = func(bad transport.BadRecord) {
+		sc.badRecord.Store(true)
 		c.reportBadRecord(bad, number)
 	}
-	return l
+	return sc
 }
 
 // connect keeps a connection that can take another request.
-func (l *siteConn) connect(ctx context.Context) error {
-	if l.http != nil && l.http.Available() > 0 {
+func (sc *siteConn) connect(ctx context.Context) error {
+	if sc.http != nil && sc.http.Available() > 0 {
 		return nil
 	}
-	l.abandon()
-	dialer := l.client.job.Dialer(l.client.node.Token)
-	dialer.Options, dialer.First = l.options, !l.client.reached.Load()
+	sc.abandon()
+	dialer := sc.client.job.Dialer(sc.client.node.Token)
+	dialer.Options, dialer.First = sc.options, !sc.client.reached.Load()
 	if !dialer.First {
-		dialer.Timeout = max(dialer.Timeout, l.client.Test.StallTimeout.Std())
+		dialer.Timeout = max(dialer.Timeout, sc.client.Test.StallTimeout.Std())
 	}
-	if l.number > 0 {
+	if sc.number > 0 {
 		dialer.Reserved = nil
 	}
 	conn, err := dialer.Connect(ctx)
-	for tries := 0; errors.Is(err, transport.ErrPortTaken) && !l.opened.IsZero() && tries < 1000; tries++ {
-		dialer.Options.Port = l.client.laterPort()
+	for tries := 0; errors.Is(err, transport.ErrPortTaken) && !sc.opened.IsZero() && tries < 1000; tries++ {
+		dialer.Options.Port = sc.client.laterPort()
 		conn, err = dialer.Connect(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	l.client.reached.Store(true)
-	l.http, err = l.client.site.speak(ctx, conn)
+	sc.client.reached.Store(true)
+	sc.http, err = sc.client.site.speak(ctx, conn)
 	if err != nil {
 		_ = conn.Close()
 		return err
 	}
-	l.conn, l.socket, l.opened, l.used = conn, transport.Describe(conn), time.Now().UTC(), time.Time{}
+	sc.conn, sc.socket, sc.opened, sc.used = conn, transport.Describe(conn), time.Now().UTC(), time.Time{}
 	return nil
 }
 
 // close is for a connection on which all went well.
-func (l *siteConn) close() {
-	if l.http != nil {
-		_ = l.http.Close()
+func (sc *siteConn) close() {
+	if sc.http != nil {
+		_ = sc.http.Close()
 	}
-	l.conn, l.http = nil, nil
+	sc.conn, sc.http = nil, nil
 }
 
 // abandon is for one that has failed, perhaps at a bad TLS record.
-func (l *siteConn) abandon() {
-	if secured, ok := l.conn.(*transport.TLSConn); ok {
+func (sc *siteConn) abandon() {
+	if secured, ok := sc.conn.(*transport.TLSConn); ok {
 		secured.FindBadRecord()
 	}
-	l.close()
+	sc.close()
 }
 
 // message is a request to send. Its body is made anew for each try.
@@ -105,22 +105,22 @@ type message struct {
 }
 
 // exchange sends a request, and has read take the response. If it fails, so has the connection.
-func (l *siteConn) exchange(ctx context.Context, m message, read func(*http.Response, *watch) error) error {
-	l.badRecord.Store(false)
+func (sc *siteConn) exchange(ctx context.Context, m message, read func(*http.Response, *watch) error) error {
+	sc.badRecord.Store(false)
 	for try := 1; ; try++ {
-		if err := l.connect(ctx); err != nil {
+		if err := sc.connect(ctx); err != nil {
 			return err
 		}
-		idle := !l.used.IsZero() && time.Since(l.used) >= sender.ShortestTimeout
-		answered, err := l.roundTrip(ctx, m, read)
+		idle := !sc.used.IsZero() && time.Since(sc.used) >= sender.ShortestTimeout
+		answered, err := sc.roundTrip(ctx, m, read)
 		if _, declined := errors.AsType[*declined](err); err == nil || declined {
 			return err
 		}
-		l.abandon()
+		sc.abandon()
 		// A server may close an idle connection, or send GOAWAY, just as a request sets out.
 		crossed := !answered && (idle || strings.Contains(err.Error(), "GOAWAY")) && !errors.Is(err, errStalled)
 		switch {
-		case l.badRecord.Load():
+		case sc.badRecord.Load():
 			return errDamaged
 		case !crossed || try > 1 || ctx.Err() != nil:
 			return err
@@ -130,16 +130,16 @@ func (l *siteConn) exchange(ctx context.Context, m message, read func(*http.Resp
 
 var errStalled = errors.New("stalled")
 
-func (l *siteConn) roundTrip(
+func (sc *siteConn) roundTrip(
 	ctx context.Context, m message, read func(*http.Response, *watch) error,
 ) (answered bool, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timeout := l.client.Test.StallTimeout.Std()
+	timeout := sc.client.Test.StallTimeout.Std()
 	w := newWatch(timeout, func() { cancel(errStalled) })
 	defer w.timer.Stop()
-	r := l.newRequest(ctx, m, w)
-	response, err := l.http.RoundTrip(r)
+	r := sc.newRequest(ctx, m, w)
+	response, err := sc.http.RoundTrip(r)
 	if err == nil {
 		err = read(response, w)
 		_ = response.Body.Close()
@@ -149,21 +149,21 @@ func (l *siteConn) roundTrip(
 	if r.Body != nil {
 		_ = r.Body.Close()
 	}
-	l.used = time.Now()
+	sc.used = time.Now()
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
 		err = transport.Mark(lost(r.Method, say.NoProgress(timeout)), errStalled)
 	}
 	if err == nil && response.Close {
-		l.close()
+		sc.close()
 	}
 	return response != nil, err
 }
 
-func (l *siteConn) newRequest(ctx context.Context, m message, w *watch) *http.Request {
-	c, site := l.client, l.client.site
+func (sc *siteConn) newRequest(ctx context.Context, m message, w *watch) *http.Request {
+	c, site := sc.client, sc.client.site
 	m.Run, m.Number = c.Run, c.numbered.Add(1)
 	if m.Frames != nil {
-		m.Frames.Socket, m.Frames.Opened = l.socket, l.opened
+		m.Frames.Socket, m.Frames.Opened = sc.socket, sc.opened
 	}
 	// No two requests have the same URL, so a cache has no cause to answer one.
 	target, own := *site.url, pathElement+m.Run+"/"+strconv.FormatUint(m.Number, 10)

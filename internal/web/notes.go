@@ -21,11 +21,11 @@ import (
 // note for one receiver is sent until that one has answered.
 
 // send returns the receiver that answered, even if it declined.
-func (c *client) send(ctx context.Context, l *siteConn, n *note) (replied, error) {
+func (c *client) send(ctx context.Context, sc *siteConn, n *note) (replied, error) {
 	body, sum := encode(n)
 	m := message{request: &request{Note: sum}, size: int64(len(body))}
 	m.body = func(*watch) io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }
-	got, err := c.post(ctx, l, m)
+	got, err := c.post(ctx, sc, m)
 	no, wasDeclined := errors.AsType[*declined](err)
 	switch {
 	case err == nil && got.Damaged:
@@ -45,13 +45,13 @@ func (c *client) send(ctx context.Context, l *siteConn, n *note) (replied, error
 }
 
 // open proposes the run until a condition holds.
-func (c *client) open(ctx context.Context, l *siteConn, done func() bool) error {
+func (c *client) open(ctx context.Context, sc *siteConn, done func() bool) error {
 	failure := lost(http.MethodPost, say.NeverAdmitted)
 	for try := 0; !done(); try++ {
 		if try >= c.backends.tries() {
 			return failure
 		}
-		got, err := c.send(ctx, l, &note{Open: &c.Open, Tickets: c.backends.tickets()})
+		got, err := c.send(ctx, sc, &note{Open: &c.Open, Tickets: c.backends.tickets()})
 		_, wasDeclined := errors.AsType[*declined](err)
 		switch {
 		case wasDeclined:
@@ -70,7 +70,7 @@ func (c *client) open(ctx context.Context, l *siteConn, done func() bool) error 
 }
 
 // greet opens the run at one receiver.
-func (c *client) greet(ctx context.Context, l *siteConn) error {
+func (c *client) greet(ctx context.Context, sc *siteConn) error {
 	timeout := max(c.Test.ConnectTimeout.Std(), time.Second)
 	greeting, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -79,7 +79,7 @@ func (c *client) greet(ctx context.Context, l *siteConn) error {
 			cancel()
 		}
 	}).Stop()
-	err := c.open(greeting, l, c.backends.anyOpen)
+	err := c.open(greeting, sc, c.backends.anyOpen)
 	switch {
 	case err == nil:
 		return nil
@@ -106,15 +106,15 @@ func (c *client) damageSeen() bool {
 // beat shows the receivers that the dialler is there, and how far the run has
 // got, until driving ends. A note that fails is no loss, as the next says the same.
 // One that has set out waits for its reply until ctx ends, since the reply may be damaged.
-func (c *client) beat(ctx, driving context.Context, l *siteConn) {
+func (c *client) beat(ctx, driving context.Context, sc *siteConn) {
 	for ticks := time.Tick(max(time.Millisecond, min(time.Second, c.Test.StallTimeout.Std()/4))); ; {
 		select {
 		case <-driving.Done():
 			return
 		case <-ticks:
 		}
-		_, _ = c.send(ctx, l, &note{Status: c.status(time.Since(c.began), nil)})
-		c.sendFaults(driving, l)
+		_, _ = c.send(ctx, sc, &note{Status: c.status(time.Since(c.began), nil)})
+		c.sendFaults(driving, sc)
 	}
 }
 
@@ -122,11 +122,11 @@ func (c *client) beat(ctx, driving context.Context, l *siteConn) {
 const maxFailures = 4
 
 // deliver sends notes until taken, which hears of each receiver that answers, returns true.
-func (c *client) deliver(ctx context.Context, l *siteConn, next func() *note, taken func(replied) bool) bool {
+func (c *client) deliver(ctx context.Context, sc *siteConn, next func() *note, taken func(replied) bool) bool {
 	var last *backend
 	tries := c.backends.tries()
 	for try, failures := 0, 0; try < tries && 16*failures < maxFailures*tries && ctx.Err() == nil; try++ {
-		got, err := c.send(ctx, l, next())
+		got, err := c.send(ctx, sc, next())
 		if _, wasDeclined := errors.AsType[*declined](err); err != nil && !wasDeclined {
 			failures++
 		} else if got.backend != nil && taken(got) {
@@ -134,7 +134,7 @@ func (c *client) deliver(ctx context.Context, l *siteConn, next func() *note, ta
 		}
 		if got.backend == last {
 			// Some proxies choose a receiver for each connection, and not for each request.
-			l.close()
+			sc.close()
 		}
 		last = got.backend
 	}
@@ -145,9 +145,9 @@ func (c *client) deliver(ctx context.Context, l *siteConn, next func() *note, ta
 func (c *client) delivered(b *backend, download uint64) (whole bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), c.Test.StallTimeout.Std())
 	defer cancel()
-	l := c.newSiteConn(0)
-	defer l.close()
-	c.deliver(ctx, l, func() *note { return &note{Download: download} }, func(got replied) bool {
+	sc := c.newSiteConn(0)
+	defer sc.close()
+	c.deliver(ctx, sc, func() *note { return &note{Download: download} }, func(got replied) bool {
 		if got.backend != b || got.reply == nil {
 			return false
 		}
@@ -158,10 +158,10 @@ func (c *client) delivered(b *backend, download uint64) (whole bool) {
 }
 
 // sendFaults gives each receiver the faults that the dialler found in its traffic.
-func (c *client) sendFaults(ctx context.Context, l *siteConn) {
+func (c *client) sendFaults(ctx context.Context, sc *siteConn) {
 	for _, b := range c.backends.where(func(b *backend) bool { return len(b.unsent) > 0 }) {
 		for batch := c.nextFaults(b); len(batch.List) > 0 && ctx.Err() == nil; batch = c.nextFaults(b) {
-			taken := c.deliver(ctx, l, func() *note { return &note{Faults: batch} },
+			taken := c.deliver(ctx, sc, func() *note { return &note{Faults: batch} },
 				func(got replied) bool { return got.backend == b })
 			if !taken {
 				break
@@ -196,7 +196,7 @@ func (c *client) nextFaults(b *backend) *faults {
 const afterLoss = 10 * time.Second
 
 // close ends the run at every receiver that has it open, or has given a ticket for it.
-func (c *client) close(l *siteConn, elapsed time.Duration, facts *event.Host) {
+func (c *client) close(sc *siteConn, elapsed time.Duration, facts *event.Host) {
 	timeout := c.Test.StallTimeout.Std()
 	if c.hasDoubts() {
 		// The receiver may be what was lost.
@@ -207,10 +207,10 @@ func (c *client) close(l *siteConn, elapsed time.Duration, facts *event.Host) {
 		defer cancel()
 		step(ctx)
 	}
-	bounded(func(ctx context.Context) { c.sendFaults(ctx, l) })
+	bounded(func(ctx context.Context) { c.sendFaults(ctx, sc) })
 	waiting := func() []*backend { return c.backends.where(func(b *backend) bool { return !b.closed }) }
 	bounded(func(ctx context.Context) {
-		c.deliver(ctx, l, func() *note { return &note{Status: c.status(elapsed, facts)} }, func(got replied) bool {
+		c.deliver(ctx, sc, func() *note { return &note{Status: c.status(elapsed, facts)} }, func(got replied) bool {
 			c.takeFinal(got)
 			return len(waiting()) == 0
 		})

@@ -104,8 +104,8 @@ type replied struct {
 }
 
 // post sends frames or a note, and takes in the faults that the receiver found.
-func (c *client) post(ctx context.Context, l *siteConn, m message) (got replied, err error) {
-	err = l.exchange(ctx, m, func(response *http.Response, w *watch) error {
+func (c *client) post(ctx context.Context, sc *siteConn, m message) (got replied, err error) {
+	err = sc.exchange(ctx, m, func(response *http.Response, w *watch) error {
 		h, err := c.readHeading(m.request, response)
 		if err != nil {
 			return err

@@ -9,31 +9,31 @@ import (
 
 // retry sends each damaged frame again, in a request of its own. The proxy may
 // give that to another receiver; the outcome counts for the one that had the damage.
-func (l *worker) retry(b *backend, extents []extent) {
-	format := l.client.Test.Format()
+func (wk *worker) retry(b *backend, extents []extent) {
+	format := wk.client.Test.Format()
 	for _, damaged := range extents {
 		for damaged.Bytes > 0 {
 			frame := damaged
 			frame.Bytes = min(damaged.Bytes, int64(format.Length))
-			outcome := l.retryFrame(frame)
-			l.client.backends.with(func() { b.of(l.direction).Retries.Add(outcome) })
+			outcome := wk.retryFrame(frame)
+			wk.client.backends.with(func() { b.of(wk.direction).Retries.Add(outcome) })
 			damaged.First, damaged.Bytes = format.After(frame.First, int(frame.Bytes)), damaged.Bytes-frame.Bytes
 		}
 	}
 }
 
-func (l *worker) retryFrame(frame extent) (outcome event.Retries) {
-	c := l.client
+func (wk *worker) retryFrame(frame extent) (outcome event.Retries) {
+	c := wk.client
 	for attempt := 1; attempt <= c.Test.Retries; attempt++ {
 		f := &frames{
-			Direction: l.direction, Connection: l.number, Attempt: attempt,
+			Direction: wk.direction, Connection: wk.number, Attempt: attempt,
 			First: frame.First, Bytes: frame.Bytes, Shape: settings.Saturate,
 		}
-		if c.stopping.Err() != nil || !l.awaitTurn(f) {
+		if c.stopping.Err() != nil || !wk.awaitTurn(f) {
 			outcome.Unfinished++
 			return outcome
 		}
-		_, v, err := l.carry(f)
+		_, v, err := wk.carry(f)
 		switch {
 		case errors.Is(err, errDamaged):
 		case err != nil:

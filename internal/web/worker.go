@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"net/http"
 	"time"
 
@@ -37,46 +36,42 @@ type worker struct {
 	pace, dials *rate.Limiter
 }
 
-// newWorkers shares -n evenly, so that even a small run tests every connection.
 func (c *client) newWorkers() (workers []*worker) {
 	test, dials := c.Test, rate.NewLimiter(dialsPerSecond, 32)
 	for d, direction := range test.Directions() {
 		var pace *rate.Limiter
 		for i := range test.Parallel {
 			number := uint32(len(workers) + 1)
-			l := &worker{siteConn: c.newSiteConn(number), direction: direction, left: math.MaxInt64, dials: dials}
-			if count := int64(test.Connections()); test.Bytes > 0 {
-				l.left = (int64(test.Bytes) + count - 1 - int64(i*len(test.Directions())+d)) / count
-			}
-			l.bodies = newBodies(test, number, int64(c.site.options.MaxBody))
+			wk := &worker{siteConn: c.newSiteConn(number), direction: direction, left: test.Share(d, i), dials: dials}
+			wk.bodies = newBodies(test, number, int64(c.site.options.MaxBody))
 			if perSecond := float64(test.Bitrate) / 8 / float64(len(test.Directions())); pace == nil && perSecond > 0 {
-				pace = rate.NewLimiter(rate.Limit(perSecond), int(l.bodies.largest()+headerAllowance))
+				pace = rate.NewLimiter(rate.Limit(perSecond), int(wk.bodies.largest()+headerAllowance))
 			}
-			l.pace, workers = pace, append(workers, l)
+			wk.pace, workers = pace, append(workers, wk)
 		}
 	}
 	return workers
 }
 
-func (l *worker) run() {
-	defer l.close()
-	c, format := l.client, l.client.Test.Format()
-	for l.left > 0 && c.stopping.Err() == nil {
-		f := l.bodies.next()
-		f.Direction, f.Connection, f.First, f.Bytes = l.direction, l.number, l.next, min(f.Bytes, l.left)
-		if !l.awaitTurn(f) {
+func (wk *worker) run() {
+	defer wk.close()
+	c, format := wk.client, wk.client.Test.Format()
+	for wk.left > 0 && c.stopping.Err() == nil {
+		f := wk.bodies.next()
+		f.Direction, f.Connection, f.First, f.Bytes = wk.direction, wk.number, wk.next, min(f.Bytes, wk.left)
+		if !wk.awaitTurn(f) {
 			return
 		}
 		began := time.Now()
-		b, v, err := l.carry(f)
-		l.bodies.took(time.Since(began))
-		l.next = f.following(format)
+		b, v, err := wk.carry(f)
+		wk.bodies.took(time.Since(began))
+		wk.next = f.following(format)
 		switch {
 		case err == nil:
-			l.left -= f.Bytes
-			l.retry(b, v.Extents)
+			wk.left -= f.Bytes
+			wk.retry(b, v.Extents)
 		case errors.Is(err, errDamaged):
-			l.left -= f.Bytes
+			wk.left -= f.Bytes
 		default:
 			c.lose(err)
 			select {
@@ -88,30 +83,30 @@ func (l *worker) run() {
 }
 
 // awaitTurn returns false if the run is to stop first.
-func (l *worker) awaitTurn(f *frames) bool {
-	c := l.client
-	if l.pace != nil && l.pace.WaitN(c.stopping, int(f.size(c.Test.Format())+headerAllowance)) != nil {
+func (wk *worker) awaitTurn(f *frames) bool {
+	c := wk.client
+	if wk.pace != nil && wk.pace.WaitN(c.stopping, int(f.size(c.Test.Format())+headerAllowance)) != nil {
 		return false
 	}
-	if f.Shape != settings.Churn || l.used.IsZero() {
+	if f.Shape != settings.Churn || wk.used.IsZero() {
 		return true
 	}
-	l.close()
-	l.options.Port, l.options.OddPort = c.laterPort(), !l.options.OddPort
-	return l.dials.Wait(c.stopping) == nil
+	wk.close()
+	wk.options.Port, wk.options.OddPort = c.laterPort(), !wk.options.OddPort
+	return wk.dials.Wait(c.stopping) == nil
 }
 
 // carry asks until a receiver that has the run open serves the body, and counts the result.
-func (l *worker) carry(f *frames) (*backend, *verified, error) {
-	c, ctx := l.client, context.Background()
+func (wk *worker) carry(f *frames) (*backend, *verified, error) {
+	c, ctx := wk.client, context.Background()
 	for try := 0; try < c.backends.tries(); try++ { //nolint:intrange // the limit grows as backends are found
-		r, move := &request{Frames: f}, l.upload
+		r, move := &request{Frames: f}, wk.upload
 		if f.Direction == reverse {
-			move = l.download
+			move = wk.download
 		}
 		b, v, err := move(ctx, r)
 		if no, ok := errors.AsType[*declined](err); ok {
-			if err := l.admit(ctx, c.backends.of(no.answer)); err != nil {
+			if err := wk.admit(ctx, c.backends.of(no.answer)); err != nil {
 				return nil, nil, err
 			}
 			continue
@@ -128,17 +123,17 @@ func (l *worker) carry(f *frames) (*backend, *verified, error) {
 }
 
 // admit opens the run at a receiver that wants a ticket, if the proxy leads there again.
-func (l *worker) admit(ctx context.Context, b *backend) error {
-	c, tries := l.client, 0
-	return c.open(ctx, l.siteConn, func() (done bool) {
+func (wk *worker) admit(ctx context.Context, b *backend) error {
+	c, tries := wk.client, 0
+	return c.open(ctx, wk.siteConn, func() (done bool) {
 		c.backends.with(func() { done = b.ticket == "" })
 		tries++
 		return done || 2*tries > c.backends.tries()
 	})
 }
 
-func (l *worker) upload(ctx context.Context, r *request) (*backend, *verified, error) {
-	c := l.client
+func (wk *worker) upload(ctx context.Context, r *request) (*backend, *verified, error) {
+	c := wk.client
 	m := message{request: r, size: r.Frames.size(c.Test.Format())}
 	m.body = func(w *watch) io.ReadCloser {
 		// The dialler has the payload file, and has paced the body as a whole.
@@ -146,7 +141,7 @@ func (l *worker) upload(ctx context.Context, r *request) (*backend, *verified, e
 		stream.Pacer = nil
 		return newUpload(stream, m.size, w.uploaded)
 	}
-	got, err := c.post(ctx, l.siteConn, m)
+	got, err := c.post(ctx, wk.siteConn, m)
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -154,12 +149,12 @@ func (l *worker) upload(ctx context.Context, r *request) (*backend, *verified, e
 		return nil, nil, lost(http.MethodPost, say.AnswerCut)
 	}
 	sending := func() bool { return got.watch.whole.Load() && !got.watch.paused.Load() }
-	return got.backend, got.Result, l.settle(got.backend, r, got.Result, sending)
+	return got.backend, got.Result, wk.settle(got.backend, r, got.Result, sending)
 }
 
-func (l *worker) download(ctx context.Context, r *request) (b *backend, v *verified, err error) {
-	c := l.client
-	err = l.exchange(ctx, message{request: r}, func(response *http.Response, w *watch) error {
+func (wk *worker) download(ctx context.Context, r *request) (b *backend, v *verified, err error) {
+	c := wk.client
+	err = wk.exchange(ctx, message{request: r}, func(response *http.Response, w *watch) error {
 		h, err := c.readHeading(r, response)
 		if err != nil {
 			return err
@@ -175,7 +170,7 @@ func (l *worker) download(ctx context.Context, r *request) (b *backend, v *verif
 			w.progress()
 		})
 		// A receiver that was killed or reset looks the same, behind a proxy that ends every body as if it were whole.
-		err = l.settle(b, r, v, func() bool { return h.ours != nil && !w.paused.Load() && c.delivered(b, r.Number) })
+		err = wk.settle(b, r, v, func() bool { return h.ours != nil && !w.paused.Load() && c.delivered(b, r.Number) })
 		if err == nil && h.ours == nil && v.Damaged.Total() == 0 {
 			return h.unanswered(http.MethodGet)
 		}
@@ -186,8 +181,8 @@ func (l *worker) download(ctx context.Context, r *request) (b *backend, v *verif
 
 // settle decides about a body that ended early. It was truncated only if HTTP
 // called it whole, and its sender is known to have been sending.
-func (l *worker) settle(b *backend, r *request, v *verified, sending func() bool) error {
-	c, method := l.client, r.Frames.method()
+func (wk *worker) settle(b *backend, r *request, v *verified, sending func() bool) error {
+	c, method := wk.client, r.Frames.method()
 	switch {
 	case v.Lost != "":
 		return lost(method, withoutQuotes(v.Lost))
