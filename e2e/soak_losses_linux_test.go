@@ -15,8 +15,9 @@ import (
 func (s *soak) losePeers(t *testing.T) {
 	each(t, *soakLosses, 6, func(t *testing.T, number int, random *rand.Rand) {
 		flags := fmt.Sprintf("--name loss-%d -P 4 -t 0.3 --stall-timeout 1 --connect-timeout 1", number)
-		flags += fmt.Sprintf(" --shape %s --write %s %s", pick(random, append(settings.Shapes(), settings.AllShapes)...),
-			pick(random, usableWriteModes()...), pick(random, "", "-R", "--bidir", "--mirror"))
+		flags += fmt.Sprint(" --shape ", pick(random, append(settings.Shapes(), settings.AllShapes)...))
+		flags += fmt.Sprint(" --write ", pick(random, usableWriteModes()...))
+		flags += " " + pick(random, "", "-R", "--bidir", "--mirror")
 		moment := time.Duration(random.Int64N(int64(400 * time.Millisecond)))
 		signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}[number%2]
 		switch number % 6 {

@@ -63,6 +63,10 @@ func Parse(command, address string, o Options, isSet func(flag string) bool) (En
 	if err != nil {
 		return e, err
 	}
+	if isSet("proxy-command") && strings.TrimSpace(o.ProxyCommand) == "" {
+		// An unset shell variable must not turn this into a test of another path.
+		return e, errors.New("--proxy-command is empty")
+	}
 	e.Dialer, err = e.form.open(address, o)
 	if err == nil {
 		e.Address = e.Dialer.String()

@@ -1,6 +1,10 @@
 package endpoint
 
 import (
+	"fmt"
+	"strings"
+
+	"wireproof/internal/hint"
 	"wireproof/internal/transport"
 )
 
@@ -51,12 +55,9 @@ var forms = []form{
 		},
 	},
 	{
-		name:    "over plain TCP",
-		matches: func(string, Options) bool { return true },
-		open: func(address string, o Options) (transport.Dialer, error) {
-			target, err := transport.Target(address, o.Port)
-			return transport.TCP(target), err
-		},
+		name:     "over plain TCP",
+		matches:  func(string, Options) bool { return true },
+		open:     openTCP,
 		refusals: []refusal{noHTTP, noTLS},
 	},
 }
@@ -69,17 +70,24 @@ var (
 	}
 	// socketWrites hand the kernel a socket.
 	socketWrites = []string{
-		"--write writev",
-		"--write sendfile",
-		"--write splice",
-		"--write zerocopy",
-		"--write fastest",
+		"--write writev", "--write sendfile", "--write splice", "--write zerocopy", "--write fastest",
 	}
 
 	noMesh   = refusal{[]string{"mesh"}, "its nodes dial each other over plain TCP"}
 	noLocate = refusal{[]string{"locate"}, "it follows the routes of plain TCP connections"}
 	noSSH    = refusal{[]string{"--ssh"}, "it starts a receiver of its own, and dials that over plain TCP"}
 )
+
+func openTCP(address string, o Options) (transport.Dialer, error) {
+	target, err := transport.Target(address, o.Port)
+	switch {
+	case strings.HasPrefix(address, "ssh://") || err == nil && strings.Contains(address, "@"):
+		err = hint.With(fmt.Errorf("%q is an ssh destination", address), "add --ssh to start a receiver there")
+	case err != nil && strings.Contains(address, "://"):
+		err = hint.With(err, "for plain TCP, give no scheme; the others are http://, https://, tls:// and unix:")
+	}
+	return transport.TCP(target), err
+}
 
 func formOf(address string, o Options) form {
 	for _, f := range forms[:len(forms)-1] {

@@ -134,6 +134,10 @@ func (c *client) tryLogin(ctx context.Context, h *host, asks bool) ([]string, er
 	answer, err := h.shell.ask([]byte(askHost), markHost, timeout)
 	if err != nil {
 		_ = process.Reset()
+		// Wrappers of ssh fail with any status. The shell gives 126 and 127 for a command that it cannot run.
+		if exit, exited := errors.AsType[*transport.ExitError](err); exited && exit.Code != 126 && exit.Code != 127 {
+			err = transport.Mark(err, transport.ErrUnreachable)
+		}
 		return nil, process.Quote(err)
 	}
 	return answer, nil

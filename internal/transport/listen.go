@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"wireproof/internal/hint"
 )
 
 // ParseListen takes a receiver's own address, and returns the call that listens there.
@@ -19,6 +21,10 @@ func ParseListen(address string, o Options) (func(context.Context) (Listener, er
 		}
 		socket, err := ParseUnix(address)
 		return socket.Listen, err
+	}
+	if strings.Contains(address, "://") {
+		return nil, hint.With(fmt.Errorf("--listen: %q is not HOST:PORT or unix:PATH", address),
+			"a receiver answers plain TCP and HTTP on its one port; for TLS, put a terminator in front of it")
 	}
 	address, err := WithPort(address, o.Port)
 	if err != nil {
