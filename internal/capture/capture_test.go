@@ -140,7 +140,8 @@ func TestDiscardedSegments(t *testing.T) {
 		m := f.Mismatch
 		i := int(m.StreamOffset / segmentSize)
 		if !m.Discarded || *m.TCPSequence != packets[i].Seq || !bytes.Equal(f.Changed, packets[i].Payload) ||
-			!bytes.Equal(f.Original, sent[m.StreamOffset:][:len(f.Changed)]) || (m.Changed == event.PartHeader) != (i < 50) {
+			!bytes.Equal(f.Original, sent[m.StreamOffset:][:len(f.Changed)]) ||
+			(m.Changed == event.PartHeader) != (i < 50) {
 			t.Errorf("segment %d: %+v", i, m)
 		}
 	}

@@ -89,7 +89,6 @@ func (r *Recorder) examine(s suspect, last bool) bool {
 	if fault == nil {
 		r.stats.Unexplained++
 	} else {
-		r.stats.Discarded++
 		f.discards++
 		fault.Mismatch.Segment, fault.Mismatch.TCPSequence = f.discards, new(s.seq)
 	}

@@ -31,9 +31,8 @@ type ends struct {
 type Stats struct {
 	// Packets were recorded, and Missed found the ring full.
 	Packets, Missed int64
-	// Discarded counts the damaged segments that were reported. Unexplained
-	// counts others with a wrong checksum, whose payload was right or not known.
-	Discarded, Unexplained int64
+	// Unexplained counts the segments with a wrong checksum whose payload was right or not known.
+	Unexplained int64
 	// SawFrames says that some of the packets held the frames of a data stream.
 	SawFrames bool
 }

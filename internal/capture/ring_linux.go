@@ -50,10 +50,7 @@ func (r *ring) setUp(fd int) (err error) {
 		return err
 	}
 	request := unix.TpacketReq3{
-		Block_size:     blockSize,
-		Block_nr:       ringBlocks,
-		Frame_size:     blockSize,
-		Frame_nr:       ringBlocks,
+		Block_size: blockSize, Block_nr: ringBlocks, Frame_size: blockSize, Frame_nr: ringBlocks,
 		Retire_blk_tov: retireAfter,
 	}
 	err = errors.Join(r.filter(nil), unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_VERSION, unix.TPACKET_V3),

@@ -165,24 +165,22 @@ func outOfTime(ctx context.Context, err error) error {
 // endSession closes the session, if one is open, and returns what it counted.
 func (e *End) endSession() (counts event.Datagrams) {
 	e.mu.Lock()
-	session, stop := e.session, e.stop
-	if session != nil {
-		stop()
-	}
-	e.mu.Unlock()
+	session := e.session
 	if session == nil {
+		e.mu.Unlock()
 		return counts
 	}
+	e.stop()
+	e.mu.Unlock()
 	e.senders.Wait()
 	session.Close()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.session != session {
-		return counts
+	if e.session == session {
+		e.add(&e.past, session.Counts())
+		e.session, e.results, counts = nil, session.results(), session.Counts().Datagrams
 	}
-	e.add(&e.past, session.Counts())
-	e.session, e.results = nil, session.results()
-	return session.Counts().Datagrams
+	return counts
 }
 
 // Close ends the session, takes no more, and returns the result of each flow that this end received.

@@ -178,13 +178,13 @@ func (p *Port) admit(s *Session, f *flow, m message, way *route) bool {
 	return true
 }
 
-// awaitFlows waits until the length of a frame is agreed on every flow.
+// awaitFlows waits until the length of a frame is agreed on every flow, or ctx ends.
 func (s *Session) awaitFlows(ctx context.Context) error {
 	// The dialler gives up first, and knows more of why.
 	timeout := 2*s.config.ConnectTimeout + 2*probingTime
 	agreed := func() bool { return !slices.ContainsFunc(s.flows, func(f *flow) bool { return f.peer.Length == 0 }) }
 	if s.await(ctx, timeout, agreed) || ctx.Err() != nil {
-		return ctx.Err()
+		return nil
 	}
 	return fmt.Errorf("%w: the dialling side's datagrams did not arrive", ErrBlocked)
 }

@@ -58,8 +58,8 @@ func (s *Session) Send(ctx context.Context, source payload.Source) error {
 	if len(outward) == 0 {
 		return nil
 	}
-	if err := s.awaitFlows(ctx); err != nil {
-		return ignoreEnd(ctx, err)
+	if err := s.awaitFlows(ctx); err != nil || ctx.Err() != nil {
+		return err
 	}
 	w := s.newSending(outward, source)
 	defer w.writers.stop()
@@ -69,13 +69,6 @@ func (s *Session) Send(ctx context.Context, source payload.Source) error {
 		}
 	}
 	return w.drain(context.WithoutCancel(ctx))
-}
-
-func ignoreEnd(ctx context.Context, err error) error {
-	if errors.Is(err, ctx.Err()) {
-		return nil
-	}
-	return err
 }
 
 func (s *Session) newSending(outward []*flow, source payload.Source) *sending {

@@ -68,12 +68,11 @@ func (s *Directory) Keep(f *Fault) bool {
 		s.kept = map[string]int64{}
 	}
 	s.kept[run] += size
-	path, err := s.write(path, text.Bytes())
+	err := s.write(path, text.Bytes())
 	if err != nil {
 		s.Warn(say.DumpRedirected(err))
 		_, err = s.Fallback.Write(text.Bytes())
-	}
-	if path != "" {
+	} else if path != "" {
 		f.Mismatch.Dump = &path
 		s.keepCaptures(f, dump.Mismatch.Captures)
 	}
@@ -115,15 +114,12 @@ func (s *Directory) pathOf(m *event.Mismatch) string {
 	return filepath.Join(s.Dir, unsafeInName.ReplaceAllString(name, "_")+DumpExtension)
 }
 
-func (s *Directory) write(path string, text []byte) (string, error) {
-	if s.Dir == "" {
-		_, err := s.Stream.Write(text)
-		return "", err
+func (s *Directory) write(path string, text []byte) error {
+	if path != "" {
+		return writeAtomically(path, text)
 	}
-	if err := writeAtomically(path, text); err != nil {
-		return "", err
-	}
-	return path, nil
+	_, err := s.Stream.Write(text)
+	return err
 }
 
 // writeAtomically keeps the file private, as foreign bytes may be secrets.

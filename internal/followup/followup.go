@@ -85,7 +85,8 @@ func (f *Follower) aborted() bool {
 }
 
 func (f *Follower) damaged(direction event.Direction) bool {
-	return slices.ContainsFunc(f.Pairs(), func(p event.Pair) bool { return p.Direction == direction && p.Mismatches > 0 })
+	corrupt := func(p event.Pair) bool { return p.Direction == direction && p.Mismatches > 0 }
+	return slices.ContainsFunc(f.Pairs(), corrupt)
 }
 
 // Of is what a pair says of its receiver's checksum errors, or nil if they were not followed up.

@@ -42,18 +42,16 @@ func (r *run) answer(q *control.Question) *control.Answer {
 	return a
 }
 
+// rebuilder writes the payload that was sent at a place of a connection. An end
+// that lacks the payload file asks the other for it.
 func (r *run) rebuilder(connection uint32) func([]byte, wire.Mark) bool {
-	return func(original []byte, at wire.Mark) bool { return r.rebuild(original, connection, at) }
-}
-
-// rebuild writes the payload that was sent at a place. An end that lacks the
-// payload file asks the other for it.
-func (r *run) rebuild(original []byte, connection uint32, at wire.Mark) bool {
-	if payloads := r.source.payloads(); payloads != nil {
-		payloads.Fill(original, payload.PlaceOf(connection, at))
-		return true
+	return func(original []byte, at wire.Mark) bool {
+		if payloads := r.source.payloads(); payloads != nil {
+			payloads.Fill(original, payload.PlaceOf(connection, at))
+			return true
+		}
+		wanted := &control.Frame{Connection: connection, Mark: at, Length: len(original)}
+		told := r.channel.Ask(control.Question{Original: wanted}, r.Test.StallTimeout.Std())
+		return copy(original, told.Payload) == len(original)
 	}
-	wanted := &control.Frame{Connection: connection, Mark: at, Length: len(original)}
-	told := r.channel.Ask(control.Question{Original: wanted}, r.Test.StallTimeout.Std())
-	return copy(original, told.Payload) == len(original)
 }

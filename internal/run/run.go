@@ -3,6 +3,7 @@
 // A run is one control channel and many data streams, all opened by the client.
 // Each stream carries data one way and has one goroutine at each end. The ends
 // differ only in who dials (client.go, server.go), and share the rest.
+// docs/architecture.md follows a frame through it.
 package run
 
 import (

@@ -181,13 +181,6 @@ func (s *Server) ServeMesh(channel *control.Channel, enrol control.Open, conn *s
 	return nil
 }
 
-func (s *Server) permits(open control.Open, outward event.Direction) error {
-	if err := check(open, outward); err != nil {
-		return err
-	}
-	return s.allow(open.Test)
-}
-
 // serveRun takes a run to its summary. It returns an error only to refuse.
 func (s *Server) serveRun(with setup) error {
 	var r *run
@@ -215,48 +208,4 @@ func (s *Server) serveRun(with setup) error {
 	}
 	finish(summary, err)
 	return nil
-}
-
-// admit holds a run to the caps and to --once, and then lists what open returns under its secret.
-func (s *Server) admit(o control.Open, secret uint64, open func() *run) (finish func(*event.Summary, error), _ error) {
-	if err := s.permits(o, event.Reverse); err != nil {
-		return nil, err
-	}
-	release, err := s.Reserve(o.Test)
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.stopping.Err() != nil:
-		err = errors.New("the receiver is shutting down")
-	case s.Once && len(s.runs) > 0:
-		err = errors.New("the receiver is busy with its one run (--once)")
-	case s.runs[secret] != nil:
-		err = errors.New("the run is open already")
-	default:
-		s.runs[secret] = open()
-		s.serving.Add(1)
-		return func(summary *event.Summary, failure error) {
-			release(summary)
-			s.dismiss(secret, failure)
-		}, nil
-	}
-	release(nil)
-	return nil, err
-}
-
-func (s *Server) dismiss(secret uint64, failure error) {
-	defer s.serving.Done()
-	if failure != nil && !s.Once {
-		s.Complain(failure)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.runs, secret)
-	if s.Once {
-		s.failure = failure
-		s.stop()
-	}
 }

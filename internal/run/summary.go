@@ -51,9 +51,8 @@ func (r *run) pairs(now snapshot) (pairs []event.Pair) {
 // pairOf takes the receiver's counts. Damaged control frames count as one mismatch, as only the first is reported.
 func pairOf(sender, receiver event.Node, counts control.Counts, controlFrames int64) event.Pair {
 	return event.Pair{
-		Sender: sender, Receiver: receiver,
-		BytesVerified: counts.Verified.Total(), Mismatches: counts.Damaged.Total() + min(1, controlFrames),
-		Discarded: counts.Discarded,
+		Sender: sender, Receiver: receiver, BytesVerified: counts.Verified.Total(),
+		Mismatches: counts.Damaged.Total() + min(1, controlFrames), Discarded: counts.Discarded,
 	}
 }
 

@@ -48,10 +48,11 @@ func Run(ctx context.Context, end run.End, job run.Job, plan *fault.Plan) (*even
 		// The first fault ends the run; more would only repeat it during the drain.
 		plan.Count = 1
 	}
+	job.Injected, job.Words = string(plan.Kind), append(job.Words, "--inject", string(plan.Kind))
 	if job.Test.UDP {
 		injector := fault.NewDatagrams(*plan)
 		job.Inject = injector.Damage
-		return dialThrough(ctx, end, job, plan.Kind, injector.Faults)
+		return dialThrough(ctx, end, job, injector.Faults)
 	}
 	front, err := listenOnLoopback(far, job)
 	if err != nil {
@@ -60,13 +61,11 @@ func Run(ctx context.Context, end run.End, job run.Job, plan *fault.Plan) (*even
 	proxy := fault.NewProxy(*plan, job.Address)
 	serving.Go(func() { _ = proxy.Serve(far, front) })
 	job.Address = front.Addr().String()
-	return dialThrough(ctx, end, job, plan.Kind, proxy.Faults)
+	return dialThrough(ctx, end, job, proxy.Faults)
 }
 
-func dialThrough(
-	ctx context.Context, end run.End, job run.Job, kind event.Kind, faults func() int64,
-) (*event.Summary, error) {
-	job.Injected, job.Words = string(kind), append(job.Words, "--inject", string(kind))
+// dialThrough fails a run into which no damage was put, as faults counts it.
+func dialThrough(ctx context.Context, end run.End, job run.Job, faults func() int64) (*event.Summary, error) {
 	summary, err := run.Dial(ctx, end, job)
 	if err == nil && faults() == 0 && summary.Verdict != event.Corrupt {
 		err = errors.New("--inject injected no damage, so the run shows nothing")
