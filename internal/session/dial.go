@@ -55,6 +55,7 @@ func Open[Request, Answer any](
 		if stop() && err == nil {
 			return c, c.SetDeadline(time.Time{})
 		}
+		letUsageFinish(c, err)
 		_ = conn.Reset()
 		damaged := errors.Is(err, ErrDamaged) || errors.Is(err, transport.ErrBadRecord)
 		if !damaged || try == maxTries || ctx.Err() != nil {

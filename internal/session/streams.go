@@ -75,6 +75,14 @@ func banner(c *Conn, err error) error {
 		"have it keep its own output off standard output; a shell's start-up file is a common cause")
 }
 
+// letUsageFinish spares a command that printed text for a moment. The text may be
+// its usage, and killing it at once would lose the error that it prints next.
+func letUsageFinish(c *Conn, err error) {
+	if process, isCommand := c.Conn.(*transport.Process); isCommand && banner(c, err) != nil {
+		process.Linger(2 * time.Second)
+	}
+}
+
 // withStderr adds a command's own words, unless err has them.
 func withStderr(c *Conn, err error) error {
 	process, isCommand := c.Conn.(*transport.Process)

@@ -125,6 +125,15 @@ func (p *Process) Close() error {
 	return p.Streams.Close()
 }
 
+// Linger ends the command's input, and gives it up to a limit to exit by itself.
+func (p *Process) Linger(limit time.Duration) {
+	_ = p.CloseWrite()
+	select {
+	case <-p.exited:
+	case <-time.After(limit):
+	}
+}
+
 // Finish waits for a command whose streams have ended, and kills one that lingers.
 func (p *Process) Finish() {
 	select {
