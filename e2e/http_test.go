@@ -295,3 +295,21 @@ func TestHTTPResetBehindACarelessProxyIsNoTruncation(t *testing.T) {
 	url, _ := newHTTPProxy(t, "HTTP/1.1", inTurn(t, relay))
 	sendTo(t, url, "-R -P 4 -n 16K --max-body 4K").exits(3)
 }
+
+func TestHTTPProxyThatDamagesAllIsNotBlamedOnTheDialler(t *testing.T) {
+	t.Parallel()
+	_, first := listen(t, "receive", "--name", "first")
+	_, second := listen(t, "receive", "--name", "second")
+	forward := inTurn(t, first, second)
+	url, _ := newHTTPProxy(t, "HTTP/1.1", func(request httpMessage) httpMessage {
+		if request.hasFrames() {
+			request.body[100] ^= 1
+		}
+		return forward(request)
+	})
+	p := sendTo(t, url, "-P 2 -n 200K --max-body 8K --on-mismatch continue").exits(1)
+	suspects := await[*event.Summary](p).Suspects
+	if len(suspects) != 2 || suspects[0].Kind != event.SuspectPair || suspects[1].Kind != event.SuspectPair {
+		t.Errorf("want each backend's pair as a suspect: %v", p)
+	}
+}

@@ -196,8 +196,20 @@ func (t *Totals) Summary() *event.Summary {
 	// A peer that was lost may have sent more than it lived to tell.
 	s.BytesSent = max(s.BytesSent, s.BytesVerified)
 	s.WireBytes = max(s.WireBytes, s.BytesSent)
-	s.Suspects = blame.Suspects(s.Pairs)
+	s.Suspects = suspectsOf(&s)
 	return &s
+}
+
+// suspectsOf blames no node for pairs that all go through one proxy, which could be the cause itself.
+func suspectsOf(s *event.Summary) []event.Suspect {
+	if s.Via == "" {
+		return blame.Suspects(s.Pairs)
+	}
+	suspects := []event.Suspect{}
+	for pair := range slices.Chunk(s.Pairs, 1) {
+		suspects = append(suspects, blame.Suspects(pair)...)
+	}
+	return suspects
 }
 
 func appendUpTo[T any](limit int, list []T, more ...T) []T {

@@ -111,13 +111,14 @@ func (e *end) summary(parties []party, last *status) *event.Summary {
 		onOneHost, reached := run.Path(e.Dialer, p.Greeting)
 		loopback, direct = loopback && onOneHost, direct && reached
 	}
+	own.Loopback = loopback
+	if !direct {
+		own.Via = e.Address
+	}
 	totals.AddRun(own)
 	s := totals.Summary()
 	s.Run, s.Parent, s.Role, s.Command = e.Run, e.Parent, e.role, e.Command
-	s.Seed, s.Loopback = event.Hex64(e.Test.Seed), loopback
-	if !direct {
-		s.Via = e.Address
-	}
+	s.Seed = event.Hex64(e.Test.Seed)
 	return event.Stamp(s)
 }
 
