@@ -12,7 +12,6 @@ package datagram
 import (
 	"errors"
 	"net/netip"
-	"slices"
 	"time"
 
 	"wireproof/internal/event"
@@ -77,8 +76,6 @@ type Damage struct {
 }
 
 func (c *Config) flows() int { return c.Parallel * len(c.Directions) }
-
-func (c *Config) flowsBack() bool { return slices.Contains(c.Directions, event.Reverse) }
 
 func (c *Config) tellRoute(f *flow, way *route) {
 	if c.Routed != nil {

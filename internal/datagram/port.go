@@ -141,7 +141,7 @@ func (p *Port) answer(s *Session, m message, way *route) {
 	size := 0
 	if m.Cookie == reply.Cookie && p.admit(s, f, m, way) {
 		reply.Proved, reply.Probe, reply.Length = true, m.Probe, m.Length
-		if s.config.flowsBack() {
+		if slices.Contains(s.config.Directions, event.Reverse) {
 			size = min(int(m.Probe), Largest)
 		}
 	}

@@ -90,7 +90,7 @@ func (c carrier) send(ctx context.Context) error {
 		Format: c.format, Connection: c.ID.Connection, First: c.First, Bytes: c.Bytes, Window: c.window,
 		Source: payloads, Pool: pool, Pacer: source.pacer, Buffers: source.buffers, Turn: test.Turn(),
 		Shape: c.Shape, Mode: test.Write, WriteSize: int(test.WriteSize),
-		AfterBatch: c.keepUp,
+		AfterBatch: c.tap.KeepUp,
 	}, &c.sent)
 	c.carried = c.sent.Payload.Load()
 	if c.sent.Copied.Load() {

@@ -57,7 +57,7 @@ func (s *stream) Read(buffer []byte) (int, error) {
 	n, err := s.conn.Read(buffer)
 	s.read.arrived.Add(int64(n))
 	s.read.waiting.Store(false)
-	s.keepUp()
+	s.tap.KeepUp()
 	return n, err
 }
 
@@ -101,8 +101,6 @@ type socket struct {
 	mu       sync.Mutex
 	lastView *event.Socket
 }
-
-func (s *socket) keepUp() { s.tap.KeepUp() }
 
 // view describes this end of the connection, as it is or as it was last.
 func (s *socket) view() event.Socket {
