@@ -100,19 +100,8 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 	root.SetErr(out.streams.Err)
 	root.SetFlagErrorFunc(seeHelp)
 	out.bind(root.PersistentFlags())
-	root.AddCommand(
-		newSmokeCommand(out),
-		newReceiveCommand(out),
-		newSendCommand(out),
-		newTriageCommand(out),
-		newLocateCommand(out),
-		newDiffCommand(out),
-		newInjectCommand(out),
-		newMeshCommand(out),
-		newReportCommand(out),
-		newConnectCommand(out),
-		newVersionCommand(out),
-		newNodeCommand(out),
-	)
+	root.AddCommand(newSmokeCommand(out), newReceiveCommand(out), newSendCommand(out), newTriageCommand(out),
+		newLocateCommand(out), newDiffCommand(out), newInjectCommand(out), newMeshCommand(out), newReportCommand(out),
+		newConnectCommand(out), newVersionCommand(out), newNodeCommand(out))
 	return root
 }

@@ -67,12 +67,7 @@ func TestDiffTwoFiles(t *testing.T) {
 	a, b := diffFile(t, dir, "a", original), diffFile(t, dir, "b", changed)
 
 	start(t, "diff", a, a).exits(0).says("no difference in 100,000 bytes")
-	start(
-		t,
-		"diff",
-		a,
-		b,
-	).exits(1).
+	start(t, "diff", a, b).exits(1).
 		says("one zero byte moved 820 bytes later, from 0x68", "read as binary", "__", "equal bytes")
 	pipe(t, string(changed), "diff", a, "-").exits(1).says("moved 820 bytes later")
 	pipe(t, hex.EncodeToString(changed), "diff", a, "-").exits(1).says("moved 820 bytes", "standard input, read as hex")
@@ -163,13 +158,7 @@ func TestDiffGroupsADirectory(t *testing.T) {
 	if html, err := os.ReadFile(page); err != nil || !bytes.Contains(html, []byte(group)) {
 		t.Errorf("the page lacks the group: %v", err)
 	}
-	start(
-		t,
-		"diff",
-		filepath.Join(dir, "2.txt"),
-		"--extract",
-		out,
-	).exits(1).
+	start(t, "diff", filepath.Join(dir, "2.txt"), "--extract", out).exits(1).
 		says("exists and holds other bytes", "moved 830")
 }
 
@@ -200,20 +189,8 @@ func TestDiffReportsAtOnceAndOutlastsAnInterrupt(t *testing.T) {
 func TestDiffNamesEachInjectedFault(t *testing.T) {
 	t.Parallel()
 	for _, kind := range event.DamageKinds() {
-		run := start(
-			t,
-			"smoke",
-			"-P",
-			"2",
-			"-n",
-			"8M",
-			"--pattern",
-			"random",
-			"--inject",
-			string(kind),
-			"--dump",
-			"-",
-		).exits(1)
+		run := start(t, "smoke", "-P", "2", "-n", "8M", "--pattern", "random", "--inject", string(kind), "--dump",
+			"-").exits(1)
 		d := await[*event.Diff](pipe(t, run.stdout.String(), "diff", "--json").exits(1))
 		if len(d.Findings) != 1 || d.Findings[0].Kind != kind || d.Mismatch.Injected != string(kind) {
 			t.Errorf("%s: %+v", kind, d.Findings)

@@ -89,8 +89,10 @@ func TestHTTPVerdicts(t *testing.T) {
 	} {
 		for _, direction := range []string{"-R=false", "-R"} {
 			t.Run(name+direction, func(t *testing.T) {
-				url, _ := newHTTPProxy(t, "HTTP/1.1", changing(t, address, c.change))
-				sendTo(t, url, fewBodies+direction).exits(c.code).says(c.says)
+				repeatIfPaused(func() *process {
+					url, _ := newHTTPProxy(t, "HTTP/1.1", changing(t, address, c.change))
+					return sendTo(t, url, fewBodies+direction)
+				}).exits(c.code).says(c.says)
 			})
 		}
 	}

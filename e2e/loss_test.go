@@ -111,11 +111,8 @@ func TestReconnectListsTheGap(t *testing.T) {
 	t.Parallel()
 	first, firstAddress := listen(t, "receive")
 	second, secondAddress := listen(t, "receive")
-	via, _ := newRelay(
-		t,
-		func(number int) string { return []string{firstAddress, secondAddress}[min(1, number/3)] },
-		hop.pass,
-	)
+	via, _ := newRelay(t, func(number int) string { return []string{firstAddress, secondAddress}[min(1, number/3)] },
+		hop.pass)
 	sender := sendTo(t, via, "-P 2 -t 0 -b 50M -i 0.05 --reconnect")
 	await[*event.Interval](first)
 	_ = first.Process.Kill()

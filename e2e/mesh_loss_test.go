@@ -35,19 +35,8 @@ func TestMeshCreditsNoPairToAnAddressThatLeadsElsewhere(t *testing.T) {
 	receivers, addresses := meshReceivers(t, 3)
 	// The coordinator's connection is the first.
 	front, _ := newRelay(t, func(number int) string { return addresses[1+min(number, 1)] }, hop.pass)
-	meshMatrix(
-		meshOf(
-			t,
-			[]string{addresses[0], front},
-			"-n 10K",
-		).exits(
-			3,
-		).says(
-			"is not the receiver that the coordinator reached",
-		),
-		"-?",
-		".-",
-	)
+	p := meshOf(t, []string{addresses[0], front}, "-n 10K").exits(3)
+	meshMatrix(p.says("is not the receiver that the coordinator reached"), "-?", ".-")
 	if len(events[*event.Start](receivers[2])) != 0 {
 		t.Errorf("data went to the wrong receiver: %v", receivers[2])
 	}

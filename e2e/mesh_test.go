@@ -55,9 +55,8 @@ func TestMeshAddsUpPassesOverEveryPair(t *testing.T) {
 	for _, interval := range events[*event.Interval](p) {
 		progress += interval.BytesVerified
 	}
-	if want := int64(
-		6 * 2 * 100 << 10,
-	); s.BytesVerified != want || s.BytesSent != want || progress != want || len(s.Hosts) != 3 ||
+	const want = 6 * 2 * 100 << 10
+	if s.BytesVerified != want || s.BytesSent != want || progress != want || len(s.Hosts) != 3 ||
 		s.Hosts[2].Labels["zone"] != "b" {
 		t.Errorf("intervals have %d bytes, and the summary is %+v", progress, s)
 	}
@@ -78,17 +77,8 @@ func TestMeshNamesABadReceiverAndBringsItsDumpsBack(t *testing.T) {
 	t.Parallel()
 	_, addresses := meshReceivers(t, 4)
 	// Connection 0 is the coordinator's.
-	_, addresses[2] = listen(
-		t,
-		"inject",
-		addresses[2],
-		"--direction",
-		"forward",
-		"--offset",
-		"100K",
-		"--connections",
-		"1-",
-	)
+	_, addresses[2] = listen(t, "inject", addresses[2], "--direction", "forward", "--offset", "100K", "--connections",
+		"1-")
 	p := meshOf(t, addresses, "-n 1M --max-dumps 1 --repeat 2").exits(1)
 	s := meshMatrix(p, "-.X.", ".-X.", "..-.", "..X-")
 	if len(s.Suspects) != 1 || s.Suspects[0].Kind != event.SuspectReceiver ||
@@ -121,21 +111,8 @@ func TestMeshShipsThePayloadFileOverADamagedLink(t *testing.T) {
 	flags := "-n 300K --payload-file " + writeFile(t, "payload", content)
 	meshMatrix(meshOf(t, addresses, flags).exits(0), "-.", ".-")
 	for _, kind := range []string{"overwritten", "dropped"} {
-		_, front := listen(
-			t,
-			"inject",
-			addresses[1],
-			"--kind",
-			kind,
-			"--direction",
-			"forward",
-			"--every",
-			"16K",
-			"--offset",
-			"8K",
-			"--connections",
-			"0",
-		)
+		_, front := listen(t, "inject", addresses[1], "--kind", kind, "--direction", "forward", "--every", "16K",
+			"--offset", "8K", "--connections", "0")
 		p := meshOf(t, []string{addresses[0], front}, flags).exits(3).says("between the coordinator and n1")
 		if s := meshMatrix(p, "-.", ".-"); len(s.Suspects) != 0 || s.Mismatches != 0 {
 			t.Errorf("%s: %v", kind, p)
@@ -147,24 +124,13 @@ func TestMeshSamplesAndSaysWhatItLeftOut(t *testing.T) {
 	t.Parallel()
 	receivers, addresses := meshReceivers(t, 4)
 	p := meshOf(t, addresses, "-t 0.05 -b 10M --rounds 1 --concurrency 1").exits(0).says("left out 8 of the 12")
-	if plan, s := await[*event.Plan](
-		p,
-	), await[*event.Summary](
-		p,
-	); plan.Pairs != 4 || plan.Seconds != 0.2 || len(s.Pairs) != 4 ||
-		s.Seconds < 0.2 {
+	plan, s := await[*event.Plan](p), await[*event.Summary](p)
+	if plan.Pairs != 4 || plan.Seconds != 0.2 || len(s.Pairs) != 4 || s.Seconds < 0.2 {
 		t.Errorf("%v", p)
 	}
 	heard := receivers[0].stdout.String()
-	start(
-		t,
-		append([]string{"mesh", "--dry-run", "--repeat", "2"}, addresses...)...).exits(
-		0,
-	).says(
-		"12 directed pairs in 3 rounds",
-		"about 30 s",
-		"fill every NIC",
-	)
+	start(t, append([]string{"mesh", "--dry-run", "--repeat", "2"}, addresses...)...).exits(0).
+		says("12 directed pairs in 3 rounds", "about 30 s", "fill every NIC")
 	if strings.Contains(receivers[0].stdout.String()[len(heard):], `"start"`) {
 		t.Error("a dry run began a test")
 	}
@@ -191,11 +157,8 @@ func TestMeshCountsAReceiverOnceWhateverItsAddresses(t *testing.T) {
 	twin := relayTo(t, addresses[0], hop.pass)
 	flags := "-n 10K -4 --dns " + strings.Replace(addresses[1], "127.0.0.1", "localhost", 1)
 	meshMatrix(meshOf(t, []string{addresses[0], twin}, flags).exits(0).says("again, and is left out"), "-.", ".-")
-	meshMatrix(
-		meshOf(t, []string{addresses[0], twin}, flags+" --expect 3").exits(3).says("3 nodes were expected and 2 found"),
-		"-.",
-		".-",
-	)
+	short := meshOf(t, []string{addresses[0], twin}, flags+" --expect 3").exits(3)
+	meshMatrix(short.says("3 nodes were expected and 2 found"), "-.", ".-")
 	meshOf(t, []string{addresses[0], twin}, "").exits(2).says("at least two receivers")
 	meshMatrix(meshOf(t, addresses[:1], "--expect 2").exits(3), "-")
 }

@@ -88,13 +88,17 @@ func TestEveryKindOfDamageIsNamed(t *testing.T) {
 	for _, kind := range event.DamageKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			p := smokeWith(t, "-P 2 -n 2M --pattern random --inject "+string(kind)).exits(1)
+			p := repeatIfPaused(func() *process {
+				return smokeWith(t, "-P 2 -n 2M --pattern random --inject "+string(kind))
+			}).exits(1)
 			m, s := await[*event.Mismatch](p), await[*event.Summary](p)
 			if len(m.Findings) != 1 || m.Findings[0].Kind != kind || s.Mismatches != 1 || s.Injected != string(kind) ||
 				len(s.Reasons) > 0 {
 				t.Error(p)
 			}
-			stream := start(t, "smoke", "-n", "1M", "--inject", string(kind), "--dump", "-").exits(1)
+			stream := repeatIfPaused(func() *process {
+				return start(t, "smoke", "-n", "1M", "--inject", string(kind), "--dump", "-")
+			}).exits(1)
 			pipe(t, stream.stdout.String(), "diff").exits(1).says("injected")
 		})
 	}
@@ -113,11 +117,8 @@ func TestContinueCountsEveryFramePastTheDumpCap(t *testing.T) {
 		return faithfully(to, from)
 	}
 	receiver, address := receiveOnce(t)
-	sender := sendTo(
-		t,
-		relayTo(t, address, only(1, after(5000, dropping), faithfully)),
-		"-P 1 -l 10000 -n 400000 --on-mismatch continue --max-dumps 3",
-	)
+	sender := sendTo(t, relayTo(t, address, only(1, after(5000, dropping), faithfully)),
+		"-P 1 -l 10000 -n 400000 --on-mismatch continue --max-dumps 3")
 	s := agree(sender, receiver, 1)
 	dumps, _ := filepath.Glob(filepath.Join(sender.Dir, "wireproof-dumps", "*"))
 	found := events[*event.Mismatch](sender)
@@ -206,20 +207,14 @@ func TestRetry(t *testing.T) {
 	for _, way := range []string{"", " -R"} {
 		flags := "-P 2 -n 1M -l 64K --on-mismatch retry --retries 2" + way
 		for _, fault := range []string{"dropped --inject-count 1", "truncated --inject-length 5000 --inject-count 1"} {
-			p := smokeWith(t, flags+" --inject "+fault).exits(1)
-			if s := await[*event.Summary](
-				p,
-			); *s.Retries != (event.Retries{Recovered: 1}) || s.BytesVerified != 1<<20 ||
-				s.Mismatches != 1 {
+			p := repeatIfPaused(func() *process { return smokeWith(t, flags+" --inject "+fault) }).exits(1)
+			s := await[*event.Summary](p)
+			if *s.Retries != (event.Retries{Recovered: 1}) || s.BytesVerified != 1<<20 || s.Mismatches != 1 {
 				t.Error(p)
 			}
 		}
-		p := smokeWith(
-			t,
-			flags+" --pattern random --seed 1 --inject bitflip --inject-by-content --inject-every 64K",
-		).exits(
-			1,
-		)
+		flags += " --pattern random --seed 1 --inject bitflip --inject-by-content --inject-every 64K"
+		p := smokeWith(t, flags).exits(1)
 		s, found := await[*event.Summary](p), events[*event.Mismatch](p)
 		if s.Retries.ContentDependent == 0 || s.Retries.Failed < s.Retries.ContentDependent ||
 			s.Mismatches < 3*s.Retries.Failed ||

@@ -16,7 +16,8 @@ func repeatIfPaused(run func() *process) (p *process) {
 		p = run()
 		<-p.exited
 		text := strings.Join(strings.Fields(p.stdout.String()), " ")
-		timedOut := p.ProcessState.ExitCode() == 3 && strings.Contains(text, say.TimedOut)
+		timedOut := p.ProcessState.ExitCode() == 3 &&
+			(strings.Contains(text, say.TimedOut) || strings.Contains(text, say.BodyCut))
 		if !timedOut || time.Since(began) < sender.ShortestTimeout {
 			break
 		}

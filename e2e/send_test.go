@@ -37,16 +37,8 @@ func agree(sender, receiver *process, code int) *event.Summary {
 	sender.t.Helper()
 	ours, theirs := await[*event.Summary](sender.exits(code)), await[*event.Summary](receiver.exits(code))
 	counts := func(s *event.Summary) string {
-		return fmt.Sprint(
-			s.Run,
-			s.Verdict,
-			s.BytesSent,
-			s.BytesVerified,
-			s.WireBytes,
-			s.Mismatches,
-			s.Seconds,
-			len(s.Pairs),
-		)
+		return fmt.Sprint(s.Run, s.Verdict, s.BytesSent, s.BytesVerified, s.WireBytes, s.Mismatches, s.Seconds,
+			len(s.Pairs))
 	}
 	if counts(ours) != counts(theirs) {
 		sender.t.Errorf("the ends disagree: %s and %s", counts(ours), counts(theirs))
@@ -171,11 +163,7 @@ func TestSendToNoReceiver(t *testing.T) {
 	// A listener that never accepts still completes connections.
 	sendTo(t, closed.Addr().String(), "--connect-timeout 0.2").exits(2).says("no answer")
 	_ = closed.Close()
-	sendTo(
-		t,
-		closed.Addr().String(),
-		"--connect-timeout 0.3",
-	).exits(2).
+	sendTo(t, closed.Addr().String(), "--connect-timeout 0.3").exits(2).
 		says("refused the connection", "wireproof receive")
 }
 

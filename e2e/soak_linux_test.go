@@ -67,18 +67,8 @@ func TestSoak(t *testing.T) {
 func startSoak(t *testing.T) *soak {
 	t.Helper()
 	s := &soak{send: sendTo, verdicts: map[string]event.Verdict{}}
-	p := commandFor(
-		t,
-		24*time.Hour,
-		"receive",
-		"--json",
-		"--listen",
-		"127.0.0.1:0",
-		"--metrics",
-		"127.0.0.1:0",
-		"--max-dump-bytes",
-		"64M",
-	)
+	p := commandFor(t, 24*time.Hour, "receive", "--json", "--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0",
+		"--max-dump-bytes", "64M")
 	output, input := io.Pipe()
 	p.Stdout = input
 	p.start()
@@ -173,10 +163,8 @@ func each(t *testing.T, count, atOnce int, trial func(t *testing.T, number int, 
 		room <- struct{}{}
 		running.Go(func() {
 			defer func() { <-room }()
-			t.Run(
-				strconv.Itoa(number),
-				func(t *testing.T) { trial(t, number, rand.New(rand.NewPCG(*soakSeed, uint64(number)))) },
-			)
+			t.Run(strconv.Itoa(number),
+				func(t *testing.T) { trial(t, number, rand.New(rand.NewPCG(*soakSeed, uint64(number)))) })
 		})
 	}
 	running.Wait()
@@ -198,22 +186,11 @@ func (s *soak) runClean(t *testing.T) {
 	var verified atomic.Int64
 	each(t, len(shapes)*len(modes), 4, func(t *testing.T, number int, random *rand.Rand) {
 		shape, mode := shapes[number%len(shapes)], modes[number/len(shapes)]
-		flags := fmt.Sprintf(
-			"send %s --json -i 0 -n %d --shape %s --write %s --checksum %s %s",
-			s.address,
-			int64(
-				total,
-			)/1000*shares[shape]/int64(
-				len(modes),
-			)+1000,
-			shape,
-			mode,
-			pick(random, "xxh64", "xxh3"),
-			pick(random, "", "-R", "--bidir"),
-		)
-		verified.Add(
-			await[*event.Summary](commandFor(t, time.Hour, strings.Fields(flags)...).start().exits(0)).BytesVerified,
-		)
+		flags := fmt.Sprintf("send %s --json -i 0 -n %d --shape %s --write %s --checksum %s %s", s.address,
+			int64(total)/1000*shares[shape]/int64(len(modes))+1000, shape, mode, pick(random, "xxh64", "xxh3"),
+			pick(random, "", "-R", "--bidir"))
+		p := commandFor(t, time.Hour, strings.Fields(flags)...).start().exits(0)
+		verified.Add(await[*event.Summary](p).BytesVerified)
 	})
 	t.Logf("%d bytes verified, and every run intact", verified.Load())
 }

@@ -51,12 +51,12 @@ func (s *soak) injectHTTPFaults(t *testing.T) {
 	trials := make([]*trial, *soakFaults)
 	each(t, len(trials), 12, func(t *testing.T, number int, random *rand.Rand) {
 		c := newTrial(number, random)
-		c.flags += " --write write --stall-timeout 30"
+		c.flags += " --write write --stall-timeout 30 --connect-timeout 30"
 		if c.connection == 0 || c.place == "handshake" {
 			// Here a fault may leave nothing to do but wait.
 			c.flags += " --stall-timeout 2 --connect-timeout 4"
 		}
-		p := c.runOverHTTP(t, s.address, random)
+		p := repeatIfPaused(func() *process { return c.runOverHTTP(t, s.address, random) })
 		code := p.ProcessState.ExitCode()
 		p.exits(max(0, code))
 		if code != 2 {
@@ -91,6 +91,7 @@ func (c *trial) damage(body []byte) []byte {
 // runOverHTTP damages a body of frames; for control, a note or a reply; and for handshake, a signed header.
 func (c *trial) runOverHTTP(t *testing.T, address string, random *rand.Rand) *process {
 	t.Helper()
+	c.faults.Store(0)
 	var passed atomic.Int64
 	struck, name := 1+random.Int64N(2), map[bool]string{false: "Wireproof-Request", true: "Wireproof-Answer"}[c.reverse]
 	strike := func(m *httpMessage) {

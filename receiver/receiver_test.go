@@ -67,13 +67,8 @@ type outcome struct {
 }
 
 func (s sample) read(arriving io.Reader, ending *Ending) (o outcome) {
-	reader := NewReader(
-		arriving,
-		s.judge.Format,
-		wire.Mark{},
-		&wire.Buffers{Size: 2 * s.judge.Format.FrameSize(length)},
-		1<<20,
-	)
+	reader := NewReader(arriving, s.judge.Format, wire.Mark{},
+		&wire.Buffers{Size: 2 * s.judge.Format.FrameSize(length)}, 1<<20)
 	for {
 		frame, damage, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -276,13 +271,8 @@ func FuzzReader(f *testing.F) {
 
 func TestNoAllocationPerFrame(t *testing.T) {
 	s := newSample(300, true)
-	reader := NewReader(
-		bytes.NewReader(s.bytes),
-		s.judge.Format,
-		wire.Mark{},
-		&wire.Buffers{Size: 2 * s.judge.Format.FrameSize(length)},
-		1<<20,
-	)
+	reader := NewReader(bytes.NewReader(s.bytes), s.judge.Format, wire.Mark{},
+		&wire.Buffers{Size: 2 * s.judge.Format.FrameSize(length)}, 1<<20)
 	if allocations := testing.AllocsPerRun(200, func() {
 		if _, damage, err := reader.Next(); damage != nil || err != nil {
 			t.Fatal(damage, err)

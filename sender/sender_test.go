@@ -74,15 +74,8 @@ func TestEveryModeSendsWhatItsSourceRebuilds(t *testing.T) {
 				_, err := Send(t.Context(), near, stream, progress)
 				sent <- errors.Join(err, AwaitClose(near))
 			}()
-			reader, verified := receiver.NewReader(
-				far,
-				stream.Format,
-				wire.Mark{},
-				stream.Buffers,
-				stream.Turn,
-			), int64(
-				0,
-			)
+			reader := receiver.NewReader(far, stream.Format, wire.Mark{}, stream.Buffers, stream.Turn)
+			var verified int64
 			for frame, damage, err := reader.Next(); !errors.Is(err, io.EOF); frame, damage, err = reader.Next() {
 				rebuilt := make([]byte, len(frame.Payload))
 				stream.Source.Fill(rebuilt, payload.PlaceOf(2, frame.Mark))
@@ -116,10 +109,8 @@ func TestNoAllocationPerFrame(t *testing.T) {
 			for range payload.Designs {
 				err = errors.Join(err, s.sendBatch(ctx)) // each pattern is made when first used
 			}
-			if allocations := testing.AllocsPerRun(
-				200,
-				func() { err = errors.Join(err, s.sendBatch(ctx)) },
-			); allocations != 0 ||
+			if allocations := testing.AllocsPerRun(200,
+				func() { err = errors.Join(err, s.sendBatch(ctx)) }); allocations != 0 ||
 				err != nil {
 				t.Errorf("%v allocations a batch: %v", allocations, err)
 			}

@@ -84,15 +84,8 @@ func TestMessagesArriveWholeAndInOrderOverANoisyPath(t *testing.T) {
 			far.Close()
 			listening.Wait()
 			if !bytes.Equal(got, sent) || len(asked) != 20 || !slices.IsSorted(asked) || faults != 1 {
-				t.Errorf(
-					"seed %d: %d of %d bytes, questions %v, %d faults: %v",
-					seed,
-					len(got),
-					len(sent),
-					asked,
-					faults,
-					near.Err(),
-				)
+				t.Errorf("seed %d: %d of %d bytes, questions %v, %d faults: %v", seed, len(got), len(sent), asked,
+					faults, near.Err())
 			}
 		})
 	}

@@ -46,25 +46,16 @@ func unsetOrWithin[N number](flag string, value, least, most N) error {
 
 // Validate says what is wrong with a test, whether flags or a peer gave it.
 func (t Test) Validate() error {
-	err := errors.Join(
-		within("-P", t.Parallel, 1, MaxParallel),
-		within("-t", t.Time, Unset, Duration(1<<62)),
-		within("-n", t.Bytes, 0, maxQuantity),
-		unsetOrWithin("-l", t.Length, 1, MaxLength),
+	err := errors.Join(within("-P", t.Parallel, 1, MaxParallel), within("-t", t.Time, Unset, Duration(1<<62)),
+		within("-n", t.Bytes, 0, maxQuantity), unsetOrWithin("-l", t.Length, 1, MaxLength),
 		unsetOrWithin("-b", t.Bitrate, minBitrate, 1000_000_000_000_000),
-		unsetOrWithin("-i", t.Interval, minInterval, maxTimeout),
-		unsetOrWithin("--cport", t.ClientPort, 1, maxPort),
-		within("-w", t.Window, 0, 1<<30),
-		unsetOrWithin("-M", t.MSS, 88, 32767),
+		unsetOrWithin("-i", t.Interval, minInterval, maxTimeout), unsetOrWithin("--cport", t.ClientPort, 1, maxPort),
+		within("-w", t.Window, 0, 1<<30), unsetOrWithin("-M", t.MSS, 88, 32767),
 		within("--write-size", t.WriteSize, 0, 1<<30),
 		within("--connect-timeout", t.ConnectTimeout, minTimeout, maxTimeout),
 		within("--stall-timeout", t.StallTimeout, minTimeout, maxTimeout),
-		within("--retries", t.Retries, 0, MaxRetries),
-		within("--max-dumps", t.MaxDumps, 0, MaxDumps),
-		t.validateChoices(),
-		t.validateDatagrams(),
-		t.validateIP(),
-	)
+		within("--retries", t.Retries, 0, MaxRetries), within("--max-dumps", t.MaxDumps, 0, MaxDumps),
+		t.validateChoices(), t.validateDatagrams(), t.validateIP())
 	if err != nil {
 		return err
 	}

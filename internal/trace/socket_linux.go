@@ -88,12 +88,8 @@ func (s *socket) prepare(ttl int) error {
 		_ = unix.SetsockoptLinger(s.fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
 	}
 	options := transport.Options{Device: s.flow.Device, Tuning: transport.Tuning{TrafficClass: s.flow.TrafficClass}}
-	return cmp.Or(
-		options.Apply(uintptr(s.fd)),
-		unix.SetsockoptInt(s.fd, s.level, s.ttl, ttl),
-		unix.SetsockoptInt(s.fd, s.level, s.errors, 1),
-		unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
-	)
+	return cmp.Or(options.Apply(uintptr(s.fd)), unix.SetsockoptInt(s.fd, s.level, s.ttl, ttl),
+		unix.SetsockoptInt(s.fd, s.level, s.errors, 1), unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
 }
 
 func (s *socket) launch(filled bool) error {

@@ -30,13 +30,11 @@ func main() {
 
 func writeCompletions(dir string) error {
 	root := cmd.Manual()
-	return errors.Join(
-		os.MkdirAll(dir, 0o755),
+	return errors.Join(os.MkdirAll(dir, 0o755),
 		root.GenBashCompletionFileV2(filepath.Join(dir, "wireproof.bash"), true),
 		root.GenZshCompletionFile(filepath.Join(dir, "_wireproof")),
 		root.GenFishCompletionFile(filepath.Join(dir, "wireproof.fish"), true),
-		root.GenPowerShellCompletionFileWithDesc(filepath.Join(dir, "wireproof.ps1")),
-	)
+		root.GenPowerShellCompletionFileWithDesc(filepath.Join(dir, "wireproof.ps1")))
 }
 
 func writePages(dir string) error {
