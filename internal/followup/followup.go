@@ -42,7 +42,7 @@ type Follower struct {
 // Watch follows up the first rise in each direction. It looks once more when the streams have ended.
 func (f *Follower) Watch(ctx context.Context) {
 	f.began, f.open = time.Now(), f.Test.Directions()
-	for ticks := time.Tick(poll); len(f.open) > 0 && f.Streams.Err() == nil; {
+	for ticks := time.Tick(control.Heartbeat); len(f.open) > 0 && f.Streams.Err() == nil; {
 		select {
 		case <-f.Streams.Done():
 		case <-ticks:
