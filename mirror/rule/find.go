@@ -133,12 +133,14 @@ func (r *Rule) fitsEnds(a, b []byte, damage align.Edit) bool {
 		return bytes.Equal(r.apply(inside), b[damage.B0-lead:damage.B1+trail])
 	}
 	x := r.apply(a[damage.A0-lead : min(len(a), damage.A0+window)])
-	if y := b[damage.B0-lead:]; mostlyEqual(x, y[:min(len(y), len(x))]) {
+	// An end of which the rule leaves nothing shows only that the changed half must be shorter.
+	fits := func(x, y []byte) bool { return mostlyEqual(x, y) && (len(x) > 0 || len(b) < len(a)) }
+	if y := b[damage.B0-lead:]; fits(x, y[:min(len(y), len(x))]) {
 		return true
 	}
 	x = r.apply(a[max(0, damage.A1-window) : damage.A1+trail])
 	y := b[:damage.B1+trail]
-	return mostlyEqual(x, y[max(0, len(y)-len(x)):])
+	return fits(x, y[max(0, len(y)-len(x)):])
 }
 
 // hasSiteIn looks for a place in intact bytes, away from their ends.
