@@ -89,6 +89,15 @@ func TestASignalDrains(t *testing.T) {
 	}
 }
 
+func TestAReceiverUnderNohupOutlivesItsTerminal(t *testing.T) {
+	receiver := command(t, "receive", "--once", "--json", "--listen", "127.0.0.1:0")
+	nohup := exec.CommandContext(t.Context(), "nohup", receiver.Args...)
+	receiver.Path, receiver.Args = nohup.Path, nohup.Args
+	address := await[*event.Listening](receiver.start()).Address
+	_ = receiver.Process.Signal(syscall.SIGHUP)
+	agree(sendTo(t, address, "-t 0.2 -b 10M"), receiver, 0)
+}
+
 func TestARunThatVerifiedNothingIsNotIntact(t *testing.T) {
 	checkIncomplete(smokeWith(t, "--bidir -P 1 -n 1"), "no bytes were verified")
 }
