@@ -125,7 +125,7 @@ func (c *Console) print(result, progress *printer) {
 // mismatch prints m in full, in brief or not at all, and says whether it printed anything.
 func (c *Console) mismatch(p *printer, m *event.Mismatch) bool {
 	r := cmp.Or(c.runs[m.Parent], c.runs[m.Run], &c.unstarted)
-	r.reported += max(1, m.Frames)
+	r.reported += m.Count()
 	r.printed++
 	switch {
 	case r.printed <= fullMismatches:

@@ -56,22 +56,13 @@ func (p *printer) locate(l *event.Locate) {
 
 func (p *printer) testedFlows(l *event.Locate, state event.FlowState, title string, limit int) {
 	var lines []string
-	for _, f := range flowsIn(l, state) {
+	for _, f := range l.FlowsIn(state) {
 		lines = append(lines, tuple(l, f)+": "+flowResult(f))
 	}
 	if len(lines) > 0 {
 		p.heading(title + " flows:")
 		p.bullets(lines, limit)
 	}
-}
-
-func flowsIn(l *event.Locate, state event.FlowState) (flows []*event.TestedFlow) {
-	for i := range l.Flows {
-		if l.Flows[i].State == state {
-			flows = append(flows, &l.Flows[i])
-		}
-	}
-	return flows
 }
 
 // tuple is what a vendor needs to work out a flow's route.

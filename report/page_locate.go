@@ -29,7 +29,7 @@ func newPageLocate(l *event.Locate) (view pageLocate, err error) {
 		}
 	}
 	for _, state := range []event.FlowState{event.FlowBad, event.FlowClean} {
-		shown, more := some(flowsIn(l, state), maxPageFlows)
+		shown, more := some(l.FlowsIn(state), maxPageFlows)
 		for _, f := range shown {
 			view.Flows = append(view.Flows, pageTestedFlow{f, tuple(l, f), flowTimes(f)})
 		}

@@ -48,20 +48,20 @@ func pairsWith(pairs []event.Pair, verdict event.Verdict) []*event.Pair {
 // corruptPairs starts with one pair for each suspect, so that a short list is
 // not all about one bad node.
 func corruptPairs(s *event.Summary) []*event.Pair {
-	type cause struct{ sender, receiver event.Node }
-	unshown := map[cause]bool{}
+	unshown := map[event.Ends]bool{}
 	for _, suspect := range s.Suspects {
-		c := cause{*cmp.Or(suspect.Sender, &event.Node{}), *cmp.Or(suspect.Receiver, &event.Node{})}
+		var none event.Node
+		c := event.Ends{Sender: *cmp.Or(suspect.Sender, &none), Receiver: *cmp.Or(suspect.Receiver, &none)}
 		if suspect.Kind == event.SuspectNode {
-			unshown[cause{sender: c.sender}], unshown[cause{receiver: c.receiver}] = true, true
+			unshown[event.Ends{Sender: c.Sender}], unshown[event.Ends{Receiver: c.Receiver}] = true, true
 		} else {
 			unshown[c] = true
 		}
 	}
 	var first, rest []*event.Pair
 	for _, pair := range pairsWith(s.Pairs, event.Corrupt) {
-		causes := []cause{{pair.Sender, pair.Receiver}, {sender: pair.Sender}, {receiver: pair.Receiver}}
-		if i := slices.IndexFunc(causes, func(c cause) bool { return unshown[c] }); i >= 0 {
+		causes := []event.Ends{pair.Ends(), {Sender: pair.Sender}, {Receiver: pair.Receiver}}
+		if i := slices.IndexFunc(causes, func(c event.Ends) bool { return unshown[c] }); i >= 0 {
 			delete(unshown, causes[i])
 			first = append(first, pair)
 		} else {

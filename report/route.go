@@ -109,10 +109,7 @@ func pinAdvice(flow event.Flow) string {
 	if !blame.PortMayPin(flow) {
 		return "The line to try again has enough connections to meet the route by chance."
 	}
-	dialler, listener := flow.Sender, flow.Receiver
-	if flow.Direction == event.Reverse {
-		dialler, listener = listener, dialler
-	}
+	dialler, listener := event.Orient(flow.Direction, flow.Sender, flow.Receiver)
 	own, _ := netip.ParseAddrPort(dialler.Local)
 	seen, _ := netip.ParseAddrPort(cmp.Or(listener.Remote, dialler.Local))
 	if own.Port() != seen.Port() {

@@ -78,7 +78,7 @@ func pickEvidence(r *ledger.Report, limit int) []*event.Mismatch {
 func omittedText(shown []*event.Mismatch, total int64) string {
 	var frames int64
 	for _, m := range shown {
-		frames += max(1, m.Frames)
+		frames += m.Count()
 	}
 	if frames == 0 || frames >= total {
 		return ""

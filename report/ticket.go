@@ -136,7 +136,7 @@ func placedTicket(r *ledger.Report) (sentences []string) {
 		}
 		sentences = append(sentences, fmt.Sprintf("From %s to %s, %s", nodeText(l.Sender), nodeText(l.Receiver),
 			strings.Replace(l.Conclusion, "The ", "the ", 1)))
-		if bad, clean := flowsIn(l, event.FlowBad), flowsIn(l, event.FlowClean); len(bad) > 0 && len(clean) > 0 {
+		if bad, clean := l.FlowsIn(event.FlowBad), l.FlowsIn(event.FlowClean); len(bad) > 0 && len(clean) > 0 {
 			sentences = append(sentences,
 				"One bad flow is "+tuple(l, bad[0])+", and one clean flow "+tuple(l, clean[0])+".")
 		}

@@ -34,18 +34,18 @@ type nodeSet map[event.Node]bool
 type traces struct {
 	// bad has the fully traced damaged flows of the unexplained pairs, and clean the addresses that clean pairs cross.
 	bad      []*event.TracedFlow
-	badPairs map[ends]bool
+	badPairs map[event.Ends]bool
 	clean    map[string]bool
 	// cleanPairs counts the clean pairs whose every hop was asked.
 	cleanPairs int
 }
 
 func (c *sharedSearch) traces() traces {
-	t := traces{badPairs: map[ends]bool{}, clean: map[string]bool{}}
-	least, traced := cleanBytes(c.Pairs), map[ends][]*event.TracedFlow{}
+	t := traces{badPairs: map[event.Ends]bool{}, clean: map[string]bool{}}
+	least, traced := cleanBytes(c.Pairs), map[event.Ends][]*event.TracedFlow{}
 	for i := range c.Routes {
 		f := &c.Routes[i]
-		if pair := (ends{f.Sender, f.Receiver}); f.Damaged && c.unexplained[pair] && fullyTraced(f) {
+		if pair := f.Ends(); f.Damaged && c.unexplained[pair] && fullyTraced(f) {
 			t.bad, t.badPairs[pair] = append(t.bad, f), true
 		} else if !f.Damaged {
 			traced[pair] = append(traced[pair], f)
@@ -56,7 +56,7 @@ func (c *sharedSearch) traces() traces {
 		if pair.Verdict != event.Intact || pair.BytesVerified < least {
 			continue
 		}
-		flows := traced[endsOf(pair)]
+		flows := traced[pair.Ends()]
 		for _, f := range flows {
 			for _, hop := range routers(f) {
 				if hop != nil {
@@ -78,7 +78,7 @@ func (c *sharedSearch) byHop() explanation {
 	if len(first) == 0 {
 		return explanation{}
 	}
-	a := explanation{pairs: map[ends]bool{}}
+	a := explanation{pairs: map[event.Ends]bool{}}
 	senders, receivers := c.cover(&a, t, first)
 	// A router answers from another address for data that goes the other way.
 	mirrored := func(f *event.TracedFlow) bool {
@@ -130,7 +130,7 @@ func (t traces) widest(keep func(*event.TracedFlow) bool) (widest []*event.Trace
 func (c *sharedSearch) cover(a *explanation, t traces, group []*event.TracedFlow) (senders, receivers nodeSet) {
 	senders, receivers = nodeSet{}, nodeSet{}
 	for _, f := range group {
-		if pair := (ends{f.Sender, f.Receiver}); !a.pairs[pair] {
+		if pair := f.Ends(); !a.pairs[pair] {
 			a.pairs[pair], senders[f.Sender], receivers[f.Receiver] = true, true, true
 			a.Traced++
 		}
@@ -144,7 +144,7 @@ func (c *sharedSearch) cover(a *explanation, t traces, group []*event.TracedFlow
 	}
 	// Only a sample of a large mesh is traced. The other pairs of these ends go the same way.
 	for _, pair := range c.corrupt {
-		if c.unexplained[pair] && !t.badPairs[pair] && senders[pair.sender] && receivers[pair.receiver] {
+		if c.unexplained[pair] && !t.badPairs[pair] && senders[pair.Sender] && receivers[pair.Receiver] {
 			a.pairs[pair] = true
 		}
 	}

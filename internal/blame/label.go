@@ -62,7 +62,7 @@ func (c *sharedSearch) scopes(key string, values map[event.Node]string) []scored
 	var total pairCounts
 	for i := range c.Pairs {
 		pair, one := &c.Pairs[i], pairCounts{intact: 1}
-		if pair.Verdict == event.Corrupt && c.unexplained[endsOf(pair)] {
+		if pair.Verdict == event.Corrupt && c.unexplained[pair.Ends()] {
 			one = pairCounts{corrupt: 1}
 		} else if pair.Verdict != event.Intact {
 			continue
@@ -103,16 +103,16 @@ func (c *sharedSearch) scopes(key string, values map[event.Node]string) []scored
 // explain accepts a scope only if it replaces several suspects, and if every node with the label has a
 // corrupt pair. A node without one shows that the label is not the cause.
 func (c *sharedSearch) explain(s scored) (explanation, bool) {
-	a := explanation{event.Shared{Label: &s.LabelScope, Corrupt: s.corrupt, Intact: s.intact}, map[ends]bool{}}
+	a := explanation{event.Shared{Label: &s.LabelScope, Corrupt: s.corrupt, Intact: s.intact}, map[event.Ends]bool{}}
 	touched := map[event.Node]bool{}
 	for i := range c.Pairs {
 		pair := &c.Pairs[i]
 		if pair.Verdict == event.Incomplete || !s.Holds(s.values[pair.Sender], s.values[pair.Receiver]) {
 			continue
 		}
-		unexplained := c.unexplained[endsOf(pair)]
+		unexplained := c.unexplained[pair.Ends()]
 		if unexplained {
-			a.pairs[endsOf(pair)] = true
+			a.pairs[pair.Ends()] = true
 		}
 		touched[pair.Sender] = touched[pair.Sender] || unexplained
 		touched[pair.Receiver] = touched[pair.Receiver] || unexplained

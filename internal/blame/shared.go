@@ -14,26 +14,21 @@ const (
 	sharedChance = 0.005
 )
 
-// ends identifies a pair.
-type ends struct{ sender, receiver event.Node }
-
-func endsOf(p *event.Pair) ends { return ends{p.Sender, p.Receiver} }
-
 // explanation is a hop or a label, and the corrupt pairs that it explains.
 type explanation struct {
 	event.Shared
-	pairs map[ends]bool
+	pairs map[event.Ends]bool
 }
 
 // sharedSearch is the state of the search for hops and labels.
 type sharedSearch struct {
 	*event.Summary
-	corrupt []ends
+	corrupt []event.Ends
 	// unexplained holds the corrupt pairs that no hop or label explains yet.
-	unexplained map[ends]bool
+	unexplained map[event.Ends]bool
 	// suspects are the node and pair suspects, and pairsOf lists the corrupt pairs of each.
 	suspects []event.Suspect
-	pairsOf  [][]ends
+	pairsOf  [][]event.Ends
 }
 
 // WithShared returns the summary's suspects of nodes and pairs, and after them any hop
@@ -66,32 +61,32 @@ func WithShared(s *event.Summary) []event.Suspect {
 }
 
 func newSharedSearch(s *event.Summary) *sharedSearch {
-	c := &sharedSearch{Summary: s, unexplained: map[ends]bool{}}
+	c := &sharedSearch{Summary: s, unexplained: map[event.Ends]bool{}}
 	c.suspects = slices.DeleteFunc(slices.Clone(s.Suspects), func(s event.Suspect) bool { return s.Shared != nil })
-	c.pairsOf = make([][]ends, len(c.suspects))
+	c.pairsOf = make([][]event.Ends, len(c.suspects))
 	// A node's suspect is found by one end, with the other left empty.
-	index := map[ends]int{}
+	index := map[event.Ends]int{}
 	for i := range c.suspects {
 		suspect := &c.suspects[i]
 		suspect.Explained = false
 		if suspect.Kind == event.SuspectPair {
-			index[ends{*suspect.Sender, *suspect.Receiver}] = i
+			index[event.Ends{Sender: *suspect.Sender, Receiver: *suspect.Receiver}] = i
 			continue
 		}
 		if suspect.Sender != nil {
-			index[ends{sender: *suspect.Sender}] = i
+			index[event.Ends{Sender: *suspect.Sender}] = i
 		}
 		if suspect.Receiver != nil {
-			index[ends{receiver: *suspect.Receiver}] = i
+			index[event.Ends{Receiver: *suspect.Receiver}] = i
 		}
 	}
 	for i := range s.Pairs {
 		if s.Pairs[i].Verdict != event.Corrupt {
 			continue
 		}
-		pair := endsOf(&s.Pairs[i])
+		pair := s.Pairs[i].Ends()
 		c.corrupt, c.unexplained[pair] = append(c.corrupt, pair), true
-		for _, key := range []ends{pair, {sender: pair.sender}, {receiver: pair.receiver}} {
+		for _, key := range []event.Ends{pair, {Sender: pair.Sender}, {Receiver: pair.Receiver}} {
 			if n, ok := index[key]; ok {
 				c.pairsOf[n] = append(c.pairsOf[n], pair)
 			}
@@ -101,8 +96,8 @@ func newSharedSearch(s *event.Summary) *sharedSearch {
 }
 
 // explainedBy lists the suspects that would have no corrupt pair left to explain.
-func (c *sharedSearch) explainedBy(pairs map[ends]bool) (indexes []int) {
-	left := func(p ends) bool { return c.unexplained[p] && !pairs[p] }
+func (c *sharedSearch) explainedBy(pairs map[event.Ends]bool) (indexes []int) {
+	left := func(p event.Ends) bool { return c.unexplained[p] && !pairs[p] }
 	for i, pairsOf := range c.pairsOf {
 		if !c.suspects[i].Explained && !slices.ContainsFunc(pairsOf, left) {
 			indexes = append(indexes, i)

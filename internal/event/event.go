@@ -2,7 +2,10 @@
 // with users' scripts and saved logs: add fields freely, rename none.
 package event
 
-import "time"
+import (
+	"reflect"
+	"time"
+)
 
 // Schema is the version of the JSON events that this build writes.
 const Schema = 1
@@ -50,34 +53,19 @@ type SinkFunc func(Event)
 // Emit calls f.
 func (f SinkFunc) Emit(e Event) { f(e) }
 
+// known has one event of each name.
+var known = []Event{
+	&Mismatch{}, &Interval{}, &Start{}, &Summary{}, &Listening{}, &Plan{},
+	&Diff{}, &Groups{}, &Triage{}, &Locate{}, &Notice{}, &Error{},
+}
+
 // New returns an empty event of the given name, or nil for a name that this
 // build does not know.
 func New(name string) Event {
-	switch name {
-	case "listening":
-		return &Listening{}
-	case "start":
-		return &Start{}
-	case "interval":
-		return &Interval{}
-	case "mismatch":
-		return &Mismatch{}
-	case "summary":
-		return &Summary{}
-	case "diff":
-		return &Diff{}
-	case "groups":
-		return &Groups{}
-	case "plan":
-		return &Plan{}
-	case "triage":
-		return &Triage{}
-	case "locate":
-		return &Locate{}
-	case "notice":
-		return &Notice{}
-	case "error":
-		return &Error{}
+	for _, e := range known {
+		if e.Name() == name {
+			return reflect.New(reflect.TypeOf(e).Elem()).Interface().(Event)
+		}
 	}
 	return nil
 }

@@ -26,15 +26,18 @@ type Locate struct {
 // Name implements Event.
 func (*Locate) Name() string { return "locate" }
 
-// Count returns how many flows are in a state.
-func (l *Locate) Count(state FlowState) (n int) {
+// FlowsIn returns the flows that are in a state.
+func (l *Locate) FlowsIn(state FlowState) (flows []*TestedFlow) {
 	for i := range l.Flows {
 		if l.Flows[i].State == state {
-			n++
+			flows = append(flows, &l.Flows[i])
 		}
 	}
-	return n
+	return flows
 }
+
+// Count returns how many flows are in a state.
+func (l *Locate) Count(state FlowState) int { return len(l.FlowsIn(state)) }
 
 // Spread says which flows a fault damages.
 type Spread string

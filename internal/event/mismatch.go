@@ -1,5 +1,7 @@
 package event
 
+import "time"
+
 // Mismatch reports damage. Run, Direction, Connection, Frame, Attempt and Segment
 // identify it, and are the same in both ends' logs.
 type Mismatch struct {
@@ -69,6 +71,18 @@ type Mismatch struct {
 
 // Name implements Event.
 func (*Mismatch) Name() string { return "mismatch" }
+
+// Count is how many mismatches m stands for. A saved event may lack Frames.
+func (m *Mismatch) Count() int64 { return max(1, m.Frames) }
+
+// SetFlow describes the connection, with m as its only damage so far.
+func (m *Mismatch) SetFlow(sender, receiver Socket, opened time.Time) {
+	dialer, _ := Orient(m.Direction, sender, receiver)
+	m.Flow = &Flow{
+		Direction: m.Direction, Connection: m.Connection, Sender: sender, Receiver: receiver, Datagram: m.Datagram,
+		SourcePort: dialer.LocalPort(), Opened: opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
+	}
+}
 
 // MismatchID tells one mismatch from all others, whichever end wrote it.
 type MismatchID struct {

@@ -17,6 +17,14 @@ func (d Direction) Opposite() Direction {
 	return Forward
 }
 
+// Orient turns a dialler's and a listener's into the sender's and the receiver's, or the other way about.
+func Orient[T any](d Direction, first, second T) (T, T) {
+	if d == Reverse {
+		return second, first
+	}
+	return first, second
+}
+
 // Role says which end of a run wrote an event.
 type Role string
 

@@ -78,3 +78,6 @@ type TracedFlow struct {
 	Damaged    bool `json:"damaged"`
 	Route
 }
+
+// Ends identifies the pair that f belongs to.
+func (f *TracedFlow) Ends() Ends { return Ends{f.Sender, f.Receiver} }

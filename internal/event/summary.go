@@ -69,6 +69,12 @@ type Pair struct {
 	FollowUp *FollowUp `json:"follow_up,omitempty"`
 }
 
+// Ends identifies a directed pair.
+type Ends struct{ Sender, Receiver Node }
+
+// Ends identifies p.
+func (p *Pair) Ends() Ends { return Ends{p.Sender, p.Receiver} }
+
 // SuspectKind says what a suspect stands for.
 type SuspectKind string
 

@@ -57,7 +57,7 @@ func (d *Delta) mask(middle, original []byte) []byte {
 // packed. Rebuild, if set, returns an original that was left out, or nil.
 func (p *Packed) Unpack(rebuild func(m *event.Mismatch, length int) []byte) *Fault {
 	f := &Fault{Dump: mirror.Dump{Mismatch: p.Event}}
-	f.Mismatch.Dump, f.Mismatch.Captures, f.Mismatch.Frames = nil, nil, max(1, p.Event.Frames)
+	f.Mismatch.Dump, f.Mismatch.Captures, f.Mismatch.Frames = nil, nil, p.Event.Count()
 	d := p.Delta
 	if d == nil {
 		return f

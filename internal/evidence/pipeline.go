@@ -142,6 +142,14 @@ func (p *Pipeline) Adopt(f *Fault) {
 	p.record(f)
 }
 
+// Report takes a fault that never had halves, and returns once it is stored.
+func (p *Pipeline) Report(f *Fault) {
+	p.mu.Lock()
+	p.claimFlow(f)
+	p.mu.Unlock()
+	p.record(f)
+}
+
 // claimDump saves the last dump for damaged data, which says more than a
 // damaged control message.
 func (p *Pipeline) claimDump(f *Fault) bool {

@@ -18,11 +18,8 @@ const leastFlows, mostFlows = 16, 256
 func (f *Follower) tryDatagrams(ctx context.Context, directions []event.Direction) (results []control.FollowUp) {
 	dialer, listener, err := f.exchange(ctx, directions)
 	for _, direction := range directions {
-		arrived, result := listener, event.FollowUp{By: event.ByDatagrams, Outcome: event.Unsettled}
-		if direction == event.Reverse {
-			arrived = dialer
-		}
-		result.Datagrams = arrived.Received
+		_, arrived := event.Orient(direction, dialer, listener)
+		result := event.FollowUp{By: event.ByDatagrams, Outcome: event.Unsettled, Datagrams: arrived.Received}
 		switch {
 		case arrived.Damaged > 0:
 			result.Outcome = event.Ours

@@ -95,10 +95,8 @@ func Of(pair event.Pair, dialer, listener control.Status) *event.FollowUp {
 	if at < 0 {
 		return nil
 	}
-	result, receiver := dialer.FollowUps[at].FollowUp, listener
-	if pair.Direction == event.Reverse {
-		receiver = dialer
-	}
+	result := dialer.FollowUps[at].FollowUp
+	_, receiver := event.Orient(pair.Direction, dialer, listener)
 	if result.By == event.ByCapture && pair.Discarded == 0 && result.Outcome == event.Ours {
 		return nil // the damage that was seen meanwhile got past TCP, and says nothing of its errors
 	}

@@ -44,12 +44,10 @@ func (p *partial) add(e event.Event) {
 		p.unannounced = slices.DeleteFunc(p.unannounced, func(m event.Mismatch) bool { return m.ID() == e.ID() })
 		if p.start == nil {
 			// Damage to a control message can come before the run begins.
-			p.add(&event.Start{Header: e.Header, Dialer: e.Sender.WithoutPort(), Listener: e.Receiver.WithoutPort()})
-			if e.Direction == event.Reverse {
-				p.start.Dialer, p.start.Listener = p.start.Listener, p.start.Dialer
-			}
+			dialer, listener := event.Orient(e.Direction, e.Sender.WithoutPort(), e.Receiver.WithoutPort())
+			p.add(&event.Start{Header: e.Header, Dialer: dialer, Listener: listener})
 		}
-		p.count(event.Pair{Direction: e.Direction, Mismatches: max(1, e.Frames), Verdict: event.Corrupt})
+		p.count(event.Pair{Direction: e.Direction, Mismatches: e.Count(), Verdict: event.Corrupt})
 	}
 }
 
@@ -57,10 +55,8 @@ func (p *partial) count(pair event.Pair) {
 	if p.start == nil {
 		return
 	}
-	pair.Sender, pair.Receiver, pair.Verdict = p.start.Dialer, p.start.Listener, pair.Verdict.Worse(event.Incomplete)
-	if pair.Direction == event.Reverse {
-		pair.Sender, pair.Receiver = pair.Receiver, pair.Sender
-	}
+	pair.Sender, pair.Receiver = event.Orient(pair.Direction, p.start.Dialer, p.start.Listener)
+	pair.Verdict = pair.Verdict.Worse(event.Incomplete)
 	p.totals.AddPair(pair)
 }
 

@@ -59,10 +59,7 @@ func (c *coordinator) trace(sender, receiver *node, damaged bool) event.TracedFl
 		return event.TracedFlow{}
 	}
 	for _, direction := range c.Test.Directions() {
-		dialer, listener := sender, receiver
-		if direction == event.Reverse {
-			dialer, listener = receiver, sender
-		}
+		dialer, listener := event.Orient(direction, sender, receiver)
 		var traced *event.TracedFlow
 		task := control.Task{Address: listener.Address, Instance: listener.agent.Instance, Trace: direction}
 		for update := range dialer.agent.assign(task) {

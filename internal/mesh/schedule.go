@@ -51,10 +51,8 @@ type pairing struct{ dialer, listener int }
 type path struct{ sender, receiver int }
 
 func (m pairing) path(direction event.Direction) path {
-	if direction == event.Reverse {
-		return path{m.listener, m.dialer}
-	}
-	return path{m.dialer, m.listener}
+	sender, receiver := event.Orient(direction, m.dialer, m.listener)
+	return path{sender, receiver}
 }
 
 // queue hands out a schedule's pairings. A pairing is due once both its nodes are

@@ -87,10 +87,7 @@ func follow(ctx context.Context, target Target, flow event.Flow, ports []int) ([
 // Traceable says why probes would not take the route that a connection took.
 // Pinned says that its source port was chosen.
 func Traceable(flow event.Flow, pinned bool) error {
-	dialler, listener := flow.Sender, flow.Receiver
-	if flow.Direction == event.Reverse {
-		dialler, listener = listener, dialler
-	}
+	dialler, listener := event.Orient(flow.Direction, flow.Sender, flow.Receiver)
 	own, err := netip.ParseAddrPort(dialler.Local)
 	seen, _ := netip.ParseAddrPort(listener.Remote)
 	switch {

@@ -18,7 +18,7 @@ type damage struct {
 
 func (d *damage) add(m *event.Mismatch) {
 	if m.Connection == 0 {
-		d.onControl += max(1, m.Frames)
+		d.onControl += m.Count()
 		return
 	}
 	d.hits++

@@ -73,13 +73,8 @@ func (e *end) pairs(parties []party, reasons []string) (pairs []event.Pair) {
 			if !due && t.Sent+t.Verified.Total()+t.mismatches() == 0 {
 				continue
 			}
-			pair := event.Pair{
-				Sender: e.Dialer.Host.Node, Receiver: p.Host.Node, Direction: direction,
-				BytesVerified: t.Verified.Total(), Mismatches: t.mismatches(),
-			}
-			if direction == reverse {
-				pair.Sender, pair.Receiver = pair.Receiver, pair.Sender
-			}
+			pair := event.Pair{Direction: direction, BytesVerified: t.Verified.Total(), Mismatches: t.mismatches()}
+			pair.Sender, pair.Receiver = event.Orient(direction, e.Dialer.Host.Node, p.Host.Node)
 			pairs = append(pairs, result.Judge(pair, t.Sent, reasons))
 		}
 	}

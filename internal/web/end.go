@@ -135,16 +135,9 @@ func (e *end) submit(fault *evidence.Fault, r *request, listener control.Greetin
 	e.faults.Submit(fault, func(fault *evidence.Fault) {
 		m := &fault.Mismatch
 		m.Hosts, m.Command = hosts, command
-		if r.Frames == nil || m.Connection == 0 {
-			return
-		}
-		m.Flow = &event.Flow{
-			Direction: m.Direction, Connection: m.Connection, Sender: r.Frames.Socket, Receiver: listener.Socket,
-			SourcePort: r.Frames.Socket.LocalPort(),
-			Opened:     r.Frames.Opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
-		}
-		if m.Direction == reverse {
-			m.Flow.Sender, m.Flow.Receiver = m.Flow.Receiver, m.Flow.Sender
+		if r.Frames != nil && m.Connection != 0 {
+			from, to := event.Orient(m.Direction, r.Frames.Socket, listener.Socket)
+			m.SetFlow(from, to, r.Frames.Opened)
 		}
 	})
 }

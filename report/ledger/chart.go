@@ -51,7 +51,7 @@ func (c *chart) addInterval(e *event.Interval, end time.Time) {
 }
 
 func (c *chart) addMismatch(m *event.Mismatch) {
-	c.mismatches.add(m.Time, 0, float64(max(1, m.Frames)))
+	c.mismatches.add(m.Time, 0, float64(m.Count()))
 }
 
 func (c *chart) throughput() []Sample {

@@ -43,11 +43,8 @@ func (e *end) addProgress(progress *event.Summary) {
 func (e *end) addStart(start *event.Start) {
 	begin := event.Summary{Header: start.Header, Role: start.Role, Verdict: event.Incomplete, Command: start.Command}
 	for _, direction := range start.Directions {
-		pair := event.Pair{Sender: start.Dialer, Receiver: start.Listener, Direction: direction}
-		if direction == event.Reverse {
-			pair.Sender, pair.Receiver = pair.Receiver, pair.Sender
-		}
-		pair.Verdict, pair.Reason = event.Incomplete, cutOff
+		pair := event.Pair{Direction: direction, Verdict: event.Incomplete, Reason: cutOff}
+		pair.Sender, pair.Receiver = event.Orient(direction, start.Dialer, start.Listener)
 		begin.Pairs = append(begin.Pairs, pair)
 	}
 	e.addProgress(&begin)

@@ -14,10 +14,10 @@ const (
 type evidence struct {
 	kept    []*event.Mismatch
 	ids     map[event.MismatchID]bool
-	perPair map[ends]int
+	perPair map[event.Ends]int
 }
 
-func (e *evidence) keep(m *event.Mismatch, pair ends) {
+func (e *evidence) keep(m *event.Mismatch, pair event.Ends) {
 	had, room := e.perPair[pair], maxEvidence
 	if had > 0 {
 		room = maxRepeatEvidence
@@ -26,7 +26,7 @@ func (e *evidence) keep(m *event.Mismatch, pair ends) {
 		return
 	}
 	if e.ids == nil {
-		e.ids, e.perPair = map[event.MismatchID]bool{}, map[ends]int{}
+		e.ids, e.perPair = map[event.MismatchID]bool{}, map[event.Ends]int{}
 	}
 	e.ids[m.ID()], e.perPair[pair] = true, had+1
 	e.kept = append(e.kept, m)

@@ -5,19 +5,11 @@ import (
 	"wireproof/internal/result"
 )
 
-// ends identifies a directed pair of nodes.
-type ends struct{ sender, receiver event.Node }
-
-func endsOf(p *event.Pair) ends { return ends{p.Sender, p.Receiver} }
-
 // pairOf names a mismatch's nodes as a summary would. It drops the dialling
 // side's source port, unless a mesh has put the node's own address there.
 func (l *Ledger) pairOf(m *event.Mismatch) event.Pair {
 	pair := event.Pair{Sender: m.Sender, Receiver: m.Receiver, Direction: m.Direction}
-	dialer := &pair.Sender
-	if m.Direction == event.Reverse {
-		dialer = &pair.Receiver
-	}
+	dialer, _ := event.Orient(m.Direction, &pair.Sender, &pair.Receiver)
 	if !l.planned[*dialer] {
 		*dialer = dialer.WithoutPort()
 	}

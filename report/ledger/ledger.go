@@ -138,7 +138,7 @@ func (l *Ledger) addMismatch(m *event.Mismatch) {
 		return
 	}
 	pair := l.pairOf(m)
-	l.evidence.keep(m, endsOf(&pair))
+	l.evidence.keep(m, pair.Ends())
 	if l.heldMismatches >= maxHeldMismatches && len(r.mismatches) > 0 {
 		return
 	}

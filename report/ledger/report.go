@@ -25,7 +25,7 @@ type Report struct {
 	Damage     []Sample `json:"-"`
 
 	// byPair holds indexes into Evidence.
-	byPair map[ends][]int
+	byPair map[event.Ends][]int
 }
 
 // Retest is the command that tests a pair which another program's log names.
@@ -39,7 +39,7 @@ type Retest struct {
 
 // EvidenceFor returns the mismatches kept for one of the report's pairs.
 func (r *Report) EvidenceFor(pair *event.Pair) (kept []*event.Mismatch) {
-	for _, place := range r.byPair[endsOf(pair)] {
+	for _, place := range r.byPair[pair.Ends()] {
 		kept = append(kept, r.Evidence[place])
 	}
 	return kept
@@ -80,7 +80,7 @@ func (l *Ledger) Close() *Report {
 	r := &Report{
 		Summary: *total.summary(), Runs: total.runs, Triages: l.triages, Locates: l.locates, Retests: l.retests,
 		Throughput: l.chart.throughput(), Damage: l.chart.mismatches.samples(),
-		Evidence: []*event.Mismatch{}, byPair: map[ends][]int{},
+		Evidence: []*event.Mismatch{}, byPair: map[event.Ends][]int{},
 	}
 	if r.Runs > 1 || len(l.other.Sum().Pairs) > 0 {
 		// The report adds up runs, as a coordinator's summary does.
@@ -106,7 +106,7 @@ func (l *Ledger) Close() *Report {
 			m.Parent = r.Run
 		}
 		pair = total.withOwnNames(pair)
-		key := ends{names.resolve(pair.Sender), names.resolve(pair.Receiver)}
+		key := event.Ends{Sender: names.resolve(pair.Sender), Receiver: names.resolve(pair.Receiver)}
 		r.byPair[key] = append(r.byPair[key], len(r.Evidence))
 		r.Evidence = append(r.Evidence, &m)
 	}

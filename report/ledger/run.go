@@ -45,7 +45,7 @@ func (r *run) addMismatch(m *event.Mismatch, hash uint64, pair event.Pair) {
 		r.mismatches = map[uint64]struct{}{}
 	}
 	r.mismatches[hash] = struct{}{}
-	pair.Verdict, pair.Mismatches = event.Corrupt, max(1, m.Frames)
+	pair.Verdict, pair.Mismatches = event.Corrupt, m.Count()
 	if m.Discarded {
 		pair.Discarded = pair.Mismatches
 	}

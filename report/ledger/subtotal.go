@@ -106,7 +106,7 @@ func likeness(a, b event.Pair) int {
 	switch {
 	case a.Direction != "" && b.Direction == a.Direction.Opposite():
 		return 0
-	case a.Direction != "" && b.Direction == a.Direction, endsOf(&a) == endsOf(&b):
+	case a.Direction != "" && b.Direction == a.Direction, a.Ends() == b.Ends():
 		return 3
 	case a.Sender.Name != b.Sender.Name || a.Receiver.Name != b.Receiver.Name:
 		return 0

@@ -84,7 +84,7 @@ func (m *Metrics) Emit(e event.Event) {
 	case *event.Mismatch:
 		r := m.run(e.Run)
 		peer, direction := m.peers.label(r.peer.Name), r.direction(e.Direction)
-		m.mismatches.WithLabelValues(peer, direction, kindLabel(e)).Add(float64(max(1, e.Frames)))
+		m.mismatches.WithLabelValues(peer, direction, kindLabel(e)).Add(float64(e.Count()))
 		// The alert compares this with Prometheus's clock, so it is never the peer's.
 		m.lastMismatch.WithLabelValues(peer, direction).SetToCurrentTime()
 	case *event.Summary:
