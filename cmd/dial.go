@@ -1,9 +1,13 @@
 package cmd
 
 import (
+	"errors"
+	"time"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"wireproof/internal/control"
 	"wireproof/internal/endpoint"
 	"wireproof/internal/event"
 	"wireproof/internal/launch"
@@ -16,11 +20,44 @@ type dialOptions struct {
 	test      testOptions
 	node      nodeOptions
 	tokenFile string
-	report    reportFile
+	report    string
 	reach     endpoint.Options
 	ssh       launch.Options
 	// command is the one that has these flags.
 	command *cobra.Command
+}
+
+// receiverArgs takes one receiver, or with --ssh also the host that dials it.
+func (o *dialOptions) receiverArgs(command *cobra.Command, args []string) error {
+	switch {
+	case !o.ssh.Wanted():
+		return oneReceiver(command, args)
+	case len(args) != 1 && len(args) != 2:
+		return seeHelp(command, errors.New(command.Name()+" --ssh takes the host to dial, or two hosts: FROM and TO"))
+	}
+	return nil
+}
+
+func oneReceiver(command *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return seeHelp(command, errors.New(command.Name()+" takes one receiver, as HOST or HOST:PORT"))
+	}
+	return nil
+}
+
+// bind adds the flags of a command that dials one receiver.
+func (o *dialOptions) bind(command *cobra.Command, usualTime time.Duration) {
+	command.Args = o.receiverArgs
+	o.test.bind(command.Flags(), usualTime)
+	o.bindReach(command)
+	o.bindEnd(command.Flags())
+}
+
+// hide keeps flags out of the help.
+func hide(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flags.Lookup(name).Hidden = true
+	}
 }
 
 // bindReach adds the flags that say how to reach a receiver.
@@ -51,7 +88,23 @@ func (o *dialOptions) jobFor(address string) (run.Job, error) {
 func (o *dialOptions) bindEnd(flags *pflag.FlagSet) {
 	bindTokenFile(flags, &o.tokenFile)
 	o.node.bind(flags)
-	o.report.bind(flags)
+	bindReport(flags, &o.report)
+}
+
+// perform runs a command against the last host. It fills in the rest of the task.
+func (o *dialOptions) perform(out *output, hosts []string, job run.Job, task control.CommandLine) error {
+	ctx := o.command.Context()
+	task.Command = o.command.Name()
+	if !o.ssh.Wanted() {
+		return o.dial(out, func(end run.End) (*event.Summary, error) { return launch.Perform(ctx, end, job, task) })
+	}
+	for _, host := range hosts {
+		if err := o.destination(host); err != nil {
+			return err
+		}
+	}
+	task.Test, task.File = job.Test, job.File
+	return o.dial(out, func(end run.End) (*event.Summary, error) { return launch.Run(ctx, end, o.ssh, hosts, task) })
 }
 
 // dial gives test this node's side of its runs, and publishes its summary.
@@ -67,21 +120,5 @@ func (o *dialOptions) dial(out *output, test func(run.End) (*event.Summary, erro
 	if err != nil {
 		return err
 	}
-	return summarise(out, &o.report, func() (*event.Summary, error) { return test(end) })
-}
-
-// summarise runs a test, and publishes its summary and any --report.
-func summarise(out *output, report *reportFile, test func() (*event.Summary, error)) error {
-	if err := report.open(out); err != nil {
-		return err
-	}
-	// The report is written at exit, so that it has the error of a run that fails.
-	out.lastly = report.write
-	summary, err := test()
-	if err != nil {
-		return err
-	}
-	out.Emit(summary)
-	out.conclude(summary.Verdict)
-	return nil
+	return out.summarise(o.report, func() (*event.Summary, error) { return test(end) })
 }

@@ -54,9 +54,7 @@ func newMeshCommand(out *output) *cobra.Command {
 	o.test.bind(flags, 5*time.Second)
 	o.bindEnd(flags)
 	// These exist so that using one gets a reason, not "unknown flag".
-	for _, name := range []string{"bind", "name", "label", "proxy-command"} {
-		flags.Lookup(name).Hidden = true
-	}
+	hide(flags, "bind", "name", "label", "proxy-command")
 	return command
 }
 
@@ -83,7 +81,7 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 	if o.dryRun {
 		plan, err := mesh.DryRun(config)
 		if err == nil {
-			out.display(console(out))
+			out.console = newConsole(out)
 			out.Emit(plan)
 		}
 		return err

@@ -37,6 +37,10 @@ func bindTokenFile(flags *pflag.FlagSet, path *string) {
 	flags.StringVar(path, "token-file", "", "read the shared token from `FILE`, not from "+session.TokenVariable)
 }
 
+func bindReport(flags *pflag.FlagSet, path *string) {
+	flags.StringVar(path, "report", "", "also write a report to `FILE`: .html, .xml (JUnit), .json or .txt")
+}
+
 // open sets up the console and the dumps, and returns this node's side of a run.
 func (o *nodeOptions) open(out *output, token session.Token) (run.End, error) {
 	end := run.End{Name: o.name, Token: token, Events: out}
@@ -50,7 +54,7 @@ func (o *nodeOptions) open(out *output, token session.Token) (run.End, error) {
 		return end, errors.New("--dump needs a directory, or - for standard output")
 	}
 	end.Dumps = o.store(out)
-	out.display(console(out))
+	out.console = newConsole(out)
 	var err error
 	end.Labels, err = settings.ParseLabels(o.labels)
 	return end, err
@@ -70,7 +74,7 @@ func (o *nodeOptions) store(out *output) *evidence.Directory {
 	return store
 }
 
-func console(out *output) event.Sink {
+func newConsole(out *output) *report.Console {
 	results, style, progress := out.results, styleFor(out.streams.Out), styleFor(out.streams.Err)
 	dumping := results == io.Writer(out.streams.Err)
 	if out.json && (dumping || style.Terminal) || dumping && style.Terminal {

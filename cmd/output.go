@@ -25,19 +25,23 @@ type output struct {
 	logPath string
 	logFile *os.File
 	log     *watchedWriter
-	// lastly, if set, writes a result that needs every event.
-	lastly func() error
-
-	mu      sync.Mutex
-	sinks   []event.Sink
-	console event.Sink
+	// report is written at exit, so that it has the error of a run that fails.
+	report *report.File
+	// console, if there is one, is set before the first event.
+	console *report.Console
+	// queue leads to show, which may block.
 	queue   *report.Queue
 	verdict event.Verdict
+
+	mu    sync.Mutex
+	sinks []event.Sink
 }
 
 func newOutput(streams Streams) *output {
 	stdout := &watchedWriter{name: "standard output", to: streams.Out}
-	return &output{streams: streams, stdout: stdout, results: stdout, queue: report.NewQueue()}
+	o := &output{streams: streams, stdout: stdout, results: stdout}
+	o.queue = report.NewQueue(event.SinkFunc(o.show))
+	return o
 }
 
 func (o *output) bind(flags *pflag.FlagSet) {
@@ -74,36 +78,48 @@ func (o *output) add(sink event.Sink) {
 	o.sinks = append(o.sinks, sink)
 }
 
-// display is add for a sink that writes to a terminal, and so may block.
-func (o *output) display(console event.Sink) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.console = console
-}
-
 // Emit gives a stamped event to the log and the added sinks now, and to the
 // console and the --json results in order. Any goroutine may call it.
 func (o *output) Emit(e event.Event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.log != nil {
-		report.NewJSON(o.log).Emit(e)
+		_ = report.WriteJSON(o.log, e) // the log keeps the error
 	}
 	for _, sink := range o.sinks {
 		sink.Emit(e)
 	}
-	var slow []event.Sink
-	if o.console != nil {
-		slow = append(slow, o.console)
-	}
-	if o.json {
-		slow = append(slow, report.NewJSON(o.results))
-	}
-	o.queue.Push(e, slow...)
+	o.queue.Emit(e)
 }
 
-// flush waits until everything emitted has been shown.
-func (o *output) flush() { o.queue.Flush() }
+func (o *output) show(e event.Event) {
+	if o.console != nil {
+		o.console.Emit(e)
+	}
+	if o.json {
+		_ = report.WriteJSON(o.results, e)
+	}
+}
+
+// summarise runs a test, and publishes its summary and any --report.
+func (o *output) summarise(reportPath string, test func() (*event.Summary, error)) (err error) {
+	if o.isLog(reportPath) {
+		return errors.New("--report would overwrite the file of --log")
+	} else if reportPath != "" {
+		o.report, err = report.Create(reportPath)
+		if err != nil {
+			return fmt.Errorf("--report: %w", err)
+		}
+		o.add(o.report)
+	}
+	summary, err := test()
+	if err != nil {
+		return err
+	}
+	o.Emit(summary)
+	o.conclude(summary.Verdict)
+	return nil
+}
 
 // conclude sets the verdict that the process exits by.
 func (o *output) conclude(verdict event.Verdict) {
@@ -112,16 +128,18 @@ func (o *output) conclude(verdict event.Verdict) {
 
 func (o *output) fail(err error) {
 	o.Emit(event.Stamp(&event.Error{Message: hint.Text(err)}))
-	o.flush()
+	o.queue.Flush()
 	printError(o.streams.Err, err)
 }
 
 // close reports the results that could not be written.
 func (o *output) close() error {
-	o.flush()
+	o.queue.Flush()
 	err := o.stdout.failure()
-	if o.lastly != nil {
-		err = errors.Join(err, o.lastly())
+	if o.report != nil {
+		if unwritten := o.report.Close(); unwritten != nil {
+			err = errors.Join(err, fmt.Errorf("--report: %w", unwritten))
+		}
 	}
 	if o.log != nil {
 		err = errors.Join(err, o.log.failure(), o.logFile.Close())

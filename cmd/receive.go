@@ -106,7 +106,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 	out.Emit(event.Stamp(&event.Listening{Address: listener.Addr().String()}))
 	if madeUp {
 		// This is no event, as a log must not hold the token.
-		out.flush()
+		out.queue.Flush()
 		address := transport.Reachable(listener.Addr(), o.socket)
 		fmt.Fprint(out.streams.Err, say.PasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
 	}
@@ -122,7 +122,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 func markStarts(out *output) event.Sink {
 	return event.SinkFunc(func(e event.Event) {
 		if _, ok := e.(*event.Start); ok {
-			report.NewJSON(out.stdout).Emit(e)
+			_ = report.WriteJSON(out.stdout, e) // stdout keeps the error
 		}
 	})
 }

@@ -105,3 +105,19 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 		newConnectCommand(out), newVersionCommand(out), newNodeCommand(out))
 	return root
 }
+
+// Manual returns the commands, only to be described: a release makes its man
+// pages and shell completions from them.
+func Manual() *cobra.Command { return newRootCommand(newOutput(Streams{})) }
+
+func newVersionCommand(out *output) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Fprintln(out.stdout, "wireproof version", host.Version())
+			return err
+		},
+	}
+}

@@ -1,23 +1,16 @@
 package cmd
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/event"
-	"wireproof/internal/launch"
-	"wireproof/internal/run"
+	"wireproof/internal/control"
 	"wireproof/internal/settings"
-	"wireproof/internal/tracer"
 )
 
-type sendOptions struct{ dialOptions }
-
 func newSendCommand(out *output) *cobra.Command {
-	var o sendOptions
+	var o dialOptions
 	command := &cobra.Command{
 		Use:   "send HOST[:PORT]",
 		Short: "Dial a receiver and test the path to it",
@@ -26,35 +19,14 @@ func newSendCommand(out *output) *cobra.Command {
 			settings.Help(),
 		Example: "  wireproof send vm2\n  wireproof send --ssh vm1 vm2\n" +
 			"  wireproof send vm2 -t 8h -b 1G --on-mismatch continue --log night.jsonl",
-		Args: o.receiverArgs,
-		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			job, err := o.jobFor(args[0])
+			if err != nil {
+				return err
+			}
+			return o.perform(out, args, job, control.CommandLine{Routes: o.report != ""})
+		},
 	}
-	flags := command.Flags()
-	o.test.bind(flags, 10*time.Second)
-	o.bindReach(command)
-	o.bindEnd(flags)
+	o.bind(command, 10*time.Second)
 	return command
-}
-
-func oneReceiver(command *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return seeHelp(command, errors.New(command.Name()+" takes one receiver, as HOST or HOST:PORT"))
-	}
-	return nil
-}
-
-func (o *sendOptions) run(ctx context.Context, out *output, args []string) error {
-	job, err := o.jobFor(args[0])
-	if err != nil {
-		return err
-	} else if o.ssh.Wanted() {
-		return o.dialOverSSH(ctx, out, args, job, launch.Task{Routes: o.report.path != ""})
-	}
-	return o.dial(out, func(end run.End) (*event.Summary, error) {
-		summary, err := run.Dial(ctx, end, job)
-		if err == nil && o.report.path != "" {
-			tracer.AddRoutes(ctx, job.Target(end.Token), summary)
-		}
-		return summary, err
-	})
 }

@@ -15,7 +15,7 @@ import (
 type smokeOptions struct {
 	test   testOptions
 	node   nodeOptions
-	report reportFile
+	report string
 	fault  *faultOptions
 }
 
@@ -33,7 +33,7 @@ func newSmokeCommand(out *output) *cobra.Command {
 	flags := command.Flags()
 	o.test.bind(flags, 2*time.Second)
 	o.node.bind(flags)
-	o.report.bind(flags)
+	bindReport(flags, &o.report)
 	o.fault = bindInjection(flags)
 	return command
 }
@@ -51,5 +51,5 @@ func (o *smokeOptions) run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	return summarise(out, &o.report, func() (*event.Summary, error) { return smoke.Run(ctx, end, job, plan) })
+	return out.summarise(o.report, func() (*event.Summary, error) { return smoke.Run(ctx, end, job, plan) })
 }

@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -9,25 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/endpoint"
-	"wireproof/internal/event"
 	"wireproof/internal/launch"
-	"wireproof/internal/run"
 )
 
 // sshHelp ends the help of the commands that dial one receiver.
 const sshHelp = "With --ssh, nothing needs to run on the host beforehand. Given two hosts, the\n" +
 	"first dials the second, and the results come here."
-
-// receiverArgs takes one receiver, or with --ssh also the host that dials it.
-func (o *dialOptions) receiverArgs(command *cobra.Command, args []string) error {
-	switch {
-	case !o.ssh.Wanted():
-		return oneReceiver(command, args)
-	case len(args) != 1 && len(args) != 2:
-		return seeHelp(command, errors.New(command.Name()+" --ssh takes the host to dial, or two hosts: FROM and TO"))
-	}
-	return nil
-}
 
 // checkSSH completes the options of --ssh, and refuses the flags that do not go with them.
 func (o *dialOptions) checkSSH(out *output) error {
@@ -48,19 +34,6 @@ func (o *dialOptions) destination(text string) error {
 		return err
 	}
 	return launch.CheckDestination(text)
-}
-
-// dialOverSSH is dial for hosts that have no receiver yet. It fills in the rest of the task.
-func (o *dialOptions) dialOverSSH(
-	ctx context.Context, out *output, hosts []string, job run.Job, task launch.Task,
-) error {
-	for _, host := range hosts {
-		if err := o.destination(host); err != nil {
-			return err
-		}
-	}
-	task.Command, task.Test, task.File = o.command.Name(), job.Test, job.File
-	return o.dial(out, func(end run.End) (*event.Summary, error) { return launch.Run(ctx, end, o.ssh, hosts, task) })
 }
 
 func newNodeCommand(out *output) *cobra.Command {

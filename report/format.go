@@ -76,7 +76,7 @@ func Write(w io.Writer, r *ledger.Report, options Options) error {
 	buffered := bufio.NewWriter(w)
 	switch options.Format {
 	case FormatJSON:
-		err = writeJSON(buffered, r)
+		err = WriteJSON(buffered, r)
 	case FormatJUnit:
 		err = writeJUnit(buffered, r)
 	case FormatHTML:

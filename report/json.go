@@ -16,16 +16,8 @@ const maxWholeWrite = 4 << 20
 
 var jsonOptions = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
 
-// JSON writes each event as one line.
-type JSON struct{ to io.Writer }
-
-// NewJSON returns a sink that writes to w. The caller watches w for errors.
-func NewJSON(w io.Writer) JSON { return JSON{w} }
-
-// Emit implements event.Sink.
-func (j JSON) Emit(e event.Event) { _ = writeJSON(j.to, e) }
-
-func writeJSON(w io.Writer, e event.Event) error {
+// WriteJSON writes an event as one line.
+func WriteJSON(w io.Writer, e event.Event) error {
 	line := &lineBuffer{to: w}
 	if err := json.MarshalWrite(line, e, jsonOptions); err != nil {
 		return err

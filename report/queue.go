@@ -13,30 +13,27 @@ const (
 	maxQueuedResults = 1024
 )
 
-// Queue hands events to sinks that may block, in order, so that a run and its
+// Queue hands events to a sink that may block, in order, so that a run and its
 // log go on while a terminal or a pipe is stuck.
 type Queue struct {
+	sink event.Sink
+
 	mu      sync.Mutex
 	changed sync.Cond
-	waiting []delivery
+	waiting []event.Event
 	// intervals counts the interval events in waiting.
 	intervals int
 }
 
-type delivery struct {
-	event event.Event
-	sinks []event.Sink
-}
-
 // NewQueue returns an empty queue.
-func NewQueue() *Queue {
-	q := &Queue{}
+func NewQueue(sink event.Sink) *Queue {
+	q := &Queue{sink: sink}
 	q.changed.L = &q.mu
 	return q
 }
 
-// Push gives e to the sinks later, after all that was pushed before.
-func (q *Queue) Push(e event.Event, sinks ...event.Sink) {
+// Emit gives e to the sink later, after all that came before.
+func (q *Queue) Emit(e event.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	_, isInterval := e.(*event.Interval)
@@ -49,27 +46,25 @@ func (q *Queue) Push(e event.Event, sinks ...event.Sink) {
 	if isInterval {
 		q.intervals++
 	}
-	q.waiting = append(q.waiting, delivery{e, sinks})
+	q.waiting = append(q.waiting, e)
 	if len(q.waiting) == 1 {
 		go q.deliver()
 	}
 }
 
-// deliver empties the queue. An event stays in it until its sinks have taken it, so that Flush waits for them.
+// deliver empties the queue. An event stays in it until the sink has taken it, so that Flush waits for that.
 func (q *Queue) deliver() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.waiting) > 0 {
 		next := q.waiting[0]
 		q.mu.Unlock()
-		for _, sink := range next.sinks {
-			sink.Emit(next.event)
-		}
+		q.sink.Emit(next)
 		q.mu.Lock()
-		if _, isInterval := next.event.(*event.Interval); isInterval {
+		if _, isInterval := next.(*event.Interval); isInterval {
 			q.intervals--
 		}
-		q.waiting[0], q.waiting = delivery{}, q.waiting[1:]
+		q.waiting[0], q.waiting = nil, q.waiting[1:]
 		q.changed.Broadcast()
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 func TestAStuckSinkLosesOnlyIntervals(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		queue, stuck := NewQueue(), make(chan struct{})
+		stuck := make(chan struct{})
 		var intervals, frames uint64
 		sink := event.SinkFunc(func(e event.Event) {
 			<-stuck
@@ -19,15 +19,15 @@ func TestAStuckSinkLosesOnlyIntervals(t *testing.T) {
 				frames++
 			}
 		})
-		interval := &event.Interval{}
+		queue, interval := NewQueue(sink), &event.Interval{}
 		for range maxQueuedIntervals + 1 {
-			queue.Push(interval, sink)
+			queue.Emit(interval)
 		}
 		pushed := make(chan struct{})
 		go func() {
 			defer close(pushed)
 			for frame := range uint64(maxQueuedResults + 1) {
-				queue.Push(&event.Mismatch{Frame: frame}, sink)
+				queue.Emit(&event.Mismatch{Frame: frame})
 			}
 		}()
 		synctest.Wait()

@@ -34,16 +34,27 @@
 //	                            <-       Accept
 //	Question to Trace, each     ->       sends the probes to the dialler's address
 //	                            <-       Answer
+//
+// A node that --ssh starts has a channel over ssh's streams, with no handshake. These are fields of Launch:
+//
+//	here                                 node
+//	Setup                       ->
+//	                            <-       Ready, or Failure; it receives until the channel ends
+//	Task, Stop                  ->       or else a mesh's Enrol, as above
+//	                            <-       Events; each Fault is answered with Stored
+//	                            <-       Summary, or Failure
 package control
 
 import (
 	"encoding/json"
+	"net/netip"
 	"time"
 
 	"wireproof/internal/capture"
 	"wireproof/internal/event"
 	"wireproof/internal/evidence"
 	"wireproof/internal/payload"
+	"wireproof/internal/session"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
 	"wireproof/internal/wire"
@@ -106,8 +117,7 @@ type Message struct {
 	// Dismiss has an agent drain its tasks, report them, and leave.
 	Dismiss bool `json:",omitempty"`
 
-	// Launch sets up and drives a node that --ssh has started. See launch/messages.go.
-	Launch json.RawMessage `json:",omitempty"`
+	Launch *Launch `json:",omitempty"`
 }
 
 // priority keeps large messages, and those that must follow them, out of the way of the rest.
@@ -349,3 +359,68 @@ type Update struct {
 	Summary        *event.Summary    `json:",omitempty"`
 	Failure        string            `json:",omitempty"`
 }
+
+// Launch sets up and drives a node that --ssh has started. One field is set.
+type Launch struct {
+	Setup   *Setup           `json:",omitempty"`
+	Ready   *Ready           `json:",omitempty"`
+	Task    *CommandLine     `json:",omitempty"`
+	Stop    bool             `json:",omitempty"`
+	Event   json.RawMessage  `json:",omitempty"`
+	Fault   *evidence.Packed `json:",omitempty"`
+	Stored  *Stored          `json:",omitempty"`
+	Summary *event.Summary   `json:",omitempty"`
+	Failure *Failure         `json:",omitempty"`
+}
+
+// Setup tells a node who it is.
+type Setup struct {
+	Token  session.Token
+	Name   string
+	Labels event.Labels
+	// Listen is false for a node that only dials. Port 0 is the default port, or any if that is taken.
+	Listen bool
+	Port   int
+}
+
+// Ready says where a node can be dialled.
+type Ready struct {
+	Port int
+	// Instance is as in Reply.
+	Instance string
+	Machine  Machine
+	// Arrival is the node's address on the ssh connection.
+	Arrival netip.Addr
+}
+
+// Machine is a host's name and its own addresses. Hosts in separate private networks may share the latter.
+type Machine struct {
+	Name      string
+	Addresses []netip.Prefix
+}
+
+// CommandLine is a command that dials one receiver, in a form that another host can run.
+type CommandLine struct {
+	// Command is send, triage or locate.
+	Command string
+	// These are as in run.Job.
+	Address string
+	Test    settings.Test
+	File    []byte
+	Words   []string
+	// Routes has send trace them, for a report.
+	Routes bool
+	// These are as in triage.Config, with each overlay as it was typed.
+	Budget         settings.Duration
+	Overlays, Only []string
+	Files          map[string][]byte
+}
+
+// Stored has a fault's event as the store left it, with the dump's path.
+type Stored struct {
+	Kept  bool
+	Event event.Mismatch
+}
+
+// Failure is an error, and what to do about it.
+type Failure struct{ Cause, Hint string }

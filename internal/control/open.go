@@ -37,7 +37,7 @@ func Dial(ctx context.Context, dialer session.Dialer, timeout time.Duration) (*D
 	}
 	if reply.Refusal != "" {
 		_ = conn.Close()
-		return nil, fmt.Errorf("%s refused the test: %s", d.address, reply.Refusal)
+		return nil, Accept{Refusal: reply.Refusal}.Err(d.address)
 	}
 	d.Conn, d.Instance, d.Channel = conn, reply.Instance, NewChannel(conn, request, event.Dialer)
 	return d, nil
@@ -67,8 +67,7 @@ func (d *Dialled) Propose(ctx context.Context, proposal *Message) (Greeting, err
 		err = fmt.Errorf("%s: %w", d.address, errSenseless)
 	case answer.Accept.Refusal != "":
 		d.Close()
-		err = fmt.Errorf("%s refused the test: %s", d.address, answer.Accept.Refusal)
-		err = hint.With(err, answer.Accept.Hint)
+		err = answer.Accept.Err(d.address)
 	default:
 		return answer.Accept.Listener, nil
 	}
@@ -76,9 +75,26 @@ func (d *Dialled) Propose(ctx context.Context, proposal *Message) (Greeting, err
 	return Greeting{}, err
 }
 
+// Leave closes the channel, or aborts it after the wait and two round trips. It
+// returns how many of the channel's handshakes and frames were damaged.
+func (d *Dialled) Leave(wait time.Duration) (damaged int64) {
+	defer time.AfterFunc(wait+2*d.Conn.RoundTrip, d.Abort).Stop()
+	d.Close()
+	here, there := d.Damaged()
+	return d.Redials + here + there
+}
+
+// Refusal is the answer no.
+func Refusal(cause error) *Accept { return &Accept{Refusal: cause.Error(), Hint: hint.Of(cause)} }
+
+// Err is a refusal as the dialler's error.
+func (a Accept) Err(address string) error {
+	return hint.With(fmt.Errorf("%s refused the test: %s", address, a.Refusal), a.Hint)
+}
+
 // Refuse answers a proposal with no, and closes the channel.
 func (c *Channel) Refuse(cause error) {
-	_ = c.Send(&Message{Accept: &Accept{Refusal: cause.Error(), Hint: hint.Of(cause)}})
+	_ = c.Send(&Message{Accept: Refusal(cause)})
 	c.Close()
 }
 

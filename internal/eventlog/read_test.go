@@ -104,7 +104,9 @@ func TestALargeSummaryReadsAsASmallOneDoes(t *testing.T) {
 		})
 	}
 	var text strings.Builder
-	report.NewJSON(&text).Emit(want)
+	if err := report.WriteJSON(&text, want); err != nil {
+		t.Fatal(err)
+	}
 	line := strings.TrimSpace(text.String())
 	for name, c := range map[string]struct{ text, want string }{
 		"among others":  {start + "\n[pod/a] " + line + "\r\n" + summary[:40], "start summary damaged:3 "},

@@ -8,22 +8,13 @@ import (
 	"os"
 	"slices"
 
+	"wireproof/internal/control"
 	"wireproof/internal/transport"
 )
 
-// machine is a host's name and its own addresses. Hosts in separate private networks may share the latter.
-type machine struct {
-	Name      string
-	Addresses []netip.Prefix
-}
-
-func thisMachine() machine {
+func thisMachine() control.Machine {
 	name, _ := os.Hostname()
-	return machine{name, transport.HostAddresses("")}
-}
-
-func (m machine) equal(other machine) bool {
-	return m.Name == other.Name && slices.Equal(m.Addresses, other.Addresses)
+	return control.Machine{Name: name, Addresses: transport.HostAddresses("")}
 }
 
 // addressing chooses the address at which each node is dialled.
@@ -32,12 +23,13 @@ type addressing struct {
 	networks []netip.Prefix
 	family   int
 	// machines has each host that takes part, once.
-	machines []machine
+	machines []control.Machine
 	owners   map[netip.Addr]int
 }
 
-func (a *addressing) add(m machine) {
-	if slices.ContainsFunc(a.machines, m.equal) {
+func (a *addressing) add(m control.Machine) {
+	same := func(o control.Machine) bool { return m.Name == o.Name && slices.Equal(m.Addresses, o.Addresses) }
+	if slices.ContainsFunc(a.machines, same) {
 		return
 	}
 	a.machines = append(a.machines, m)
@@ -52,7 +44,7 @@ func (a *addressing) add(m machine) {
 // own lists a node's addresses, the best first: those on a subnet that all the
 // hosts share, and then the one that ssh came to. It leaves out any that another
 // host has too, such as Docker's bridge.
-func (a *addressing) own(node ready) (addresses []netip.Addr) {
+func (a *addressing) own(node control.Ready) (addresses []netip.Addr) {
 	rank := func(address netip.Prefix) (rank int) {
 		if !a.isShared(address.Masked()) {
 			rank += 4
@@ -76,7 +68,7 @@ func (a *addressing) own(node ready) (addresses []netip.Addr) {
 }
 
 func (a *addressing) isShared(subnet netip.Prefix) bool {
-	return !slices.ContainsFunc(a.machines, func(m machine) bool {
+	return !slices.ContainsFunc(a.machines, func(m control.Machine) bool {
 		return !slices.ContainsFunc(m.Addresses, func(address netip.Prefix) bool {
 			return subnet.Contains(address.Addr()) && a.owners[address.Addr()] == 1
 		})

@@ -9,6 +9,7 @@ import (
 	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/eventlog"
+	"wireproof/internal/hint"
 	"wireproof/internal/run"
 	"wireproof/report/say"
 )
@@ -20,15 +21,15 @@ type host struct {
 	failure error
 	shell   *shell
 	channel *control.Dialled
-	ready   ready
+	ready   control.Ready
 	// address is where others dial it, as host:port.
 	address string
 }
 
 // setUp opens the channel to a program that has just started, and waits until that is ready.
-func (h *host) setUp(s setup, silence time.Duration) error {
+func (h *host) setUp(s control.Setup, silence time.Duration) error {
 	h.channel = control.Over(h.shell, h.String(), silence, event.Dialer)
-	if err := send(h.channel.Channel, message{Setup: &s}); err != nil {
+	if err := send(h.channel.Channel, control.Launch{Setup: &s}); err != nil {
 		return err
 	}
 	answer, err := receive(h.channel.Channel)
@@ -36,21 +37,23 @@ func (h *host) setUp(s setup, silence time.Duration) error {
 	case err != nil:
 		return err
 	case answer.Failure != nil:
-		return answer.Failure.err()
+		return errorOf(answer.Failure)
 	case answer.Ready == nil:
-		return errors.New("its answer makes no sense")
+		return errSenseless
 	}
 	h.ready, h.channel.Instance = *answer.Ready, answer.Ready.Instance
 	return nil
 }
 
 // perform has the node run a task, and passes its events and dumps to end.
-func (h *host) perform(ctx context.Context, end run.End, task Task, seen *partial) (*event.Summary, error) {
+func (h *host) perform(
+	ctx context.Context, end run.End, task control.CommandLine, seen *partial,
+) (*event.Summary, error) {
 	channel := h.channel.Channel
-	if err := send(channel, message{Task: &task}); err != nil {
+	if err := send(channel, control.Launch{Task: &task}); err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = send(channel, message{Stop: true}) })()
+	defer context.AfterFunc(ctx, func() { _ = send(channel, control.Launch{Stop: true}) })()
 	for {
 		m, err := receive(channel)
 		switch {
@@ -59,12 +62,12 @@ func (h *host) perform(ctx context.Context, end run.End, task Task, seen *partia
 		case m.Summary != nil:
 			return m.Summary, nil
 		case m.Failure != nil:
-			return nil, fmt.Errorf("from %s: %w", h, m.Failure.err())
+			return nil, fmt.Errorf("from %s: %w", h, errorOf(m.Failure))
 		case m.Fault != nil:
 			fault := m.Fault.Unpack(nil)
 			kept := end.Dumps.Keep(fault)
 			seen.addFault(&fault.Mismatch, kept)
-			_ = send(channel, message{Stored: &stored{Kept: kept, Event: fault.Mismatch}})
+			_ = send(channel, control.Launch{Stored: &control.Stored{Kept: kept, Event: fault.Mismatch}})
 		case m.Event != nil:
 			// An event that this build does not know is left out.
 			events, _, _ := eventlog.Line(m.Event)
@@ -90,3 +93,22 @@ func (h *host) close() {
 	_ = h.shell.Close()
 	h.shell.Finish()
 }
+
+var errSenseless = errors.New("its answer makes no sense")
+
+// send fails only for a message that cannot be encoded. A lost link shows in receive.
+func send(channel *control.Channel, m control.Launch) error {
+	return channel.Send(&control.Message{Launch: &m})
+}
+
+func receive(channel *control.Channel) (*control.Launch, error) {
+	m, err := channel.Receive()
+	if err != nil {
+		return nil, err
+	} else if m.Launch == nil {
+		return nil, errSenseless
+	}
+	return m.Launch, nil
+}
+
+func errorOf(f *control.Failure) error { return hint.With(errors.New(f.Cause), f.Hint) }

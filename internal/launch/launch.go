@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/internal/mesh"
@@ -35,7 +36,7 @@ func Mesh(ctx context.Context, end run.End, o Options, config mesh.Config) (*eve
 		return nil, err
 	}
 	defer f.close()
-	f.start(ctx, func(*host, *setup) {})
+	f.start(ctx, func(*host, *control.Setup) {})
 	f.address(ctx, f.hosts, false)
 	config.Addresses = nil
 	for _, h := range f.hosts {
@@ -46,14 +47,16 @@ func Mesh(ctx context.Context, end run.End, o Options, config mesh.Config) (*eve
 }
 
 // Run starts a receiver at the last destination. The task runs at the first if there are two, and otherwise here.
-func Run(ctx context.Context, end run.End, o Options, destinations []string, task Task) (*event.Summary, error) {
+func Run(
+	ctx context.Context, end run.End, o Options, destinations []string, task control.CommandLine,
+) (*event.Summary, error) {
 	f, err := newFleet(end, o, task.Test, destinations)
 	if err != nil {
 		return nil, err
 	}
 	defer f.close()
 	first, receiver := f.hosts[0], f.hosts[len(f.hosts)-1]
-	f.start(ctx, func(h *host, s *setup) {
+	f.start(ctx, func(h *host, s *control.Setup) {
 		if h != receiver {
 			s.Listen, s.Name, s.Labels = false, cmp.Or(o.Name, s.Name), end.Labels
 		}
@@ -63,7 +66,10 @@ func Run(ctx context.Context, end run.End, o Options, destinations []string, tas
 	if o.Port != 0 {
 		task.Words = append(task.Words, "-p", fmt.Sprint(o.Port))
 	}
-	seen := partial{planned: task.start(event.Node{Name: end.Name}, event.Node{Name: receiver.name()})}
+	seen := partial{planned: event.Start{
+		Header: event.Header{Run: run.NewID()}, Directions: task.Test.Directions(), Command: jobOf(task).Command(),
+		Dialer: event.Node{Name: end.Name}, Listener: event.Node{Name: receiver.name()},
+	}}
 	if first != receiver {
 		seen.planned.Dialer.Name = cmp.Or(o.Name, first.name())
 	}
@@ -79,7 +85,7 @@ func Run(ctx context.Context, end run.End, o Options, destinations []string, tas
 	case reasons != nil:
 		return seen.summary(f.end.Events, reasons...), nil
 	case first == receiver:
-		return task.run(ctx, f.end)
+		return Perform(ctx, f.end, jobOf(task), task)
 	default:
 		return first.perform(ctx, f.end, task, &seen)
 	}
@@ -132,29 +138,38 @@ func newFleet(end run.End, o Options, test settings.Test, destinations []string)
 }
 
 // start brings up every host, or gives it its failure.
-func (f *fleet) start(ctx context.Context, adjust func(*host, *setup)) {
-	f.notice(say.StartingOverSSH(len(f.hosts), f.hosts[0].String()))
-	var starting errgroup.Group
-	starting.SetLimit(loginsAtOnce)
-	for _, h := range f.hosts {
-		starting.Go(func() error {
-			s := setup{Token: f.end.Token, Name: h.name(), Listen: true, Port: f.port}
-			adjust(h, &s)
-			switch err := f.startOne(ctx, h, s); {
-			case ctx.Err() != nil:
-				h.failure = fmt.Errorf("stopped while starting on %s", h)
-			case isUnreachable(err):
-				h.failure = transport.Mark(fmt.Errorf("cannot reach %s: %w", h, err), transport.ErrUnreachable)
-			case err != nil:
-				h.failure = fmt.Errorf("cannot start on %s: %w", h, err)
-			}
-			return nil
-		})
-	}
-	_ = starting.Wait()
+func (f *fleet) start(ctx context.Context, adjust func(*host, *control.Setup)) {
+	f.end.Events.Emit(event.Stamp(&event.Notice{Message: say.StartingOverSSH(len(f.hosts), f.hosts[0].String())}))
+	eachWorking(f.hosts, func(h *host) {
+		s := control.Setup{Token: f.end.Token, Name: h.name(), Listen: true, Port: f.port}
+		adjust(h, &s)
+		switch err := f.startOne(ctx, h, s); {
+		case ctx.Err() != nil:
+			h.failure = fmt.Errorf("stopped while starting on %s", h)
+		case isUnreachable(err):
+			h.failure = transport.Mark(fmt.Errorf("cannot reach %s: %w", h, err), transport.ErrUnreachable)
+		case err != nil:
+			h.failure = fmt.Errorf("cannot start on %s: %w", h, err)
+		}
+	})
 }
 
-func (f *fleet) startOne(ctx context.Context, h *host, s setup) error {
+// eachWorking visits the hosts that have not failed, several at once.
+func eachWorking(hosts []*host, visit func(*host)) {
+	var visits errgroup.Group
+	visits.SetLimit(loginsAtOnce)
+	for _, h := range hosts {
+		if h.failure == nil {
+			visits.Go(func() error {
+				visit(h)
+				return nil
+			})
+		}
+	}
+	_ = visits.Wait()
+}
+
+func (f *fleet) startOne(ctx context.Context, h *host, s control.Setup) error {
 	answer, err := f.client.login(ctx, h)
 	if err != nil {
 		return err
@@ -181,17 +196,7 @@ func (f *fleet) address(ctx context.Context, receivers []*host, fromHere bool) {
 			f.addressing.add(h.ready.Machine)
 		}
 	}
-	var choosing errgroup.Group
-	choosing.SetLimit(loginsAtOnce)
-	for _, h := range receivers {
-		if h.failure == nil {
-			choosing.Go(func() error {
-				f.addressOne(ctx, h, fromHere)
-				return nil
-			})
-		}
-	}
-	_ = choosing.Wait()
+	eachWorking(receivers, func(h *host) { f.addressOne(ctx, h, fromHere) })
 }
 
 // addressOne prefers, from here, the address that ssh reached: a cloud VM knows only its private one.
@@ -218,8 +223,6 @@ func unique(addresses []netip.Addr) (once []netip.Addr) {
 	}
 	return once
 }
-
-func (f *fleet) notice(text string) { f.end.Events.Emit(event.Stamp(&event.Notice{Message: text})) }
 
 func (f *fleet) close() {
 	var closing sync.WaitGroup

@@ -28,7 +28,7 @@ import (
 // Protocol is what 'wireproof node --protocol' prints. Two programs that print the same can work together.
 var Protocol = fmt.Sprintf("%d.%d", session.Version, linkVersion)
 
-// linkVersion covers the messages in messages.go.
+// linkVersion covers control.Launch.
 const linkVersion = 2
 
 // node is the state of the program that ssh started.
@@ -38,7 +38,7 @@ type node struct {
 	stop    context.CancelFunc
 	// keeping lets one fault at a time wait for its answer, which comes on stored.
 	keeping sync.Mutex
-	stored  chan *stored
+	stored  chan *control.Stored
 	working sync.WaitGroup
 }
 
@@ -51,7 +51,7 @@ func Serve(ctx context.Context, in, out *os.File, timeout time.Duration) error {
 		return err
 	}
 	link := control.Over(streams, "ssh", timeout, event.Listener)
-	n := &node{channel: link.Channel, stored: make(chan *stored, 1)}
+	n := &node{channel: link.Channel, stored: make(chan *control.Stored, 1)}
 	defer n.working.Wait()
 	defer link.Abort()
 	first, err := receive(n.channel)
@@ -86,8 +86,8 @@ func removeSelf() {
 }
 
 // listen starts the server, if one is wanted, and says that the node is ready.
-func (n *node) listen(ctx context.Context, server *run.Server, s *setup) error {
-	answer := &ready{Machine: thisMachine()}
+func (n *node) listen(ctx context.Context, server *run.Server, s *control.Setup) error {
+	answer := &control.Ready{Machine: thisMachine()}
 	// The variable holds the client's address and port, and then the server's.
 	if fields := strings.Fields(os.Getenv("SSH_CONNECTION")); len(fields) == 4 {
 		arrival, _ := netip.ParseAddr(fields[2])
@@ -106,17 +106,20 @@ func (n *node) listen(ctx context.Context, server *run.Server, s *setup) error {
 		n.working.Go(func() { _, _ = server.Serve(ctx, port) })
 		answer.Port, answer.Instance = int(transport.AddrPort(port.Addr()).Port()), <-started
 	}
-	return send(n.channel, message{Ready: answer})
+	return send(n.channel, control.Launch{Ready: answer})
 }
 
 // serve takes messages until a mesh enrols the node. It returns nil if the link ends first.
 func (n *node) serve(ctx context.Context) *control.Open {
 	defer close(n.stored)
 	for {
-		m, err := receive(n.channel)
-		switch {
-		case err != nil || m.enrol != nil:
-			return m.enrol
+		outer, err := n.channel.Receive()
+		if err != nil {
+			return nil
+		}
+		switch m := outer.Launch; {
+		case m == nil:
+			return outer.Enrol
 		case m.Task != nil:
 			n.working.Go(func() { n.perform(ctx, *m.Task) })
 		case m.Stop:
@@ -127,12 +130,12 @@ func (n *node) serve(ctx context.Context) *control.Open {
 	}
 }
 
-func (n *node) perform(ctx context.Context, task Task) {
+func (n *node) perform(ctx context.Context, task control.CommandLine) {
 	end := n.end
 	end.Events, end.Dumps = n, n
-	summary, err := task.run(ctx, end)
+	summary, err := Perform(ctx, end, jobOf(task), task)
 	if err == nil {
-		err = send(n.channel, message{Summary: summary})
+		err = send(n.channel, control.Launch{Summary: summary})
 	}
 	if err != nil {
 		n.fail(err)
@@ -140,13 +143,13 @@ func (n *node) perform(ctx context.Context, task Task) {
 }
 
 func (n *node) fail(err error) {
-	_ = send(n.channel, message{Failure: &failure{err.Error(), hint.Of(err)}})
+	_ = send(n.channel, control.Launch{Failure: &control.Failure{Cause: err.Error(), Hint: hint.Of(err)}})
 }
 
 // Emit implements event.Sink. A link that fails shows in serve.
 func (n *node) Emit(e event.Event) {
 	if text, err := json.Marshal(e); err == nil {
-		_ = send(n.channel, message{Event: text})
+		_ = send(n.channel, control.Launch{Event: text})
 	}
 }
 
@@ -154,7 +157,7 @@ func (n *node) Emit(e event.Event) {
 func (n *node) Keep(f *evidence.Fault) bool {
 	n.keeping.Lock()
 	defer n.keeping.Unlock()
-	if !f.HasHalves() || send(n.channel, message{Fault: f.Pack(false)}) != nil {
+	if !f.HasHalves() || send(n.channel, control.Launch{Fault: f.Pack(false)}) != nil {
 		return false
 	}
 	answer := <-n.stored

@@ -3,44 +3,22 @@ package launch
 import (
 	"context"
 	"fmt"
-	"slices"
 
+	"wireproof/internal/control"
 	"wireproof/internal/event"
 	"wireproof/internal/locate"
-	"wireproof/internal/printable"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
 	"wireproof/internal/tracer"
 	"wireproof/internal/triage"
 )
 
-// Task is a command that dials one receiver, in a form that another host can run.
-type Task struct {
-	// Command is send, triage or locate.
-	Command string
-	// These are as in run.Job.
-	Address string
-	Test    settings.Test
-	File    []byte
-	Words   []string
-	// Routes has send trace them, for a report.
-	Routes bool
-	// These are as in triage.Config, with each overlay as it was typed.
-	Budget         settings.Duration
-	Overlays, Only []string
-	Files          map[string][]byte
+func jobOf(t control.CommandLine) run.Job {
+	return run.Job{Address: t.Address, Test: t.Test, File: t.File, Words: t.Words}
 }
 
-// start describes the task's run, for a summary in case that never begins.
-func (t Task) start(dialer, listener event.Node) event.Start {
-	return event.Start{
-		Header: event.Header{Run: run.NewID()}, Dialer: dialer, Listener: listener, Directions: t.Test.Directions(),
-		Command: printable.Command(slices.Concat(t.Words, t.Test.Args())...),
-	}
-}
-
-func (t Task) run(ctx context.Context, end run.End) (*event.Summary, error) {
-	job := run.Job{Address: t.Address, Test: t.Test, File: t.File, Words: t.Words}
+// Perform runs a command on this host, with or without ssh. It takes the address and the test from the job.
+func Perform(ctx context.Context, end run.End, job run.Job, t control.CommandLine) (*event.Summary, error) {
 	switch t.Command {
 	case "send":
 		summary, err := run.Dial(ctx, end, job)

@@ -114,9 +114,7 @@ func (r *remote) loss() error {
 // close ends the channel, and says how many of its handshakes and frames were damaged.
 func (r *remote) close() int64 {
 	// Only the agent's last count of damage is worth waiting for.
-	defer time.AfterFunc(time.Second+2*r.Conn.RoundTrip, r.Abort).Stop()
-	r.Close()
+	damaged := r.Leave(time.Second)
 	<-r.ended
-	here, there := r.Damaged()
-	return r.Redials + here + there
+	return damaged
 }

@@ -35,7 +35,6 @@ type Tracer struct {
 	Receiver netip.AddrPort
 	target   Target
 	channel  *control.Dialled
-	listened chan struct{}
 }
 
 // Open dials the receiver. The caller must close the tracer.
@@ -54,13 +53,10 @@ func Open(ctx context.Context, target Target) (*Tracer, error) {
 	t := &Tracer{
 		Local:    transport.AddrPort(channel.Conn.LocalAddr()).Addr(),
 		Receiver: transport.AddrPort(channel.Conn.RemoteAddr()),
-		target:   target, channel: channel, listened: make(chan struct{}),
+		target:   target, channel: channel,
 	}
-	go func() {
-		defer close(t.listened)
-		// A loss shows in the answers.
-		_ = channel.Listen(func(*control.Message) {})
-	}()
+	// A loss shows in the answers.
+	go func() { _ = channel.Listen(func(*control.Message) {}) }()
 	return t, nil
 }
 
@@ -68,13 +64,7 @@ func Open(ctx context.Context, target Target) (*Tracer, error) {
 func (t *Tracer) Instance() string { return t.channel.Instance }
 
 // Close returns how many of the channel's handshakes and frames were damaged.
-func (t *Tracer) Close() (damaged int64) {
-	defer time.AfterFunc(200*time.Millisecond+2*t.channel.Conn.RoundTrip, t.channel.Abort).Stop()
-	t.channel.Close()
-	<-t.listened
-	here, there := t.channel.Damaged()
-	return t.channel.Redials + here + there
-}
+func (t *Tracer) Close() (damaged int64) { return t.channel.Leave(200 * time.Millisecond) }
 
 // Prober probes from the end that sends a direction's data.
 func (t *Tracer) Prober(direction event.Direction) trace.Prober {

@@ -61,7 +61,7 @@ func (c *client) open(ctx context.Context, sc *siteConn, done func() bool) error
 			return err
 		case got.Accept == nil:
 		case got.Accept.Refusal != "":
-			return hint.With(fmt.Errorf("%s refused the test: %s", c.site, got.Accept.Refusal), got.Accept.Hint)
+			return got.Accept.Err(c.site.String())
 		default:
 			c.backends.with(func() { got.backend.describe(got.Accept.Listener) })
 		}

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"wireproof/internal/control"
-	"wireproof/internal/hint"
 	"wireproof/internal/run"
 	"wireproof/internal/transport"
 )
@@ -149,7 +148,7 @@ func (s *Server) serveOpening(x *exchange) {
 	switch {
 	case err != nil:
 		s.receiver.Complain(fmt.Errorf("refused %s: %w", x.r.RemoteAddr, err))
-		x.reply(&reply{Accept: &control.Accept{Refusal: err.Error(), Hint: hint.Of(err)}})
+		x.reply(&reply{Accept: control.Refusal(err)})
 	case open == nil:
 		x.decline(answer{Ticket: s.ticketFor(x.Run), Damaged: told == nil || fault != nil})
 	default:
