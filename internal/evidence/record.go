@@ -9,9 +9,9 @@ import (
 	"wireproof/report/say"
 )
 
-// OfBadRecord is the fault that a bad TLS record shows. It has no halves, as TLS
+// ofBadRecord is the fault that a bad TLS record shows. It has no halves, as TLS
 // gives out no bytes that fail its check. The caller says whose it is.
-func OfBadRecord(bad transport.BadRecord, connection uint32) *Fault {
+func ofBadRecord(bad transport.BadRecord, connection uint32) *Fault {
 	f := &Fault{}
 	m := event.Stamp(&f.Mismatch)
 	m.Direction, m.Connection, m.Frames, m.TLSError = bad.Direction, connection, 1, bad.Cause
@@ -25,10 +25,6 @@ func OfBadRecord(bad transport.BadRecord, connection uint32) *Fault {
 	return f
 }
 
-// RecordFrame is the Frame of a run's nth bad record. It counts down from the
-// top, so that the mismatch has an identity of its own.
-func RecordFrame(n int64) uint64 { return 1<<53 - uint64(n) }
-
 // BadRecords counts and numbers the bad TLS records of one run. Any goroutine may call it.
 type BadRecords struct {
 	mu     sync.Mutex
@@ -41,8 +37,9 @@ type BadRecords struct {
 // On returns a connection's OnBadRecord.
 func (b *BadRecords) On(connection uint32) func(transport.BadRecord) {
 	return func(bad transport.BadRecord) {
-		f := OfBadRecord(bad, connection)
-		f.Mismatch.Frame = RecordFrame(b.Add(bad.Direction, 1))
+		f := ofBadRecord(bad, connection)
+		// Frame counts down from the top, so that the mismatch has an identity of its own.
+		f.Mismatch.Frame = 1<<53 - uint64(b.Add(bad.Direction, 1))
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if b.report == nil {
@@ -53,7 +50,8 @@ func (b *BadRecords) On(connection uint32) func(transport.BadRecord) {
 	}
 }
 
-// ReportTo has report called with the faults so far, and with all that follow. It must not wait.
+// ReportTo has report called with the faults so far, and with all that follow.
+// It runs in the goroutine that met the record, so it must not wait for a connection.
 func (b *BadRecords) ReportTo(report func(*Fault)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

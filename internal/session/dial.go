@@ -107,9 +107,8 @@ func (d Dialer) explain(ctx context.Context, c *Conn, err error) error {
 	const isItRunning = "check that it is a running 'wireproof receive'"
 	named := fmt.Errorf("%s: %w", d.Transport, err)
 	switch {
-	case errors.Is(err, ErrWrongToken):
-		return hint.With(named, "give both the same WIREPROOF_TOKEN or --token-file")
-	case errors.Is(err, ErrVersion), errors.Is(err, ErrProxyHeader), errors.Is(err, ErrTerminal):
+	case errors.Is(err, ErrWrongToken), errors.Is(err, ErrVersion), errors.Is(err, ErrProxyHeader),
+		errors.Is(err, ErrTerminal):
 		return named
 	case errors.Is(err, ErrDamaged):
 		err = hint.With(fmt.Errorf("%w, %d times in a row", named, maxTries),

@@ -67,11 +67,6 @@ func newNonce() (r record) {
 	}
 }
 
-func (c *Conn) deriveKey(token Token, dialler, listener record) {
-	key := sign([]byte(token), dialler.value[:], listener.value[:])
-	c.key = key[:]
-}
-
 func (c *Conn) prove(role string) error {
 	return c.writeRecord(record{value: sign(c.key, []byte(role))}, nil)
 }
@@ -98,7 +93,7 @@ func (c *Conn) greet(token Token) error {
 		return errEcho
 	}
 	c.RoundTrip = time.Since(asked)
-	c.deriveKey(token, ours, theirs)
+	c.key = token.Sign(ours.value[:], theirs.value[:])
 	if err := c.prove("dialler"); err != nil {
 		return err
 	}
@@ -114,7 +109,7 @@ func (c *Conn) welcome(token Token) error {
 	if err := c.writeRecord(ours, nil); err != nil {
 		return err
 	}
-	c.deriveKey(token, theirs, ours)
+	c.key = token.Sign(theirs.value[:], ours.value[:])
 	asked := time.Now()
 	if err := c.checkProof("dialler"); err != nil {
 		return recognised(err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -33,35 +34,29 @@ const (
 	recordSize = 55
 )
 
-type status byte
-
-const (
-	statusOK status = iota
-	statusDamaged
-	statusWrongToken
-	statusWrongVersion
-	statusProxyHeader
-	statusTerminal
-)
+// statuses has what each status stands for, in the protocol's order.
+var statuses = [...]error{nil, ErrDamaged, ErrWrongToken, ErrVersion, ErrProxyHeader, ErrTerminal}
 
 type record struct {
-	status status
+	status byte
 	length uint32
 	value  [valueSize]byte
 }
 
 // The ways for a handshake to fail, other than through the socket.
 var (
-	ErrDamaged     = errors.New("the handshake was damaged on its way")
-	ErrStranger    = errors.New("the peer is not wireproof")
-	ErrWrongToken  = errors.New("wrong token: the two ends do not have the same one")
-	ErrVersion     = errors.New("the peer speaks another protocol version")
+	ErrDamaged    = errors.New("the handshake was damaged on its way")
+	ErrStranger   = errors.New("the peer is not wireproof")
+	ErrWrongToken = hint.With(errors.New("wrong token: the two ends do not have the same one"),
+		"give both the same WIREPROOF_TOKEN or --token-file")
+	ErrVersion = hint.With(errors.New("the peer speaks another protocol version"),
+		"run the same release at both ends")
 	ErrProxyHeader = hint.With(errors.New("a proxy on the way puts a PROXY protocol header before each connection"),
 		"start the receiver with --proxy-protocol, or turn that header off for this port")
 )
 
 func (r record) encode() []byte {
-	out := append([]byte(Magic), Version, byte(r.status))
+	out := append([]byte(Magic), Version, r.status)
 	out = binary.LittleEndian.AppendUint32(out, r.length)
 	out = append(out, r.value[:]...)
 	return binary.LittleEndian.AppendUint64(out, xxhash.Sum64(out))
@@ -79,23 +74,14 @@ func decodeRecord(raw []byte) (record, error) {
 		return record{}, identify(raw)
 	}
 	if version := raw[9]; version != Version {
-		err := fmt.Errorf("%w: %d, and this wireproof speaks %d", ErrVersion, version, Version)
-		return record{}, hint.With(err, "run the same release at both ends")
+		return record{}, fmt.Errorf("%w: %d, and this wireproof speaks %d", ErrVersion, version, Version)
 	}
-	r := record{status: status(raw[10]), length: binary.LittleEndian.Uint32(raw[11:])}
+	r := record{status: raw[10], length: binary.LittleEndian.Uint32(raw[11:])}
 	copy(r.value[:], raw[15:])
-	switch r.status {
-	case statusOK:
-		return r, nil
-	case statusWrongToken:
-		return r, ErrWrongToken
-	case statusProxyHeader:
-		return r, ErrProxyHeader
-	case statusTerminal:
-		return r, ErrTerminal
-	default:
+	if int(r.status) >= len(statuses) {
 		return r, ErrDamaged
 	}
+	return r, statuses[r.status]
 }
 
 // resemblesRecord looks for half of the magic, near its place.
@@ -157,22 +143,13 @@ func (c *Conn) writeRecord(r record, body []byte) error {
 
 // turnAway tells the dialler why its handshake failed.
 func (c *Conn) turnAway(cause error) {
-	answer := statusDamaged
-	switch {
-	case errors.Is(cause, ErrWrongToken):
-		answer = statusWrongToken
-	case errors.Is(cause, ErrVersion):
-		answer = statusWrongVersion
-	case errors.Is(cause, ErrProxyHeader):
-		answer = statusProxyHeader
-	case errors.Is(cause, ErrTerminal):
-		answer = statusTerminal
-	case !errors.Is(cause, ErrDamaged) && !errors.Is(cause, ErrStranger):
+	status := slices.IndexFunc(statuses[:], func(err error) bool { return errors.Is(recognised(cause), err) })
+	if status < 0 {
 		return
 	}
 	c.timeout = time.Second
 	_ = c.SetReadDeadline(time.Now().Add(c.timeout))
-	_ = c.writeRecord(record{status: answer}, nil)
+	_ = c.writeRecord(record{status: byte(status)}, nil)
 	// Closing with unread bytes would reset the connection and lose the answer.
 	_ = c.CloseWrite()
 	_, _ = io.CopyN(io.Discard, c, 4<<10)

@@ -50,3 +50,9 @@ func ReadToken(path string) (Token, error) {
 	}
 	return Token(token), nil
 }
+
+// Sign is the HMAC-SHA256 of the parts under the token.
+func (t Token) Sign(parts ...[]byte) []byte {
+	sum := sign([]byte(t), parts...)
+	return sum[:]
+}

@@ -33,6 +33,8 @@ func (a *account) of(direction event.Direction) *directionCounts {
 	return &a.Reverse
 }
 
+func (a *account) damaged() bool { return a.Forward.mismatches()+a.Reverse.mismatches() > 0 }
+
 func (t *directionCounts) add(v *verified) {
 	for pattern := range t.Verified {
 		t.Verified[pattern] += v.Verified[pattern]

@@ -108,12 +108,9 @@ func (all *backends) whereLocked(meets func(*backend) bool) []*backend {
 }
 
 func isOpen(b *backend) bool { return b.open }
+func isUsed(b *backend) bool { return b.Connections > 0 }
 
-func (all *backends) anyOpen() bool {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	return slices.ContainsFunc(all.list, isOpen)
-}
+func (all *backends) anyOpen() bool { return len(all.where(isOpen)) > 0 }
 
 // tries is how many requests are all but sure to reach each receiver, if a proxy chooses at random.
 func (all *backends) tries() int {
@@ -182,7 +179,7 @@ func (all *backends) parties() (parties []party, accounts map[string]account) {
 		}
 		parties, accounts[b.instance] = append(parties, p), p.account
 	}
-	if len(open) == 0 || len(open) > 1 && site.Forward.mismatches()+site.Reverse.mismatches() > 0 {
+	if len(open) == 0 || len(open) > 1 && site.damaged() {
 		parties = append(parties, site)
 	}
 	return parties, accounts

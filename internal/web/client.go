@@ -41,12 +41,13 @@ type client struct {
 	// reached says that the site has taken a connection.
 	reached atomic.Bool
 	began   time.Time
+	// replyDamaged says that a damaged reply has been reported.
+	replyDamaged atomic.Bool
+	badRecords   evidence.BadRecords
 
 	mu             sync.Mutex
 	reasons, notes []string
 	gaps           []event.Gap
-	replies        int
-	badRecords     int64
 }
 
 // Run implements run.Runner.
@@ -61,6 +62,7 @@ func (s *Site) Run(ctx context.Context, node run.End, job run.Job, open control.
 	c.faults = evidence.NewPipeline(node.Dumps, &c.end, c.Test.MaxDumps, func(fault *evidence.Fault) {
 		c.backends.queue(c.frames.Pack(fault))
 	})
+	c.badRecords.ReportTo(c.reportBadRecord)
 	c.stopping, c.stop = context.WithCancel(ctx)
 	defer c.stop()
 	notes := c.newSiteConn(0)
@@ -154,7 +156,7 @@ func (c *client) conclude(notes *siteConn, elapsed time.Duration) *event.Summary
 	parties, _ := c.backends.parties()
 	last := c.status(elapsed, &facts)
 	if c.backends.requests > 0 {
-		receivers := len(c.backends.where(func(b *backend) bool { return b.Connections > 0 }))
+		receivers := len(c.backends.where(isUsed))
 		last.Notes = append(last.Notes, say.Requests(c.backends.requests, c.backends.protocols, receivers))
 	}
 	if verdict := c.compareBackends(); verdict != "" {

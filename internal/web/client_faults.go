@@ -7,7 +7,6 @@ import (
 	"wireproof/internal/evidence"
 	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 	"wireproof/report/say"
 )
 
@@ -25,11 +24,8 @@ func (c *client) report(b *backend, r *request, fault *evidence.Fault) {
 
 // reportReply reports the run's first damaged reply.
 func (c *client) reportReply(b *backend, r *request, fault *evidence.Fault) {
-	c.mu.Lock()
-	c.replies++
-	first := c.replies == 1
-	c.mu.Unlock()
-	if !first {
+	later := c.replyDamaged.Swap(true)
+	if later {
 		c.note(say.AnswersDamaged)
 		return
 	}
@@ -40,14 +36,10 @@ func (c *client) reportReply(b *backend, r *request, fault *evidence.Fault) {
 }
 
 // reportBadRecord names no receiver, as the damage lay on this side of the proxy.
-func (c *client) reportBadRecord(bad transport.BadRecord, connection uint32) {
-	fault, site := evidence.OfBadRecord(bad, connection), &c.backends.site
-	c.mu.Lock()
-	c.badRecords++
-	fault.Mismatch.Frame = evidence.RecordFrame(c.badRecords)
-	c.mu.Unlock()
+func (c *client) reportBadRecord(fault *evidence.Fault) {
+	site := &c.backends.site
 	c.backends.with(func() {
-		t := site.of(bad.Direction)
+		t := site.of(fault.Mismatch.Direction)
 		t.Other, t.BadRecords = t.Other+1, true
 	})
 	run.Attribute(&fault.Mismatch, c.Open, c.Dialer.Host, c.backends.greetingOf(site).Host)
@@ -70,7 +62,7 @@ func (c *client) adopt(b *backend, packed *evidence.Packed) {
 
 // compareBackends says what the damage shows about several receivers, if there are several.
 func (c *client) compareBackends() string {
-	used := c.backends.where(func(b *backend) bool { return b.Connections > 0 })
+	used := c.backends.where(isUsed)
 	var (
 		damaged  []*backend
 		all      int64
@@ -78,17 +70,16 @@ func (c *client) compareBackends() string {
 	)
 	for _, b := range used {
 		all, requests = all+b.Forward.Sent+b.Reverse.Sent, requests+b.requests
-		if b.Forward.mismatches()+b.Reverse.mismatches() > 0 {
+		if b.damaged() {
 			damaged = append(damaged, b)
 		}
 	}
-	site := &c.backends.site
 	switch {
 	case len(used) < 2 || len(damaged) == 0:
 		return ""
 	case len(damaged) > 1:
 		return say.SeveralBackends(len(damaged), len(used))
-	case site.Forward.mismatches()+site.Reverse.mismatches() > 0:
+	case c.backends.site.damaged():
 		return ""
 	}
 	// Damage that hits all alike would keep to some one receiver with at most this chance.

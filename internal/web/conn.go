@@ -44,7 +44,7 @@ func (c *client) newSiteConn(number uint32) *siteConn {
 	}
 	sc.options.OnBadRecord = func(bad transport.BadRecord) {
 		sc.badRecord.Store(true)
-		c.reportBadRecord(bad, number)
+		c.badRecords.On(number)(bad)
 	}
 	return sc
 }
@@ -105,7 +105,7 @@ type message struct {
 }
 
 // exchange sends a request, and has read take the response. If it fails, so has the connection.
-func (sc *siteConn) exchange(ctx context.Context, m message, read func(*http.Response, *watch) error) error {
+func (sc *siteConn) exchange(ctx context.Context, m message, read func(incoming) error) error {
 	sc.badRecord.Store(false)
 	for try := 1; ; try++ {
 		if err := sc.connect(ctx); err != nil {
@@ -113,7 +113,7 @@ func (sc *siteConn) exchange(ctx context.Context, m message, read func(*http.Res
 		}
 		idle := !sc.used.IsZero() && time.Since(sc.used) >= sender.ShortestTimeout
 		answered, err := sc.roundTrip(ctx, m, read)
-		if _, declined := errors.AsType[*declined](err); err == nil || declined {
+		if err == nil || isDeclined(err) {
 			return err
 		}
 		sc.abandon()
@@ -130,9 +130,7 @@ func (sc *siteConn) exchange(ctx context.Context, m message, read func(*http.Res
 
 var errStalled = errors.New("stalled")
 
-func (sc *siteConn) roundTrip(
-	ctx context.Context, m message, read func(*http.Response, *watch) error,
-) (answered bool, err error) {
+func (sc *siteConn) roundTrip(ctx context.Context, m message, read func(incoming) error) (answered bool, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := sc.client.Test.StallTimeout.Std()
@@ -141,7 +139,11 @@ func (sc *siteConn) roundTrip(
 	r := sc.newRequest(ctx, m, w)
 	response, err := sc.http.RoundTrip(r)
 	if err == nil {
-		err = read(response, w)
+		var in incoming
+		in, err = sc.client.readHeader(m.request, response, w)
+		if err == nil {
+			err = read(in)
+		}
 		_ = response.Body.Close()
 	} else {
 		err = lost(r.Method, ending(err))

@@ -52,9 +52,8 @@ func (c *client) open(ctx context.Context, sc *siteConn, done func() bool) error
 			return failure
 		}
 		got, err := c.send(ctx, sc, &note{Open: &c.Open, Tickets: c.backends.tickets()})
-		_, wasDeclined := errors.AsType[*declined](err)
 		switch {
-		case wasDeclined:
+		case isDeclined(err):
 		case errors.Is(err, errDamaged):
 			failure = err
 		case err != nil:
@@ -85,7 +84,7 @@ func (c *client) greet(ctx context.Context, sc *siteConn) error {
 		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("stopped during the handshake with %s: %w", c.site, ctx.Err())
-	case c.damageSeen():
+	case c.replyDamaged.Load() || c.badRecords.Any():
 		return errDamaged
 	case !errors.Is(err, transport.ErrUnreachable):
 		return err
@@ -95,12 +94,6 @@ func (c *client) greet(ctx context.Context, sc *siteConn) error {
 	return hint.With(fmt.Errorf("no receiver answers at %s: %w", c.site, err),
 		"check the scheme, the port and the path, that the proxy passes requests to 'wireproof receive', "+
 			"and any --header that it needs")
-}
-
-func (c *client) damageSeen() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.replies > 0 || c.badRecords > 0
 }
 
 // beat shows the receivers that the dialler is there, and how far the run has
@@ -127,7 +120,7 @@ func (c *client) deliver(ctx context.Context, sc *siteConn, next func() *note, t
 	tries := c.backends.tries()
 	for try, failures := 0, 0; try < tries && 16*failures < maxFailures*tries && ctx.Err() == nil; try++ {
 		got, err := c.send(ctx, sc, next())
-		if _, wasDeclined := errors.AsType[*declined](err); err != nil && !wasDeclined {
+		if err != nil && !isDeclined(err) {
 			failures++
 		} else if got.backend != nil && taken(got) {
 			return true

@@ -15,6 +15,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/evidence"
+	"wireproof/internal/hint"
 	"wireproof/internal/session"
 	"wireproof/internal/wire"
 )
@@ -26,19 +27,16 @@ import (
 // The checksum tells damage from a wrong token.
 const sealOverhead = 1 + sha256.Size + 8
 
-var errNoHeader = errors.New("a proxy on the way removes the " + requestHeader + " header")
-
-func sign(token session.Token, purpose string, body []byte) []byte {
-	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte(purpose))
-	mac.Write(body)
-	return mac.Sum(nil)
-}
+var (
+	errNoHeader = hint.With(errors.New("a proxy on the way removes the "+requestHeader+" header"),
+		"have it pass "+requestHeader+" on, and "+answerHeader+" back")
+	errHeaderDamaged = errors.New("the " + requestHeader + " header was changed on its way")
+)
 
 // seal makes the value of the named header.
 func seal[M request | answer](token session.Token, header string, message *M) string {
 	body, _ := json.Marshal(message)
-	raw := slices.Concat([]byte{session.Version}, sign(token, header, body), body)
+	raw := slices.Concat([]byte{session.Version}, token.Sign([]byte(header), body), body)
 	return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint64(raw, xxhash.Sum64(raw)))
 }
 
@@ -54,7 +52,7 @@ func unseal[M request | answer](token session.Token, header, value string) (*M, 
 		return nil, session.ErrVersion
 	}
 	mac, body := raw[1:1+sha256.Size], raw[1+sha256.Size:sumAt]
-	if !hmac.Equal(mac, sign(token, header, body)) {
+	if !hmac.Equal(mac, token.Sign([]byte(header), body)) {
 		return nil, session.ErrWrongToken
 	}
 	message := new(M)
@@ -64,8 +62,6 @@ func unseal[M request | answer](token session.Token, header, value string) (*M, 
 	return message, nil
 }
 
-var errHeaderDamaged = errors.New("the " + requestHeader + " header was changed on its way")
-
 // refusals are the values of refusalHeader.
 var refusals = map[string]error{
 	"missing": errNoHeader, "damaged": errHeaderDamaged, "version": session.ErrVersion, "token": session.ErrWrongToken,
@@ -73,7 +69,7 @@ var refusals = map[string]error{
 
 // keyOf ties frames to one request, so that another's body cannot pass for it.
 func keyOf(token session.Token, r *request) wire.Key {
-	return wire.NewKey(binary.LittleEndian.Uint64(sign(token, "frames", []byte(r.Run))), r.Number)
+	return wire.NewKey(binary.LittleEndian.Uint64(token.Sign([]byte("frames"+r.Run))), r.Number)
 }
 
 // digest vouches, from a signed header, for a note or a reply. Its body is the

@@ -29,9 +29,9 @@ type worker struct {
 	*siteConn
 	direction event.Direction
 	// left is the payload that it has yet to carry, from next on.
-	left   int64
-	next   wire.Mark
-	bodies *bodies
+	left    int64
+	next    wire.Mark
+	planner *planner
 	// pace and dials are shared with other workers.
 	pace, dials *rate.Limiter
 }
@@ -43,9 +43,9 @@ func (c *client) newWorkers() (workers []*worker) {
 		for i := range test.Parallel {
 			number := uint32(len(workers) + 1)
 			wk := &worker{siteConn: c.newSiteConn(number), direction: direction, left: test.Share(d, i), dials: dials}
-			wk.bodies = newBodies(test, number, int64(c.site.options.MaxBody))
+			wk.planner = newPlanner(test, number, int64(c.site.options.MaxBody))
 			if perSecond := float64(test.Bitrate) / 8 / float64(len(test.Directions())); pace == nil && perSecond > 0 {
-				pace = rate.NewLimiter(rate.Limit(perSecond), int(wk.bodies.largest()+headerAllowance))
+				pace = rate.NewLimiter(rate.Limit(perSecond), int(wk.planner.largest()+headerAllowance))
 			}
 			wk.pace, workers = pace, append(workers, wk)
 		}
@@ -57,14 +57,14 @@ func (wk *worker) run() {
 	defer wk.close()
 	c, format := wk.client, wk.client.Test.Format()
 	for wk.left > 0 && c.stopping.Err() == nil {
-		f := wk.bodies.next()
+		f := wk.planner.next()
 		f.Direction, f.Connection, f.First, f.Bytes = wk.direction, wk.number, wk.next, min(f.Bytes, wk.left)
 		if !wk.awaitTurn(f) {
 			return
 		}
 		began := time.Now()
 		b, v, err := wk.carry(f)
-		wk.bodies.took(time.Since(began))
+		wk.planner.took(time.Since(began))
 		wk.next = f.following(format)
 		switch {
 		case err == nil:
@@ -154,25 +154,18 @@ func (wk *worker) upload(ctx context.Context, r *request) (*backend, *verified, 
 
 func (wk *worker) download(ctx context.Context, r *request) (b *backend, v *verified, err error) {
 	c := wk.client
-	err = wk.exchange(ctx, message{request: r}, func(response *http.Response, w *watch) error {
-		h, err := c.readHeading(r, response)
-		if err != nil {
-			return err
-		}
-		body, err := w.download(response)
-		if err != nil {
-			return err
-		}
-		b = c.backends.of(h.ours)
-		v = c.verify(c.stopping, r, body, func(fault *evidence.Fault) {
-			h.explain(fault)
+	err = wk.exchange(ctx, message{request: r}, func(in incoming) error {
+		b = c.backends.of(in.ours)
+		v = c.verify(c.stopping, r, in.body, func(fault *evidence.Fault) {
+			in.explain(fault)
 			c.report(b, r, fault)
-			w.progress()
+			in.watch.progress()
 		})
 		// A receiver that was killed or reset looks the same, behind a proxy that ends every body as if it were whole.
-		err = wk.settle(b, r, v, func() bool { return h.ours != nil && !w.paused.Load() && c.delivered(b, r.Number) })
-		if err == nil && h.ours == nil && v.Damaged.Total() == 0 {
-			return h.unanswered(http.MethodGet)
+		sending := func() bool { return in.ours != nil && !in.watch.paused.Load() && c.delivered(b, r.Number) }
+		err := wk.settle(b, r, v, sending)
+		if err == nil && in.ours == nil && v.Damaged.Total() == 0 {
+			return in.unanswered(http.MethodGet)
 		}
 		return err
 	})

@@ -19,12 +19,12 @@ const (
 	// Bodies grow while they take less than quick, and shrink when they take more
 	// than slow. So a run ends on time, and a proxy that buffers is not taken for a stall.
 	quick, slow = 400 * time.Millisecond, 1500 * time.Millisecond
-	// turn is how many bodies a shape has under all.
-	turn = 4
+	// bodiesPerShape is how many bodies a shape has under all.
+	bodiesPerShape = 4
 )
 
-// bodies decides the size, the framing and the shape of one worker's bodies.
-type bodies struct {
+// planner decides the size, the framing and the shape of one worker's bodies.
+type planner struct {
 	test   settings.Test
 	random *rand.Rand
 	count  int
@@ -32,48 +32,50 @@ type bodies struct {
 	limit, most, last int64
 }
 
-func newBodies(test settings.Test, connection uint32, most int64) *bodies {
+func newPlanner(test settings.Test, connection uint32, most int64) *planner {
 	if test.Bitrate > 0 {
 		// A quarter of a second's worth keeps the pace even.
 		most = min(most, max(edges[0], int64(test.Bitrate)/8/int64(test.Connections())/4))
 	}
 	random := rand.New(rand.NewPCG(test.Seed, uint64(connection)))
-	return &bodies{test: test, random: random, count: int(connection) * turn, limit: min(firstLimit, most), most: most}
+	return &planner{
+		test: test, random: random, count: int(connection) * bodiesPerShape, limit: min(firstLimit, most), most: most,
+	}
 }
 
 // largest bounds every body, a retry's too.
-func (b *bodies) largest() int64 {
-	format := b.test.Format()
-	return max(b.most, (&frames{Bytes: int64(format.Length)}).size(format))
+func (p *planner) largest() int64 {
+	format := p.test.Format()
+	return max(p.most, (&frames{Bytes: int64(format.Length)}).size(format))
 }
 
 // next leaves the body's direction and place to the caller. Most bodies are as
 // large as they may be, for speed; under sizes, all end at an edge.
-func (b *bodies) next() *frames {
-	f := &frames{Shape: b.test.Shape, Chunked: b.random.IntN(2) == 0}
-	b.count++
+func (p *planner) next() *frames {
+	f := &frames{Shape: p.test.Shape, Chunked: p.random.IntN(2) == 0}
+	p.count++
 	if f.Shape == settings.AllShapes {
 		shapes := settings.Shapes()
-		f.Shape = shapes[b.count/turn%len(shapes)]
+		f.Shape = shapes[p.count/bodiesPerShape%len(shapes)]
 	}
-	size := b.limit - b.random.Int64N(3)
-	if f.Shape == settings.Sizes || f.Shape == settings.Churn || b.random.IntN(4) == 0 {
-		size = min(b.limit, edges[b.random.IntN(len(edges))]-1+b.random.Int64N(3))
+	size := p.limit - p.random.Int64N(3)
+	if f.Shape == settings.Sizes || f.Shape == settings.Churn || p.random.IntN(4) == 0 {
+		size = min(p.limit, edges[p.random.IntN(len(edges))]-1+p.random.Int64N(3))
 	}
 	// A length that the user gave is not cut down.
-	f.Bytes = max(payloadFor(size, b.test.Format()), int64(b.test.Length))
-	b.last = size
+	f.Bytes = max(payloadFor(size, p.test.Format()), int64(p.test.Length))
+	p.last = size
 	return f
 }
 
 // took hears how long the last body took.
-func (b *bodies) took(elapsed time.Duration) {
+func (p *planner) took(elapsed time.Duration) {
 	switch {
 	case elapsed > slow:
-		b.limit = max(min(edges[0], b.most), b.limit/2)
+		p.limit = max(min(edges[0], p.most), p.limit/2)
 	case elapsed < quick/8:
-		b.limit = min(b.most, max(b.limit, 8*b.last))
+		p.limit = min(p.most, max(p.limit, 8*p.last))
 	case elapsed < quick:
-		b.limit = min(b.most, max(b.limit, 2*b.last))
+		p.limit = min(p.most, max(p.limit, 2*p.last))
 	}
 }
