@@ -32,7 +32,7 @@ func unsettledRemark(s *event.Summary) Remark {
 	text := unsettledText(s) + " To settle it, " +
 		known("open UDP port %d at the end that listens and test again, or ", first.FollowUp.Port) +
 		"run this with CAP_NET_RAW at both ends"
-	if len(s.Pairs) > 2 {
+	if isMesh(s.Pairs) {
 		text += ", for " + pairText(first.Sender, first.Receiver)
 	}
 	return Remark{Text: text + ":", Command: first.FollowUp.Command}
@@ -54,7 +54,7 @@ func unsettledText(s *event.Summary) string {
 		return ""
 	}
 	followUp := pairs[0].FollowUp
-	text := "TCP checksum errors rose " + risesText(s, pairs) + ". That count is the whole host's, and "
+	text := risesText(s, pairs) + ". That count is the whole host's, and "
 	if followUp.Reason != "" {
 		return text + "datagrams could not show whether this path is the cause (" + followUp.Reason + ")."
 	}
@@ -69,15 +69,16 @@ func risesText(s *event.Summary, pairs []*event.Pair) string {
 	var rises []string
 	for _, pair := range pairs {
 		rise := "by " + phrase.Grouped(pair.FollowUp.ChecksumErrors) + " on " + unbroken(nodeText(pair.Receiver))
-		if len(s.Pairs) > 2 && !oneSender {
+		if isMesh(s.Pairs) && !oneSender {
 			rise += " while " + unbroken(nodeText(pair.Sender)) + " sent to it"
 		}
 		rises = append(rises, rise)
 	}
-	if len(s.Pairs) > 2 && oneSender {
-		return "in the pairs that " + unbroken(nodeText(pairs[0].Sender)) + " sends: " + listed(rises, 5)
+	text := "TCP checksum errors rose "
+	if isMesh(s.Pairs) && oneSender {
+		text += "in the pairs that " + unbroken(nodeText(pairs[0].Sender)) + " sends: "
 	}
-	return listed(rises, 5)
+	return text + listed(rises, 5)
 }
 
 // notOursText reports checksum errors that a capture showed to belong to other traffic.
@@ -86,7 +87,7 @@ func notOursText(s *event.Summary) string {
 	if len(pairs) == 0 || s.Verdict == event.Corrupt {
 		return ""
 	}
-	return "TCP checksum errors rose " + risesText(s, pairs) +
+	return risesText(s, pairs) +
 		", while a capture found no damage in this test's payload. They belong to other traffic, " +
 		"unless a fault strikes headers alone."
 }

@@ -98,7 +98,9 @@ func (c *Console) Emit(e event.Event) {
 		if c.triage != nil && c.triage.Run == e.Run {
 			result.conclusion(c.triage)
 		}
-		result.locates(c.locates)
+		for _, l := range c.locates {
+			result.locate(l)
+		}
 		c.locates = nil
 	case *event.Error:
 		clear(c.runs)

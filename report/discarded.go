@@ -92,7 +92,7 @@ func discardedText(s *event.Summary) string {
 	}
 	d, text := damageOf(s), ""
 	if pairs := followedUp(s, event.Ours); len(pairs) > 0 {
-		text = "TCP checksum errors rose " + risesText(s, pairs) + ". "
+		text = risesText(s, pairs) + ". "
 	}
 	if d.segments > 0 {
 		text += "A capture showed " + phrase.Counted(d.segments, "damaged segment") +

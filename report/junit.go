@@ -40,10 +40,7 @@ type junitText struct {
 func writeJUnit(w io.Writer, r *ledger.Report) error {
 	whole := printer{}
 	whole.summary(&r.Summary)
-	whole.locates(r.Locates)
-	for _, triage := range r.Triages {
-		whole.triage(triage)
-	}
+	whole.searches(r)
 	for _, step := range nextSteps(r, maxTextItems) {
 		whole.remark(step)
 	}
@@ -89,13 +86,10 @@ func pairCase(r *ledger.Report, pair *event.Pair) junitCase {
 	if len(evidence) > 0 && len(evidence[0].Findings) > 0 {
 		message += "; " + findingLines(evidence[0])[0]
 	}
-	if len(r.Pairs) <= 2 && pair.Verdict != event.Intact {
+	if !isMesh(r.Pairs) && pair.Verdict != event.Intact {
 		// Most CI pages show a failure's own text, and not the suite's.
 		p.list(list{"What was lost", r.Reasons})
-		p.locates(r.Locates)
-		for _, triage := range r.Triages {
-			p.triage(triage)
-		}
+		p.searches(r)
 	}
 	c := newCase(name, pair.Verdict, message, p.text.String())
 	c.Time = fmt.Sprintf("%.3f", r.Seconds/float64(len(r.Pairs)))

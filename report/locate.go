@@ -26,12 +26,6 @@ func seriesName(e *event.Start) string {
 	return "triage of "
 }
 
-func (p *printer) locates(all []*event.Locate) {
-	for _, l := range all {
-		p.locate(l)
-	}
-}
-
 func (p *printer) locate(l *event.Locate) {
 	if graph := routegraph.New(l); graph != nil {
 		p.heading(locateTitle(l) + ", with the flows on each link:")

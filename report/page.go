@@ -97,7 +97,7 @@ func writePage(w io.Writer, r *ledger.Report, options Options) error {
 		view.list(l)
 	}
 	view.Pairs, view.MorePairs = some(corruptPairs(s), maxPageRows)
-	if len(s.Pairs) <= 2 {
+	if !isMesh(s.Pairs) {
 		view.Pairs = slices.Concat(view.Pairs, pairsWith(s.Pairs, event.Incomplete), pairsWith(s.Pairs, event.Intact))
 	}
 	view.Flows, view.MoreFlows = some(s.Flows, maxPageItems)

@@ -25,6 +25,9 @@ func lists(s *event.Summary, limit int) []list {
 	}
 }
 
+// isMesh says that there are more pairs than two nodes make. A run that reaches several backends counts as one.
+func isMesh(pairs []event.Pair) bool { return len(pairs) > 2 }
+
 func countVerdicts(pairs []event.Pair) map[event.Verdict]int {
 	counts := map[event.Verdict]int{}
 	for i := range pairs {
@@ -107,7 +110,7 @@ func pairLines(pairs []*event.Pair, limit int) []string {
 
 // incompleteLines is for a mesh. The figures of a single run have a row for each pair.
 func incompleteLines(pairs []event.Pair, limit int) []string {
-	if len(pairs) <= 2 {
+	if !isMesh(pairs) {
 		return nil
 	}
 	all := resultsByNode(pairs)

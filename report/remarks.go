@@ -96,7 +96,7 @@ func reasons(s *event.Summary) []string {
 
 // otherReasons leaves out what a mesh's list of incomplete pairs says already.
 func otherReasons(s *event.Summary) []string {
-	if len(s.Pairs) <= 2 {
+	if !isMesh(s.Pairs) {
 		return reasons(s)
 	}
 	said := map[string]bool{}

@@ -88,10 +88,7 @@ func suspectLines(s *event.Summary) []string {
 		if node == nil {
 			return &nodeResults{}
 		}
-		if h := all[*node]; h != nil {
-			return h
-		}
-		return &nodeResults{node: *node}
+		return cmp.Or(all[*node], &nodeResults{node: *node})
 	}
 	lines := make([]string, len(suspects))
 	for i, suspect := range suspects {

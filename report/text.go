@@ -19,10 +19,7 @@ func (p *printer) report(r *ledger.Report) {
 	if r.Runs > 1 {
 		p.paragraph(runsText(r))
 	}
-	p.locates(r.Locates)
-	for _, triage := range r.Triages {
-		p.triage(triage)
-	}
+	p.searches(r)
 	for _, remark := range nextSteps(r, maxTextItems) {
 		p.remark(remark)
 	}
@@ -32,6 +29,16 @@ func (p *printer) report(r *ledger.Report) {
 	}
 	if text := omittedText(shown, r.Mismatches); text != "" {
 		p.paragraph(text)
+	}
+}
+
+// searches prints what locate and triage found.
+func (p *printer) searches(r *ledger.Report) {
+	for _, l := range r.Locates {
+		p.locate(l)
+	}
+	for _, triage := range r.Triages {
+		p.triage(triage)
 	}
 }
 

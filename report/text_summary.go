@@ -19,7 +19,7 @@ func (p *printer) summary(s *event.Summary) {
 	}
 	p.rows(figures(s))
 	p.list(list{"Suspects", suspectLines(s)})
-	if len(s.Pairs) > 2 {
+	if isMesh(s.Pairs) {
 		p.matrix(s)
 		p.list(list{"Corrupt pairs", pairLines(corruptPairs(s), maxTextItems)})
 	}

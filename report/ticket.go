@@ -156,7 +156,7 @@ func placedTicket(r *ledger.Report) (sentences []string) {
 
 // ticketRoute gives the route of the first damaged connection of a single test.
 func ticketRoute(s *event.Summary) string {
-	if len(s.Pairs) > 2 || len(s.Routes) == 0 || len(s.Routes[0].Hops) < 2 {
+	if isMesh(s.Pairs) || len(s.Routes) == 0 || len(s.Routes[0].Hops) < 2 {
 		return ""
 	}
 	first := s.Routes[0]

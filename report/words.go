@@ -59,7 +59,7 @@ func plainHeadline(s *event.Summary) string {
 	if s.Mismatches > 0 {
 		text = phrase.Counted(s.Mismatches, "mismatch")
 	}
-	if len(s.Pairs) > 2 {
+	if isMesh(s.Pairs) {
 		text += onCorruptPairs(s)
 	} else if s.Mismatches > 0 {
 		text = "data arrived changed (" + text + ")"
@@ -72,7 +72,7 @@ func plainHeadline(s *event.Summary) string {
 
 // onCorruptPairs counts a mesh's corrupt pairs, after a verb. For a single run it is empty.
 func onCorruptPairs(s *event.Summary) string {
-	if len(s.Pairs) <= 2 {
+	if !isMesh(s.Pairs) {
 		return ""
 	}
 	corrupt := countVerdicts(s.Pairs)[event.Corrupt]
@@ -97,7 +97,7 @@ func figures(s *event.Summary) []Row {
 		speed += ", over " + phrase.Counted(s.Connections, connectionNoun(s))
 	}
 	rows = append(rows, Row{"rate", speed}, Row{"datagrams", datagramsText(s.Datagrams)})
-	if len(s.Pairs) > 2 {
+	if isMesh(s.Pairs) {
 		least := leastTested(s.Pairs)
 		text := phrase.Size(least.BytesVerified) + ", " + pairText(least.Sender, least.Receiver)
 		rows = append(rows, Row{"least tested", text})
@@ -107,7 +107,7 @@ func figures(s *event.Summary) []Row {
 }
 
 func pairRows(pairs []event.Pair) []Row {
-	if len(pairs) > 2 {
+	if isMesh(pairs) {
 		counts := countVerdicts(pairs)
 		var parts []string
 		for _, verdict := range []event.Verdict{event.Corrupt, event.Incomplete, event.Intact} {

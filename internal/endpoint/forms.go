@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"wireproof/internal/hint"
@@ -25,7 +26,7 @@ type refusal struct {
 	reason string
 }
 
-// forms is in the order in which they are tried.
+// forms is in the order in which they are tried. The last matches any address.
 var forms = []form{
 	httpForm, httpsForm, tlsForm,
 	{
@@ -90,10 +91,5 @@ func openTCP(address string, o Options) (transport.Dialer, error) {
 }
 
 func formOf(address string, o Options) form {
-	for _, f := range forms[:len(forms)-1] {
-		if f.matches(address, o) {
-			return f
-		}
-	}
-	return forms[len(forms)-1]
+	return forms[slices.IndexFunc(forms, func(f form) bool { return f.matches(address, o) })]
 }

@@ -46,11 +46,11 @@ type node struct {
 // silent for timeout, and its runs have drained.
 func Serve(ctx context.Context, in, out *os.File, timeout time.Duration) error {
 	removeSelf()
-	streams := transport.NewStreams(in, out, "ssh")
-	if _, err := fmt.Fprintln(streams, markNode, Protocol); err != nil {
+	pipes := transport.NewPipes(in, out, "ssh")
+	if _, err := fmt.Fprintln(pipes, markNode, Protocol); err != nil {
 		return err
 	}
-	link := control.Over(streams, "ssh", timeout, event.Listener)
+	link := control.Over(pipes, "ssh", timeout, event.Listener)
 	n := &node{channel: link.Channel, stored: make(chan *control.Stored, 1)}
 	defer n.working.Wait()
 	defer link.Abort()

@@ -8,6 +8,7 @@ import (
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
+	"wireproof/report/say"
 )
 
 const (
@@ -35,9 +36,9 @@ func Judge(pair event.Pair, sent int64, lost []string) event.Pair {
 	case len(lost) > 0:
 		pair.Reason = lost[0]
 	case pair.BytesVerified == 0:
-		pair.Reason = "no bytes were verified"
+		pair.Reason = say.NothingVerified
 	case pair.BytesVerified != sent:
-		pair.Reason = "not every byte sent was verified"
+		pair.Reason = say.PartlyVerified
 	default:
 		pair.Verdict = event.Intact
 	}

@@ -55,7 +55,7 @@ func (s *Server) Serve(ctx context.Context, listener transport.Listener) (event.
 	s.instance, s.runs, s.complaints = NewID(), map[uint64]*run{}, rate.NewLimiter(rate.Every(10*time.Second), 10)
 	s.listener = listener
 	if address := transport.AddrPort(listener.Addr()); address.IsValid() {
-		s.port = datagram.Listen(address, transport.ListenerDevice(listener))
+		s.port = datagram.Listen(address, transport.Device(listener))
 		defer s.port.Close()
 	}
 	s.stopping, s.stop = context.WithCancel(ctx)

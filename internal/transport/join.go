@@ -15,8 +15,8 @@ import (
 // pass on the end of a command's output only when it exits.
 func Join(ctx context.Context, conn Conn, in, out *os.File) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
-	Widen(in)
-	Widen(out)
+	widen(in)
+	widen(out)
 	// Until the end is reached, a close is a reset, so that a kill cannot pass for the end of the stream.
 	setLinger(conn, 0)
 	writer := &watchedWriter{conn: conn}

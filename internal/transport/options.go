@@ -128,3 +128,8 @@ func LimitBackOff(conn Conn, roundTrip time.Duration) {
 	const usualGiveUp = 15 * time.Minute
 	control(conn, func(fd uintptr) { limitBackOff(fd, max(time.Second, 4*roundTrip), usualGiveUp) })
 }
+
+// ForDatagrams leaves out the options that only TCP has.
+func (o Options) ForDatagrams() Options {
+	return Options{Device: o.Device, Tuning: Tuning{Window: o.Window, TrafficClass: o.TrafficClass}}
+}

@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// Streams is a connection made of a stream each way, such as two pipes.
-type Streams struct {
+// Pipes is a connection made of a pipe, or other file, each way.
+type Pipes struct {
 	in, out pipeFile
-	peer    streamsAddress
+	peer    pipesAddress
 	closed  chan struct{}
 	close   func()
 	// flushed, if set, is closed when what was written has left this process.
@@ -25,25 +25,25 @@ type pipeFile interface {
 	SetWriteDeadline(time.Time) error
 }
 
-type streamsAddress string
+type pipesAddress string
 
-func (streamsAddress) Network() string { return "streams" }
+func (pipesAddress) Network() string { return "streams" }
 
-func (a streamsAddress) String() string { return string(a) }
+func (a pipesAddress) String() string { return string(a) }
 
-// NewStreams owns both files. The peer's name stands for an address.
-func NewStreams(in, out *os.File, peer string) *Streams {
-	s := &Streams{in: in, out: out, peer: streamsAddress(peer), closed: make(chan struct{})}
-	s.close = sync.OnceFunc(func() { close(s.closed) })
-	Widen(in)
-	Widen(out)
+// NewPipes owns both files. The peer's name stands for an address.
+func NewPipes(in, out *os.File, peer string) *Pipes {
+	p := &Pipes{in: in, out: out, peer: pipesAddress(peer), closed: make(chan struct{})}
+	p.close = sync.OnceFunc(func() { close(p.closed) })
+	widen(in)
+	widen(out)
 	if in.SetReadDeadline(time.Time{}) != nil {
-		s.in, _ = withDeadlines(in, func(pipe net.Conn) { _ = pump(pipe, in) })
+		p.in, _ = withDeadlines(in, func(pipe net.Conn) { _ = pump(pipe, in) })
 	}
 	if out.SetWriteDeadline(time.Time{}) != nil {
-		s.out, s.flushed = withDeadlines(out, func(pipe net.Conn) { _ = pump(out, pipe) })
+		p.out, p.flushed = withDeadlines(out, func(pipe net.Conn) { _ = pump(out, pipe) })
 	}
-	return s
+	return p
 }
 
 // withDeadlines adds deadlines to a file that has none: a pipe on Windows, or one that was inherited.
@@ -58,24 +58,24 @@ func withDeadlines(file *os.File, carry func(pipe net.Conn)) (pipeFile, <-chan s
 	return near, done
 }
 
-func (s *Streams) Read(buffer []byte) (int, error) {
-	n, err := s.in.Read(buffer)
-	return n, s.explain(err)
+func (p *Pipes) Read(buffer []byte) (int, error) {
+	n, err := p.in.Read(buffer)
+	return n, p.explain(err)
 }
 
-func (s *Streams) Write(data []byte) (int, error) {
-	n, err := s.out.Write(data)
-	return n, s.explain(err)
+func (p *Pipes) Write(data []byte) (int, error) {
+	n, err := p.out.Write(data)
+	return n, p.explain(err)
 }
 
 // explain converts a file's error to the one that a socket would give.
-func (s *Streams) explain(err error) error {
+func (p *Pipes) explain(err error) error {
 	if err == nil {
 		return nil
 	}
 	var path *os.PathError
 	select {
-	case <-s.closed:
+	case <-p.closed:
 		return net.ErrClosed
 	default:
 		if errors.As(err, &path) {
@@ -86,11 +86,11 @@ func (s *Streams) explain(err error) error {
 }
 
 // CloseWrite implements Conn.
-func (s *Streams) CloseWrite() error {
-	_ = s.out.Close()
-	if s.flushed != nil {
+func (p *Pipes) CloseWrite() error {
+	_ = p.out.Close()
+	if p.flushed != nil {
 		select {
-		case <-s.flushed:
+		case <-p.flushed:
 		case <-time.After(exitTime):
 		}
 	}
@@ -98,31 +98,28 @@ func (s *Streams) CloseWrite() error {
 }
 
 // Close implements Conn.
-func (s *Streams) Close() error {
-	s.close()
-	_ = s.in.Close()
-	return s.CloseWrite()
+func (p *Pipes) Close() error {
+	p.close()
+	_ = p.in.Close()
+	return p.CloseWrite()
 }
 
-// Closed is closed when the connection is.
-func (s *Streams) Closed() <-chan struct{} { return s.closed }
-
 // Reset only closes: a pipe has no reset.
-func (s *Streams) Reset() error { return s.Close() }
+func (p *Pipes) Reset() error { return p.Close() }
 
 // LocalAddr implements Conn.
-func (*Streams) LocalAddr() net.Addr { return streamsAddress("pipe") }
+func (*Pipes) LocalAddr() net.Addr { return pipesAddress("pipe") }
 
 // RemoteAddr implements Conn.
-func (s *Streams) RemoteAddr() net.Addr { return s.peer }
+func (p *Pipes) RemoteAddr() net.Addr { return p.peer }
 
 // SetDeadline implements Conn.
-func (s *Streams) SetDeadline(t time.Time) error {
-	return errors.Join(s.SetReadDeadline(t), s.SetWriteDeadline(t))
+func (p *Pipes) SetDeadline(t time.Time) error {
+	return errors.Join(p.SetReadDeadline(t), p.SetWriteDeadline(t))
 }
 
 // SetReadDeadline implements Conn.
-func (s *Streams) SetReadDeadline(t time.Time) error { return s.in.SetReadDeadline(t) }
+func (p *Pipes) SetReadDeadline(t time.Time) error { return p.in.SetReadDeadline(t) }
 
 // SetWriteDeadline implements Conn.
-func (s *Streams) SetWriteDeadline(t time.Time) error { return s.out.SetWriteDeadline(t) }
+func (p *Pipes) SetWriteDeadline(t time.Time) error { return p.out.SetWriteDeadline(t) }

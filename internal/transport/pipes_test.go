@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		if err != nil {
 			os.Exit(1)
 		}
-		transporttest.Relay(transport.NewStreams(os.Stdin, os.Stdout, "test"), conn,
+		transporttest.Relay(transport.NewPipes(os.Stdin, os.Stdout, "test"), conn,
 			transporttest.Faithfully, transporttest.Faithfully)
 		return
 	}

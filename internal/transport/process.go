@@ -21,7 +21,7 @@ const exitTime = 5 * time.Second
 // Process is a connection over a child's standard input and output. Its EOF
 // means that the child has not failed: a failure is an ExitError.
 type Process struct {
-	*Streams
+	*Pipes
 	name    string
 	command *exec.Cmd
 	stderr  tail
@@ -65,7 +65,7 @@ func Start(command *exec.Cmd, name string) (*Process, error) {
 		_, _ = toChild.Close(), fromChild.Close()
 		return nil, startError(name, err)
 	}
-	p.Streams = NewStreams(fromChild, toChild, fmt.Sprint("process ", command.Process.Pid))
+	p.Pipes = NewPipes(fromChild, toChild, fmt.Sprint("process ", command.Process.Pid))
 	go p.wait()
 	return p, nil
 }
@@ -82,7 +82,7 @@ func (p *Process) wait() {
 	defer close(p.exited)
 	var exit *exec.ExitError
 	if errors.As(p.command.Wait(), &exit) {
-		p.failure = &ExitError{Name: p.name, Status: exit.String(), Code: exit.ExitCode(), Stderr: p.said()}
+		p.failure = &ExitError{Name: p.name, Status: exit.String(), Code: exit.ExitCode(), Stderr: p.stderr.String()}
 	}
 }
 
@@ -100,7 +100,7 @@ func (p *Process) awaitExit() error {
 }
 
 func (p *Process) Read(buffer []byte) (int, error) {
-	n, err := p.Streams.Read(buffer)
+	n, err := p.Pipes.Read(buffer)
 	if errors.Is(err, io.EOF) {
 		if failure := p.ending(); failure != nil {
 			return n, failure
@@ -110,7 +110,7 @@ func (p *Process) Read(buffer []byte) (int, error) {
 }
 
 func (p *Process) Write(data []byte) (int, error) {
-	n, err := p.Streams.Write(data)
+	n, err := p.Pipes.Write(data)
 	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		if failure := p.ending(); failure != nil {
 			return n, failure
@@ -122,7 +122,7 @@ func (p *Process) Write(data []byte) (int, error) {
 // Close ends both streams, and the command if it does not then exit by itself.
 func (p *Process) Close() error {
 	go p.Finish()
-	return p.Streams.Close()
+	return p.Pipes.Close()
 }
 
 // Linger ends the command's input, and gives it up to a limit to exit by itself.
@@ -151,15 +151,12 @@ func (p *Process) Reset() error {
 	default:
 		kill(p.command)
 	}
-	return p.Streams.Close()
+	return p.Pipes.Close()
 }
-
-// said is the end of what the command has written to standard error, as one line.
-func (p *Process) said() string { return p.stderr.String() }
 
 // Quote adds the command's standard error to an error which lacks it.
 func (p *Process) Quote(err error) error {
-	said := p.said()
+	said := p.stderr.String()
 	if _, hasIt := errors.AsType[*ExitError](err); hasIt || said == "" {
 		return err
 	}
@@ -181,6 +178,7 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// String is one line.
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

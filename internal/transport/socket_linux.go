@@ -1,7 +1,7 @@
 package transport
 
 import (
-	"syscall"
+	"io"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,24 +19,11 @@ func setCongestion(fd uintptr, name string) error {
 
 func bindDevice(fd uintptr, name string) error { return unix.BindToDevice(int(fd), name) }
 
-// Device is the interface that a connection is bound to, if any.
-func Device(conn Conn) (name string) {
-	control(conn, func(fd uintptr) { name = deviceOf(fd) })
-	return name
-}
-
-// ListenerDevice is the interface or VRF that a listener is bound to, if any.
-func ListenerDevice(listener Listener) (name string) {
-	if socket, ok := listener.(syscall.Conn); ok {
-		if raw, err := socket.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { name = deviceOf(fd) })
-		}
-	}
-	return name
-}
-
-func deviceOf(fd uintptr) string {
-	name, _ := unix.GetsockoptString(int(fd), unix.SOL_SOCKET, unix.SO_BINDTODEVICE)
+// Device is the interface or VRF that a connection or a listener is bound to, if any.
+func Device(socket io.Closer) (name string) {
+	control(socket, func(fd uintptr) {
+		name, _ = unix.GetsockoptString(int(fd), unix.SOL_SOCKET, unix.SO_BINDTODEVICE)
+	})
 	return name
 }
 

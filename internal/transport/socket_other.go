@@ -4,6 +4,7 @@ package transport
 
 import (
 	"errors"
+	"io"
 	"net"
 	"time"
 )
@@ -15,10 +16,7 @@ func setCongestion(uintptr, string) error { return errors.New("it needs Linux") 
 func bindDevice(uintptr, string) error { return errors.New("it needs Linux") }
 
 // Device is empty here: only Linux binds a socket to an interface.
-func Device(Conn) string { return "" }
-
-// ListenerDevice is empty here too.
-func ListenerDevice(Listener) string { return "" }
+func Device(io.Closer) string { return "" }
 
 func tcpInfo(uintptr) (mss int, retransmissions *int64) { return 0, nil }
 

@@ -141,3 +141,11 @@ func ConnectLabelled(fd uintptr, peer netip.AddrPort) error {
 	}
 	return os.NewSyscallError("connect", errno)
 }
+
+// LabelDatagrams gives a connected IPv6 socket the flow label of its port, in place of a random one.
+func LabelDatagrams(conn *net.UDPConn) {
+	if peer := AddrPort(conn.RemoteAddr()); peer.Addr().Is6() {
+		// If this fails, the socket stays connected as it was.
+		control(conn, func(fd uintptr) { _ = ConnectLabelled(fd, peer) })
+	}
+}

@@ -125,11 +125,3 @@ func (s *tlsSocket) Write(data []byte) (int, error) {
 	}
 	return n, err
 }
-
-// socketOf returns the connection that holds conn's socket.
-func socketOf(conn Conn) Conn {
-	if secured, ok := conn.(*TLSConn); ok {
-		return secured.socket.Conn
-	}
-	return conn
-}

@@ -59,7 +59,7 @@ func (m marked) Unwrap() []error { return append([]error{m.error}, m.kinds...) }
 func Mark(err error, kinds ...error) error { return marked{err, kinds} }
 
 // Raw returns the socket of a connection whose bytes go straight to one.
-func Raw(conn Conn) (syscall.RawConn, bool) {
+func Raw(conn io.Closer) (syscall.RawConn, bool) {
 	socket, ok := conn.(syscall.Conn)
 	if !ok {
 		return nil, false
@@ -68,9 +68,12 @@ func Raw(conn Conn) (syscall.RawConn, bool) {
 	return raw, err == nil
 }
 
-// control calls use with the connection's socket, if it has one that is open.
-func control(conn Conn, use func(fd uintptr)) {
-	if raw, ok := Raw(socketOf(conn)); ok {
+// control calls use with the descriptor of a connection, a listener or a file, if it has one that is open.
+func control(owner io.Closer, use func(fd uintptr)) {
+	if secured, ok := owner.(*TLSConn); ok {
+		owner = secured.socket.Conn
+	}
+	if raw, ok := Raw(owner); ok {
 		_ = raw.Control(use)
 	}
 }

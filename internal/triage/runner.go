@@ -18,9 +18,9 @@ import (
 )
 
 var (
-	errBudget = errors.New("--budget ran out")
-	errPeer   = errors.New("the receiver was lost")
-	errSignal = errors.New("the triage was interrupted")
+	errBudget = errors.New(say.BudgetSpent)
+	errPeer   = errors.New(say.ReceiverLost)
+	errSignal = errors.New(say.TriageInterrupted)
 )
 
 // runner runs the tests of one triage, and adds them up.

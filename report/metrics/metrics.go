@@ -3,7 +3,9 @@ package metrics
 
 import (
 	"fmt"
+	"net"
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -110,4 +112,11 @@ func (m *Metrics) verify(r *run, pair event.Pair, bytes int64) {
 	direction := r.directionOf(pair)
 	r.counted[direction] += max(0, bytes)
 	m.verified.WithLabelValues(m.peers.label(r.peer.Name), direction).Add(float64(max(0, bytes)))
+}
+
+// Serve answers scrapes in the background, until stop is called.
+func (m *Metrics) Serve(listener net.Listener) (stop func()) {
+	server := &http.Server{Handler: m.Handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second}
+	go func() { _ = server.Serve(listener) }()
+	return func() { _ = server.Close() }
 }

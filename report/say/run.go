@@ -17,6 +17,12 @@ const (
 	ControlUnknown   = "a control message failed its checksum, and its original is unknown"
 )
 
+// Reasons why a pair that lost nothing is incomplete.
+const (
+	NothingVerified = "no bytes were verified"
+	PartlyVerified  = "not every byte sent was verified"
+)
+
 // DumpsFull is a notice, and PastMaxDumps a summary's note.
 const (
 	DumpsFull    = "dumps have reached --max-dump-bytes; further mismatches are counted but not dumped"

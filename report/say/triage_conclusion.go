@@ -31,6 +31,13 @@ const (
 	FactorSegmentSize Factor = "segment size"
 )
 
+// Why a triage ended early.
+const (
+	BudgetSpent       = "--budget ran out"
+	ReceiverLost      = "the receiver was lost"
+	TriageInterrupted = "the triage was interrupted"
+)
+
 // Conclusion is what a triage showed about a fault that it reproduced.
 type Conclusion struct {
 	// Needs has a clause for each thing that the fault depends on.
