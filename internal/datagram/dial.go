@@ -171,7 +171,7 @@ func (s *Session) welcomed(f *flow, m message) {
 	if rtt := time.Since(f.greeted); m.Serial == f.serial && (s.rtt == 0 || rtt < s.rtt) {
 		s.rtt = rtt
 	}
-	s.probed, s.peerBuffer = max(s.probed, int(m.Probe)), int(m.Buffer)
+	f.probed, s.peerBuffer = max(f.probed, int(m.Probe)), int(m.Buffer)
 	s.mu.Unlock()
 	s.signal()
 	if newCookie {

@@ -3,6 +3,7 @@ package datagram
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"wireproof/internal/wire"
@@ -14,6 +15,8 @@ const (
 	ethernet    = 1500
 	probeTries  = 4
 	probingTime = 2 * time.Second
+	// probedFlows take nearly every route. Their probes go out probeBurst bytes at a time.
+	probedFlows, probeBurst = 256, 64 << 10
 )
 
 // TooLongError says that frames of the length asked for do not fit the path.
@@ -38,14 +41,24 @@ func (s *Session) chooseLength(ctx context.Context) (int, error) {
 	return most, ctx.Err()
 }
 
-// largestDatagram finds the largest size up to want that crosses the path. It
-// sends probes, because many paths send no ICMP.
+// largestDatagram finds the largest size up to want that crosses on every flow, as their
+// routes may differ. It sends probes, because many paths send no ICMP.
 func (s *Session) largestDatagram(ctx context.Context, want int) int {
-	f := s.flows[0]
+	flows, deadline := s.flows[:min(len(s.flows), probedFlows)], time.Now().Add(probingTime)
+	for len(flows) > 0 && want > everywhere && ctx.Err() == nil && time.Now().Before(deadline) {
+		want = s.largestOn(ctx, flows[0], want, deadline)
+		// The others try that size together, and only those that fail are searched.
+		end := min(len(flows), 1+probeBurst/want)
+		flows = slices.Concat(s.probe(ctx, flows[1:end], want), flows[end:])
+	}
+	return want
+}
+
+func (s *Session) largestOn(ctx context.Context, f *flow, want int, deadline time.Time) int {
 	way := f.route.Load()
 	headers := overhead(way.remote.Addr())
 	good, failed := min(want, everywhere), want+1
-	for deadline := time.Now().Add(probingTime); good+1 < failed && ctx.Err() == nil && time.Now().Before(deadline); {
+	for good+1 < failed && ctx.Err() == nil {
 		known, size := knownMTU(way)-headers, (good+failed)/2
 		switch {
 		case known <= good:
@@ -60,29 +73,43 @@ func (s *Session) largestDatagram(ctx context.Context, want int) int {
 		} else {
 			failed = size
 		}
+		if time.Now().After(deadline) {
+			break
+		}
 	}
 	return good
 }
 
-// crosses sends a probe and then a small hello. If only the hello is answered,
-// the probe was dropped, and there is no time-out to wait for.
 func (s *Session) crosses(ctx context.Context, f *flow, size int) bool {
 	for range probeTries {
-		if s.greet(f, size) != nil {
-			return false
-		}
-		_ = s.greet(f, 0)
-		s.mu.Lock()
-		serial, timeout := f.serial, lastRetry+2*s.rtt
-		s.mu.Unlock()
-		crossed := false
-		s.await(ctx, timeout, func() bool {
-			crossed = s.probed >= size
-			return crossed || f.peer.Serial >= serial
-		})
-		if crossed {
+		if len(s.probe(ctx, []*flow{f}, size)) == 0 {
 			return true
 		}
 	}
 	return false
+}
+
+// probe returns the flows on which a size did not cross. A small hello follows each probe. If only
+// the hello is answered, the probe was dropped, and there is no time-out to wait for.
+func (s *Session) probe(ctx context.Context, flows []*flow, size int) (failed []*flow) {
+	for _, f := range flows {
+		_ = s.greet(f, size)
+		_ = s.greet(f, 0)
+	}
+	s.mu.Lock()
+	timeout := lastRetry + 2*s.rtt
+	s.mu.Unlock()
+	answering := true
+	for _, f := range flows {
+		crossed := false
+		// On a slow link the answers come one by one, so each gets the whole time-out, until one is missing.
+		answering = s.await(ctx, timeout, func() bool {
+			crossed = f.probed >= size
+			return crossed || f.peer.Serial >= f.serial || !answering
+		}) && answering
+		if !crossed {
+			failed = append(failed, f)
+		}
+	}
+	return failed
 }

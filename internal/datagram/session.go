@@ -41,8 +41,6 @@ type Session struct {
 	reported, heard progress
 	peerBuffer      int
 	rtt             time.Duration
-	// probed is the largest probe that was answered.
-	probed int
 }
 
 // progress is the counts of a report, and its time at this end.
@@ -68,6 +66,8 @@ type flow struct {
 	serial  uint64
 	greeted time.Time
 	peer    message
+	// probed is the largest probe that was answered.
+	probed int
 }
 
 // damageQueue is how many damaged datagrams may wait for Config.Damaged. Beyond
