@@ -147,6 +147,14 @@ func TestDiscardedSegments(t *testing.T) {
 	}
 }
 
+func TestResentSegmentsAreCountedOnce(t *testing.T) {
+	for want, packets := range [][]packettest.Packet{segments(), slices.Insert(segments(), 60, segments()[50])} {
+		if stats := recorded(t, false, packets, 2).recorder.Stats(); stats.Resent != int64(want) {
+			t.Errorf("with %d resent: %+v", want, stats)
+		}
+	}
+}
+
 func TestCaptureFromMidStream(t *testing.T) {
 	packets := segments()[31:]
 	packets[0] = packets[0].Flipped(1)

@@ -52,6 +52,8 @@ type Flow struct {
 	sending bool
 	// next is the sequence number after the furthest payload.
 	next uint32
+	// device is the one that first brought the furthest payload.
+	device int32
 
 	// kept counts the bytes of packets that were kept whole.
 	kept        int
@@ -118,6 +120,15 @@ func (f *Flow) offsetOfRecord(r *record) int64 {
 		return nowhere
 	}
 	return f.firstOffset + int64(int32(r.seq-f.firstBase-uint32(f.firstOffset)))
+}
+
+// isResent says whether a segment of data lies behind the furthest, and is not just a copy on a bond or a bridge.
+func (f *Flow) isResent(p *packet.Packet, device int32) bool {
+	if !f.known || int32(p.Seq-f.next) >= 0 {
+		f.device = device
+		return false
+	}
+	return device == f.device && !f.sending && f.Rebuild != nil
 }
 
 // place reads the headers in a segment, and gives its record an offset.

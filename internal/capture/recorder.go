@@ -33,6 +33,9 @@ type Stats struct {
 	Packets, Missed int64
 	// Unexplained counts the segments with a wrong checksum whose payload was right or not known.
 	Unexplained int64
+	// Resent counts the data segments that came behind later ones. Damage within this host, after the
+	// capture, shows only so: the segment looks intact, and TCP discards it.
+	Resent int64
 	// SawFrames says that some of the packets held the frames of a data stream.
 	SawFrames bool
 }
@@ -163,6 +166,9 @@ func (r *Recorder) take(in frame) {
 	if p.Protocol == packet.UDP {
 		f.placeDatagram(&entry, &p)
 	} else if p.Length > 0 {
+		if !in.outgoing && f.isResent(&p, in.device) {
+			r.stats.Resent++
+		}
 		f.place(&entry, &p)
 		entry.discarded = !in.outgoing && !in.trusted && p.Checksum() == packet.Wrong
 	}
