@@ -102,6 +102,8 @@ func (all flows) leastTested() flows {
 type knownBad struct {
 	count, damaged    int
 	bytes, mismatches int64
+	// mss is the least of those that were damaged.
+	mss int
 }
 
 // count adds a round's streams to their flows.
@@ -117,21 +119,27 @@ func (all flows) count(round int, streams []Carried) (w knownBad) {
 			w.bytes += s.BytesVerified
 			w.mismatches += s.Mismatches
 		}
+		if s.Mismatches > 0 {
+			w.mss = min(s.MSS, cmp.Or(w.mss, s.MSS))
+		}
 	}
 	for _, s := range streams {
 		f := byPort[s.Port]
 		if !f.bad() {
 			f.found = round
-			f.miss, f.doubt = f.miss*w.miss(s.BytesVerified), f.doubt*w.miss(s.BytesVerified)
+			f.miss, f.doubt = f.miss*w.miss(s), f.doubt*w.miss(s)
 		}
 		f.add(s)
 	}
 	return w
 }
 
-// miss is the chance that a bad flow would have carried so many bytes undamaged in this round. It
+// miss is the chance that a bad flow would have carried as many bytes undamaged in this round. It
 // assumes one more undamaged control than there was, so that it never reaches zero.
-func (w knownBad) miss(bytes int64) float64 {
-	share := min(1, float64(bytes)*float64(w.count)/float64(max(1, w.bytes)))
+func (w knownBad) miss(s Carried) float64 {
+	if s.MSS < w.mss {
+		return 1 // its route clamps the MSS, and a fault on every route may spare smaller packets
+	}
+	share := min(1, float64(s.BytesVerified)*float64(w.count)/float64(max(1, w.bytes)))
 	return math.Pow(float64(w.count-w.damaged+1)/float64(w.count+1), share)
 }

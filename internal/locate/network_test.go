@@ -47,7 +47,9 @@ type router struct {
 	mute, garbling bool
 	// speed scales what its flows carry.
 	speed float64
-	limit *rate.Limiter
+	// clamping routers lower their flows' MSS, below what faults strike.
+	clamping bool
+	limit    *rate.Limiter
 }
 
 // fault damages what leaves a router, or only what leaves it for next. With no
@@ -155,10 +157,14 @@ func (n *network) Send(_ context.Context, round Round) ([]Carried, error) {
 	}
 	var streams []Carried
 	for i, port := range round.Ports {
-		s := Carried{Port: port, From: from, To: time.Now()}
+		s := Carried{Port: port, From: from, To: time.Now(), MSS: 1448}
+		clamped := slices.ContainsFunc(n.route(keys[i]), func(r *router) bool { return r.clamping })
+		if clamped {
+			s.MSS = 1200
+		}
 		frames := int64(math.Ceil(total * speeds[i] / sum / frame))
 		for _, f := range n.faults {
-			if !round.Back && n.touches(f, keys[i], n.route(keys[i])) {
+			if !round.Back && !clamped && n.touches(f, keys[i], n.route(keys[i])) {
 				perPacket := f.chance(from.Sub(n.began), from.Sub(n.began)+took)
 				n.strike(&s, frames, perPacket*frame/packetSize, max(1, f.burst))
 			}

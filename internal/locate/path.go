@@ -36,6 +36,8 @@ type Carried struct {
 	Port                      int
 	BytesVerified, Mismatches int64
 	From, To                  time.Time
+	// MSS is the sender's, or 0 if it is not known.
+	MSS int
 	// Hits are the times of its mismatches, or of some of them, in order.
 	Hits []time.Time
 }

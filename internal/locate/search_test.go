@@ -73,6 +73,12 @@ func TestAnswers(t *testing.T) {
 		"the receiving host": {nil, func(n *network) { n.faults = []*fault{{oneIn: 2}} }, event.SpreadAll, 0, nil},
 		"one queue of a host": {nil, func(n *network) { n.faults = []*fault{{queues: 4, oneIn: 1000}} },
 			event.SpreadPorts, 0, nil},
+		"a host that spares one route's smaller packets": {nil,
+			func(n *network) { n.tiers[2][0].clamping, n.faults = true, []*fault{{oneIn: 100}} },
+			event.SpreadUnknown, 0, nil},
+		"one router, beside a route with smaller packets": {nil,
+			func(n *network) { n.tiers[2][0].clamping = true; n.damage(2, 1, 1000) },
+			event.SpreadPorts, 1, []string{"10.2.1.0"}},
 		"NAT": {nil, func(n *network) { n.nat = true; n.damage(2, 1, 1000) },
 			event.SpreadConnections, 0, nil},
 	} {
