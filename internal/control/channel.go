@@ -33,6 +33,7 @@ type Channel struct {
 	done             chan struct{}
 	running          sync.WaitGroup
 	questions        questions
+	faults           evidence.Backlog
 	reading, writing wire.Format
 
 	mu      sync.Mutex
@@ -44,9 +45,6 @@ type Channel struct {
 	// err is why the channel ended.
 	err          error
 	theirDamaged uint64
-	// firstFault waits here until there is an onFault.
-	firstFault *evidence.Fault
-	onFault    func(*evidence.Fault)
 }
 
 // NewChannel takes over a connection whose handshake ended with the request.

@@ -186,34 +186,17 @@ func (c *Channel) explain(err error) error {
 func (c *Channel) noteFault(f *evidence.Fault) {
 	c.mu.Lock()
 	c.in.damaged++
-	if c.in.damaged == 1 {
-		f.Mismatch.Frames, f.Mismatch.Layout = 1, []event.Stretch{{Region: event.RegionControl}}
-		c.firstFault = f.Clone()
-	}
+	first := c.in.damaged == 1
 	c.mu.Unlock()
-	c.deliverFault()
+	if first {
+		f.Mismatch.Frames, f.Mismatch.Layout = 1, []event.Stretch{{Region: event.RegionControl}}
+		c.faults.Put(f.Clone())
+	}
 }
 
 // OnFault has report called with the first damage to the frames that this end
 // reads, even if that has happened already. It must not block.
-func (c *Channel) OnFault(report func(*evidence.Fault)) {
-	c.mu.Lock()
-	c.onFault = report
-	c.mu.Unlock()
-	c.deliverFault()
-}
-
-func (c *Channel) deliverFault() {
-	c.mu.Lock()
-	f, report := c.firstFault, c.onFault
-	if report != nil {
-		c.firstFault = nil
-	}
-	c.mu.Unlock()
-	if f != nil && report != nil {
-		report(f)
-	}
-}
+func (c *Channel) OnFault(report func(*evidence.Fault)) { c.faults.ReportTo(report) }
 
 // Damaged counts the frames that arrived changed, here and at the other end.
 func (c *Channel) Damaged() (here, there int64) {

@@ -25,6 +25,17 @@ func Orient[T any](d Direction, first, second T) (T, T) {
 	return first, second
 }
 
+// ByDirection holds something for each direction.
+type ByDirection[T any] struct {
+	Forward, Reverse T `json:",omitzero"`
+}
+
+// Of is one direction's.
+func (b *ByDirection[T]) Of(d Direction) *T {
+	of, _ := Orient(d, &b.Forward, &b.Reverse)
+	return of
+}
+
 // Role says which end of a run wrote an event.
 type Role string
 

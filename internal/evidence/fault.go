@@ -7,6 +7,7 @@ package evidence
 
 import (
 	"bytes"
+	"sync"
 
 	"wireproof/mirror"
 )
@@ -47,3 +48,32 @@ func (keep StoreFunc) Keep(f *Fault) bool { return keep(f) }
 // facts. It sees those that get a dump, and the first of each connection. It
 // runs beside the stream and beside other faults' collectors, and may take seconds.
 type Collector func(*Fault)
+
+// Backlog holds the faults of a handshake until there is a run to report them. Any goroutine may call it.
+type Backlog struct {
+	mu     sync.Mutex
+	early  []*Fault
+	report func(*Fault)
+}
+
+// Put reports a fault, or holds it until ReportTo.
+func (b *Backlog) Put(f *Fault) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.report == nil {
+		b.early = append(b.early, f)
+	} else {
+		b.report(f)
+	}
+}
+
+// ReportTo has report called with the faults so far, and with all that follow.
+// It runs in the goroutine that reads the damaged connection, so it must not wait for the peer.
+func (b *Backlog) ReportTo(report func(*Fault)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, f := range b.early {
+		report(f)
+	}
+	b.early, b.report = nil, report
+}

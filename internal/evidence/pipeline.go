@@ -51,21 +51,12 @@ type Outcome struct {
 	Adopted int64
 	// Forwarded counts the faults that this end has told of.
 	Forwarded int64
-	discarded byDirection
+	discarded event.ByDirection[int64]
 }
 
 // DiscardedDatagrams counts those of a direction that a checksum would have thrown away.
 func (o Outcome) DiscardedDatagrams(direction event.Direction) int64 {
-	return *o.discarded.of(direction)
-}
-
-type byDirection struct{ forward, reverse int64 }
-
-func (c *byDirection) of(direction event.Direction) *int64 {
-	if direction == event.Reverse {
-		return &c.reverse
-	}
-	return &c.forward
+	return *o.discarded.Of(direction)
 }
 
 // NewPipeline calls forward, if that is set, with each fault found at this end.
@@ -177,7 +168,7 @@ func (p *Pipeline) record(f *Fault) {
 		p.outcome.Dumps++
 	}
 	if m.Datagram && m.Discarded {
-		*p.outcome.discarded.of(m.Direction) += m.Frames
+		*p.outcome.discarded.Of(m.Direction) += m.Frames
 	}
 	flow := p.flows[flowID{m.Direction, m.Connection}]
 	if flow != nil && flow.Mismatches > 0 {

@@ -27,11 +27,10 @@ func ofBadRecord(bad transport.BadRecord, connection uint32) *Fault {
 
 // BadRecords counts and numbers the bad TLS records of one run. Any goroutine may call it.
 type BadRecords struct {
+	Backlog
+
 	mu     sync.Mutex
-	counts byDirection
-	// early holds those of the handshake, until there is a run to report them.
-	early  []*Fault
-	report func(*Fault)
+	counts event.ByDirection[int64]
 }
 
 // On returns a connection's OnBadRecord.
@@ -40,24 +39,7 @@ func (b *BadRecords) On(connection uint32) func(transport.BadRecord) {
 		f := ofBadRecord(bad, connection)
 		// Frame counts down from the top, so that the mismatch has an identity of its own.
 		f.Mismatch.Frame = 1<<53 - uint64(b.Add(bad.Direction, 1))
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if b.report == nil {
-			b.early = append(b.early, f)
-		} else {
-			b.report(f)
-		}
-	}
-}
-
-// ReportTo has report called with the faults so far, and with all that follow.
-// It runs in the goroutine that met the record, so it must not wait for a connection.
-func (b *BadRecords) ReportTo(report func(*Fault)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.report = report
-	for _, f := range b.early {
-		report(f)
+		b.Put(f)
 	}
 }
 
@@ -65,8 +47,8 @@ func (b *BadRecords) ReportTo(report func(*Fault)) {
 func (b *BadRecords) Add(direction event.Direction, records int64) int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	*b.counts.of(direction) += records
-	return *b.counts.of(direction)
+	*b.counts.Of(direction) += records
+	return *b.counts.Of(direction)
 }
 
 // Count is how many a direction has had.

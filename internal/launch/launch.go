@@ -1,6 +1,6 @@
 // Package launch starts wireproof on other hosts over ssh, and has it leave with
 // the command. Requests and evidence travel over ssh; the nodes dial each other
-// for the test itself.
+// for the test itself. Perform runs a command at whichever host dials, which may be this one.
 package launch
 
 import (

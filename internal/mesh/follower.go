@@ -23,9 +23,9 @@ const (
 type follower struct {
 	*coordinator
 	pairing
-	forward, reverse progress
-	summary          *event.Summary
-	failure          string
+	progress event.ByDirection[progress]
+	summary  *event.Summary
+	failure  string
 	// lastInterval is when data began to flow, or was last counted.
 	lastInterval time.Time
 }
@@ -48,7 +48,7 @@ func (c *coordinator) test(ctx context.Context, next pairing, release func()) {
 		task.Dumps = c.dumps.left(next, c.Test.Directions())
 		f.follow(dialer.agent.assign(task), release)
 	}
-	if ctx.Err() != nil && f.forward.most == (counts{}) && f.reverse.most == (counts{}) {
+	if ctx.Err() != nil && f.total() == (counts{}) {
 		// The mesh was stopped before this pairing carried anything.
 		return
 	}
@@ -74,9 +74,9 @@ func (f *follower) follow(updates <-chan *control.Update, release func()) {
 			case update.Begun:
 				due, f.lastInterval = time.Now().Add(max(limit, stallTime)), time.Now()
 			default:
-				before := f.forward.most.verified + f.reverse.most.verified
+				before := f.total().verified
 				f.apply(update)
-				if f.forward.most.verified+f.reverse.most.verified > before && time.Until(due) < stallTime {
+				if f.total().verified > before && time.Until(due) < stallTime {
 					due = time.Now().Add(stallTime)
 				}
 			}
@@ -89,32 +89,31 @@ func (f *follower) apply(update *control.Update) {
 	switch {
 	case update.Interval != nil:
 		for _, pair := range update.Interval.Pairs {
-			p := f.progress(pair.Direction)
+			p := f.progress.Of(pair.Direction)
 			p.byIntervals.add(countsOf(pair))
 			f.count(p, p.byIntervals)
 		}
 		f.lastInterval = time.Now()
 	case update.Fault != nil:
 		fault := update.Fault.Unpack(nil)
-		p := f.progress(fault.Mismatch.Direction)
+		p := f.progress.Of(fault.Mismatch.Direction)
 		p.byFaults.mismatches += fault.Mismatch.Frames
 		f.count(p, p.byFaults)
 		f.publish(fault)
 	case update.Summary != nil:
 		f.summary = update.Summary
 		for _, pair := range f.summary.Pairs {
-			f.count(f.progress(pair.Direction), countsOf(pair))
+			f.count(f.progress.Of(pair.Direction), countsOf(pair))
 		}
 	default:
 		f.failure = update.Failure
 	}
 }
 
-func (f *follower) progress(direction event.Direction) *progress {
-	if direction == event.Reverse {
-		return &f.reverse
-	}
-	return &f.forward
+func (f *follower) total() counts {
+	both := f.progress.Forward.most
+	both.add(f.progress.Reverse.most)
+	return both
 }
 
 // count takes the totals from intervals, faults or the summary, and adds any increase to the mesh's intervals.
@@ -143,7 +142,7 @@ func (f *follower) conclude(absence string) {
 		f.results.addRun(f.pairing, f.summary)
 	}
 	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
-		most, pair := f.progress(direction).most, event.Pair{Verdict: event.Incomplete, Reason: f.failure}
+		most, pair := f.progress.Of(direction).most, event.Pair{Verdict: event.Incomplete, Reason: f.failure}
 		if at := slices.IndexFunc(pairs, func(p event.Pair) bool { return p.Direction == direction }); at >= 0 {
 			pair = pairs[at]
 		} else if most.mismatches == 0 && !slices.Contains(f.Test.Directions(), direction) {

@@ -13,8 +13,8 @@ import (
 
 // account is the traffic between the dialler and one receiver.
 type account struct {
-	Forward, Reverse directionCounts `json:",omitzero"`
-	Connections      int64           `json:",omitempty"`
+	event.ByDirection[directionCounts]
+	Connections int64 `json:",omitempty"`
 }
 
 // directionCounts is one direction's.
@@ -24,13 +24,6 @@ type directionCounts struct {
 	Other int64 `json:",omitempty"`
 	// BadRecords says that some of them were in TLS records.
 	BadRecords bool `json:",omitempty"`
-}
-
-func (a *account) of(direction event.Direction) *directionCounts {
-	if direction == forward {
-		return &a.Forward
-	}
-	return &a.Reverse
 }
 
 func (a *account) damaged() bool { return a.Forward.mismatches()+a.Reverse.mismatches() > 0 }
@@ -67,9 +60,9 @@ type party struct {
 // pairs lists the directions that carried data or had damage.
 func (e *end) pairs(parties []party, reasons []string) (pairs []event.Pair) {
 	for _, direction := range []event.Direction{forward, reverse} {
-		carried := slices.ContainsFunc(parties, func(p party) bool { return p.of(direction).Sent > 0 })
+		carried := slices.ContainsFunc(parties, func(p party) bool { return p.Of(direction).Sent > 0 })
 		for i, p := range parties {
-			t := p.of(direction)
+			t := p.Of(direction)
 			// A direction that carried nothing at all must still have a pair.
 			due := i == 0 && !carried && !e.shared && slices.Contains(e.Test.Directions(), direction)
 			if !due && t.Sent+t.Verified.Total()+t.mismatches() == 0 {

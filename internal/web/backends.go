@@ -134,7 +134,7 @@ func (all *backends) tickets() (tickets []string) {
 func (all *backends) count(b *backend, f *frames, size int64, v *verified) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	t := b.of(f.Direction)
+	t := b.Of(f.Direction)
 	t.add(v)
 	t.Wire += size
 	if f.Attempt == 0 {

@@ -39,7 +39,7 @@ func (c *client) reportReply(b *backend, r *request, fault *evidence.Fault) {
 func (c *client) reportBadRecord(fault *evidence.Fault) {
 	site := &c.backends.site
 	c.backends.with(func() {
-		t := site.of(fault.Mismatch.Direction)
+		t := site.Of(fault.Mismatch.Direction)
 		t.Other, t.BadRecords = t.Other+1, true
 	})
 	run.Attribute(&fault.Mismatch, c.Open, c.Dialer.Host, c.backends.greetingOf(site).Host)

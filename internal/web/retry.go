@@ -16,7 +16,7 @@ func (wk *worker) retry(b *backend, extents []extent) {
 			frame := damaged
 			frame.Bytes = min(damaged.Bytes, int64(format.Length))
 			outcome := wk.retryFrame(frame)
-			wk.client.backends.with(func() { b.of(wk.direction).Retries.Add(outcome) })
+			wk.client.backends.with(func() { b.Of(wk.direction).Retries.Add(outcome) })
 			damaged.First, damaged.Bytes = format.After(frame.First, int(frame.Bytes)), damaged.Bytes-frame.Bytes
 		}
 	}

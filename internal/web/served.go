@@ -153,7 +153,7 @@ func (s *served) adopt(told *faults) {
 		s.adopted = told.Before + i + 1
 		fault := s.frames.Unpack(packed)
 		fault.Mismatch.Run = s.Run
-		s.own.of(fault.Mismatch.Direction).Other += fault.Mismatch.Frames
+		s.own.Of(fault.Mismatch.Direction).Other += fault.Mismatch.Frames
 		if fault.Mismatch.TLSError != "" {
 			s.faults.Report(fault)
 		} else {
