@@ -146,7 +146,7 @@ func (f *Flow) place(r *record, p *packet.Packet) {
 	for from := 0; from < len(p.Payload); {
 		beyond := int64(-1)
 		if f.known {
-			beyond, from = f.latest.Offset, max(from, int(f.due()-f.offsetOf(p.Seq)))
+			beyond, from = f.latest.Offset, max(from, int(f.end(f.Format)-f.offsetOf(p.Seq)))
 		}
 		header, at := f.Format.FindHeader(p.Payload[min(from, len(p.Payload)):], beyond)
 		if at < 0 {
@@ -184,5 +184,3 @@ func (f *Flow) learn(header wire.Header, seq uint32, outgoing bool) {
 		f.lastFrame = header
 	}
 }
-
-func (f *Flow) due() int64 { return f.end(f.Format) }

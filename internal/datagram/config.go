@@ -77,10 +77,17 @@ type Damage struct {
 
 func (c *Config) flows() int { return c.Parallel * len(c.Directions) }
 
+func (c *Config) injected(f *flow, frame []byte) []byte {
+	if c.Inject == nil {
+		return frame
+	}
+	return c.Inject(f.connection, int(f.route.Load().local.Port()), f.direction, frame)
+}
+
 func (c *Config) tellRoute(f *flow, way *route) {
 	if c.Routed != nil {
-		format := c.Format
-		format.Key, format.Length = f.key, Largest
+		format := f.keyed(c.Format)
+		format.Length = Largest
 		c.Routed(f.connection, way.local, way.remote, c.judge(format, f.connection))
 	}
 }

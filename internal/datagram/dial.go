@@ -150,10 +150,8 @@ func (s *Session) keepAlive(ctx context.Context) {
 func (s *Session) handle(f *flow, data []byte) {
 	m, owner := openMessage(data, func(sessionID) *Session { return s })
 	switch {
-	case owner == nil && s.config.Inject != nil:
-		s.receive(f, s.config.Inject(f.connection, int(f.route.Load().local.Port()), event.Reverse, data))
 	case owner == nil:
-		s.receive(f, data)
+		s.receive(f, s.config.injected(f, data))
 	case m.Flow != f.index:
 	case m.Kind == welcome:
 		s.welcomed(f, m)

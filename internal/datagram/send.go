@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"wireproof/internal/event"
 	"wireproof/internal/payload"
 	"wireproof/internal/wire"
 )
@@ -140,10 +139,7 @@ func (w *sending) fill(f *flow, b *batch) (bytes, wireBytes int64) {
 		frame := b.memory[i*format.FrameSize(format.Length):][:format.FrameSize(length)]
 		w.source.Fill(frame[wire.HeaderSize:][:length], payload.PlaceOf(f.connection, at))
 		format.Seal(frame, at, length)
-		m.Buffers[0] = frame
-		if w.config.Inject != nil {
-			m.Buffers[0] = w.config.Inject(f.connection, int(f.route.Load().local.Port()), event.Forward, frame)
-		}
+		m.Buffers[0] = w.config.injected(f, frame)
 		f.sent, w.total, w.left = f.sent+1, w.total+1, w.left-int64(length)
 		bytes, wireBytes = bytes+int64(length), wireBytes+int64(len(frame))
 	}

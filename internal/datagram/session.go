@@ -53,6 +53,7 @@ type flow struct {
 	index      uint32
 	connection uint32
 	key        wire.Key
+	direction  event.Direction
 	outward    bool
 	// route is nil at the listener until the dialler has proved its address.
 	route atomic.Pointer[route]
@@ -81,9 +82,8 @@ func newSession(config Config, outward event.Direction) *Session {
 	}
 	s.id = s.key.session()
 	for i := range uint32(config.flows()) {
-		f := &flow{index: i, connection: config.First + i}
-		f.outward = config.Directions[int(i)/config.Parallel] == outward
-		f.key = wire.NewKey(config.Secret, uint64(f.connection))
+		f := &flow{index: i, connection: config.First + i, direction: config.Directions[int(i)/config.Parallel]}
+		f.outward, f.key = f.direction == outward, wire.NewKey(config.Secret, uint64(f.connection))
 		if !f.outward {
 			f.seen = new(seen)
 		}
@@ -122,13 +122,12 @@ func (s *Session) results() (results []control.StreamResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.flowsWhere(func(f *flow) bool { return !f.outward && f.route.Load() != nil }) {
-		direction := s.config.Directions[int(f.index)/s.config.Parallel]
 		dialler, ours := f.views()
-		if direction == event.Reverse {
+		if f.direction == event.Reverse {
 			dialler = ours
 		}
 		results = append(results, control.StreamResult{
-			Connection: f.connection, Direction: direction, SourcePort: dialler.LocalPort(),
+			Connection: f.connection, Direction: f.direction, SourcePort: dialler.LocalPort(),
 			BytesVerified: f.verified, Mismatches: f.damaged,
 		})
 	}

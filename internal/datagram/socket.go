@@ -78,7 +78,7 @@ func (r *route) write(messages []ipv4.Message) error {
 	}
 	for len(messages) > 0 {
 		n, err := r.socket.batches.WriteBatch(messages, 0)
-		if errors.Is(err, net.ErrClosed) || errors.Is(err, errTooLarge) {
+		if errors.Is(err, net.ErrClosed) || errors.Is(err, syscall.EMSGSIZE) {
 			return err
 		}
 		messages = messages[max(n, 1):]

@@ -18,8 +18,6 @@ import (
 // Available says why this system cannot send datagrams, or is nil.
 var Available error
 
-const errTooLarge = unix.EMSGSIZE
-
 // prepare turns checksums off, and fragments too: without a checksum, those of
 // two datagrams could be joined, and pass for damage.
 func prepare(network string, raw syscall.RawConn, shared bool, options transport.Options) error {

@@ -14,8 +14,6 @@ import (
 // Available says why this system cannot send datagrams, or is nil.
 var Available = errors.New("datagrams without a checksum need Linux")
 
-const errTooLarge = syscall.EMSGSIZE
-
 func prepare(string, syscall.RawConn, bool, transport.Options) error { return Available }
 
 func receiveBuffer(udpConn) int { return 0 }

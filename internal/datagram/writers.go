@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/net/ipv4"
 )
@@ -48,7 +49,7 @@ func startWriters(flows, frames, size int) *writers {
 
 func (w *writers) serve(queue <-chan *batch) {
 	for b := range queue {
-		if errors.Is(b.flow.route.Load().write(b.messages), errTooLarge) {
+		if errors.Is(b.flow.route.Load().write(b.messages), syscall.EMSGSIZE) {
 			w.tooLarge.Store(true)
 		}
 		w.free <- b

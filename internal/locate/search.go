@@ -181,7 +181,7 @@ func (s *search) branches() bool {
 
 // sweep traces bad and undamaged flows by turns, each kind in its own order.
 func (s *search) sweep(ctx context.Context) {
-	if !s.traceable && s.untraced != nil {
+	if s.untraced != nil {
 		return
 	}
 	var subjects []trace.Subject

@@ -79,10 +79,9 @@ func (s *stretch) judgeFeeding(ttl int) role {
 
 // judge returns the mark that the group's flows share at a TTL, if they do, and its role.
 func (s *stretch) judge(ttl int) (mark, role) {
-	group := s.group
-	known := group.where(func(f *flow) bool { return f.route.At(ttl).State != trace.Unknown })
+	known := s.group.where(func(f *flow) bool { return f.route.At(ttl).State != trace.Unknown })
 	if len(known) == 0 {
-		if slices.ContainsFunc(group, func(f *flow) bool { return ttl < len(f.route.Hops) }) {
+		if slices.ContainsFunc(s.group, func(f *flow) bool { return ttl < len(f.route.Hops) }) {
 			return mark{}, unasked
 		}
 		return mark{}, outside
@@ -101,7 +100,7 @@ func (s *stretch) judge(ttl int) (mark, role) {
 	case s.clean.any(crosses, hop):
 		s.contested = true
 		return m, outside
-	case len(known) < min(leastAgreeing, len(group)) || !s.clean.any(avoids, hop):
+	case len(known) < min(leastAgreeing, len(s.group)) || !s.clean.any(avoids, hop):
 		return mark{}, unasked
 	default:
 		return m, inside

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -68,21 +69,15 @@ func (t *Table) Route(port int) Route {
 
 // reach is the highest TTL to ask of a flow. Its route may be longer than others.
 func (t *Table) reach(r *row) int {
-	if !r.Arrived && len(r.Hops) >= t.usualLength() && r.At(len(r.Hops)).State == Answered {
-		return min(MaxHops, len(r.Hops)+1)
-	} else if r.Arrived {
+	// The usual length is the destination's TTL or, if that never answered, one past the last hop that did.
+	switch usual := cmp.Or(t.end, len(t.levels)); {
+	case r.Arrived:
 		return len(r.Hops)
+	case len(r.Hops) >= usual && r.At(len(r.Hops)).State == Answered:
+		return min(MaxHops, len(r.Hops)+1)
+	default:
+		return max(len(r.Hops), usual)
 	}
-	return max(len(r.Hops), t.usualLength())
-}
-
-// usualLength is the destination's TTL or, if that never answered, one past the
-// last hop that did.
-func (t *Table) usualLength() int {
-	if t.end > 0 {
-		return t.end
-	}
-	return len(t.levels)
 }
 
 // Sweep sends every probe that the rate limits allow now, for the earlier subjects
