@@ -25,6 +25,8 @@ type Halves struct {
 	Gaps []Gap
 	// OriginalOpen and ChangedOpen mark an excerpt, which may go on past its last byte.
 	OriginalOpen, ChangedOpen bool
+	// Clipped says that equal bytes before Start are not shown.
+	Clipped bool
 }
 
 // Compare says what happened to the bytes, and shows as much of them as view asks for.

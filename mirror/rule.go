@@ -10,7 +10,7 @@ import (
 // applyRule looks for a rule that explains most of the changes. A rule is a claim about every byte, so
 // halves with gaps get none.
 func (h Halves) applyRule(plain []align.Change, limit int) explanation {
-	if len(h.Gaps) > 0 {
+	if len(h.Gaps) > 0 || h.Clipped {
 		return explanation{changes: plain}
 	}
 	found := rule.Find(h.Original, h.Changed, plain, limit)

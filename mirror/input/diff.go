@@ -34,7 +34,7 @@ func readDiff(text []byte, named Format) ([]found, error) {
 	if p == nil {
 		return nil, err
 	}
-	p.Notes = append(p.Notes, say.OnlyDifferences)
+	p.Notes, p.Clipped = append(p.Notes, say.OnlyDifferences), p.Start > 0
 	if last := r.hunks[len(r.hunks)-1]; last.isCut() {
 		p.OriginalOpen, p.ChangedOpen, p.Notes = true, true, append(p.Notes, say.PasteIsCut)
 	}

@@ -2,9 +2,7 @@ package input
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -21,9 +19,7 @@ var (
 	secondHalf = append(marker("Slice, secnd half:"), marker("Slice, second half:")...)
 	hashesLine = marker("Hash mismatch")
 
-	hashes = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^,? read: (-?\d+), calculated: (-?\d+)`)
-	})
+	hashes = lines.Pattern(`(?i)^,? read: (-?\d+), calculated: (-?\d+)`)
 )
 
 // spellings is a phrase as written, in lower case and in upper case.

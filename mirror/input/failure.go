@@ -3,8 +3,6 @@ package input
 import (
 	"bytes"
 	"cmp"
-	"regexp"
-	"sync"
 
 	"wireproof/internal/hint"
 	"wireproof/mirror/input/lines"
@@ -12,11 +10,11 @@ import (
 	"wireproof/report/say"
 )
 
-var abridged = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\.\.|\[\d+ chars\]`) })
+var abridged = lines.Pattern(`\.\.\.|\[\d+ chars\]`)
 
 // readFailures reads each two neighbouring values that a test expected and got.
 func readFailures(text []byte, named Format) (pairs []found, failure error) {
-	s := failureScanner{rest: text, line: 1}
+	s := failureScanner{text: text, rest: text, line: 1}
 	s.advance(len(text) - len(bytes.TrimLeft(text, "\n")))
 	s.lastLabel = s.line
 	var previous labelled
@@ -39,8 +37,7 @@ func readFailures(text []byte, named Format) (pairs []found, failure error) {
 }
 
 func failurePair(first, second labelled, named Format) (*Pair, error) {
-
-	if first.role == roleChanged {
+	if first.role == roleChanged || second.role == roleStandard {
 		first, second = second, first
 	}
 	var sources [2]*source
@@ -54,7 +51,7 @@ func failurePair(first, second labelled, named Format) (*Pair, error) {
 		return nil, nil
 	}
 	// pytest and unittest leave out the middle of a long string, with no other mark.
-	if first.role == roleEither && len(first.text) < 256 && abridged().Match(first.text) &&
+	if first.role == roleEither && first.delimited && len(first.text) < 256 && abridged().Match(first.text) &&
 		abridged().Match(second.text) {
 		err := lines.Errorf(first.line, "the test left out some of the bytes")
 		return nil, hint.With(err, "print both values whole; pytest does with -vv")

@@ -2,9 +2,7 @@ package input
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
-	"sync"
 
 	"wireproof/mirror/input/lines"
 	"wireproof/mirror/input/notation"
@@ -18,10 +16,15 @@ const (
 	roleOriginal
 	// roleEither is a label that does not say. Of two such values, the left is taken for the original.
 	roleEither
+	// roleStandard is "to equal": the value is the original, and the one before it changed, whatever its label.
+	roleStandard
 )
 
 // pairsWith says whether two neighbouring values can be the halves: one of each role, or two that do not say.
 func (r role) pairsWith(other role) bool {
+	if other == roleStandard {
+		return true
+	}
 	if r == roleEither || other == roleEither {
 		return r == other
 	}
@@ -41,16 +44,15 @@ func hasCommonLabel(line []byte) bool {
 		bytes.Contains(line, []byte("left:")) || bytes.Contains(line, []byte("ssertion"))
 }
 
-var labelPattern = sync.OnceValue(func() *regexp.Regexp {
-	const noun = `(?: (?:bytes|data|value|buffer|output|payload|result|array|was))?`
-	return regexp.MustCompile(`(?i)(?:` +
-		`(\b(?:expecting actual|actual|got|have|obtained|received|recv|but:? was|changed|bad|after)\b` +
-		noun + `|\) =)|` +
-		`(\b(?:expected|expecting|want|wanted|sent|original|good|before|(?:be equal to|contain exactly).*:$)` +
-		noun + `)|` +
-		`(\b(?:left|right|which is|assert|AssertionError)\b|^ [=!]=))` +
-		`(?: \([\w =]{1,20}\))?[ \t]*([:=]|\B|$|\b)[ \t]*`)
-})
+const labelNoun = `(?: (?:bytes|data|value|buffer|output|payload|result|array|was|behaviou?r))?`
+
+var labelPattern = lines.Pattern(`(?i)(?:` +
+	`(\b(?:expecting actual|actual|got|have|obtained|received|recv|rx|but:? was|but found|changed|corrupt(?:ed)?|` +
+	`bad|after)\b` + labelNoun + `|\) =|\bread(?: \d+ bytes)?:)|` +
+	`(\b(?:expected|expecting|want|wanted|sent|tx|wrote|written|original|good|before)` + labelNoun + `)|` +
+	`(\b(?:left|right|which is|assert|AssertionError)\b|^ [=!]=|^\S*[$#] (?:xxd|hexdump|hd|od) .*$)|` +
+	`(\bto (?:be equal to|(?:deeply |strictly )?equal\b)|\bcontain exactly.*:$))` +
+	`(?: \([\w =]{1,20}\))?(?:["']:|:?\*\*:?)?[ \t]*([:=]|\B|$|\b)[ \t]*`)
 
 // labelled is a value that a label introduces.
 type labelled struct {
@@ -66,17 +68,15 @@ func hasLabel(line []byte) bool {
 	return slices.ContainsFunc(labelPattern().FindAllIndex(line[:min(len(line), labelReach)], 4), beforeValue)
 }
 
-var valueStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("^`?(?:(?:new |&|vec!)?(?:\\[\\d*\\])?[\\w.]{0,24} ?(?:\\[\\] ?)?[\\[{(<]|b?[\"'])")
-})
+var valueStart = lines.Pattern("^`?(?:(?:new |&|vec!)?(?:\\[\\d*\\])?[\\w.]{0,24} ?(?:\\[\\] ?)?[\\[{(<]|b?[\"'])")
 
 func startsValue(text []byte) bool {
-	return valueStart().Match(text[:min(len(text), 64)]) || notation.MayHoldBytes(text)
+	return valueStart().Match(text[:min(len(text), 64)]) || notation.MayHoldBytes(bytes.TrimPrefix(text, []byte("`")))
 }
 
 // failureScanner finds the labelled values in a text.
 type failureScanner struct {
-	rest []byte
+	text, rest []byte
 	// lastLabel is the line on which the latest value ended, or else the text began.
 	line, lastLabel int
 }
@@ -109,6 +109,7 @@ func (s *failureScanner) next() (v labelled, ok bool) {
 		v.line = s.line
 		s.advance(match[1])
 		v.text, v.delimited = s.value()
+		v.text = s.inItsColumn(v.text)
 		if len(v.text) > 0 {
 			s.lastLabel = s.line
 			return v, true
@@ -117,14 +118,48 @@ func (s *failureScanner) next() (v labelled, ok bool) {
 	return v, false
 }
 
+// inItsColumn puts blanks for the words before a value that has just been read, if it goes on over several lines.
+// Only then do its lines show where they were wrapped, and which of their words are a log's prefix.
+func (s *failureScanner) inItsColumn(value []byte) []byte {
+	before := s.text[:len(s.text)-len(s.rest)-len(value)]
+	lead := bytes.Clone(before[bytes.LastIndexByte(before, '\n')+1:])
+	if len(value) > notation.HeadSize || bytes.IndexByte(value, '\n') <= 0 || len(lead) > labelReach {
+		return value
+	}
+	for i, c := range lead {
+		if !lines.IsSpace(c) {
+			lead[i] = '_'
+		}
+	}
+	if len(lead) > 0 {
+		lead[len(lead)-1] = ' '
+	}
+	return append(lead, value...)
+}
+
 // isRow keeps a word in a dump's column of text from passing for a label.
 func isRow(line []byte) bool {
 	_, body, ok := notation.CutOffset(line)
-	return ok && notation.MayHoldBytes(lines.SkipSpace(body))
+	if ok && notation.MayHoldBytes(lines.SkipSpace(body)) {
+		return true
+	}
+	// After a log's prefix, it takes a clearer offset. A label that stands in the prefix still counts.
+	row := paddedRow().FindIndex(line[:min(len(line), labelReach)])
+	return row != nil && !labelPattern().Match(line[:row[0]])
 }
+
+var paddedRow = lines.Pattern(` (0x)?00[[:xdigit:]]{2,6}(: | {2,3})[[:xdigit:]]{2}`)
+
+// opening may stand between a label and its value: a code fence, or the type as Gomega prints it.
+var opening = lines.Pattern("^\\s*(```\\w*\n|<[^<>]* \\| len:[^<>]*>: |`\\b)")
 
 // value takes what follows a label: something in brackets or quotes, or else the lines that may hold bytes.
 func (s *failureScanner) value() (text []byte, delimited bool) {
+	near := s.rest[:min(len(s.rest), 64)]
+	if next := labelPattern().FindIndex(near); next != nil && next[0] == 0 {
+		return nil, false
+	}
+	s.advance(len(opening().Find(near)))
 	start := len(s.rest) - len(bytes.TrimLeft(s.rest, "\n `"))
 	if valueStart().Match(firstLine(s.rest[start:min(len(s.rest), start+64)])) && !isRow(s.rest[start:]) {
 		s.advance(start)
@@ -141,14 +176,19 @@ func (s *failureScanner) value() (text []byte, delimited bool) {
 				break
 			}
 		}
-		if len(trimmed) > 0 && (!notation.MayHoldBytes(trimmed) || end > 0 && !isRow(trimmed) && hasLabel(trimmed)) {
+		if len(trimmed) > 0 && (!notation.MayHoldBytes(trimmed) || end > 0 && endsValue(trimmed)) {
 			break
 		}
 		end += len(line)
 	}
-	text = bytes.TrimRight(s.rest[:end], " \n,;")
+	text = bytes.TrimRight(s.rest[:end], " \n,;`")
 	s.advance(len(text))
 	return text, false
+}
+
+// endsValue recognises a fence, the next label, or a log's next message.
+func endsValue(line []byte) bool {
+	return !isRow(line) && (line[0] == '`' || hasLabel(line) || notation.EndsInWord(line))
 }
 
 // delimitedEnd finds where the brackets and quotes that text opens are closed.
@@ -189,7 +229,7 @@ func closingQuote(text []byte, at int) int {
 	return min(at, len(text)-1)
 }
 
-var typeGoesOn = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\])>](?:\w| ?[\[{(])`) })
+var typeGoesOn = lines.Pattern(`^[\])>](?:\w| ?[\[{(])`)
 
 // goesOn says that a closing bracket was part of a type's name, as in []byte{ or Uint8Array(3) [.
 func goesOn(text []byte) bool { return typeGoesOn().Match(text[:min(len(text), 3)]) }

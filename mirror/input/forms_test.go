@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strconv"
@@ -94,12 +95,19 @@ func forms() map[string]writer {
 		return func(v uint64) string { return fmt.Sprintf(format, v) }
 	}
 	return map[string]writer{
-		"Go %v":         printed("%v"),
-		"Go %#v":        printed("%#v"),
-		"Go % #x":       printed("% #x"),
-		"Go %+q":        func(data []byte) string { return joined(`"`, "", `"`, verb(`\x%02x`))(data) },
-		"one 0x number": printed("%#x"),
-		"in a log":      printed("2024-01-05 09:00:01 INFO [w-1] read 48 bytes: %v"),
+		"Go %v":             printed("%v"),
+		"Go %#v":            printed("%#v"),
+		"Go % #x":           printed("% #x"),
+		"Go %+q":            func(data []byte) string { return joined(`"`, "", `"`, verb(`\x%02x`))(data) },
+		"one 0x number":     printed("%#x"),
+		"in a log":          printed("2024-01-05 09:00:01 INFO [w-1] read 48 bytes: %v"),
+		"after its length":  printed("len=48 % x"),
+		"before its length": printed("% x (48 bytes)"),
+		"inline code":       printed("`%x`"),
+		"a log's field":     printed("level=debug data=%x peer=a"),
+		"base64 in a call": func(data []byte) string {
+			return `BinData(0,"` + base64.StdEncoding.EncodeToString(data) + "\")\n"
+		},
 		"Node":          printed("<Buffer % x>"),
 		"Java":          joined("[", ", ", "]", signed),
 		"Java source":   joined("new byte[] {", ", ", "};", verb("(byte) 0x%02x")),
@@ -186,6 +194,51 @@ func TestTheHalvesMayBeInDifferentForms(t *testing.T) {
 	}
 }
 
+// wrapped breaks each line as a terminal does.
+func wrapped(text string, width int) (broken string) {
+	for line := range strings.Lines(text) {
+		for part := range slices.Chunk([]byte(strings.TrimSuffix(line, "\n")), width) {
+			broken += string(part) + "\n"
+		}
+	}
+	return broken
+}
+
+func TestLinesThatATerminalWrapped(t *testing.T) {
+	data := noise(300)
+	for _, name := range []string{"Go %v", "Go %#v", "Java", "colons", "C string", "base64", "a log's field"} {
+		for _, width := range []int{80, 133} {
+			got, err := input.Decode([]byte(wrapped(forms()[name](data), width)), "")
+			if err != nil || !bytes.Equal(got, data) {
+				t.Errorf("%s at %d columns: %x, %v", name, width, got, err)
+			}
+		}
+	}
+	zeros := strings.Repeat(strings.Repeat("0 ", 35)+"0\n", 3) // a mail program breaks between words
+	if got, err := input.Decode([]byte(zeros+"200 7\n"), ""); err != nil || len(got) != 110 {
+		t.Errorf("%x, %v", got, err)
+	}
+}
+
+func TestFormsOfLogsAndDatabases(t *testing.T) {
+	data := noise(21)
+	for _, text := range []string{
+		"level=INFO data=" + strconv.Quote(hex.Dump(data)),
+		"2024/01/05 09:00:01 " + hex.Dump(data),
+		">>" + strings.ReplaceAll(hex.Dump(data), "\n0", "\n>>0"),
+		fmt.Sprintf("  data\n--------\n \\x%x\n(1 row)\n", data),
+		fmt.Sprintf("'\\x%x'::bytea", data),
+		fmt.Sprintf("  _col0\n-------\n % x+\n % x\n(1 row)\n", data[:16], data[16:]),
+		fmt.Sprintf("+------+\n| data |\n+------+\n| 0x%X |\n+------+\n", data),
+		fmt.Sprintf("> 2024/01/05 09:00:01  length=21 from=0 to=20\n % x\n", data),
+		fmt.Sprintf("{code}\n%x\n{code}\n", data),
+	} {
+		if got, err := input.Decode([]byte(text), ""); err != nil || !bytes.Equal(got, data) {
+			t.Errorf("%s: %x, %v", text, got, err)
+		}
+	}
+}
+
 func TestStringLiterals(t *testing.T) {
 	for text, want := range map[string]string{
 		`b'\x00a\'\\\n\t'`:                           "\x00a'\\\n\t",
@@ -197,6 +250,9 @@ func TestStringLiterals(t *testing.T) {
 		`$1 = "\001", '\000' <repeats 3 times>, "a"`: "\x01\x00\x00\x00a",
 		`$2 = {0x1, 0x0 <repeats 3 times>, 0x61}`:    "\x01\x00\x00\x00a",
 		`%01%02ab%03%04`:                             "\x01\x02ab\x03\x04",
+		`a\001\002b\003\377`:                         "a\x01\x02b\x03\xff",
+		`{"0":1,"1":200,"2":3,"3":4}`:                "\x01\xc8\x03\x04",
+		"\"\\x01\u00a0€\"":                           "\x01\u00a0€",
 		`[0o1, 0o377]`:                               "\x01\xff",
 		`\x01\x02ab\x03\x04`:                         "\x01\x02ab\x03\x04",
 	} {
@@ -210,6 +266,9 @@ func TestNoSilentMisreading(t *testing.T) {
 	const words = "0x20001000:\t0x1bbbb90b\t0xed52c2b2\t0x76cc1d7a\t0x145f656"
 	const list = "[11, 185, 187, 27, 178, 194, 82, 237, 122, 29, 204, 118, 108, 101, 95, 20, 3, 246, 120, 3, 45"
 	const odd = "<0b|b9|bb|1b|b2|c2|52|ed|7a|1d|cc|76|6c|65|5f|14|03|f6|78|03|2d|7"
+	const odWords = " b90b 1bbb c2b2 ed52 1d7a 76cc 656c 145f\n f603 037"
+	broken := "[" + strings.Repeat("200 7 ", 13) + "1\n"
+	oneLine := strings.ReplaceAll(tools()["xxd"].write(noise(19), 0), "\n", " ")
 	for _, c := range []struct{ original, changed, want string }{
 		{"[10, 20, 30, 40]", "[10, 20, 31, 40]", "--from decimal or --from hex"},
 		{"b'0bb9bb1bb2c252ed'", "b'0bb9bb1bb2c252ec'", "--from string or --from hex"},
@@ -221,6 +280,9 @@ func TestNoSilentMisreading(t *testing.T) {
 		{list + ", ..., 1]", list + ", ..., 2]", "leaves out bytes in its middle"},
 		{odd + "9>", odd + "8>", "looks like a dump"},
 		{"0bb9bb1bb2c252ed7a1dcc766c655f1403f6\n", odd + "8>", "looks like a dump"},
+		{odWords + "8\n", odWords + "9\n", "--from hex or --from words-le"},
+		{broken + "2 200]", broken + "2 201]", "wrapped inside a number"},
+		{oneLine + "e", oneLine + "f", "looks like a dump"},
 		{"0000000   o   k  nl\n0000003\n", "ok\n", "od -a"},
 	} {
 		p, err := input.ReadTexts([]byte(c.original), []byte(c.changed))

@@ -2,11 +2,9 @@ package input
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"wireproof/mirror/input/lines"
 	"wireproof/mirror/input/notation"
@@ -25,10 +23,8 @@ type hunkSide struct {
 	lines, want int
 }
 
-var hunkHeader = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(?:@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@.*|` +
-		`(\d{1,9})(?:,(\d{1,9}))?([acd])(\d{1,9})(?:,(\d{1,9}))?)$`)
-})
+var hunkHeader = lines.Pattern(`(?i)^(?:@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@.*|` +
+	`(\d{1,9})(?:,(\d{1,9}))?([acd])(\d{1,9})(?:,(\d{1,9}))?)$`)
 
 // parseHeader reads the line that opens a hunk of a unified or a normal diff.
 func parseHeader(text []byte) (h hunk, unified, ok bool) {
@@ -63,14 +59,9 @@ func parseHeader(text []byte) (h hunk, unified, ok bool) {
 	return h, unified, true
 }
 
-func hunkPrefix(text []byte) (lines.Prefix, bool) {
-	for p := lines.Prefix(0); p <= lines.MaxPrefix && len(text) > 0; p++ {
-		if _, _, ok := parseHeader(text); ok {
-			return p, true
-		}
-		_, text = lines.Field(text)
-	}
-	return 0, false
+func isHeader(text []byte) bool {
+	_, _, ok := parseHeader(text)
+	return ok
 }
 
 // isChangedLine recognises a line of a diff that was pasted without its headers.
@@ -92,7 +83,7 @@ type hunkReader struct {
 func readHunks(text []byte) (r hunkReader) {
 	var prefix lines.Prefix
 	for _, line := range notation.Head(text) {
-		prefix, r.headed = hunkPrefix(line.Text)
+		prefix, r.headed = lines.FindPrefix(line.Text, isHeader)
 		if r.headed {
 			break
 		}
@@ -100,10 +91,10 @@ func readHunks(text []byte) (r hunkReader) {
 	markerIndent := leastMarkerIndent(text)
 	for l := lines.Of(text); l.Next(); {
 		line := prefix.Strip(l.Text)
-		h, unified, isHeader := parseHeader(line)
+		h, unified, opens := parseHeader(line)
 		switch {
 		case len(line) == 0:
-		case isHeader && r.headed:
+		case opens && r.headed:
 			h.line, r.markers = l.Number, markersOf(unified)
 			r.hunks = append(r.hunks, h)
 		case !r.headed && len(r.hunks) == 0 && isChangedLine(line):

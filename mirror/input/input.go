@@ -78,7 +78,7 @@ func (p *Pair) Compare(view mirror.View) *event.Diff {
 	}
 	return &event.Diff{
 		Inputs: p.Inputs, Notes: p.Notes, ChecksumFailed: p.Failed, Diagnosis: p.Halves.Compare(view),
-		Partial: len(p.Gaps) > 0 || p.OriginalOpen || p.ChangedOpen,
+		Partial: len(p.Gaps) > 0 || p.Clipped || p.OriginalOpen || p.ChangedOpen,
 	}
 }
 

@@ -61,7 +61,7 @@ func formatOfBoth(content []byte) Format {
 		if quotesHalf(firstHalf, line.Text) {
 			return Exception
 		}
-		if _, ok := sidePrefix(line.Text); ok {
+		if _, ok := lines.FindPrefix(line.Text, isSideRow); ok {
 			return SideBySide
 		}
 	}

@@ -52,8 +52,8 @@ func (b *pasteBuffer) begins(line []byte) bool {
 	if b.skipped > nearLabel {
 		return bytes.Contains(line, []byte("@@ -")) || hasCommonLabel(line) && hasLabel(line)
 	}
-	_, isRow := tablePrefix(line)
-	_, b.isDiff = hunkPrefix(line)
+	_, isRow := lines.FindPrefix(line, isTableRow)
+	_, b.isDiff = lines.FindPrefix(line, isHeader)
 	b.isTable = isRow && b.skipped <= maxTableTitle
 	return b.isTable || b.isDiff || isChangedLine(line) || hasLabel(line) || isTwoColumns(line) ||
 		bytes.HasPrefix(line, []byte(shorterFile))

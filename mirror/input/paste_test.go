@@ -71,6 +71,9 @@ func differences(original, changed []byte) map[string]string {
 			original, changed),
 		"but was": fmt.Sprintf("AssertionError: expected:<%x> but was:<%x>\n\tat A.b(A.java:1)\n",
 			original, changed),
+		"JSON":      fmt.Sprintf(`{"expected": "%x", "actual": "%x"}`+"\n", original, changed),
+		"to equal":  fmt.Sprintf("expected <Buffer % x> to deeply equal <Buffer % x>\n", changed, original),
+		"a log":     fmt.Sprintf("09:00:01 TX: % x\n09:00:02 RX: % x\n09:00:03 done\n", original, changed),
 		"two dumps": "Received:\n" + hex.Dump(changed) + "Sent:\n" + hex.Dump(original),
 	}
 }
@@ -98,6 +101,35 @@ func TestBothHalvesInOnePaste(t *testing.T) {
 					t.Errorf("%s, %s: %.200s", name, paste, got)
 				}
 			}
+		}
+	}
+}
+
+func TestTwoValuesAsPeoplePasteThem(t *testing.T) {
+	original := append([]byte("as was expected, we got a"), noise(150)...)
+	changed := slices.Delete(slices.Clone(original), 60, 61)
+	was, is := hex.Dump(original), hex.Dump(changed)
+	for _, text := range []string{
+		"### Expected behavior\n```text\n" + was + "```\n### Actual behavior\n```text\n" + is + "```\n",
+		fmt.Sprintf("- **Expected:** `%x`\n- **Actual:** `%x`\n", original, changed),
+		"$ hexdump -C a\n" + was + "$ hexdump -C b\n" + is,
+		eachLine("want:\n"+was+"got:\n"+is, func(_ int, line string) string { return "> " + line }),
+		wrapped(fmt.Sprintf("want: %v\ngot: %v\n", original, changed), 80),
+	} {
+		c, err := scan(text)
+		if err != nil || !slices.Equal(sentences(diffOf(c.pairs[0])), []string{"one byte was dropped at 0x3c"}) {
+			t.Errorf("%s: %v %+v", text, err, c.pairs)
+		}
+	}
+}
+
+func TestADiffThatBeginsLateGetsNoRule(t *testing.T) {
+	same, original := strings.Repeat("\xe9", 32), strings.Repeat("caf\xe9", 8)
+	changed := strings.ReplaceAll(original, "\xe9", "i")
+	for lead, ruled := range map[string]bool{"": true, same: false} {
+		c, err := scan(lineDiff(true, hex.Dump([]byte(lead+original)), hex.Dump([]byte(lead+changed))))
+		if err != nil || (diffOf(c.pairs[0]).Rule != nil) != ruled {
+			t.Errorf("after %d equal bytes: %v %+v", len(lead), err, c.pairs)
 		}
 	}
 }

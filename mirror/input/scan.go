@@ -134,7 +134,7 @@ func (s *scanner) sideBySide() (done bool, err error) {
 	if !resemblesSideRow(s.Text) {
 		return false, nil
 	}
-	p, ok := sidePrefix(s.Text)
+	p, ok := lines.FindPrefix(s.Text, isSideRow)
 	if !ok {
 		s.nearRow = line
 		return false, nil

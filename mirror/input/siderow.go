@@ -54,17 +54,11 @@ func appendCells(data, text []byte) (more, rest []byte) {
 	return data, text[i:]
 }
 
-// sidePrefix says whether a line is a row of a paste, and from which word. A
-// row of hexdump -C whose text begins "| 12 34" is not, as its sides differ in size.
-func sidePrefix(text []byte) (lines.Prefix, bool) {
+// isSideRow recognises a row of a paste. A row of hexdump -C whose text begins "| 12 34" is none, as its
+// sides differ in size.
+func isSideRow(text []byte) bool {
 	var row sideRow
-	for p := lines.Prefix(0); p <= lines.MaxPrefix && len(text) > 0; p++ {
-		if row.parse(text) && len(row.left) == len(row.right) && len(row.left) >= 8 {
-			return p, true
-		}
-		_, text = lines.Field(text)
-	}
-	return 0, false
+	return row.parse(text) && len(row.left) == len(row.right) && len(row.left) >= 8
 }
 
 // resemblesSideRow says that a line is a row with something wrong in it, and no title or prompt.

@@ -74,14 +74,9 @@ func skipShownChar(text []byte, c byte) []byte {
 	return text
 }
 
-func tablePrefix(text []byte) (lines.Prefix, bool) {
-	for p := lines.Prefix(0); p <= lines.MaxPrefix && len(text) > 0 && len(text) < 256; p++ {
-		if _, ok := parseTableRow(text); ok {
-			return p, true
-		}
-		_, text = lines.Field(text)
-	}
-	return 0, false
+func isTableRow(text []byte) bool {
+	_, ok := parseTableRow(text[:min(len(text), 256)])
+	return ok
 }
 
 // readTable reads a table of the bytes that differ. It finds nothing in other text.
@@ -93,11 +88,12 @@ func readTable(text []byte, _ Format) ([]found, error) {
 		text = slices.Concat(before, after)
 	}
 	l := lines.Of(text)
-	if !l.Next() || shorter && lines.IsPrompt(l.Text) {
+	l.Next()
+	prefix, ok := lines.FindPrefix(l.Text, isTableRow)
+	if !ok && shorter {
 		return nil, fmt.Errorf("it shows no byte, only that one file is the start of the other: %s%s",
 			shorterFile, message)
 	}
-	prefix, ok := tablePrefix(l.Text)
 	t := table{prefix: prefix, firstLine: l.Number}
 	if _, size, found := bytes.Cut(message, []byte("after byte ")); found {
 		t.shorterSize, _ = strconv.ParseInt(string(size[:notation.HexRun(size)]), 10, 64)

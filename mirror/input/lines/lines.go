@@ -8,8 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -130,14 +129,21 @@ func (l *Reader) split() (line []byte) {
 	return line
 }
 
-var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
+var (
+	colourCode    = Pattern("\x1b\\[[0-9;]*[mK]")
+	numericEscape = Pattern(`\\(x|u00)[[:xdigit:]]{2}`)
+)
 
 func tidy(line []byte) []byte {
 	if bytes.IndexByte(line, '\x1b') >= 0 {
 		line = colourCode().ReplaceAll(line, nil)
 	}
 	if bytes.IndexByte(line, "\u00a0"[0]) >= 0 {
-		line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
+		// Web pages put it for a space, but it is data in a string that has other characters beyond ASCII.
+		spaced := bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
+		if utf8.RuneCount(spaced) == len(spaced) || !numericEscape().Match(line) {
+			line = spaced
+		}
 	}
 	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 }

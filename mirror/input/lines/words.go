@@ -7,6 +7,11 @@ import (
 	"sync"
 )
 
+// Pattern compiles an expression when it is first used, which keeps the program's start fast.
+func Pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 // IsSpace says that c parts words.
 func IsSpace(c byte) bool { return c == ' ' || c == '\t' }
 
@@ -37,6 +42,17 @@ const MaxPrefix = 12
 // PrefixOf counts the words before some place in a line.
 func PrefixOf(before []byte) Prefix { return Prefix(len(bytes.Fields(before))) }
 
+// FindPrefix returns the fewest words after which a line is of some sort.
+func FindPrefix(text []byte, isOfSort func([]byte) bool) (Prefix, bool) {
+	for p := Prefix(0); p <= MaxPrefix && len(text) > 0; p++ {
+		if isOfSort(text) {
+			return p, true
+		}
+		_, text = Field(text)
+	}
+	return 0, false
+}
+
 // Strip takes the prefix off a line.
 func (p Prefix) Strip(text []byte) []byte {
 	for range p {
@@ -53,10 +69,9 @@ func Quote(text []byte) string {
 	return fmt.Sprintf("%q", text)
 }
 
-var prompt = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("^(```|~~~|(PS .*>|\\(gdb\\)|\\(lldb\\)|\\[.*\\][$#]|" +
-		`(\(\S+\) )?\S*[$#%>❯]|\S+@\S+ \S+ [$#%])( |$))`)
-})
+var prompt = Pattern("^(```[\\w+-]*$|~~~|\\{(code|noformat)|</?(pre|code|details)>|" +
+	"(PS .*>|\\(gdb\\)|\\(lldb\\)|\\[.*\\][$#]|" +
+	`(\(\S+\) )?\S*[$#%>❯]|\S+@\S+ \S+ [$#%])( |$))`)
 
 // IsPrompt recognises what people paste along with a tool's output: a shell's prompt or a code fence.
 func IsPrompt(text []byte) bool { return prompt().Match(text[:min(len(text), 200)]) }

@@ -26,8 +26,8 @@ func aroundOf(h head, start place) (a around) {
 	for _, line := range h.lines {
 		if line.Number == start.line {
 			a.lead = line.Text[:start.column]
-		} else if line.Number < start.line && !lines.IsPrompt(line.Text) {
-			a.others = append(a.others, line.Text)
+		} else if line.Number < start.line && !isFrame(line.Text) {
+			a.others = append(a.others, bytes.Join(bytes.Fields(line.Text), []byte(" ")))
 		}
 	}
 	return a
@@ -40,14 +40,20 @@ func trailer(tail []byte, l *lines.Reader) (a around, err error) {
 		return a, l.Errorf("%s follows the bytes", lines.Quote(tail))
 	}
 	for l.Next() {
+		if isFrame(l.Text) {
+			continue
+		}
 		if len(a.others) == maxTitle || len(l.Text) > maxLead || showsBytes(l.Text) {
 			return a, l.Errorf("%s follows the bytes", lines.Quote(l.Text))
 		}
-		if !lines.IsPrompt(l.Text) && bytes.ContainsFunc(l.Text, func(r rune) bool { return keepLetters(r) > 0 }) {
-			a.others = append(a.others, l.Text)
-		}
+		a.others = append(a.others, l.Text)
 	}
 	return a, nil
+}
+
+// isFrame recognises a prompt, a fence or a table's border.
+func isFrame(line []byte) bool {
+	return !slices.ContainsFunc(line, isAlphanumeric) || lines.IsPrompt(line) && !showsBytes(line)
 }
 
 func (a around) with(after around) around {
@@ -59,7 +65,11 @@ func (a around) holdsBytes() bool {
 	return showsBytes(a.lead) || slices.ContainsFunc(a.others, showsBytes)
 }
 
-func showsBytes(text []byte) bool { return byteRun(text) >= 4 || bytes.Contains(text, []byte(`\x`)) }
+func showsBytes(text []byte) bool {
+	text = text[:min(len(text), 2*maxLead)]
+	return byteRun(text) >= 4 || bytes.Contains(text, []byte(`\x`)) || dumpCover(text) > 0 ||
+		len(text) > 40 && HexRun(text) > 40
+}
 
 // isField says that the value is one field of a JSON document, other than Node's spelling of a buffer.
 func (a around) isField() bool {
@@ -68,12 +78,13 @@ func (a around) isField() bool {
 		!strings.Contains(a.words(), "typebufferdata")
 }
 
-func (a around) size() int { return len(a.lead) + len(a.tail) + len(slices.Concat(a.others...)) }
+func (a around) text() []byte { return slices.Concat(a.lead, a.tail, slices.Concat(a.others...)) }
+
+func (a around) size() int { return len(a.text()) }
 
 // words returns the letters and digits, in lower case.
 func (a around) words() string {
-	text := bytes.ToLower(slices.Concat(a.lead, a.tail, slices.Concat(a.others...)))
-	return string(slices.DeleteFunc(text, func(c byte) bool { return !isAlphanumeric(c) }))
+	return string(slices.DeleteFunc(bytes.ToLower(a.text()), func(c byte) bool { return !isAlphanumeric(c) }))
 }
 
 // weigh lowers the confidence of the readings where the text around the value is large beside it. A
@@ -91,10 +102,10 @@ func (a around) weigh(found []Reading, length int, weak bool) []Reading {
 		if found[i].Confidence == Doubtful && length < min(8, a.size()) {
 			found[i].Confidence = Unlikely
 		}
-		if weak {
+		if weak && a.words() != "" {
 			found[i].read = func(text []byte) (Half, error) {
 				half, err := r.read(text)
-				half.Around = a.words()
+				half.Around = string(bytes.ToLower(a.text()))
 				return half, err
 			}
 		}

@@ -10,9 +10,9 @@ import (
 
 // base64Layout is base64 in lines of one length, each perhaps after a prefix or in quotes.
 type base64Layout struct {
-	firstLine int
-	prefix    lines.Prefix
-	encoding  *base64.Encoding
+	start    place
+	prefix   lines.Prefix
+	encoding *base64.Encoding
 }
 
 func unquoted(text []byte) []byte {
@@ -29,21 +29,46 @@ func isBase64(text []byte) bool {
 	})
 }
 
+var base64Run = lines.Pattern(`[\w+/][\w+/-]*|-[\w+/-]{7,}`)
+
+// longestBase64 finds where the data begins, and its first row. A word of a title is base64 too, but shorter.
+func longestBase64(h head) (b base64Layout, row []byte) {
+	for _, line := range h.lines[:min(len(h.lines), leadLines)] {
+		for _, run := range base64Run().FindAllIndex(line.Text[:min(len(line.Text), 2*maxLead)], -1) {
+			lead := bytes.TrimRight(line.Text[:run[0]], `"'`)
+			other := base64Layout{place{line.Number, run[0]}, lines.PrefixOf(lead), base64.RawStdEncoding}
+			text, _ := other.cut(line)
+			if len(text) > len(row) && !isArmour(text) && isBase64(text) {
+				b, row = other, text
+			}
+		}
+	}
+	return b, row
+}
+
+// cut returns a line's base64. The first line may have more after it.
+func (b base64Layout) cut(line Line) (row, tail []byte) {
+	if line.Number != b.start.line {
+		return unquoted(b.prefix.Strip(line.Text)), nil
+	}
+	text := line.Text[b.start.column:]
+	row = text
+	for _, closer := range []byte("\"'` )]>,;") {
+		row, _, _ = bytes.Cut(row, []byte{closer})
+	}
+	return row, text[len(row):]
+}
+
 func detectBase64(h head, named bool) []Reading {
-	// The longest line shows where the data stands, since a word of a title is base64 too.
-	first := append(slices.Clone(h.lines[:min(len(h.lines), leadLines)]), Line{})
-	longest := slices.MaxFunc(first, func(x, y Line) int { return len(lastWord(x.Text)) - len(lastWord(y.Text)) })
-	row := lastWord(longest.Text)
-	if !isBase64(row) || bytes.HasPrefix(row, []byte("--")) {
+	b, row := longestBase64(h)
+	if len(row) == 0 {
 		return nil
 	}
-	lead := longest.Text[:len(longest.Text)-len(row)]
-	b := base64Layout{firstLine: longest.Number, prefix: lines.PrefixOf(lead), encoding: base64.RawStdEncoding}
 	var all []byte
 	rows := 0
 	for _, line := range h.lines {
-		if text := b.prefix.Strip(line.Text); line.Number >= b.firstLine && isBase64(text) {
-			all, rows = append(all, unquoted(text)...), rows+1
+		if text, _ := b.cut(line); line.Number >= b.start.line && isBase64(text) {
+			all, rows = append(all, text...), rows+1
 		}
 	}
 	if bytes.ContainsAny(all, "-_") {
@@ -53,7 +78,7 @@ func detectBase64(h head, named bool) []Reading {
 	if named {
 		return []Reading{reading}
 	}
-	around := aroundOf(h, place{longest.Number, len(lead)})
+	around := aroundOf(h, b.start)
 	if !h.partial {
 		_, after, err := b.decode(h.text)
 		if err != nil && (rows == 1 || len(row) < 60) {
@@ -61,12 +86,13 @@ func detectBase64(h head, named bool) []Reading {
 		}
 		around = around.with(after)
 	}
-	wrapped := rows == 1 || slices.Contains([]int{60, 64, 72, 76, 80}, len(unquoted(row)))
+	wrapped := rows == 1 || slices.Contains([]int{60, 64, 72, 76, 80}, len(row))
+	hash := (len(all) == 44 || len(all) == 88) && bytes.HasSuffix(around.lead, []byte(":")) // as in h1:...
 	armoured := slices.ContainsFunc(around.others, isArmour)
 	switch {
 	case !looksEncoded(all):
 		reading.Confidence = Unlikely
-	case !wrapped || armoured || len(all) < 24 && !bytes.HasSuffix(all, []byte("=")) || len(all) < 8:
+	case !wrapped || armoured || hash || len(all) < 24 && !bytes.HasSuffix(all, []byte("=")) || len(all) < 8:
 		reading.Confidence = Doubtful
 	}
 	return around.weigh([]Reading{reading}, len(all), true)
@@ -100,11 +126,13 @@ func (b base64Layout) decode(text []byte) (half Half, after around, err error) {
 	l, data := lines.Of(text), make([]byte, 0, len(text)/4*3+3)
 	// Strict, so that no two texts give the same bytes.
 	encoding, width, end := b.encoding.Strict(), 0, Unmarked
+	var tail []byte
 	for last := false; !last && l.Next(); {
-		if l.Number < b.firstLine {
+		if l.Number < b.start.line {
 			continue
 		}
-		row := unquoted(b.prefix.Strip(l.Text))
+		row, rest := b.cut(Line{l.Text, l.Number})
+		tail = append(tail, rest...)
 		digits := bytes.TrimRight(row, "=")
 		more, err := encoding.AppendDecode(data, digits)
 		if err != nil && width > 0 && !isBase64(row[:min(len(row), 16)]) || isArmour(row) {
@@ -124,7 +152,7 @@ func (b base64Layout) decode(text []byte) (half Half, after around, err error) {
 		}
 		data, last = more, len(row) < width || len(digits)%4 != 0
 	}
-	after, err = trailer(nil, l)
+	after, err = trailer(tail, l)
 	if err == nil && slices.ContainsFunc(after.others, func(line []byte) bool {
 		return len(lastWord(line)) >= 16 && isBase64(lastWord(line))
 	}) {

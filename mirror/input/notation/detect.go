@@ -2,9 +2,11 @@ package notation
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
+	"wireproof/internal/hint"
 	"wireproof/mirror/input/lines"
 )
 
@@ -54,7 +56,7 @@ func Detect(text []byte) []Reading {
 	if isLikely(rows) {
 		return rows
 	}
-	values := detectValues(h)
+	values := detectUnwrapped(h, detectValues(h))
 	if len(rows) == 0 {
 		return values
 	}
@@ -64,11 +66,76 @@ func Detect(text []byte) []Reading {
 	return append(rows, unlikely(values)...)
 }
 
+// detectUnwrapped tries the lines joined, if the text cannot be read as it stands. A break inside a decimal
+// number leaves two that can, so there it is enough that the lines are of one width.
+func detectUnwrapped(h head, found []Reading) []Reading {
+	joined, breaks, even := lines.Unwrap(h.text)
+	if h.partial || breaks == 0 {
+		return found
+	}
+	apart := likelyBytes(found, h.text)
+	if apart != nil && (found[0].Format != Decimal || !even) {
+		return found
+	}
+	unwrapped := detectValues(headOf(joined))
+	together := likelyBytes(unwrapped, joined)
+	switch {
+	case together == nil || bytes.Equal(apart, together) || isLikely(found) && unwrapped[0].Format != found[0].Format:
+		return found
+	case apart != nil && breaks == 1:
+		return refusal(Decimal, "a line may have been wrapped inside a number",
+			"join the lines, or add --from decimal if the break is between two numbers")
+	}
+	return within(unwrapped, func([]byte) ([]byte, error) { return joined, nil })
+}
+
+// likelyBytes returns the first bytes that a likely reading gives, or nil.
+func likelyBytes(found []Reading, text []byte) []byte {
+	for _, r := range found {
+		if r.Confidence != Likely || r.Format == Binary {
+			continue
+		}
+		if half, err := r.read(text); err == nil {
+			return half.Pieces[0].Data
+		}
+	}
+	return nil
+}
+
+// within makes readings work on the text that inner gets out of the input.
+func within(found []Reading, inner func([]byte) ([]byte, error)) []Reading {
+	for i, r := range found {
+		if r.Format == Binary {
+			continue
+		}
+		found[i].read = func(text []byte) (Half, error) {
+			text, err := inner(text)
+			if err != nil {
+				return Half{}, err
+			}
+			return r.read(text)
+		}
+	}
+	return found
+}
+
+// refusal is the reading of a text that is in a format, and yet does not show its bytes.
+func refusal(format Format, cause, advice string) []Reading {
+	return []Reading{{Format: format, read: func([]byte) (Half, error) {
+		return Half{}, hint.With(errors.New(cause), advice)
+	}}}
+}
+
 // detectValues tries the layouts that have no offsets.
 func detectValues(h head) []Reading {
 	literal := detectLiteral(h, "")
-	if isLikely(literal) && bytes.ContainsAny(h.text, `\%`) {
-		return literal
+	if len(literal) > 0 && bytes.ContainsAny(h.text, `\%`) {
+		if rows := quotedRows(literal[0], h); isLikely(rows) {
+			return rows
+		}
+		if isLikely(literal) {
+			return literal
+		}
 	}
 	list, plainLike := detectList(h, "")
 	plain, encoded := detectPlain(h, false), detectBase64(h, false)
@@ -90,9 +157,23 @@ func detectValues(h head) []Reading {
 	return slices.Concat(list, encoded, literal)
 }
 
+// quotedRows looks into a string for the rows of a dump, which a structured log puts there.
+func quotedRows(literal Reading, h head) []Reading {
+	unquote := func(text []byte) ([]byte, error) {
+		outer, err := literal.read(text)
+		return outer.Pieces[0].Data, err
+	}
+	inner, _ := unquote(h.text)
+	if len(h.lines) > 1 && bytes.Count(inner, []byte("\n")) < bytes.Count(h.text, []byte(`\n`)) {
+		return nil // the other lines have rows too
+	}
+	return within(detectRows(headOf(inner), ""), unquote)
+}
+
 // Named returns the reading of text in a format that the user gave.
-func Named(text []byte, format Format) Reading {
-	h := headOf(text)
+func Named(text []byte, format Format) Reading { return namedIn(headOf(text), format) }
+
+func namedIn(h head, format Format) Reading {
 	var found []Reading
 	switch format {
 	case Binary:
@@ -110,6 +191,9 @@ func Named(text []byte, format Format) Reading {
 	default:
 		list, _ := detectList(h, format)
 		found = slices.Concat(detectRows(h, format), list)
+		if odWords().Match(h.text) { // whose first column is no offset
+			found = list
+		}
 	}
 	if len(found) > 0 {
 		return Reading{Format: format, read: found[0].read}

@@ -2,10 +2,8 @@ package notation
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"wireproof/mirror/input/lines"
 )
@@ -27,29 +25,29 @@ func byteRun(text []byte) (longest int) {
 	return longest
 }
 
-var dumpLike = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(?:\b(?:0x[0-9a-f]{1,2}|[0-9a-f]{2})\b[ \t,:;|<>\[\]-]{1,4}){7,}|` +
-		`(?:\\x[0-9a-f]{2}[^\\\s]{0,8}){4,}|(?:\b(?:0x)?(?:[0-9a-f]{4}){1,2} ){4,}|` +
-		`[\[{<]\s*(?:(?:-?1?\d?\d|2[0-5]\d|\.\.\.)\b[\s,]+){16,}|` +
-		`(?m:^\s*000[0-9a-f]{3}0(?:(?: +\S{1,3}){8,}|(?: +[-+.0-9a-f]{4,22}){2,})$)|` +
-		`(?m:^(?:   .|  \\.| [0-3][0-7]{2}){14,16}\r?$)`)
-})
+var dumpLike = lines.Pattern(`(?i)(?:\b(?:0x[0-9a-f]{1,2}|(?:16#)?[0-9a-f]{2})\b[ \t,.:;|#<>\[\]-]{1,4}){7,}|` +
+	`(?:\[?0x[0-9a-f]{1,2}\]?[^\[\s]{0,8}?){8,}|(?:\\(?:x[0-9a-f]{2}|[0-3][0-7]{2})[^\\\s]{0,8}){4,}|` +
+	`(?:\b(?:0x)?(?:[0-9a-f]{4}){1,2} ){4,}|[0-9a-f]{130,}|(?:-?\d+ '(?:\\\d{3}|\\?.)'[,\s]+){8,}|` +
+	`[\[{<]\s*(?:(?:-?1?\d?\d|2[0-5]\d|\.\.\.)\b[\s,]+){16,}|` +
+	`(?m:^\s*000[0-9a-f]{3}0(?:(?: +\S{1,3}){8,}|(?: +[-+.0-9a-f]{4,22}){2,})$)|` +
+	`(?m:^(?:   .|  \\.| [0-3][0-7]{2}){14,16}\r?$)`)
+
+// dumpCover counts the characters of a text that stand in runs of bytes, in any notation.
+func dumpCover(text []byte) (covered int) {
+	for _, run := range dumpLike().FindAll(text, -1) {
+		// Ordinary tables have rows of two-digit numbers too.
+		if bytes.ContainsFunc(run, func(r rune) bool { return r > ';' && r != '|' }) ||
+			bytes.HasPrefix(bytes.TrimSpace(run), []byte("000")) || bytes.Contains(run, []byte("00 00 00 00")) {
+			covered += len(run)
+		}
+	}
+	return covered
+}
 
 // LooksLikeDump says that much of a text is bytes in some notation, whether or not Detect can read it.
 func LooksLikeDump(text []byte) bool {
 	h := headOf(text[:min(len(text), 8<<10)])
-	if len(h.lines) == 0 {
-		return false
-	}
-	covered := 0
-	for _, run := range dumpLike().FindAll(h.text, -1) {
-		// Ordinary tables have rows of two-digit numbers too.
-		if bytes.ContainsFunc(run, func(r rune) bool { return r > ';' && r != '|' }) ||
-			bytes.HasPrefix(bytes.TrimSpace(run), []byte("000")) {
-			covered += len(run)
-		}
-	}
-	return 3*covered > len(h.text)
+	return 4*dumpCover(h.text) > len(h.text)
 }
 
 // MayBeDump is the weaker test for a text beside a dump: most of its lines could hold bytes.
@@ -70,6 +68,12 @@ func MayHoldBytes(line []byte) bool {
 	return isRow || len(n.digits) > 0 && (end == len(word) || !isAlphanumeric(word[end])) || byteRun(line) >= 4 ||
 		len(word) == len(line[:min(len(line), 256)]) && isBase64(word) && len(word)%4 == 0 && !isWord(word) ||
 		isDecoration(line)
+}
+
+// EndsInWord says that a line ends as a message does, and shows no bytes.
+func EndsInWord(line []byte) bool {
+	word := lastWord(line)
+	return len(word) < len(line) && len(word) > 2 && isWord(word) && !IsHex(word) && !showsBytes(line)
 }
 
 // isWord recognises a word such as FAIL or Done.

@@ -3,9 +3,7 @@ package notation
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"strconv"
-	"sync"
 
 	"wireproof/mirror/input/lines"
 )
@@ -37,6 +35,8 @@ type listScanner struct {
 	count, lineCount   int
 	// wide says that numbers stand more than one space apart.
 	wide bool
+	// continued says that a + marks the lines that go on, as Trino and psql do.
+	continued bool
 	// likeTable says that a line ends without its comma, as rows of a table do.
 	likeTable bool
 	// closed says that the closer was met, and abridged that the list says that it leaves out its end.
@@ -103,12 +103,13 @@ func (s *listScanner) take(n number, end int) number {
 }
 
 var (
-	// What may stand among the numbers: a cast, a comment, gdb's count, or a note that the rest is left out.
-	aside = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(?:\((?:byte|u?int8_t|(?:unsigned )?char)\)|/\*.*?\*/|//.*|# .*|` +
-			`<repeats (\d{1,7}) times>|(\.\.\.|…)(?: ?\d+ more \w+)?)`)
-	})
-	suffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(?:_?[ui]8|uy?|y|h)\b`) })
+	// What may stand among the numbers: a cast, a comment, a key, gdb's character or count, or a note
+	// that the rest is left out.
+	aside = lines.Pattern(`(?i)^(?:\((?:byte|u?int8_t|(?:unsigned )?char)\)|/\*.*?\*/|//.*|"\d+":|'(?:\\\d{3}|\\?.)'|` +
+		`<repeats (\d{1,7}) times>|(\.\.\.|…)(?: ?\d+ more \w+)?)`)
+	// What may end a list that has no brackets: its length, a log's next field, or a cell's border.
+	remark = lines.Pattern(`^(\(\d+ \w+\)|[A-Za-z_.]+=|[|\]}]$)`)
+	suffix = lines.Pattern(`(?i)^(?:_?[ui]8|uy?|y|h)\b`)
 )
 
 // unusual takes what is no plain number. It returns one if it finds it, and whether the list goes on.
@@ -117,14 +118,21 @@ func (s *listScanner) unusual(n number, end int) (found number, more bool) {
 	switch {
 	case len(rest) == 0:
 		return found, s.nextLine()
+	case string(rest) == "+":
+		s.continued = true
+		return found, s.nextLine()
 	case rest[0] == s.closer:
 		s.at, s.closed = s.at+1, true
 		return found, false
-	case (rest[0] == '%' || rest[0] == '$') && HexRun(rest[1:]) == 2 && !s.abridged:
+	case s.closer == 0 && s.count > 0 && remark().Match(rest[:min(len(rest), 40)]):
+		return found, false
+	case (rest[0] == '%' || rest[0] == '$' || rest[0] == '#') && HexRun(rest[1:]) == 2 && !s.abridged:
 		return s.take(number{digits: rest[1:3], marked: true}, s.at+3), false
 	case (rest[0] == '\'' || rest[0] == '"') && s.closer == ']': // as in Python's ['0xb', '0xb9']
 		s.at++
 		return found, true
+	case bytes.HasPrefix(rest, []byte("# ")) && s.at > 0 && s.count > 0:
+		return found, s.nextLine()
 	case bytes.HasPrefix(rest, []byte("(byte)")): // spares Java's lists the expression below
 		s.at += len("(byte)")
 		return found, true

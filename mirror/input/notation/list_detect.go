@@ -2,8 +2,6 @@ package notation
 
 import (
 	"bytes"
-	"regexp"
-	"sync"
 
 	"wireproof/mirror/input/lines"
 )
@@ -11,7 +9,7 @@ import (
 // listSample is how many numbers show what sort a list is.
 const listSample = 2048
 
-var closers = [256]byte{'[': ']', '{': '}', '(': ')', '<': '>', '"': '"', '\'': '\''}
+var closers = [256]byte{'[': ']', '{': '}', '(': ')', '<': '>', '"': '"', '\'': '\'', '`': '`'}
 
 // listStats is what the first numbers of a list have in common.
 type listStats struct {
@@ -56,8 +54,8 @@ func detectList(h head, named Format) (found []Reading, plainLike bool) {
 	plainLike = best.closer == 0 && best.separator == 0 && best.marked+best.negative == 0 &&
 		(best.extended == 0 || best.longest != 2) &&
 		best.shortest%2 == 0 && best.longest%2 == 0 && !best.isPaddedDecimal() && best.rareRadix() == "" &&
-		!labelled &&
-		!bytes.HasSuffix(best.around.lead, []byte("="))
+		!labelled && !best.continued &&
+		len(best.around.tail) == 0 && !bytes.HasSuffix(best.around.lead, []byte("="))
 	if named != "" {
 		return best.named(named), plainLike
 	}
@@ -65,9 +63,10 @@ func detectList(h head, named Format) (found []Reading, plainLike bool) {
 	return best.around.weigh(best.readings(), best.length+best.count, weak), plainLike
 }
 
-var typeName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(?:\w*Buffer |length = \d+, bytes = )`)
-})
+var typeName = lines.Pattern(`(?i)^(?:\w*Buffer |length = \d+, bytes = )`)
+
+// counter is a label whose number is no byte, however much it looks like the first of them.
+var counter = lines.Pattern(`(?i)\b((len|length|size|count)(=|:? +)|(n|to)=)[1-9]$`)
 
 // listStarts returns the places in a line where a list may begin: after a bracket, a label, or any word.
 func listStarts(line Line) (starts []*listLayout) {
@@ -82,7 +81,8 @@ func listStarts(line Line) (starts []*listLayout) {
 			add(i+1+len(typeName().Find(text[i+1:min(len(text), i+40)])), closers[c])
 		case byteRun(text[:i]) >= 4:
 			return starts
-		case i+1 < len(text) && !lines.IsSpace(text[i+1]) && (lines.IsSpace(c) || c == '='):
+		case i+1 == len(text) || lines.IsSpace(text[i+1]):
+		case (lines.IsSpace(c) || c == '=') && !counter().Match(text[:i+2]):
 			add(i+1, 0)
 		}
 	}
@@ -115,7 +115,7 @@ func (l *listLayout) survey(h head, text []byte) *listStats {
 		}
 		value, _ := ParseDigits(n.digits, 10)
 		s.add(n, value)
-		s.descents, previous = s.descents+count(value < previous), value
+		s.descents, previous = s.descents+count(value <= previous), value
 	}
 	s.around = aroundOf(h, l.start)
 	if s.err != nil || s.count == 0 && (!s.closed || l.closer == '"' || l.closer == '\'' || l.closer == '(') {

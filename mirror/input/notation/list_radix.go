@@ -83,7 +83,7 @@ func (s *listStats) formats() []Format {
 			return []Format{Octal}
 		}
 		return []Format{Octal, Decimal}
-	case s.overByte > 0 || s.negative > 0 && s.high > 0:
+	case s.overByte > 0 || s.negative > 0 && s.high > 0 || s.padded > 0 && s.shortest == 1:
 		return nil
 	case s.shortest != 2 || s.longest != 2 || s.negative > 0 || s.isPaddedDecimal():
 		return []Format{Decimal}

@@ -98,9 +98,12 @@ func (l *listLayout) read(text []byte) (Half, error) {
 		return Half{}, s.err
 	}
 	half := whole(data, Unmarked)
-	if s.abridged || l.closer != 0 && !s.closed {
+	switch {
+	case l.words && l.closer == 0 && (l.reversed || l.radix == 8) && s.count > 1 && data[len(data)-1] == 0:
+		half = whole(withoutFilling(data, len(data)/s.count), Open)
+	case s.abridged || l.closer != 0 && !s.closed:
 		half.End = Open
-	} else if s.closed {
+	case s.closed:
 		half.End = Marked
 	}
 	_, err := trailer(s.text[s.at:], s.lines)

@@ -2,9 +2,7 @@ package notation
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
-	"sync"
 	"unicode/utf8"
 
 	"wireproof/mirror/input/lines"
@@ -75,12 +73,17 @@ func isBytesPrefix(lead []byte) bool {
 	return ok && (len(before) == 0 || !isAlphanumeric(before[len(before)-1]))
 }
 
-var octalEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^\\])(\\\\)*\\[1-7]`) })
+var bytea = lines.Pattern(`^\\x([[:xdigit:]]{2}){4,}[[:xdigit:]]?('|$)`)
+
+var byteEscape = lines.Pattern(`\\(x|[0-3][0-7]{2})`)
+
+var octalEscape = lines.Pattern(`(^|[^\\])(\\\\)*\\[1-7]`)
 
 func literalStarts(line Line) (starts []literalLayout) {
 	lead := line.Text[:min(len(line.Text), maxLead)]
 	for i, c := range lead {
-		if c != '"' && c != '\'' {
+		// PostgreSQL's '\x0bb9bb1b' is hex throughout.
+		if c != '"' && c != '\'' || bytea().Match(lead[i+1:]) {
 			continue
 		}
 		if bytes.IndexByte(lead[:i], '\\') >= 0 && len(starts) > 0 {
@@ -95,7 +98,7 @@ func literalStarts(line Line) (starts []literalLayout) {
 	}
 	first := bytes.IndexByte(lead, '\\')
 	if first >= 0 && (len(starts) == 0 || first < starts[0].start.column) &&
-		bytes.Count(line.Text, []byte(`\x`)) >= 4 &&
+		len(byteEscape().FindAllIndex(line.Text[:min(len(line.Text), 1024)], 4)) == 4 &&
 		!bytes.ContainsAny(lead[:first], " =") {
 		return []literalLayout{{start: place{line: line.Number}, unquoted: true}}
 	}
@@ -108,9 +111,7 @@ func (l literalLayout) read(text []byte) (Half, error) {
 }
 
 // joint is what stands between two strings of one value: a comma or a plus, gdb's count, and a prefix.
-var joint = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?: <repeats (\d{1,7}) times>)?[ ,+\\]*(?:b?(["'])|$)?`)
-})
+var joint = lines.Pattern(`^(?: <repeats (\d{1,7}) times>)?[ ,+\\]*(?:b?(["'])|$)?`)
 
 func (l literalLayout) reader(text []byte) (r *literalReader, err error) {
 	r = &literalReader{literalLayout: l, lines: lines.Of(text), data: make([]byte, 0, len(text)/2)}

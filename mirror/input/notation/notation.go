@@ -82,7 +82,7 @@ type Half struct {
 	End        End
 	// Notes are clauses about the text, to follow its name.
 	Notes []string
-	// Around is the words beside a weakly marked value, which may as well be part of an ordinary file.
+	// Around is the text beside a weakly marked value, which may as well be part of an ordinary file.
 	Around string
 }
 

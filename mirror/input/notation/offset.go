@@ -27,8 +27,10 @@ func (o Offset) Value(radix uint64) (int64, bool) {
 // The rest keeps the space before it.
 func CutOffset(text []byte) (o Offset, rest []byte, ok bool) {
 	bracketed := len(text) > 0 && text[0] == '['
-	if bracketed || len(text) > 0 && (text[0] == '|' || text[0] == '>' && HexRun(text[1:]) > 0) {
+	if bracketed || len(text) > 0 && text[0] == '|' {
 		text = lines.SkipSpace(text[1:])
+	} else if len(text) > 0 && text[0] == '>' {
+		text = bytes.TrimLeft(text, ">")
 	}
 	n, end := scanNumber(text, 0)
 	o, rest = Offset{Digits: n.digits, marked: n.marked}, text[end:]

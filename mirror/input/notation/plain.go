@@ -18,12 +18,15 @@ type plainLayout struct {
 
 func isPlain(text []byte) bool {
 	data, rest := AppendGroups(nil, text)
-	return len(data) > 0 && len(rest) == 0 || len(text) >= 32 && IsHex(text)
+	first, others := lines.Field(text)
+	// A number before a long run is its length, or a part of a log's prefix.
+	counted := HexRun(others) > max(len(first), 16)
+	return len(data) > 0 && len(rest) == 0 && !counted || len(text) >= 32 && IsHex(text)
 }
 
 // detectPlain keeps ordinary text that happens to hold numbers or hashes from passing for hex.
 func detectPlain(h head, named bool) []Reading {
-	p := plainLayout{prefix: commonPrefix(h, isPlain), named: named}
+	p := plainLayout{prefix: plainPrefix(h), named: named}
 	var rows [][]byte
 	others := 0
 	for _, line := range h.lines {
@@ -45,7 +48,7 @@ func detectPlain(h head, named bool) []Reading {
 		return nil
 	}
 	width := len(rows[0])
-	hash := isHashLength(width)
+	hash := isHashLength(width) && len(rows[len(rows)-1]) == width && !bytes.HasPrefix(h.text, []byte(">"))
 	if others > 0 && (width < 32 || hash && others >= len(rows)) || p.prefix > 0 && (hash || width < 32) {
 		return nil
 	}
@@ -53,30 +56,27 @@ func detectPlain(h head, named bool) []Reading {
 	if !lettered && width < 32 {
 		reading.Confidence = Doubtful
 	}
+	if odWords().Match(h.text) {
+		return []Reading{reading, namedIn(h, WordsLE)}
+	}
 	return []Reading{reading}
 }
+
+// odWords is the first row of od -An for words, which have their last byte first.
+var odWords = lines.Pattern(`^(( [0-9a-f]{4}){8}|( [0-9a-f]{8}){4}|( [0-9a-f]{16}){2})\r?\n`)
 
 func isHashLength(digits int) bool {
 	return digits == 32 || digits == 40 || digits == 64 || digits == 128
 }
 
-// commonPrefix finds after how many words most lines are of some sort.
-func commonPrefix(h head, isOfSort func([]byte) bool) (best lines.Prefix) {
+// plainPrefix finds after how many words most lines are plain hex.
+func plainPrefix(h head) lines.Prefix {
 	var votes [lines.MaxPrefix + 1]int
 	for _, line := range h.lines {
-		text := line.Text
-		for prefix := lines.Prefix(0); prefix <= lines.MaxPrefix && len(text) > 0; prefix++ {
-			if isOfSort(text) {
-				votes[prefix]++
-				if votes[prefix] > votes[best] {
-					best = prefix
-				}
-				break
-			}
-			_, text = lines.Field(text)
-		}
+		prefix, ok := lines.FindPrefix(line.Text, isPlain)
+		votes[prefix] += count(ok)
 	}
-	return best
+	return lines.Prefix(slices.Index(votes[:], slices.Max(votes[:])))
 }
 
 // read checks that all lines but the last agree in length: without offsets, nothing else can show lost digits.
@@ -123,7 +123,7 @@ func (p plainLayout) read(text []byte) (Half, error) {
 // its letters, and not of all. That is no matter of spelling: it is a flipped bit.
 func CaseFlipped(a, b []byte) bool {
 	letters := func(text []byte) (found []byte) {
-		prefix := commonPrefix(headOf(text), isPlain)
+		prefix := plainPrefix(headOf(text))
 		for l := lines.Of(lines.UTF8(text)); l.Next(); {
 			if line := prefix.Strip(l.Text); isPlain(line) {
 				found = append(found, bytes.Map(keepLetters, line)...)

@@ -2,26 +2,25 @@ package notation
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 
-	"wireproof/internal/hint"
 	"wireproof/mirror/input/lines"
 )
 
 // detectRows finds the prefix and the cells under which the offsets and the
 // column of text fit best. A format that the user named limits the cells.
 func detectRows(h head, named Format) []Reading {
+	var found []Reading
+	var best fit
 	for _, noOffsets := range []bool{false, true} {
-		var found []Reading
-		var best fit
 		for prefix := lines.Prefix(0); prefix <= lines.MaxPrefix && 2*best.steps <= best.possibleSteps; prefix++ {
 			s, ok := sampleRows(h, prefix, noOffsets)
 			if !ok {
 				continue
 			}
 			if !noOffsets && s.isODNames() {
-				return []Reading{{Format: OD, read: refuseODNames}}
+				return refusal(OD, "it is the output of od -a, which drops the top bit of each byte",
+					"dump it again with od -c or od -tx1")
 			}
 			fits := s.bestFits(named)
 			if len(fits) == 0 || len(found) > 0 && fits[0].compare(&best) <= 0 {
@@ -31,21 +30,16 @@ func detectRows(h head, named Format) []Reading {
 				found, best = readings, fits[0]
 			}
 		}
-		if len(found) > 0 {
-			return found
+		if best.steps > 0 || best.agreeing > 0 && best.possibleSteps == 0 {
+			break
 		}
 	}
-	return nil
+	return found
 }
 
 func (s *sample) isODNames() bool {
 	return len(s.first.Digits) >= 6 && s.first.Digits[0] == '0' && !s.first.colon && s.others <= maxTitle &&
 		slices.ContainsFunc(s.rows, func(r sampleRow) bool { return hasCharNames(r.body) })
-}
-
-func refuseODNames([]byte) (Half, error) {
-	return Half{}, hint.With(errors.New("it is the output of od -a, which drops the top bit of each byte"),
-		"dump it again with od -c or od -tx1")
 }
 
 // allows says whether a format that the user named has such cells.
@@ -160,10 +154,10 @@ func (s *sample) findLabelledRow(h head, f *fit) {
 	for prefix := range 2 * lines.Prefix(lines.MaxPrefix) {
 		o, body, ok := f.cut(prefix.Strip(line.Text))
 		offset, _ := o.Value(f.offsetRadix)
-		row, _ := f.appendCells(nil, body, anyGap, f.maxGap)
-		if ok && len(row) > 0 &&
-			offset+int64(len(row)) == second {
-			f.firstLine, f.firstPrefix, f.width = line.Number, prefix, max(f.width, len(row))
+		r := f.fitRow(body)
+		if ok && len(r.row) > 0 && offset+int64(len(r.row)) == second {
+			f.firstLine, f.firstPrefix = line.Number, prefix
+			f.width, f.maxGap = max(f.width, len(r.row)), max(f.maxGap, widestGap(r.values))
 			f.steps, f.possibleSteps = f.steps+1, f.possibleSteps+1
 			return
 		}

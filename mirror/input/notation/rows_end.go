@@ -43,10 +43,8 @@ func (d *rowReader) end() End {
 	case d.closed:
 		return Marked
 	case padded && d.last > 0 && (d.Short() || d.last%16 != 0):
-		// Without a final offset, zeros at the end of the last word may be filling.
-		for n := 1; n < d.size && d.Data[len(d.Data)-1] == 0; n++ {
-			d.Data, d.End = d.Data[:len(d.Data)-1], d.End-1
-		}
+		kept := withoutFilling(d.Data, d.size)
+		d.Data, d.End = kept, d.End-int64(len(d.Data)-len(kept))
 		return Open
 	case (d.format == OD || d.format == Hexdump) && !d.hasText && !d.rowEnded:
 		return Open
@@ -56,4 +54,12 @@ func (d *rowReader) end() End {
 		return Unmarked
 	}
 	return Open
+}
+
+// withoutFilling drops the zeros that end the last word. Without a final offset, they may be od's filling.
+func withoutFilling(data []byte, wordSize int) []byte {
+	for n := 1; n < wordSize && data[len(data)-1] == 0; n++ {
+		data = data[:len(data)-1]
+	}
+	return data
 }

@@ -51,7 +51,11 @@ func sampleRows(h head, prefix lines.Prefix, noOffsets bool) (s sample, ok bool)
 	if !s.echoed {
 		s.others += echoes
 	}
-	return s, len(s.rows) > 0
+	if len(s.rows) == 0 {
+		return s, false
+	}
+	first := s.rows[0].Text // a prefix that has bytes in it would hide them
+	return s, prefix == 0 || dumpCover(first[:min(maxLead, len(first)-len(prefix.Strip(first)))]) == 0
 }
 
 // isEchoedBy says that a line may be od's second notation for the row: it has short words only.
