@@ -148,7 +148,9 @@ func TestDiscardedSegments(t *testing.T) {
 }
 
 func TestResentSegmentsAreCountedOnce(t *testing.T) {
-	for want, packets := range [][]packettest.Packet{segments(), slices.Insert(segments(), 60, segments()[50])} {
+	twice := slices.Insert(segments(), 60, segments()[50])
+	late := slices.Delete(slices.Clone(twice), 50, 51)
+	for want, packets := range [][]packettest.Packet{late, twice} {
 		if stats := recorded(t, false, packets, 2).recorder.Stats(); stats.Resent != int64(want) {
 			t.Errorf("with %d resent: %+v", want, stats)
 		}

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gopacket/gopacket/layers"
@@ -52,14 +53,17 @@ type Flow struct {
 	sending bool
 	// next is the sequence number after the furthest payload.
 	next uint32
-	// device is the one that first brought the furthest payload.
+	// device is the one that first brought the furthest payload, and gaps are the latest before that.
 	device int32
+	gaps   []gap
 
 	// kept counts the bytes of packets that were kept whole.
 	kept        int
 	lastSuspect suspect
 	discards    int64
 }
+
+type gap struct{ seq, length uint32 }
 
 // maxSkipped is how many system calls may add to the ring while one stream reads it.
 const maxSkipped = 32
@@ -122,13 +126,20 @@ func (f *Flow) offsetOfRecord(r *record) int64 {
 	return f.firstOffset + int64(int32(r.seq-f.firstBase-uint32(f.firstOffset)))
 }
 
-// isResent says whether a segment of data lies behind the furthest, and is not just a copy on a bond or a bridge.
+// isResent says whether a segment of data has come before. One that fills a
+// gap has not, and nor has a copy on a bond or a bridge.
 func (f *Flow) isResent(p *packet.Packet, device int32) bool {
-	if !f.known || int32(p.Seq-f.next) >= 0 {
+	const maxGaps = 64
+	ahead := int32(p.Seq - f.next)
+	if f.known && ahead > 0 {
+		f.gaps = append(f.gaps[max(0, len(f.gaps)-maxGaps):], gap{f.next, uint32(ahead)})
+	}
+	if !f.known || ahead >= 0 {
 		f.device = device
 		return false
 	}
-	return device == f.device && !f.sending && f.Rebuild != nil
+	fills := func(g gap) bool { return p.Seq-g.seq < g.length }
+	return device == f.device && !f.sending && f.Rebuild != nil && !slices.ContainsFunc(f.gaps, fills)
 }
 
 // place reads the headers in a segment, and gives its record an offset.

@@ -33,7 +33,7 @@ type Stats struct {
 	Packets, Missed int64
 	// Unexplained counts the segments with a wrong checksum whose payload was right or not known.
 	Unexplained int64
-	// Resent counts the data segments that came behind later ones. Damage within this host, after the
+	// Resent counts the data segments that came more than once. Damage within this host, after the
 	// capture, shows only so: the segment looks intact, and TCP discards it.
 	Resent int64
 	// SawFrames says that some of the packets held the frames of a data stream.
