@@ -100,11 +100,20 @@ func (p *path) Send(ctx context.Context, round Round) ([]Carried, error) {
 
 func (p *path) count(round *event.Summary) {
 	p.mismatches += round.Mismatches - round.Discarded
+	// A round is often over before a follow-up's capture could start, so the later ones capture throughout.
+	if !p.test.UDP && slices.ContainsFunc(round.Pairs, needsCapture) {
+		p.test.Capture = true
+	}
 	for _, host := range round.Hosts {
 		if host.TCPChecksumErrors != nil {
 			p.checksumErrors += *host.TCPChecksumErrors
 		}
 	}
+}
+
+// needsCapture says that checksum errors rose which may be the test's, and that no damage got past TCP.
+func needsCapture(pair event.Pair) bool {
+	return pair.FollowUp != nil && pair.FollowUp.Outcome != event.NotOurs && pair.Mismatches == pair.Discarded
 }
 
 func (p *path) jobFor(round Round) run.Job {
@@ -113,7 +122,8 @@ func (p *path) jobFor(round Round) run.Job {
 	job.Test = p.test
 	test := &job.Test
 	// Following up checksum errors takes seconds, and gains nothing while TCP lets enough of the damage through.
-	test.IgnoreDiscarded = test.IgnoreDiscarded || !test.UDP && !test.Capture && 10*p.mismatches > p.checksumErrors
+	enough := !test.UDP && !p.job.Test.Capture && 10*p.mismatches > p.checksumErrors
+	test.IgnoreDiscarded = test.IgnoreDiscarded || enough
 	test.Parallel, test.ClientPort = len(round.Ports), 0
 	test.Bytes, test.Time = settings.Size(round.Bytes)*settings.Size(len(round.Ports)), settings.Duration(round.Limit)
 	test.Bidir, test.Reverse = false, (p.direction == event.Reverse) != round.Back

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"wireproof/internal/event"
@@ -45,6 +46,7 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 		return nil, err
 	}
 	l := &locator{job: job, ports: newPorts(job.Test)}
+	end.Events = noticesOnce(end.Events)
 	l.series = series.New(end, command(job), job.Test.Interval.Std())
 	directions := job.Test.Directions()
 	limits := limitsOf(job.Test)
@@ -69,6 +71,19 @@ func Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) 
 		l.totals.AddReason(say.ControlDamaged(damaged))
 	}
 	return l.summary(), nil
+}
+
+// noticesOnce drops the notices that every round repeats.
+func noticesOnce(events event.Sink) event.Sink {
+	var given sync.Map
+	return event.SinkFunc(func(e event.Event) {
+		if notice, ok := e.(*event.Notice); ok {
+			if _, again := given.LoadOrStore(notice.Message, true); again {
+				return
+			}
+		}
+		events.Emit(e)
+	})
 }
 
 // limitsOf shares -t and -n among the directions. It keeps some time back for the last round to drain.
