@@ -226,6 +226,8 @@ type StreamResult struct {
 	// SourcePort is the dialler's own view.
 	SourcePort                int
 	BytesVerified, Mismatches int64
+	// MSS is the sender's, when the connection opened.
+	MSS int `json:",omitempty"`
 }
 
 // Counts are what one end has sent, and what it has found in the data sent to it.
@@ -323,8 +325,8 @@ type Answer struct {
 	Traced  []trace.Answer `json:",omitempty"`
 	Payload []byte         `json:",omitempty"`
 	Error   string         `json:",omitempty"`
-	// Captured counts the packets that a capture has seen, and Missed those that it has not.
-	Captured, Missed int64 `json:",omitempty"`
+	// Captured counts the packets that a capture has seen, Missed those that it has not, and Resent as capture.Stats.
+	Captured, Missed, Resent int64 `json:",omitempty"`
 	// TimeLeft answers OpenFlows: how long --max-time lets datagrams flow.
 	TimeLeft time.Duration `json:",omitempty"`
 	// Blocked says that the Error is that no datagram arrived.

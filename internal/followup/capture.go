@@ -45,9 +45,10 @@ func (f *Follower) tryCapture(ctx context.Context, directions []event.Direction)
 }
 
 // clears says whether a capture without damage shows the errors in its time to be other traffic's.
-// It must have seen enough of the run's packets to have caught some of them.
+// It must have seen enough of the run's packets to have caught some of them. Nor may they have been
+// resent about as often, as they are when TCP discards what looked intact to the capture.
 func clears(seen *control.Answer, errors int64) bool {
-	if seen.Captured == 0 || errors <= 0 {
+	if seen.Captured == 0 || errors <= 2*seen.Resent {
 		return false
 	}
 	return seen.Missed == 0 || float64(errors)*float64(seen.Captured)/float64(seen.Captured+seen.Missed) >= enoughErrors

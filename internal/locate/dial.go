@@ -75,7 +75,7 @@ func (p *path) Send(ctx context.Context, round Round) ([]Carried, error) {
 			slices.SortFunc(hits[r.Connection], time.Time.Compare)
 			streams = append(streams, Carried{
 				Port: r.SourcePort, BytesVerified: r.BytesVerified, Mismatches: r.Mismatches,
-				From: began, To: time.Now(), Hits: hits[r.Connection],
+				From: began, To: time.Now(), Hits: hits[r.Connection], MSS: r.MSS,
 			})
 		}
 	}

@@ -140,8 +140,10 @@ func (l *locator) search(ctx context.Context, direction event.Direction, limits 
 	if test.UDP {
 		found.Protocol = "udp"
 	}
+	otherWay := false
 	for _, pair := range l.totals.Sum().Pairs {
 		if pair.Direction != direction {
+			otherWay = pair.Mismatches > 0 && !test.Bidir
 			continue
 		}
 		found.Sender, found.Receiver = pair.Sender, pair.Receiver
@@ -154,6 +156,9 @@ func (l *locator) search(ctx context.Context, direction event.Direction, limits 
 		l.address(&found.Flows[i], direction)
 	}
 	found.Conclusion = say.Located(found)
+	if otherWay {
+		found.Conclusion += " " + say.DamagedTheOtherWay(direction)
+	}
 	l.series.Emit(found)
 	return err
 }

@@ -52,7 +52,7 @@ func (r *run) captureForFollowUp() *control.Answer {
 	}
 	a := &control.Answer{ChecksumErrors: r.checksumErrors()}
 	if stats := r.recording.Stats(); stats.SawFrames {
-		a.Captured, a.Missed = stats.Packets, stats.Missed
+		a.Captured, a.Missed, a.Resent = stats.Packets, stats.Missed, stats.Resent
 	}
 	return a
 }

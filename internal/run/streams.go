@@ -144,7 +144,7 @@ func (all *streams) retire(s *stream) {
 	if all.open.Itemised && !s.sending && s.ID.Attempt == 0 {
 		all.past.results = append(all.past.results, control.StreamResult{
 			Connection: s.ID.Connection, Direction: s.Direction, SourcePort: sourcePort(s.Direction, s.peerView, view),
-			BytesVerified: s.bytesVerified(), Mismatches: s.mismatches + s.discarded.Load(),
+			BytesVerified: s.bytesVerified(), Mismatches: s.mismatches + s.discarded.Load(), MSS: s.peerView.MSS,
 		})
 	}
 	s.endedAt = time.Now()

@@ -16,6 +16,15 @@ const LocateListsFew = "Every mismatch is counted, but locate dumps and lists on
 // LocatingWithDatagrams announces that a search begins again.
 const LocatingWithDatagrams = "TCP discards this damage, and datagrams show it; searching with -u"
 
+// DamagedTheOtherWay follows the conclusion of a search whose way back showed damage.
+func DamagedTheOtherWay(searched event.Direction) string {
+	flag := "with -R"
+	if searched == event.Reverse {
+		flag = "without -R"
+	}
+	return "Data going the other way was damaged; to find where, run locate " + flag + "."
+}
+
 // NotTraced says why a damaged connection has no route.
 func NotTraced(err error) string {
 	return "The damaged connections were not traced: " + err.Error() + "."
