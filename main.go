@@ -13,8 +13,8 @@ import (
 func main() {
 	// A closed standard output must become a write error, not a silent death.
 	signal.Ignore(syscall.SIGPIPE)
-	streams := cmd.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
-	os.Exit(cmd.Execute(untilSignalled(), streams, os.Args[1:]))
+	stdio := cmd.Stdio{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
+	os.Exit(cmd.Execute(untilSignalled(), stdio, os.Args[1:]))
 }
 
 // untilSignalled ends at the first signal, so that a run can drain. A second

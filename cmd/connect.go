@@ -32,7 +32,7 @@ func newConnectCommand(out *output) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return transport.Join(c.Context(), conn, out.streams.In, out.streams.Out)
+			return transport.Join(c.Context(), conn, out.stdio.In, out.stdio.Out)
 		},
 	}
 	flags := command.Flags()

@@ -55,11 +55,11 @@ the input is incomplete or has no verdict.`,
 			if o.as == "" && (flags.Changed("as-offset") || flags.Changed("byte-order")) {
 				return errors.New("--as-offset and --byte-order need --as")
 			}
-			options, err := o.parse(out.streams.Out)
+			options, err := o.parse(out.stdio.Out)
 			if err != nil {
 				return err
 			}
-			run := diffrun.New(options, diffStreams(out))
+			run := diffrun.New(options, diffIO(out))
 			defer context.AfterFunc(command.Context(), run.Interrupted)()
 			verdict, err := run.Finish(run.Read(paths))
 			out.conclude(verdict)
@@ -82,15 +82,15 @@ the input is incomplete or has no verdict.`,
 	return command
 }
 
-func diffStreams(out *output) diffrun.Streams {
-	streams := diffrun.Streams{
-		Stdin: out.streams.In, Text: out.results, Events: out, Failure: out.stdout.failure,
-		Warn: func(err error) { printError(out.streams.Err, err) },
+func diffIO(out *output) diffrun.IO {
+	with := diffrun.IO{
+		Stdin: out.stdio.In, Text: out.results, Events: out, Failure: out.stdout.failure,
+		Warn: func(err error) { printError(out.stdio.Err, err) },
 	}
 	if out.json {
-		streams.Text = io.Discard
+		with.Text = io.Discard
 	}
-	return streams
+	return with
 }
 
 func (o *diffOptions) parse(stdout *os.File) (options diffrun.Options, err error) {

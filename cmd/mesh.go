@@ -74,7 +74,7 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 	o.nodes.Given, o.nodes.Parse = args, o.address
 	config.Test, config.File, config.DumpBytes = job.Test, job.File, int64(o.node.maxDumpBytes)
 	config.Command = printable.Command(slices.Concat([]string{"wireproof", "mesh"}, args, o.args(), job.Test.Args())...)
-	config.Addresses, err = o.nodes.Addresses(ctx, out.streams.In, job.Test.Family())
+	config.Addresses, err = o.nodes.Addresses(ctx, out.stdio.In, job.Test.Family())
 	if err != nil {
 		return err
 	}

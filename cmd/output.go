@@ -16,7 +16,7 @@ import (
 
 // output is where every command's events and verdict go.
 type output struct {
-	streams Streams
+	stdio Stdio
 	// stdout is standard output; a failed write to it fails the command.
 	stdout *watchedWriter
 	// results is stdout, unless dumps have taken that over.
@@ -37,9 +37,9 @@ type output struct {
 	sinks []event.Sink
 }
 
-func newOutput(streams Streams) *output {
-	stdout := &watchedWriter{name: "standard output", to: streams.Out}
-	o := &output{streams: streams, stdout: stdout, results: stdout}
+func newOutput(stdio Stdio) *output {
+	stdout := &watchedWriter{name: "standard output", to: stdio.Out}
+	o := &output{stdio: stdio, stdout: stdout, results: stdout}
 	o.queue = report.NewQueue(event.SinkFunc(o.show))
 	return o
 }
@@ -129,7 +129,7 @@ func (o *output) conclude(verdict event.Verdict) {
 func (o *output) fail(err error) {
 	o.Emit(event.Stamp(&event.Error{Message: hint.Text(err)}))
 	o.queue.Flush()
-	printError(o.streams.Err, err)
+	printError(o.stdio.Err, err)
 }
 
 // close reports the results that could not be written.

@@ -73,7 +73,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		return err
 	}
 	token, err := session.ReadToken(o.tokenFile)
-	madeUp := errors.Is(err, session.ErrNoToken) && isTerminal(out.streams.Err)
+	madeUp := errors.Is(err, session.ErrNoToken) && isTerminal(out.stdio.Err)
 	if madeUp {
 		token = session.NewToken()
 	} else if err != nil {
@@ -108,7 +108,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		// This is no event, as a log must not hold the token.
 		out.queue.Flush()
 		address := transport.Reachable(listener.Addr(), o.socket)
-		fmt.Fprint(out.streams.Err, say.PasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
+		fmt.Fprint(out.stdio.Err, say.PasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
 	server.HTTP = web.NewServer(server)

@@ -44,7 +44,7 @@ as is a log that ends before its summary.`,
 }
 
 func runReport(ctx context.Context, out *output, paths []string, options report.Options) error {
-	if len(paths) == 0 && isTerminal(out.streams.In) {
+	if len(paths) == 0 && isTerminal(out.stdio.In) {
 		return hint.With(errors.New("nothing to report on"),
 			"give a file from --log, or pipe in --json; see 'wireproof report --help'")
 	}
@@ -55,7 +55,7 @@ func runReport(ctx context.Context, out *output, paths []string, options report.
 		return fmt.Errorf("--log would append to the input %s", paths[i])
 	}
 	logs.SpareMemory()
-	r, unread := logs.Read(ctx, paths, out.streams.In)
+	r, unread := logs.Read(ctx, paths, out.stdio.In)
 	if r == nil {
 		return unread
 	}
@@ -66,7 +66,7 @@ func runReport(ctx context.Context, out *output, paths []string, options report.
 	}
 	// Text and JSON are for whoever holds the logs, which have those bytes anyway.
 	options.ShowForeign = options.ShowForeign || options.Format.Private()
-	options.Style = styleFor(out.streams.Out)
+	options.Style = styleFor(out.stdio.Out)
 	if err := report.Write(out.results, r, options); out.stdout.failure() == nil { // out reports its own failure
 		return errors.Join(unread, err)
 	}

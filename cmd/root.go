@@ -25,15 +25,15 @@ const (
 	ExitIncomplete = 3
 )
 
-// Streams are the standard streams of the process.
-type Streams struct {
+// Stdio is the standard streams of the process.
+type Stdio struct {
 	In, Out, Err *os.File
 }
 
 // Execute runs one command line and returns its exit code. The end of ctx asks
 // a running test to drain.
-func Execute(ctx context.Context, streams Streams, args []string) int {
-	out := newOutput(streams)
+func Execute(ctx context.Context, stdio Stdio, args []string) int {
+	out := newOutput(stdio)
 	root := newRootCommand(out)
 	root.SetArgs(args)
 	parsed := false
@@ -49,7 +49,7 @@ func Execute(ctx context.Context, streams Streams, args []string) int {
 		out.fail(err)
 	}
 	if lost := out.close(); lost != nil {
-		printError(streams.Err, lost)
+		printError(stdio.Err, lost)
 		err = errors.Join(err, lost)
 	}
 	return exitCode(out.verdict, err)
@@ -97,7 +97,7 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 	}
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped 80"))
 	root.SetOut(out.stdout)
-	root.SetErr(out.streams.Err)
+	root.SetErr(out.stdio.Err)
 	root.SetFlagErrorFunc(seeHelp)
 	out.bind(root.PersistentFlags())
 	root.AddCommand(newSmokeCommand(out), newReceiveCommand(out), newSendCommand(out), newTriageCommand(out),
@@ -108,7 +108,7 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 
 // Manual returns the commands, only to be described: a release makes its man
 // pages and shell completions from them.
-func Manual() *cobra.Command { return newRootCommand(newOutput(Streams{})) }
+func Manual() *cobra.Command { return newRootCommand(newOutput(Stdio{})) }
 
 func newVersionCommand(out *output) *cobra.Command {
 	return &cobra.Command{

@@ -23,7 +23,7 @@ func (o *dialOptions) checkSSH(out *output) error {
 	if o.command.Flags().Changed("port") {
 		o.ssh.Port = o.reach.Port
 	}
-	o.ssh.Name, o.ssh.Terminal = o.node.name, isTerminal(out.streams.Err) || isTerminal(out.streams.In)
+	o.ssh.Name, o.ssh.Terminal = o.node.name, isTerminal(out.stdio.Err) || isTerminal(out.stdio.In)
 	return o.ssh.Check()
 }
 
@@ -49,7 +49,7 @@ func newNodeCommand(out *output) *cobra.Command {
 				_, err := fmt.Fprintln(out.stdout, launch.Protocol)
 				return err
 			}
-			return launch.Serve(c.Context(), out.streams.In, out.streams.Out, timeout)
+			return launch.Serve(c.Context(), out.stdio.In, out.stdio.Out, timeout)
 		},
 	}
 	command.Flags().BoolVar(&protocol, "protocol", false, "print the version of those requests, and exit")

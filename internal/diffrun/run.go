@@ -38,8 +38,8 @@ type Options struct {
 	ShowForeign   bool
 }
 
-// Streams are what a run reads from and reports to.
-type Streams struct {
+// IO is what a run reads from and reports to.
+type IO struct {
 	Stdin *os.File
 	// Text takes the report for people, and Events the one for programs.
 	Text   io.Writer
@@ -53,7 +53,7 @@ type Streams struct {
 // Run reports on each pair and event as it is read.
 type Run struct {
 	options Options
-	streams Streams
+	streams IO
 
 	verdict *verdict
 	groups  mirror.Grouper
@@ -66,7 +66,7 @@ type Run struct {
 }
 
 // New starts a run.
-func New(options Options, streams Streams) *Run {
+func New(options Options, streams IO) *Run {
 	page := diffview.Page{ShowForeign: options.ShowForeign}
 	return &Run{options: options, streams: streams, verdict: newVerdict(), page: page}
 }

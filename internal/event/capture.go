@@ -18,19 +18,6 @@ const (
 	InReceiver DamagePlace = "receiver"
 )
 
-// Words describes p in a clause that follows "the bytes changed".
-func (p DamagePlace) Words() string {
-	switch p {
-	case InSender:
-		return "in the sending host, before they reached its NIC"
-	case OnPath:
-		return "on the path, which includes both hosts' NICs"
-	case InReceiver:
-		return "in the receiving host, after they left its NIC"
-	}
-	return ""
-}
-
 // Captures are the paths of a mismatch's two capture files, on the end that writes the event.
 type Captures struct {
 	Sender   string `json:"sender,omitempty"`

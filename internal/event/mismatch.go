@@ -119,26 +119,6 @@ const (
 	PartFrames     Part = "frames" // a header and payload, or several frames
 )
 
-// Words describes p in a clause.
-func (p Part) Words() string {
-	switch p {
-	case PartPayload:
-		return "the payload changed"
-	case PartFirstHalf:
-		return "the first half changed"
-	case PartSecondHalf:
-		return "the second half changed"
-	case PartBothHalves:
-		return "both halves changed"
-	case PartChecksum:
-		return "only the checksum changed"
-	case PartHeader:
-		return "only the header changed"
-	default:
-		return "the damage reaches across a frame's header"
-	}
-}
-
 // Basis says how the original half is known.
 type Basis string
 
@@ -150,22 +130,6 @@ const (
 	BasisFile        Basis = "file"
 	BasisUnconfirmed Basis = "unconfirmed"
 )
-
-// Words describes b in a clause that follows "the original is".
-func (b Basis) Words() string {
-	switch b {
-	case BasisFirstHalf:
-		return "the first half, which matches the checksum"
-	case BasisSecondHalf:
-		return "the second half, which matches the checksum"
-	case BasisSeed:
-		return "rebuilt from the seed, and matches the checksum"
-	case BasisFile:
-		return "read from the payload file, and matches the checksum"
-	default:
-		return "unconfirmed: no checksum that arrived vouches for it"
-	}
-}
 
 // Region names a part of the stream.
 type Region string
