@@ -49,6 +49,15 @@ func Over(conn transport.Conn, address string, timeout time.Duration, role event
 	return &Dialled{Channel: NewChannel(c, &Request{Timeout: timeout}, role), Conn: c, address: address}
 }
 
+// Start is the event with which either end begins the run.
+func (o *Open) Start(role event.Role, listener event.Node) *event.Start {
+	return &event.Start{
+		Role: role, Dialer: o.Dialer.Host.Node, Listener: listener, Command: o.Command,
+		Connections: o.Test.Connections(), Directions: o.Test.Directions(),
+		Seconds: o.Test.Limit().Seconds(), Bytes: int64(o.Test.Bytes),
+	}
+}
+
 // Propose sends an Open or an Enrol, and waits for the listener to accept. After
 // an error the channel has ended.
 func (d *Dialled) Propose(ctx context.Context, proposal *Message) (Greeting, error) {

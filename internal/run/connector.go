@@ -42,10 +42,13 @@ func newConnector(r *run, dialer session.Dialer, channel *control.Dialled, numbe
 	// The receiver is known to be there, and a full queue can hold a handshake up for long.
 	dialer.Timeout = max(r.Test.StallTimeout, r.Test.ConnectTimeout).Std()
 	dialer.OnDamage = func() { r.streams.count(func(counts *control.Counts) { counts.Redials++ }) }
-	c := &connector{run: r, dialer: dialer, control: channel, pace: rate.NewLimiter(dialsPerSecond, 32)}
+	c := &connector{run: r, dialer: dialer, control: channel, pace: NewDialPace()}
 	c.numbered.Store(numbered)
 	return c
 }
+
+// NewDialPace spaces the connections that a run opens after its first ones.
+func NewDialPace() *rate.Limiter { return rate.NewLimiter(dialsPerSecond, 32) }
 
 func (c *connector) nextNumber() uint32 { return c.numbered.Add(1) }
 

@@ -121,21 +121,14 @@ func (r *run) submit(f *evidence.Fault, on flow) {
 // collectFacts adds both ends' views of the connection and of their hosts.
 func (r *run) collectFacts(m *event.Mismatch, on flow) {
 	told := r.channel.Ask(control.Question{Inspect: &on.id}, inspectTimeout)
-	theirs := *cmp.Or(told.Socket, &on.theirs)
-	m.Flow = &event.Flow{
-		Direction: m.Direction, Connection: m.Connection, Sender: theirs, Receiver: on.ours,
-		SourcePort: sourcePort(m.Direction, theirs, on.ours), Datagram: m.Datagram,
-		Opened: on.opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
-	}
+	m.SetFlow(*cmp.Or(told.Socket, &on.theirs), on.ours, on.opened)
 	m.Hosts, m.Command = []event.Host{*cmp.Or(told.Host, &r.hosts.peer.Host), r.facts()}, r.Command
 }
 
 // sourcePort is the client's port, from the two views of a connection.
 func sourcePort(direction event.Direction, sender, receiver event.Socket) int {
-	if direction == event.Reverse {
-		return receiver.LocalPort()
-	}
-	return sender.LocalPort()
+	dialer, _ := event.Orient(direction, sender, receiver)
+	return dialer.LocalPort()
 }
 
 // forward sends the peer a fault that this end found.

@@ -27,7 +27,7 @@ func (h *heartbeat) beat() {
 			begun, ticks = nil, time.Tick(h.Test.Interval.Std())
 			continue
 		case <-ticks:
-			tick = h.endsInterval()
+			tick = EndsInterval(h.Test, h.state.snapshot().elapsed())
 		case <-h.state.changed:
 			changed = true
 		case <-time.After(h.pause()):
@@ -41,13 +41,6 @@ func (h *heartbeat) beat() {
 			h.send(&control.Message{Status: &status})
 		}
 	}
-}
-
-// endsInterval is false for a tick near the time limit, as the last interval
-// takes in the drain, which alone would be a sliver.
-func (h *heartbeat) endsInterval() bool {
-	limit := h.Test.Limit()
-	return limit == 0 || (h.state.snapshot().elapsed()-limit).Abs() > h.Test.Interval.Std()/2
 }
 
 // pause is short at first, when the senders' windows grow with each status.

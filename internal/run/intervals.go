@@ -6,14 +6,13 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/result"
+	"wireproof/internal/settings"
 )
 
 // intervals reports progress. The peer's ticks time it, as its counts come with them.
 type intervals struct {
 	*run
-	// These are as of the last interval.
-	elapsed time.Duration
-	counted []event.Pair
+	last Progress
 }
 
 func (i *intervals) report() {
@@ -39,15 +38,28 @@ func (i *intervals) emit(last bool) {
 		// The counts are the peer's, so its clock gives their rate.
 		elapsed = now.theirs.Elapsed
 	}
-	if elapsed <= i.elapsed && !last {
+	if elapsed <= i.last.Elapsed && !last {
 		return
 	}
-	i.events.Emit(IntervalOf(i.role, i.counted, pairs, i.elapsed, elapsed))
-	i.elapsed, i.counted = elapsed, pairs
+	i.events.Emit(i.last.Advance(i.role, pairs, elapsed))
 }
 
-// IntervalOf is what a run's pairs have gained between two times.
-func IntervalOf(role event.Role, before, after []event.Pair, from, to time.Duration) *event.Interval {
+// EndsInterval is false for a tick near the time limit, as the last interval
+// takes in the drain, which alone would be a sliver.
+func EndsInterval(test settings.Test, elapsed time.Duration) bool {
+	return test.Limit() == 0 || (elapsed-test.Limit()).Abs() > test.Interval.Std()/2
+}
+
+// Progress is a run as of its last interval.
+type Progress struct {
+	Elapsed time.Duration
+	pairs   []event.Pair
+}
+
+// Advance returns what the pairs have gained since then.
+func (p *Progress) Advance(role event.Role, after []event.Pair, to time.Duration) *event.Interval {
+	before, from := p.pairs, p.Elapsed
+	p.pairs, p.Elapsed = after, to
 	interval := &event.Interval{Role: role, Seconds: max(0, to-from).Seconds(), Elapsed: to.Seconds()}
 	for _, pair := range after {
 		same := func(p event.Pair) bool {

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 
 	"wireproof/internal/control"
 	"wireproof/internal/event"
@@ -71,11 +70,8 @@ func Path(dialer, listener control.Greeting) (loopback, direct bool) {
 func Attribute(m *event.Mismatch, open control.Open, dialer, listener event.Host) {
 	event.Stamp(m)
 	m.Run, m.Parent, m.Seed, m.Command = open.Run, open.Parent, event.Hex64(open.Test.Seed), open.Command
-	m.Hosts = []event.Host{dialer, listener}
-	if m.Direction == event.Reverse {
-		slices.Reverse(m.Hosts)
-	}
-	m.Sender, m.Receiver = m.Hosts[0].Node, m.Hosts[1].Node
+	from, to := event.Orient(m.Direction, dialer, listener)
+	m.Hosts, m.Sender, m.Receiver = []event.Host{from, to}, from.Node, to.Node
 }
 
 // Frames makes a run's frames, and rebuilds them as evidence.

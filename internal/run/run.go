@@ -112,14 +112,8 @@ func (r *run) start(ctx context.Context) {
 
 // begin starts the clock, once every connection is open.
 func (r *run) begin() {
-	dialer, listener := inOrder(r.role, r.hosts.self, r.hosts.peer)
-	r.state.begin(func() {
-		r.events.Emit(&event.Start{
-			Role: r.role, Dialer: dialer.Host.Node, Listener: listener.Host.Node, Command: r.Command,
-			Connections: r.Test.Connections(), Directions: r.Test.Directions(),
-			Seconds: r.Test.Limit().Seconds(), Bytes: int64(r.Test.Bytes),
-		})
-	})
+	_, listener := inOrder(r.role, r.hosts.self, r.hosts.peer)
+	r.state.begin(func() { r.events.Emit(r.Start(r.role, listener.Host.Node)) })
 }
 
 // listen handles the peer's messages. The run dies with the channel.

@@ -80,10 +80,8 @@ func (s *stream) bytesVerified() int64 {
 
 // flow describes a stream as the dialler sees it.
 func (s *stream) flow() event.Flow {
-	flow := event.Flow{Direction: s.Direction, Connection: s.ID.Connection, Sender: s.view(), Receiver: s.peerView}
-	if s.Direction == event.Reverse {
-		flow.Sender, flow.Receiver = flow.Receiver, flow.Sender
-	}
+	flow := event.Flow{Direction: s.Direction, Connection: s.ID.Connection}
+	flow.Sender, flow.Receiver = event.Orient(s.Direction, s.view(), s.peerView)
 	flow.SourcePort = sourcePort(s.Direction, flow.Sender, flow.Receiver)
 	return flow
 }

@@ -112,19 +112,10 @@ func (e *end) summary(parties []party, last *status) *event.Summary {
 	return event.Stamp(s)
 }
 
-// intervals reports progress.
-type intervals struct {
-	// These are as of the last interval.
-	elapsed time.Duration
-	counted []event.Pair
-}
-
-// emit reports an interval if one is over, or if the run is.
-func (i *intervals) emit(e *end, parties []party, elapsed time.Duration, last bool) {
-	if length := e.Test.Interval.Std(); length == 0 || !last && elapsed-i.elapsed < length-length/10 {
-		return
+// reportInterval reports one if it is over, or if the run is.
+func (e *end) reportInterval(parties []party, elapsed time.Duration, last bool) {
+	length := e.Test.Interval.Std()
+	if length > 0 && (last || elapsed-e.progress.Elapsed >= length-length/10) {
+		e.Emit(e.progress.Advance(e.role, e.pairs(parties, nil), elapsed))
 	}
-	pairs := e.pairs(parties, nil)
-	e.Emit(run.IntervalOf(e.role, i.counted, pairs, i.elapsed, elapsed))
-	i.elapsed, i.counted = elapsed, pairs
 }

@@ -105,7 +105,7 @@ func connectAll(ctx context.Context, workers []*worker) error {
 func (c *client) drive(workers []*worker, notes *siteConn) time.Duration {
 	c.began = time.Now()
 	parties, _ := c.backends.parties()
-	c.announce(parties[0].Host.Node)
+	c.Emit(c.Start(c.role, parties[0].Host.Node))
 	if limit := c.Test.Limit(); limit > 0 {
 		defer time.AfterFunc(limit, c.stop).Stop()
 	}
@@ -117,8 +117,7 @@ func (c *client) drive(workers []*worker, notes *siteConn) time.Duration {
 	defer giveUp()
 	driving, done := context.WithCancel(beating)
 	background.Go(func() { c.beat(beating, driving, notes) })
-	var progress intervals
-	background.Go(func() { c.reportProgress(driving, &progress) })
+	background.Go(func() { c.reportProgress(driving) })
 	running.Wait()
 	elapsed := time.Since(c.began)
 	done()
@@ -127,22 +126,21 @@ func (c *client) drive(workers []*worker, notes *siteConn) time.Duration {
 	}
 	background.Wait()
 	parties, _ = c.backends.parties()
-	progress.emit(&c.end, parties, elapsed, true)
+	c.reportInterval(parties, elapsed, true)
 	return elapsed
 }
 
-func (c *client) reportProgress(ctx context.Context, progress *intervals) {
+func (c *client) reportProgress(ctx context.Context) {
 	for ticks := time.Tick(c.Test.Interval.Std()); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
 		}
-		// The last interval takes in the drain, which alone would be a sliver.
 		elapsed := time.Since(c.began)
-		if limit := c.Test.Limit(); limit == 0 || (elapsed-limit).Abs() > c.Test.Interval.Std()/2 {
+		if run.EndsInterval(c.Test, elapsed) {
 			parties, _ := c.backends.parties()
-			progress.emit(&c.end, parties, elapsed, false)
+			c.reportInterval(parties, elapsed, false)
 		}
 	}
 }

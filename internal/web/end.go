@@ -26,11 +26,12 @@ const (
 // end is what the dialler and a receiver both have of a run.
 type end struct {
 	control.Open
-	node   run.End
-	role   event.Role
-	local  run.Local
-	frames run.Frames
-	faults *evidence.Pipeline
+	node     run.End
+	role     event.Role
+	local    run.Local
+	frames   run.Frames
+	faults   *evidence.Pipeline
+	progress run.Progress
 	// shared says that this is one of several receivers, which need not get both directions.
 	shared bool
 }
@@ -39,14 +40,6 @@ type end struct {
 func (e *end) Emit(told event.Event) {
 	told.Head().Run, told.Head().Parent = e.Run, e.Parent
 	e.node.Events.Emit(event.Stamp(told))
-}
-
-func (e *end) announce(listener event.Node) {
-	e.Emit(&event.Start{
-		Role: e.role, Dialer: e.Dialer.Host.Node, Listener: listener, Command: e.Command,
-		Connections: e.Test.Connections(), Directions: e.Test.Directions(),
-		Seconds: e.Test.Limit().Seconds(), Bytes: int64(e.Test.Bytes),
-	})
 }
 
 func (e *end) formatOf(r *request) wire.Format {

@@ -38,7 +38,6 @@ type served struct {
 	// found holds faults, by request, until they go out in its reply.
 	found       map[uint64][]*evidence.Packed
 	noteDamaged bool
-	intervals   intervals
 }
 
 func newServed(server *Server, open control.Open, conn *accepted, finish func(*event.Summary)) *served {
@@ -50,7 +49,7 @@ func newServed(server *Server, open control.Open, conn *accepted, finish func(*e
 	}
 	s.faults = evidence.NewPipeline(node.Dumps, &s.end, open.Test.MaxDumps, s.keepForReply)
 	s.alive, s.die = context.WithCancel(context.Background())
-	s.announce(s.local.Greeting().Host.Node)
+	s.Emit(s.Start(s.role, s.local.Greeting().Host.Node))
 	go s.watch()
 	return s
 }
@@ -169,7 +168,7 @@ func (s *served) hear(told *status) bool {
 	if s.told.Final == nil && s.alive.Err() == nil && (told.Elapsed >= s.told.Elapsed || told.Final != nil) {
 		s.told, s.shared = *told, len(told.Accounts) > 1
 		if told.Final == nil {
-			s.intervals.emit(&s.end, s.parties(), told.Elapsed, false)
+			s.reportInterval(s.parties(), told.Elapsed, false)
 		}
 	}
 	return told.Final != nil
@@ -208,7 +207,7 @@ func (s *served) conclude(cause error) {
 			s.final.Found++
 		}
 		parties[0].Host = s.final.Host
-		s.intervals.emit(&s.end, parties, last.Elapsed, true)
+		s.reportInterval(parties, last.Elapsed, true)
 		s.finish(s.summary(parties, &last))
 	})
 }

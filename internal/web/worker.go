@@ -11,15 +11,14 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/evidence"
+	"wireproof/internal/run"
 	"wireproof/internal/settings"
 	"wireproof/internal/wire"
 	"wireproof/report/say"
 )
 
 const (
-	// dialsPerSecond keeps churn from using up the source ports.
-	dialsPerSecond = 300
-	redialPause    = 500 * time.Millisecond
+	redialPause = 500 * time.Millisecond
 	// headerAllowance is what -b counts for the headers of a request and its response.
 	headerAllowance = 1 << 10
 )
@@ -37,7 +36,7 @@ type worker struct {
 }
 
 func (c *client) newWorkers() (workers []*worker) {
-	test, dials := c.Test, rate.NewLimiter(dialsPerSecond, 32)
+	test, dials := c.Test, run.NewDialPace()
 	for d, direction := range test.Directions() {
 		var pace *rate.Limiter
 		for i := range test.Parallel {
