@@ -28,6 +28,9 @@ func (d differ) swapIn(box, room Edit) (Change, bool) {
 func middleDifference(x, y []byte) int {
 	from, to := 0, len(x)
 	for {
+		for to-from >= 16 && allDiffer(word(x, from), word(y, from)) && allDiffer(word(x, to-8), word(y, to-8)) {
+			from, to = from+8, to-8
+		}
 		if from < to && x[from] == y[from] {
 			from += CommonPrefix(x[from:to], y[from:to])
 		}
@@ -39,6 +42,12 @@ func middleDifference(x, y []byte) int {
 		}
 		from, to = from+1, to-1
 	}
+}
+
+// allDiffer says that two words have no byte in common in its place.
+func allDiffer(x, y uint64) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	return ((x^y)-ones)&^(x^y)&highs == 0
 }
 
 // crossed says that each of two edits holds what the other held.

@@ -282,6 +282,7 @@ func TestNoSilentMisreading(t *testing.T) {
 		{"0bb9bb1bb2c252ed7a1dcc766c655f1403f6\n", odd + "8>", "looks like a dump"},
 		{odWords + "8\n", odWords + "9\n", "--from hex or --from words-le"},
 		{broken + "2 200]", broken + "2 201]", "wrapped inside a number"},
+		{"\x00" + hex.Dump(noise(64)), string(noise(64)), "looks like a dump"},
 		{oneLine + "e", oneLine + "f", "looks like a dump"},
 		{"0000000   o   k  nl\n0000003\n", "ok\n", "od -a"},
 	} {

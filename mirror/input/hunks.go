@@ -2,7 +2,6 @@ package input
 
 import (
 	"bytes"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -141,10 +140,7 @@ func (r *hunkReader) add(line []byte, indented bool) {
 }
 
 func (s *hunkSide) add(line []byte) {
-	if cap(s.text)-len(s.text) <= len(line) { // append would grow a long side by only a quarter
-		s.text = slices.Grow(s.text, 3*len(s.text)+len(line)+1)
-	}
-	s.text, s.lines = append(append(s.text, line...), '\n'), s.lines+1
+	s.text, s.lines = append(lines.Append(s.text, line), '\n'), s.lines+1
 }
 
 // isCut says that a hunk has fewer lines than its header says.

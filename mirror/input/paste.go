@@ -35,8 +35,6 @@ func (b *pasteBuffer) add(l *lines.Reader) {
 	case need > maxPaste:
 		b.overflow = true
 		return
-	case need > cap(b.text):
-		b.text = append(make([]byte, 0, min(4*need, maxPaste)), b.text...)
 	}
 	for range breaks {
 		b.text = append(b.text, '\n')
@@ -44,7 +42,7 @@ func (b *pasteBuffer) add(l *lines.Reader) {
 	for range indent {
 		b.text = append(b.text, ' ')
 	}
-	b.text, b.lastLine = append(b.text, l.Text...), l.Number
+	b.text, b.lastLine = lines.Append(b.text, l.Text), l.Number
 }
 
 func (b *pasteBuffer) begins(line []byte) bool {

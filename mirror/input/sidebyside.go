@@ -28,8 +28,6 @@ func readSideBySide(l *lines.Reader, p lines.Prefix) (*Pair, error) {
 	var stray error
 	for l.Unread(); l.Next(); {
 		text := p.Strip(l.Text)
-		o, rest, hasOffset := notation.CutOffset(text)
-		hasOffset = hasOffset && len(o.Digits) >= 4
 		var err error
 		switch {
 		case len(text) == 0:
@@ -43,10 +41,9 @@ func readSideBySide(l *lines.Reader, p lines.Prefix) (*Pair, error) {
 			err = s.star(true)
 		case text[0] == '*' && text[len(text)-1] == '*' && len(text) > 1:
 			err = s.star(false)
-		case hasOffset && bytes.HasSuffix(rest, o.Digits):
-			offset, _ := o.Value(16)
-			s.differing, err = 0, s.reach(offset)
-		case hasOffset || resemblesSideRow(text):
+		case row.isEnd:
+			s.differing, err = 0, s.reach(row.offset)
+		case row.hasOffset || resemblesSideRow(text):
 			err = errors.New("the row is cut short, or holds something that is not hex")
 		case stray == nil:
 			stray = l.Errorf("%s is no row of the paste", lines.Quote(text))
@@ -91,10 +88,10 @@ func (s *sideBySide) add(row *sideRow) error {
 	if err := s.reach(row.offset); err != nil {
 		return err
 	}
-	if err := s.left.Grew(append(s.left.Data, row.left...)); err != nil {
+	if err := s.left.Grew(lines.Append(s.left.Data, row.left)); err != nil {
 		return err
 	}
-	return s.right.Grew(append(s.right.Data, row.right...))
+	return s.right.Grew(lines.Append(s.right.Data, row.right))
 }
 
 // pair fills each fold, on both sides, with the row before it. A shift can

@@ -12,12 +12,16 @@ import (
 type sideRow struct {
 	offset      int64
 	left, right []byte
+	// A line that is no row may still have an offset. The final offset stands once for each side.
+	hasOffset, isEnd bool
 }
 
 // parse reads a row, reusing r's memory.
 func (r *sideRow) parse(text []byte) bool {
 	o, rest, ok := notation.CutOffset(text)
-	if !ok || len(o.Digits) < 4 {
+	r.hasOffset = ok && len(o.Digits) >= 4
+	r.isEnd = r.hasOffset && bytes.HasSuffix(rest, o.Digits)
+	if !r.hasOffset {
 		return false
 	}
 	r.offset, ok = o.Value(16)
@@ -40,18 +44,14 @@ func (r *sideRow) parse(text []byte) bool {
 
 // appendCells decodes words of two hex digits, or of __ for zero.
 func appendCells(data, text []byte) (more, rest []byte) {
-	i := 0
-	for i+2 == len(text) || i+2 < len(text) && lines.IsSpace(text[i+2]) {
-		high, low := notation.Nibble(text[i]), notation.Nibble(text[i+1])
-		if high|low > 0xf && (text[i] != '_' || text[i+1] != '_') {
+	for len(text) == 2 || len(text) > 2 && lines.IsSpace(text[2]) {
+		high, low := notation.Nibble(text[0]), notation.Nibble(text[1])
+		if high|low > 0xf && string(text[:2]) != "__" {
 			break
 		}
-		data = append(data, high<<4|low&0xf)
-		for i += 2; i < len(text) && lines.IsSpace(text[i]); {
-			i++
-		}
+		data, text = append(data, high<<4|low&0xf), lines.SkipSpace(text[min(len(text), 3):])
 	}
-	return data, text[i:]
+	return data, text
 }
 
 // isSideRow recognises a row of a paste. A row of hexdump -C whose text begins "| 12 34" is none, as its

@@ -57,6 +57,8 @@ type Summary struct {
 	Packets int64
 	// Cut counts the packets whose payload the snap length shortened.
 	Cut int64
+	// Tails counts the fragments of TCP segments, other than the first of each. They are not compared.
+	Tails int64
 	// Alone counts the flows that the other capture lacks.
 	Alone int64
 	// Disputed counts the segments that differ from another copy in this same file.
@@ -91,7 +93,9 @@ func Compare(inputs []Input, report func(*Damage) error) (Result, error) {
 	}
 	c := comparison{captures: captures}
 	for _, f := range captures {
-		c.Files = append(c.Files, Summary{Name: f.name, Packets: f.packets, Cut: f.cut, CutShort: f.cutShort})
+		c.Files = append(c.Files, Summary{
+			Name: f.name, Packets: f.packets, Cut: f.cut, Tails: f.tails, CutShort: f.cutShort,
+		})
 	}
 	compare := c.compareTwo
 	if len(captures) == 1 {

@@ -68,16 +68,21 @@ type capture struct {
 	open  map[flowKey]*flow
 	// packets counts frames; withPayload the packets that had payload when sent, and cut those not captured whole.
 	packets, withPayload, cut int64
-	unreadLinks               map[layers.LinkType]bool
+	// tails counts the later fragments of TCP segments, which do not say whose they are.
+	tails       int64
+	unreadLinks map[layers.LinkType]bool
 }
 
 func index(f *file) (*capture, error) {
 	c := &capture{window: window{file: f}, open: map[flowKey]*flow{}, unreadLinks: map[layers.LinkType]bool{}}
 	err := f.scan(func(r *record) bool {
 		c.packets++
-		if r.decoded {
+		switch {
+		case r.decoded:
 			c.add(r)
-		} else if !packet.Reads(r.link) {
+		case r.Protocol == packet.TCP && r.Offset > 0:
+			c.tails++
+		case !packet.Reads(r.link):
 			c.unreadLinks[r.link] = true
 		}
 		return true

@@ -32,9 +32,11 @@ func (p *pair) sameNumbers() bool {
 
 func (p *pair) sameEnds() bool { return p.flows[0].Flow == p.flows[1].Flow }
 
-// certain says that the headers alone show one flow.
+// certain says that the headers alone show one flow. Through NAT, that takes the random numbers of both ends.
 func (p *pair) certain() bool {
-	return p.sameEnds() && (p.sameNumbers() || p.flows[0].Protocol == packet.UDP)
+	a, b := p.flows[0], p.flows[1]
+	handshake := a.hasSYN && b.hasSYN && a.isn == b.isn && a.firstAck != 0 && a.firstAck == b.firstAck
+	return handshake || p.sameEnds() && (p.sameNumbers() || a.Protocol == packet.UDP)
 }
 
 // crossed says that the other direction of either flow has a partner in a third connection.

@@ -160,6 +160,28 @@ func TestLookAlikeConnections(t *testing.T) {
 	}
 }
 
+func TestTheHandshakeMatchesAFlowThatChangedThroughout(t *testing.T) {
+	reply := random(4, 900)
+	up := file{}.Bytes(t, exchange(inside, 100, 0, 0, random(3, 300), reply))
+	down := exchange(outside, 100, 0, 4*time.Millisecond, random(5, 300), reply)
+	expect(t, "a3>b3@0", pcap.ByTiming, up, file{}.Bytes(t, down))
+	other := exchange(outside, 200, 0, 4*time.Millisecond, random(5, 300), reply)
+	expect(t, "", 0, up, file{}.Bytes(t, other))
+}
+
+func TestFragmentsThatAreNotComparedAreCounted(t *testing.T) {
+	whole := file{Link: layers.LinkTypeRaw}.Bytes(t, packettest.Segments(inside, 1, random(1, 300), 100))
+	fragmented := slices.Clone(whole)
+	const lastPacket, fragmentOffset = 20 + 20 + 100, 7
+	fragmented[len(whole)-lastPacket+fragmentOffset] = 15
+	result, err := pcap.Compare([]pcap.Input{
+		{Content: bytes.NewReader(whole)}, {Content: bytes.NewReader(fragmented)},
+	}, func(*pcap.Damage) error { return nil })
+	if err != nil || result.Files[0].Tails != 0 || result.Files[1].Tails != 1 || result.Compared != 2 {
+		t.Errorf("%+v, %v", result, err)
+	}
+}
+
 // Timestamps show these to be two connections, which only a proxy could make one transfer.
 func TestSameContentOnAnotherConnection(t *testing.T) {
 	data := random(13, 9000)

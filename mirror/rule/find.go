@@ -133,8 +133,14 @@ func (r *Rule) fitsEnds(a, b []byte, damage align.Edit) bool {
 		return bytes.Equal(r.apply(inside), b[damage.B0-lead:damage.B1+trail])
 	}
 	x := r.apply(a[damage.A0-lead : min(len(a), damage.A0+window)])
-	// An end of which the rule leaves nothing shows only that the changed half must be shorter.
-	fits := func(x, y []byte) bool { return mostlyEqual(x, y) && (len(x) > 0 || len(b) < len(a)) }
+	// An end of which the rule leaves nothing shows little. The changed half must be shorter, and the
+	// original must have enough other bytes to make it from.
+	fits := func(x, y []byte) bool {
+		if len(x) > 0 {
+			return mostlyEqual(x, y)
+		}
+		return len(b) < len(a) && 2*(len(a)-bytes.Count(a, a[damage.A0:min(len(a), damage.A0+1)])) >= len(b)
+	}
 	if y := b[damage.B0-lead:]; fits(x, y[:min(len(y), len(x))]) {
 		return true
 	}

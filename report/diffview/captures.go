@@ -69,6 +69,7 @@ func CapturesCompared(r pcap.Result) []string {
 	add(r.Missed, "packet", "Not compared, for want of a copy nearer the sender")
 	for _, f := range r.Files {
 		add(f.Alone, "flow", "Not compared, as only %s holds them", f.Name)
+		add(f.Tails, "packet", "Not compared, as they are later fragments of TCP segments in %s", f.Name)
 		add(f.Cut, "packet", "Cut short by the snap length of %s, and compared only that far", f.Name)
 		add(f.Disputed, "segment", "Unlike another copy within %s, which diff on that file alone explains", f.Name)
 		if f.CutShort {

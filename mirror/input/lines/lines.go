@@ -41,7 +41,16 @@ type Reader struct {
 
 // From reads a stream.
 func From(r io.Reader) *Reader {
-	return &Reader{from: bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)}
+	const size = 64 << 10
+	from := bufio.NewReaderSize(r, size)
+	if start, _ := from.Peek(2); isUTF16(start) {
+		from = bufio.NewReaderSize(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), size)
+	}
+	return &Reader{from: from}
+}
+
+func isUTF16(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff"))
 }
 
 // Of reads text that is in memory, without copying it. Its lines stay valid.
@@ -49,7 +58,7 @@ func Of(text []byte) *Reader { return &Reader{content: text} }
 
 // UTF8 converts text that begins with the byte order mark of UTF-16, and returns any other as it is.
 func UTF8(text []byte) []byte {
-	if !bytes.HasPrefix(text, []byte("\xff\xfe")) && !bytes.HasPrefix(text, []byte("\xfe\xff")) {
+	if !isUTF16(text) {
 		return text
 	}
 	converted, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
@@ -188,13 +197,18 @@ func (l *Reader) readStream() []byte {
 			l.err = errors.New("a line is too long for two halves of 1 GiB, the limit")
 			return nil
 		}
-		if len(l.long)+len(raw) > cap(l.long) {
-			l.long = append(make([]byte, 0, 4*cap(l.long)+len(raw)), l.long...)
-		}
-		l.long = append(l.long, raw...)
+		l.long = Append(l.long, raw)
 	}
 	l.err = err
 	return l.long
+}
+
+// Append is append for a text that may get long, which append would grow by only a quarter at a time.
+func Append(text, more []byte) []byte {
+	if len(text)+len(more) > cap(text) {
+		text = append(make([]byte, 0, min(4*len(text), len(text)+1<<30)+len(more)), text...)
+	}
+	return append(text, more...)
 }
 
 // Failure returns what kept the input from being read to its end.

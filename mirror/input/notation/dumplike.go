@@ -46,8 +46,9 @@ func dumpCover(text []byte) (covered int) {
 
 // LooksLikeDump says that much of a text is bytes in some notation, whether or not Detect can read it.
 func LooksLikeDump(text []byte) bool {
-	h := headOf(text[:min(len(text), 8<<10)])
-	return 4*dumpCover(h.text) > len(h.text)
+	const strayNULs = 2 // more make it a binary file
+	text = bytes.Replace(lines.UTF8(text[:min(len(text), 8<<10)]), []byte{0}, nil, strayNULs)
+	return bytes.IndexByte(text, 0) < 0 && 4*dumpCover(text) > len(text)
 }
 
 // MayBeDump is the weaker test for a text beside a dump: most of its lines could hold bytes.
