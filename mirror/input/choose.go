@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"wireproof/internal/hint"
+	"wireproof/mirror/align"
 	"wireproof/mirror/input/notation"
 )
 
@@ -120,7 +122,8 @@ func checkUndecoded(halves [2]half) ([2]half, error) {
 		var suspect bool
 		switch {
 		case other.format == notation.Binary:
-			suspect = notation.LooksLikeDump(h.text) && (other.isText() || !sameText)
+			suspect = notation.LooksLikeDump(h.text) && (other.isText() || !sameText) ||
+				!sameText && other.isData() && h.isPrintable() && notation.MayBeDump(h.text)
 		case likeness(halves) >= resembles:
 		case sameText && !h.isText() && !other.named &&
 			(other.format == notation.Hex || other.format == notation.Base64):
@@ -137,6 +140,18 @@ func checkUndecoded(halves [2]half) ([2]half, error) {
 		}
 	}
 	return halves, nil
+}
+
+// isData says that a source is plainly no text, nor one that was zeroed.
+func (s *source) isData() bool {
+	return (!s.isText() || len(s.text) < notation.HeadSize && !utf8.Valid(s.text)) && !align.AllZero(s.text)
+}
+
+// isPrintable tells a dump from binary data that was decoded as text.
+func (s *source) isPrintable() bool {
+	return !slices.ContainsFunc(s.text[:min(len(s.text), 256)], func(c byte) bool {
+		return c > '~' || c < ' ' && c != '\n' && c != '\r' && c != '\t'
+	})
 }
 
 func (s *source) isText() bool { return len(notation.Head(s.text)) > 0 }

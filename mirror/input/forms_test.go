@@ -220,6 +220,34 @@ func TestLinesThatATerminalWrapped(t *testing.T) {
 	}
 }
 
+func TestHexdumpOfOneByteIsNotOctal(t *testing.T) {
+	if got, err := input.Decode([]byte("0000000 0010\n0000001\n"), ""); err != nil || string(got) != "\x10" {
+		t.Errorf("%x, %v", got, err)
+	}
+}
+
+func TestBytesDecodedAsTextAreNoDump(t *testing.T) {
+	for size := 8; size < 200; size += 8 {
+		data := noise(size + 100)[size:]
+		text := []byte(string([]rune(string(data))))
+		if p, err := input.ReadTexts(data, text); err != nil || !bytes.Equal(p.Changed, text) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+	if _, err := input.ReadTexts([]byte("\xff\xfd\x80\n\x90"), []byte("\ufffd\ufffd\ufffd\n\ufffd")); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestListsThatALogCut(t *testing.T) {
+	for _, text := range []string{"[200, 7, 31, 140, 25", "[200 7 31 140 2...", "[0xc8, 0x7, 0x1f, 0x8c, 0xf\n"} {
+		p, err := input.ReadTexts([]byte(text), []byte{200, 7, 31, 140, 255, 0})
+		if err != nil || len(p.Original) != 4 || len(diffOf(*p).Findings) > 0 {
+			t.Errorf("%s: %v %+v", text, err, p)
+		}
+	}
+}
+
 func TestFormsOfLogsAndDatabases(t *testing.T) {
 	data := noise(21)
 	for _, text := range []string{
@@ -267,6 +295,7 @@ func TestNoSilentMisreading(t *testing.T) {
 	const list = "[11, 185, 187, 27, 178, 194, 82, 237, 122, 29, 204, 118, 108, 101, 95, 20, 3, 246, 120, 3, 45"
 	const odd = "<0b|b9|bb|1b|b2|c2|52|ed|7a|1d|cc|76|6c|65|5f|14|03|f6|78|03|2d|7"
 	const odWords = " b90b 1bbb c2b2 ed52 1d7a 76cc 656c 145f\n f603 037"
+	quoted := fmt.Sprintf("> % x\n", noise(16))
 	broken := "[" + strings.Repeat("200 7 ", 13) + "1\n"
 	oneLine := strings.ReplaceAll(tools()["xxd"].write(noise(19), 0), "\n", " ")
 	for _, c := range []struct{ original, changed, want string }{
@@ -283,6 +312,9 @@ func TestNoSilentMisreading(t *testing.T) {
 		{odWords + "8\n", odWords + "9\n", "--from hex or --from words-le"},
 		{broken + "2 200]", broken + "2 201]", "wrapped inside a number"},
 		{"\x00" + hex.Dump(noise(64)), string(noise(64)), "looks like a dump"},
+		{"> " + list + ",\n...\n> 1, 2]", list + "]", "looks like a dump"},
+		{base64.StdEncoding.EncodeToString(noise(64))[:45], string(noise(64)), "looks like a dump"},
+		{quoted + "> 0b b9 bb 1b b2 c2 5z ed\n" + quoted, quoted, "line 2"},
 		{oneLine + "e", oneLine + "f", "looks like a dump"},
 		{"0000000   o   k  nl\n0000003\n", "ok\n", "od -a"},
 	} {

@@ -38,8 +38,7 @@ func (r *sideRow) parse(text []byte) bool {
 			r.right, after = appendCells(r.right[:0], after)
 		}
 	}
-	rest = after
-	return ok && len(r.left) > 0 && len(r.right) > 0 && (len(rest) == 0 || rest[0] == '|')
+	return ok && len(r.left) > 0 && len(r.right) > 0 && (len(after) == 0 || after[0] == '|')
 }
 
 // appendCells decodes words of two hex digits, or of __ for zero.

@@ -3,6 +3,8 @@ package pcap
 import (
 	"bytes"
 	"slices"
+
+	"wireproof/mirror/align"
 )
 
 // change is a packet that differs from its original.
@@ -62,32 +64,26 @@ func (c streams) compare(s segment, upstream *flow) (compared bool, found *chang
 // bytes they leave out. Those are taken as unchanged.
 func (c *change) rebuild(from *capture, changed []byte) (original []byte, unknown int) {
 	original = slices.Clone(changed)
-	known := make([]bool, len(changed))
+	known := make([]byte, len(changed))
 	for _, o := range slices.Backward(c.originals) {
 		start, end := max(c.changed.key, o.key), min(c.changed.end(), o.end())
 		copy(original[start-c.changed.key:], from.bytes(o, start, end))
 		for i := start; i < end; i++ {
-			known[i-c.changed.key] = true
+			known[i-c.changed.key] = 1
 		}
 	}
-	for _, is := range known {
-		if !is {
-			unknown++
-		}
-	}
-	return original, unknown
+	return original, bytes.Count(known, []byte{0})
 }
 
 // findDifference sets firstDiffering, and says whether the originals differ from the changed payload at all.
 func (c *change) findDifference(from *capture, changed []byte) bool {
 	original, _ := c.rebuild(from, changed)
-	for i := range changed {
-		if original[i] != changed[i] {
-			seq := c.changed.key + int64(i)
-			holds := func(o segment) bool { return o.key <= seq && seq < o.end() }
-			c.firstDiffering = c.originals[slices.IndexFunc(c.originals, holds)]
-			return true
-		}
+	same := align.CommonPrefix(original, changed)
+	if same == len(changed) {
+		return false
 	}
-	return false
+	seq := c.changed.key + int64(same)
+	holds := func(o segment) bool { return o.key <= seq && seq < o.end() }
+	c.firstDiffering = c.originals[slices.IndexFunc(c.originals, holds)]
+	return true
 }

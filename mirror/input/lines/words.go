@@ -53,12 +53,23 @@ func FindPrefix(text []byte, isOfSort func([]byte) bool) (Prefix, bool) {
 	return 0, false
 }
 
-// Strip takes the prefix off a line.
-func (p Prefix) Strip(text []byte) []byte {
+// Strip takes the prefix off a line. The mark of an omission is kept, since whoever pasted it gave it no prefix.
+func (p Prefix) Strip(line []byte) []byte {
+	text := line
 	for range p {
 		_, text = Field(text)
 	}
+	if len(text) == 0 && IsOmission(line) {
+		return line
+	}
 	return text
+}
+
+// IsOmission recognises a line that stands for rows that were left out.
+func IsOmission(text []byte) bool {
+	text = bytes.ToLower(bytes.TrimLeft(text[:min(len(text), 16)], "[<(- "))
+	return bytes.HasPrefix(text, []byte("...")) || bytes.HasPrefix(text, []byte("…")) ||
+		bytes.HasPrefix(text, []byte("snip"))
 }
 
 // Quote shows the start of some input in a message.

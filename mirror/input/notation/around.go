@@ -67,8 +67,10 @@ func (a around) holdsBytes() bool {
 
 func showsBytes(text []byte) bool {
 	text = text[:min(len(text), 2*maxLead)]
+	word := lastWord(text)
 	return byteRun(text) >= 4 || bytes.Contains(text, []byte(`\x`)) || dumpCover(text) > 0 ||
-		len(text) > 40 && HexRun(text) > 40
+		HexRun(text) > 40 || HexRun(word) > 40 && !isHashLength(len(word)) ||
+		len(word) > 40 && isBase64(word) && looksEncoded(word)
 }
 
 // isField says that the value is one field of a JSON document, other than Node's spelling of a buffer.

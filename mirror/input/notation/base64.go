@@ -15,12 +15,7 @@ type base64Layout struct {
 	encoding *base64.Encoding
 }
 
-func unquoted(text []byte) []byte {
-	if bytes.HasPrefix(text, []byte("b'")) {
-		text = text[1:]
-	}
-	return bytes.Trim(text, `"',;`)
-}
+func unquoted(text []byte) []byte { return bytes.Trim(bytes.TrimPrefix(text, []byte("b'")), `"',;`) }
 
 func isBase64(text []byte) bool {
 	text = bytes.TrimRight(unquoted(text), "=")
@@ -145,8 +140,6 @@ func (b base64Layout) decode(text []byte) (half Half, after around, err error) {
 			return half, after, l.Errorf("%w", err)
 		case len(row)%4 != 0 && (len(digits) < len(row) || width > len(row) && bytes.ContainsAny(row, "+/")):
 			return half, after, l.Errorf("the base64 has a character too many or too few")
-		case len(more) > MaxHalf:
-			return half, after, ErrTooLarge
 		case len(digits) < len(row):
 			end = Marked
 		}

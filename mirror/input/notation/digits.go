@@ -51,27 +51,13 @@ func AppendHex(data, text []byte) (more, rest []byte) {
 // AppendGroups decodes words of hex, up to the first other word.
 // The rest begins with the space before what it did not decode.
 func AppendGroups(data, text []byte) (more, rest []byte) {
-	data = slices.Grow(data, len(text)/2)
-	out := data[len(data):][:len(text)/2]
-	n, kept, end := 0, 0, 0
-	for i := 0; i < len(text); {
-		for i+1 < len(text) {
-			high, low := nibbles[text[i]], nibbles[text[i+1]]
-			if high|low >= notHex {
-				break
-			}
-			out[n] = high<<4 | low
-			n, i = n+1, i+2
+	for word := text; ; word = lines.SkipSpace(text) {
+		more, rest = AppendHex(data, word)
+		if len(more) == len(data) || len(rest) > 0 && !lines.IsSpace(rest[0]) {
+			return data, text
 		}
-		if n == kept || i < len(text) && !lines.IsSpace(text[i]) {
-			break
-		}
-		kept, end = n, i
-		for i < len(text) && lines.IsSpace(text[i]) {
-			i++
-		}
+		data, text = more, rest
 	}
-	return data[:len(data)+kept], text[end:]
 }
 
 // Nibble is the value of a hex digit, and 16 for any other character.

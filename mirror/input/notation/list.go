@@ -164,7 +164,8 @@ func (s *listScanner) nextLine() bool {
 		return false
 	}
 	text := s.prefix.Strip(s.lines.Text)
-	if n, _ := scanNumber(text, 0); s.closer == 0 && (len(n.digits) == 0 || lines.IsPrompt(text)) && !isOmission(text) {
+	n, _ := scanNumber(text, 0)
+	if s.closer == 0 && (len(n.digits) == 0 || lines.IsPrompt(text)) && !lines.IsOmission(text) {
 		s.lines.Unread()
 		return false
 	}

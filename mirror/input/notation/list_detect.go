@@ -68,6 +68,9 @@ var typeName = lines.Pattern(`(?i)^(?:\w*Buffer |length = \d+, bytes = )`)
 // counter is a label whose number is no byte, however much it looks like the first of them.
 var counter = lines.Pattern(`(?i)\b((len|length|size|count)(=|:? +)|(n|to)=)[1-9]$`)
 
+// begun is the start of a list, within which no other begins.
+var begun = lines.Pattern(`([\[{(<](0x)?-?[[:xdigit:]]{1,3},?|(^| )(0x)?-?[[:xdigit:]]{1,3},) +$`)
+
 // listStarts returns the places in a line where a list may begin: after a bracket, a label, or any word.
 func listStarts(line Line) (starts []*listLayout) {
 	text := line.Text
@@ -77,12 +80,13 @@ func listStarts(line Line) (starts []*listLayout) {
 	add(0, 0)
 	for i, c := range text[:min(len(text), maxLead)] {
 		switch {
+		case c == '`' && bytes.Contains(text[:min(len(text), maxLead)], []byte("```")): // a fence
 		case closers[c] != 0:
 			add(i+1+len(typeName().Find(text[i+1:min(len(text), i+40)])), closers[c])
 		case byteRun(text[:i]) >= 4:
 			return starts
 		case i+1 == len(text) || lines.IsSpace(text[i+1]):
-		case (lines.IsSpace(c) || c == '=') && !counter().Match(text[:i+2]):
+		case (lines.IsSpace(c) || c == '=') && !counter().Match(text[:i+2]) && !begun().Match(text[:i+1]):
 			add(i+1, 0)
 		}
 	}

@@ -72,6 +72,17 @@ func (s *listScanner) appendPlain(data []byte) []byte {
 	return data
 }
 
+// mayBeCut says that n may be only the start of a number: a log cut the list just there.
+func (s *listScanner) mayBeCut(n number) bool {
+	rest := s.text[s.at:]
+	if len(rest) > len("...") || s.words || len(n.digits) == 2 && (n.marked || s.radix == 16) {
+		return false
+	}
+	ahead := *s.lines
+	return (len(rest) == 0 && s.closer != 0 || len(rest) > 0 && lines.IsOmission(rest)) &&
+		(!ahead.Next() || lines.IsPrompt(ahead.Text))
+}
+
 func (l *listLayout) read(text []byte) (Half, error) {
 	s, data := l.scanner(text), make([]byte, 0, len(text)/3)
 	for n := s.next(); ; n = s.next() {
@@ -80,6 +91,9 @@ func (l *listLayout) read(text []byte) (Half, error) {
 		}
 		if len(n.digits) == 0 {
 			break
+		}
+		if s.mayBeCut(n) {
+			continue
 		}
 		var ok bool
 		data, ok = l.appendNumber(data, n)

@@ -118,8 +118,9 @@ func (l literalLayout) reader(text []byte) (r *literalReader, err error) {
 	r.lines.SkipTo(l.start.line)
 	rest := r.lines.Text[min(l.start.column, len(r.lines.Text)):]
 	if l.unquoted {
-		r.end = Unmarked
-		rest, err = r.body(rest, 0)
+		whole := bytes.TrimSuffix(rest, []byte("..."))
+		_, err = r.body(whole, 0)
+		rest, r.end = rest[len(whole):], Unmarked
 	}
 	for more := !l.unquoted && len(rest) > 0; more && err == nil; {
 		rest, err = r.body(rest[1:], rest[0])

@@ -52,6 +52,9 @@ func Formats() []Format {
 	}
 }
 
+// radixFormats names the values that are not hex. Characters have the radix 0.
+var radixFormats = [...]Format{0: Chars, 2: Bits, 8: Octal, 10: Decimal}
+
 // End says what a text shows of where its bytes end.
 type End int
 
@@ -112,18 +115,17 @@ type Reading struct {
 
 // Read decodes the whole text.
 func (r Reading) Read(text []byte) (Half, error) {
-	if r.Format == Binary {
-		return r.read(text)
+	if r.Format != Binary {
+		text = lines.UTF8(text)
 	}
-	return r.read(lines.UTF8(text))
+	half, err := r.read(text)
+	if err == nil && len(half.Pieces[0].Data) > MaxHalf {
+		return Half{}, ErrTooLarge
+	}
+	return half, err
 }
 
 // AsBytes is the reading that decodes nothing.
 func AsBytes() Reading {
-	return Reading{Format: Binary, read: func(text []byte) (Half, error) {
-		if len(text) > MaxHalf {
-			return Half{}, ErrTooLarge
-		}
-		return whole(text, Marked), nil
-	}}
+	return Reading{Format: Binary, read: func(text []byte) (Half, error) { return whole(text, Marked), nil }}
 }

@@ -84,13 +84,6 @@ func isStar(text []byte) bool {
 	return len(text) > 0 && len(text) < 200 && len(bytes.Trim(text, "|*: ")) == 0 && bytes.Count(text, []byte("*")) == 1
 }
 
-// isOmission recognises a line that stands for rows that were left out.
-func isOmission(text []byte) bool {
-	text = bytes.ToLower(bytes.TrimLeft(text[:min(len(text), 16)], "[<(- "))
-	return bytes.HasPrefix(text, []byte("...")) || bytes.HasPrefix(text, []byte("…")) ||
-		bytes.HasPrefix(text, []byte("snip"))
-}
-
 // isDecoration recognises a border, or a ruler that numbers the columns.
 func isDecoration(text []byte) bool {
 	if len(text) > 400 {

@@ -96,12 +96,10 @@ func (p plainLayout) read(text []byte) (Half, error) {
 			return Half{}, hint.With(err, "give od the -v flag")
 		case IsHex(word):
 			return Half{}, l.Errorf("the hex has an odd number of digits, so one is missing")
-		case len(word) > 0 && width > 0 && HexRun(line) < 4 && lines.IsPrompt(l.Text):
+		case len(word) > 0 && width > 0 && HexRun(line) < 4 && lines.IsPrompt(l.Text) && !showsBytes(l.Text):
 			continue
 		case len(word) > 0:
 			return Half{}, l.Errorf("%s is not hex", lines.Quote(word[HexRun(word):]))
-		case len(more) > MaxHalf:
-			return Half{}, l.Errorf("%w", ErrTooLarge)
 		case width == 0:
 			width = size
 		case p.named:
@@ -126,10 +124,10 @@ func CaseFlipped(a, b []byte) bool {
 		prefix := plainPrefix(headOf(text))
 		for l := lines.Of(lines.UTF8(text)); l.Next(); {
 			if line := prefix.Strip(l.Text); isPlain(line) {
-				found = append(found, bytes.Map(keepLetters, line)...)
+				found = append(found, line...)
 			}
 		}
-		return found
+		return slices.DeleteFunc(found, func(c byte) bool { return !isLetter(c) })
 	}
 	x, y := letters(a), letters(b)
 	same := 0
@@ -137,11 +135,4 @@ func CaseFlipped(a, b []byte) bool {
 		same += count(x[i] == y[i])
 	}
 	return bytes.EqualFold(x, y) && same > 0 && same < len(x)
-}
-
-func keepLetters(r rune) rune {
-	if isLetter(byte(r)) {
-		return r
-	}
-	return -1
 }

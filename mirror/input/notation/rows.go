@@ -120,9 +120,9 @@ func (d *rowReader) other(text []byte) error {
 			return d.lines.Errorf("%w", err)
 		}
 	case d.echoed && d.lines.Number == d.lastRow+1:
-	case isOmission(text) && !d.noOffsets && !d.hashed:
+	case lines.IsOmission(text) && !d.noOffsets && !d.hashed:
 		d.omitted, d.closed, d.stray = d.begun, false, nil
-	case isDecoration(text) && !isOmission(text) && !isStar(text) || d.omitted && isStar(text):
+	case isDecoration(text) && !lines.IsOmission(text) && !isStar(text) || d.omitted && isStar(text):
 	case resemblesRow(text) && len(text) > len(d.first.Digits):
 		return d.lines.Errorf("%s is no row of %s output", lines.Quote(text), d.format)
 	default:
@@ -194,8 +194,10 @@ func (d *rowReader) values(body []byte) error {
 	case len(bytes.Trim(rest, "|, ")) > 0:
 		return d.notValues(rest)
 	case d.reversed && size%d.size != 0:
-		data = data[:len(data)-size%d.size]
 		d.cutRow = d.lines.Errorf("the row ends in half a word")
+	}
+	if d.reversed && d.cutRow != nil { // what is left of a word is its last bytes
+		data = data[:len(data)-size%d.size]
 	}
 	checked := d.textAgrees && d.rows <= checkedRows && d.disagreement == 0 && d.cutRow == nil
 	if checked && !agrees(rest, data[len(d.Data):]) {

@@ -44,19 +44,10 @@ func (s *sample) isODNames() bool {
 
 // allows says whether a format that the user named has such cells.
 func (f Format) allows(c cell) bool {
-	switch f {
-	case "", OD:
-		return true
-	case Decimal:
-		return c.radix == 10
-	case Octal:
-		return c.radix == 8
-	case Bits:
-		return c.radix == 2
-	case Chars:
-		return c.radix == 0
+	if c.radix == 16 {
+		return !slices.Contains(radixFormats[:], f) || f == ""
 	}
-	return c.radix == 16
+	return f == "" || f == OD || f == radixFormats[c.radix]
 }
 
 // bestFits returns the cells that fit best. There are several only where nothing tells them apart.
@@ -66,6 +57,9 @@ func (s *sample) bestFits(named Format) []fit {
 	for _, word := range s.firstWords() {
 		for _, c := range cellsLike(word) {
 			if slices.Contains(tried, c) || !named.allows(c) || s.noOffsets && (c.radix != 16 || c.digits != s.digits) {
+				continue
+			}
+			if c.radix == 8 && c.digits == 4 && !s.first.marked { // gdb's octal byte, or else hexdump's word
 				continue
 			}
 			tried = append(tried, c)

@@ -39,7 +39,7 @@ func sampleRows(h head, prefix lines.Prefix, noOffsets bool) (s sample, ok bool)
 		switch {
 		case isRow:
 			s.rows, jumps = append(s.rows, sampleRow{line, o, body, jumps}), false
-		case isStar(text) || isOmission(text):
+		case isStar(text) || lines.IsOmission(text):
 			jumps = true
 		case len(s.rows) > 0 && s.rows[len(s.rows)-1].isEchoedBy(line):
 			echoes++

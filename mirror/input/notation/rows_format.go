@@ -37,7 +37,7 @@ func (f *fit) formatOf(reversed bool) Format {
 	plain := !f.first.colon && digits >= 4 && !f.marked
 	switch {
 	case f.radix != 16:
-		return map[uint64]Format{0: Chars, 2: Bits, 8: Octal, 10: Decimal}[f.radix]
+		return radixFormats[f.radix]
 	case reversed && plain && f.size == 2 && digits >= 6 && !f.hasText:
 		return Hexdump
 	case reversed:
