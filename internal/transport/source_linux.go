@@ -26,7 +26,11 @@ func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
 		}
 		chosen := source != nil || !o.AnyPort && (o.OddPort || ipv6)
 		if chosen {
-			if err := bind(int(fd), source.AddrPort(), ipv6, o.OddPort); err != nil {
+			err := bind(int(fd), source.AddrPort(), ipv6, o.OddPort)
+			if source == nil && errors.Is(err, unix.EADDRINUSE) {
+				// Every port has some connection, if only in TIME_WAIT. connect can still share one.
+				chosen = false
+			} else if err != nil {
 				return os.NewSyscallError("bind", err)
 			}
 		}
