@@ -89,7 +89,7 @@ func (c carrier) send(ctx context.Context) error {
 	trailer, err := sender.Send(ctx, c.conn.Conn, sender.Config{
 		Format: c.format, Connection: c.ID.Connection, First: c.First, Bytes: c.Bytes, Window: c.window,
 		Source: payloads, Pool: pool, Pacer: source.pacer, Buffers: source.buffers, Turn: test.Turn(),
-		Shape: c.Shape, Mode: test.Write, WriteSize: int(test.WriteSize),
+		Shape: c.Shape, Mode: test.Write, WriteSize: test.LargestWrite(),
 		AfterBatch: c.tap.KeepUp,
 	}, &c.sent)
 	c.carried = c.sent.Payload.Load()

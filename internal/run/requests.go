@@ -88,7 +88,7 @@ func (f Frames) Stream() (sender.Config, error) {
 	payloads, _, err := s.forSending()
 	return sender.Config{
 		Source: payloads, Pacer: s.pacer, Buffers: s.buffers, Turn: s.test.Turn(),
-		Mode: s.test.Write, WriteSize: int(s.test.WriteSize),
+		Mode: s.test.Write, WriteSize: s.test.LargestWrite(),
 	}, err
 }
 

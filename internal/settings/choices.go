@@ -38,8 +38,8 @@ const (
 	Fastest WriteMode = "fastest"
 )
 
-// WriteModes lists the modes that name one system call.
-func WriteModes() []WriteMode { return []WriteMode{Write, Writev, Sendfile, Splice, Zerocopy} }
+// WriteModes lists every write mode.
+func WriteModes() []WriteMode { return []WriteMode{Write, Writev, Sendfile, Splice, Zerocopy, Fastest} }
 
 // LendsPages says whether the kernel keeps the sender's pages instead of
 // copying them.

@@ -152,6 +152,9 @@ const (
 	trickleBatch    = 16 << 10
 	smallBatch      = 4 << 10
 	minPacedBatch   = 1 << 10
+	// fastestWrite is the whole pages that fit one packet. Lent pages cost so little that
+	// two packets in one call outrun BBR's pacing, and its timer costs more than a call.
+	fastestWrite = 60 << 10
 	// allBatches is the memory for one batch on every connection.
 	allBatches = 128 << 20
 	// allUnsent is what all of a sender's sockets hold back together.
@@ -177,12 +180,24 @@ func (t Test) Batch() int {
 		size = min(size, max(minPacedBatch, min(perSecond, smallBatch), perSecond/pacedBatches))
 	}
 	batch := 1 << (bits.Len64(uint64(size)) - 1)
-	if batch >= minUnpacedBatch {
-		// The kernel builds packets of just under 64 KiB. A round size would
-		// leave a runt at the end of every write, which costs as much as a full one.
-		batch -= max(1<<10, batch>>7)
+	// The kernel builds packets of just under 64 KiB. A round size would
+	// leave a runt at the end of every write, which costs as much as a full one.
+	switch {
+	case batch < minUnpacedBatch:
+		return batch
+	case t.Write == Fastest:
+		return batch / minUnpacedBatch * fastestWrite
+	default:
+		return batch - max(1<<10, batch>>7)
 	}
-	return batch
+}
+
+// LargestWrite is the most that one system call sends, or zero for no limit.
+func (t Test) LargestWrite() int {
+	if t.WriteSize == 0 && t.Write == Fastest {
+		return fastestWrite
+	}
+	return int(t.WriteSize)
 }
 
 // Turn is how many bytes a connection moves before it lets the others run. Left

@@ -95,6 +95,9 @@ func builtIn() []overlay {
 		cleared: always(say.NeedsLongConnections),
 	}}
 	for _, mode := range settings.WriteModes() {
+		if mode == settings.Fastest {
+			continue // It makes the same system call as one of the others.
+		}
 		table = append(table, overlay{
 			name: string(mode), group: "write-modes", factor: say.FactorWriteMode,
 			change: func(_ *baseline, t *settings.Test) { t.Write = mode },
