@@ -69,8 +69,11 @@ func Detect(text []byte) []Reading {
 // detectUnwrapped tries the lines joined, if the text cannot be read as it stands. A break inside a decimal
 // number leaves two that can, so there it is enough that the lines are of one width.
 func detectUnwrapped(h head, found []Reading) []Reading {
+	if h.partial {
+		return found
+	}
 	joined, breaks, even := lines.Unwrap(h.text)
-	if h.partial || breaks == 0 {
+	if breaks == 0 {
 		return found
 	}
 	apart := likelyBytes(found, h.text)

@@ -51,13 +51,14 @@ func AppendHex(data, text []byte) (more, rest []byte) {
 // AppendGroups decodes words of hex, up to the first other word.
 // The rest begins with the space before what it did not decode.
 func AppendGroups(data, text []byte) (more, rest []byte) {
-	for word := text; ; word = lines.SkipSpace(text) {
+	for word := text; len(word) > 0; word = lines.SkipSpace(text) {
 		more, rest = AppendHex(data, word)
 		if len(more) == len(data) || len(rest) > 0 && !lines.IsSpace(rest[0]) {
-			return data, text
+			break
 		}
 		data, text = more, rest
 	}
+	return data, text
 }
 
 // Nibble is the value of a hex digit, and 16 for any other character.
