@@ -316,6 +316,8 @@ func TestNoSilentMisreading(t *testing.T) {
 		{base64.StdEncoding.EncodeToString(noise(64))[:45], string(noise(64)), "looks like a dump"},
 		{quoted + "> 0b b9 bb 1b b2 c2 5z ed\n" + quoted, quoted, "line 2"},
 		{oneLine + "e", oneLine + "f", "looks like a dump"},
+		{strings.Repeat("01101110", 8), strings.Repeat("01101110", 7), "may be bits"},
+		{strings.Repeat("7.200.", 20), strings.Repeat("7.200.", 19), "looks like a dump"},
 		{"0000000   o   k  nl\n0000003\n", "ok\n", "od -a"},
 	} {
 		p, err := input.ReadTexts([]byte(c.original), []byte(c.changed))

@@ -28,7 +28,7 @@ func byteRun(text []byte) (longest int) {
 var dumpLike = lines.Pattern(`(?i)(?:\b(?:0x[0-9a-f]{1,2}|(?:16#)?[0-9a-f]{2})\b[ \t,.:;|#<>\[\]-]{1,4}){7,}|` +
 	`(?:\[?0x[0-9a-f]{1,2}\]?[^\[\s]{0,8}?){8,}|(?:\\(?:x[0-9a-f]{2}|[0-3][0-7]{2})[^\\\s]{0,8}){4,}|` +
 	`(?:\b(?:0x)?(?:[0-9a-f]{4}){1,2} ){4,}|[0-9a-f]{130,}|(?:-?\d+ '(?:\\\d{3}|\\?.)'[,\s]+){8,}|` +
-	`[\[{<]\s*(?:(?:-?1?\d?\d|2[0-5]\d|\.\.\.)\b[\s,]+){16,}|` +
+	`[\[{<]\s*(?:(?:-?1?\d?\d|2[0-5]\d|\.\.\.)\b[\s,]+){16,}|(?:\b(?:1?\d?\d|2[0-5]\d)\.){32,}|` +
 	`(?m:^\s*000[0-9a-f]{3}0(?:(?: +\S{1,3}){8,}|(?: +[-+.0-9a-f]{4,22}){2,})$)|` +
 	`(?m:^(?:   .|  \\.| [0-3][0-7]{2}){14,16}\r?$)`)
 
@@ -37,6 +37,7 @@ func dumpCover(text []byte) (covered int) {
 	for _, run := range dumpLike().FindAll(text, -1) {
 		// Ordinary tables have rows of two-digit numbers too.
 		if bytes.ContainsFunc(run, func(r rune) bool { return r > ';' && r != '|' }) ||
+			bytes.Count(run, []byte(".")) >= 32 ||
 			bytes.HasPrefix(bytes.TrimSpace(run), []byte("000")) || bytes.Contains(run, []byte("00 00 00 00")) {
 			covered += len(run)
 		}

@@ -56,6 +56,9 @@ func detectPlain(h head, named bool) []Reading {
 	if !lettered && width < 32 {
 		reading.Confidence = Doubtful
 	}
+	if width >= 32 && looksLikeBits(bytes.Join(rows, nil)) {
+		return refusal(Hex, "its digits are all 0 and 1, so they may be bits", "if they are hex, add --from hex")
+	}
 	if odWords().Match(h.text) {
 		return []Reading{reading, namedIn(h, WordsLE)}
 	}
@@ -64,6 +67,12 @@ func detectPlain(h head, named bool) []Reading {
 
 // odWords is the first row of od -An for words, which have their last byte first.
 var odWords = lines.Pattern(`^(( [0-9a-f]{4}){8}|( [0-9a-f]{8}){4}|( [0-9a-f]{16}){2})\r?\n`)
+
+// looksLikeBits is false for hex of zeros with a few flipped bits, whose ones stand alone.
+func looksLikeBits(digits []byte) bool {
+	return len(bytes.Trim(digits, "01")) == 0 && bytes.Contains(digits, []byte("0110")) &&
+		bytes.Contains(digits, []byte("0111")) && 8*bytes.Count(digits, []byte("1")) > len(digits)
+}
 
 func isHashLength(digits int) bool {
 	return digits == 32 || digits == 40 || digits == 64 || digits == 128
