@@ -127,6 +127,16 @@ func TestShortShiftedRunsStayIntact(t *testing.T) {
 	}
 }
 
+// The changed stretch is also a copy of the original from one byte on, which would read as a stale buffer.
+func TestAShiftThatEndsInARepeatedByteIsNoCopy(t *testing.T) {
+	original := random(seeded(1), 1400)
+	original[300], original[1000] = 0xff, 0
+	found := compare(original, slices.Concat(original[:300], original[301:1001], original[1000:])).Findings
+	if len(found) != 2 || found[0].Kind != event.Dropped || found[1].Kind != event.Inserted {
+		t.Errorf("found %+v", found)
+	}
+}
+
 func TestWhatKeepsComingBack(t *testing.T) {
 	recurring := func(place func(i int) int64, wrong func(i int) []byte) (kinds []event.RecurrenceKind) {
 		var groups mirror.Grouper

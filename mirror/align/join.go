@@ -123,7 +123,9 @@ func (e *explainer) tryCopy(i, j int) bool {
 		return false
 	}
 	c := e.name(h, e.room(i, j))
-	if !c.Copied && !h.zero {
+	// Bytes that moved by a few places only shifted, after a loss or a gain.
+	copied := c.Copied && max(c.CopyOf-c.Offset, c.Offset-c.CopyOf) >= min(minCopy, c.Length/minCopy)
+	if !copied && !h.zero {
 		return false
 	}
 	e.settle(i, j, c)
