@@ -15,8 +15,12 @@ import (
 	"wireproof/sender"
 )
 
-// explainTime is how far the status that explains a reset may trail it.
-const explainTime = 100 * time.Millisecond
+const (
+	// explainTime is how far the status that explains a reset may trail it.
+	explainTime = 100 * time.Millisecond
+	// maxBulkReaders is where transport.BulkReader stops paying: at 256 connections it is slower.
+	maxBulkReaders = 32
+)
 
 // carrier is a stream's goroutine, which sends or verifies it.
 type carrier struct {
@@ -111,12 +115,16 @@ func (c carrier) send(ctx context.Context) error {
 }
 
 func (c carrier) receive(ctx context.Context) error {
-	var arriving io.Reader = c.stream
+	c.arriving = c.conn
+	if c.run.Test.Connections() <= maxBulkReaders {
+		c.arriving = transport.BulkReader(c.conn.Conn)
+	}
+	var source io.Reader = c.stream
 	if c.Shape == settings.SlowReader {
-		arriving = receiver.Slowly(ctx, c.stream)
+		source = receiver.Slowly(ctx, c.stream)
 	}
 	payloads := c.run.source.payloads()
-	reader := receiver.NewReader(arriving, c.format, c.First, c.run.source.buffers, c.run.Test.Turn())
+	reader := receiver.NewReader(source, c.format, c.First, c.run.source.buffers, c.run.Test.Turn())
 	for {
 		frame, damage, err := reader.Next()
 		switch {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,8 @@ type stream struct {
 	window  *sender.Window
 	sent    sender.Progress
 	read    reception
+	// arriving reads the connection, at the end that receives.
+	arriving io.Reader
 	// discarded counts the damaged segments that a capture found.
 	discarded atomic.Int64
 
@@ -54,7 +57,7 @@ type outcome struct {
 // Read lets the watchdog see whether bytes arrive while they are waited for.
 func (s *stream) Read(buffer []byte) (int, error) {
 	s.read.waiting.Store(true)
-	n, err := s.conn.Read(buffer)
+	n, err := s.arriving.Read(buffer)
 	s.read.arrived.Add(int64(n))
 	s.read.waiting.Store(false)
 	s.tap.KeepUp()

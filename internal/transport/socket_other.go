@@ -26,6 +26,9 @@ func limitUnsent(uintptr, int) {}
 
 func limitBackOff(uintptr, time.Duration, time.Duration) {}
 
+// BulkReader is the connection itself here.
+func BulkReader(conn Conn) io.Reader { return conn }
+
 // Pin does nothing here: only Linux lets a socket decline to change its route.
 func Pin(uintptr) {}
 
