@@ -122,12 +122,9 @@ func (s *Session) results() (results []control.StreamResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.flowsWhere(func(f *flow) bool { return !f.outward && f.route.Load() != nil }) {
-		dialler, ours := f.views()
-		if f.direction == event.Reverse {
-			dialler = ours
-		}
+		theirs, ours := f.views()
 		results = append(results, control.StreamResult{
-			Connection: f.connection, Direction: f.direction, SourcePort: dialler.LocalPort(),
+			Connection: f.connection, Direction: f.direction, SourcePort: event.SourcePort(f.direction, theirs, ours),
 			BytesVerified: f.verified, Mismatches: f.damaged,
 		})
 	}

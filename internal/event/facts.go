@@ -81,3 +81,9 @@ func (s Socket) LocalPort() int {
 	local, _ := netip.ParseAddrPort(s.Local)
 	return int(local.Port())
 }
+
+// SourcePort is the dialler's port, from the two ends' views of a connection.
+func SourcePort(direction Direction, sender, receiver Socket) int {
+	dialer, _ := Orient(direction, sender, receiver)
+	return dialer.LocalPort()
+}

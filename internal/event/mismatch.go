@@ -77,10 +77,10 @@ func (m *Mismatch) Count() int64 { return max(1, m.Frames) }
 
 // SetFlow describes the connection, with m as its only damage so far.
 func (m *Mismatch) SetFlow(sender, receiver Socket, opened time.Time) {
-	dialer, _ := Orient(m.Direction, sender, receiver)
 	m.Flow = &Flow{
 		Direction: m.Direction, Connection: m.Connection, Sender: sender, Receiver: receiver, Datagram: m.Datagram,
-		SourcePort: dialer.LocalPort(), Opened: opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
+		SourcePort: SourcePort(m.Direction, sender, receiver),
+		Opened:     opened, First: m.Time, Last: m.Time, Mismatches: m.Frames,
 	}
 }
 

@@ -125,12 +125,6 @@ func (r *run) collectFacts(m *event.Mismatch, on flow) {
 	m.Hosts, m.Command = []event.Host{*cmp.Or(told.Host, &r.hosts.peer.Host), r.facts()}, r.Command
 }
 
-// sourcePort is the client's port, from the two views of a connection.
-func sourcePort(direction event.Direction, sender, receiver event.Socket) int {
-	dialer, _ := event.Orient(direction, sender, receiver)
-	return dialer.LocalPort()
-}
-
 // forward sends the peer a fault that this end found.
 func (r *run) forward(f *evidence.Fault) {
 	m := &f.Mismatch

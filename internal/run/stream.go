@@ -85,7 +85,7 @@ func (s *stream) bytesVerified() int64 {
 func (s *stream) flow() event.Flow {
 	flow := event.Flow{Direction: s.Direction, Connection: s.ID.Connection}
 	flow.Sender, flow.Receiver = event.Orient(s.Direction, s.view(), s.peerView)
-	flow.SourcePort = sourcePort(s.Direction, flow.Sender, flow.Receiver)
+	flow.SourcePort = event.SourcePort(s.Direction, flow.Sender, flow.Receiver)
 	return flow
 }
 

@@ -143,8 +143,9 @@ func (all *streams) retire(s *stream) {
 	all.past.retransmissions = event.SumKnown(all.past.retransmissions, view.Retransmissions)
 	if all.open.Itemised && !s.sending && s.ID.Attempt == 0 {
 		all.past.results = append(all.past.results, control.StreamResult{
-			Connection: s.ID.Connection, Direction: s.Direction, SourcePort: sourcePort(s.Direction, s.peerView, view),
-			BytesVerified: s.bytesVerified(), Mismatches: s.mismatches + s.discarded.Load(), MSS: s.peerView.MSS,
+			Connection: s.ID.Connection, Direction: s.Direction, MSS: s.peerView.MSS,
+			SourcePort:    event.SourcePort(s.Direction, s.peerView, view),
+			BytesVerified: s.bytesVerified(), Mismatches: s.mismatches + s.discarded.Load(),
 		})
 	}
 	s.endedAt = time.Now()
