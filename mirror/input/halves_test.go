@@ -113,3 +113,11 @@ func TestTheSizeLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestLongObjectIdentifiersAreNoDump(t *testing.T) {
+	line := ".1.3.6.1.2.1.4.24.7.1.7" + strings.Repeat(".254.128.7", 12) + " = INTEGER: "
+	p, err := input.ReadTexts([]byte(line+"2\n"), []byte(line+"3\n"))
+	if err != nil || string(p.Original) != line+"2\n" {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
