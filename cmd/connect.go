@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/endpoint"
+	"wireproof/cmd/endpoint"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 )
 
 func newConnectCommand(out *output) *cobra.Command {

@@ -7,12 +7,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"wireproof/internal/control"
-	"wireproof/internal/endpoint"
+	"wireproof/cmd/endpoint"
+	"wireproof/fleet"
 	"wireproof/internal/event"
-	"wireproof/internal/launch"
-	"wireproof/internal/run"
-	"wireproof/internal/session"
+	"wireproof/internal/link/control"
+	"wireproof/internal/link/session"
+	"wireproof/run"
 )
 
 // dialOptions are the flags of the commands that dial receivers.
@@ -22,7 +22,7 @@ type dialOptions struct {
 	tokenFile string
 	report    string
 	reach     endpoint.Options
-	ssh       launch.Options
+	ssh       fleet.Options
 	// command is the one that has these flags.
 	command *cobra.Command
 }
@@ -96,7 +96,7 @@ func (o *dialOptions) perform(out *output, hosts []string, job run.Job, task con
 	ctx := o.command.Context()
 	task.Command = o.command.Name()
 	if !o.ssh.Wanted() {
-		return o.dial(out, func(end run.End) (*event.Summary, error) { return launch.Perform(ctx, end, job, task) })
+		return o.dial(out, func(end run.End) (*event.Summary, error) { return fleet.Perform(ctx, end, job, task) })
 	}
 	for _, host := range hosts {
 		if err := o.destination(host); err != nil {
@@ -104,7 +104,7 @@ func (o *dialOptions) perform(out *output, hosts []string, job run.Job, task con
 		}
 	}
 	task.Test, task.File = job.Test, job.File
-	return o.dial(out, func(end run.End) (*event.Summary, error) { return launch.Run(ctx, end, o.ssh, hosts, task) })
+	return o.dial(out, func(end run.End) (*event.Summary, error) { return fleet.Run(ctx, end, o.ssh, hosts, task) })
 }
 
 // dial gives test this node's side of its runs, and publishes its summary.

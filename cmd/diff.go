@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/diffrun"
+	"wireproof/cmd/diffrun"
 	"wireproof/mirror/input"
 	"wireproof/report/diffview"
 )

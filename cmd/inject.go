@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
-	"wireproof/internal/fault"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
-	"wireproof/internal/transport"
 	"wireproof/report/say"
+	"wireproof/run/inject"
 )
 
 const injectPort = transport.DefaultPort + 1
@@ -61,7 +61,7 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	listener, err := fault.Listen(ctx, listen, target)
+	listener, err := inject.Listen(ctx, listen, target)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	address := listener.Addr().String()
 	announce(out, &event.Listening{Address: address}, say.Injecting(address, target, o.faults.kind))
 	notice := func(text string) { announce(out, &event.Notice{Message: text}, text) }
-	proxy := fault.NewProxy(*plan, target)
+	proxy := inject.NewProxy(*plan, target)
 	proxy.OnError = func(err error) { notice(err.Error()) }
 	err = proxy.Serve(ctx, listener)
 	notice(say.FaultsInjected(proxy.Faults()))

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/event"
-	"wireproof/internal/fault"
 	"wireproof/internal/hint"
 	"wireproof/internal/settings"
+	"wireproof/run/inject"
 )
 
 // noDamage is the kind that makes inject a plain proxy.
@@ -24,14 +24,14 @@ type faultOptions struct {
 
 	kind, direction string
 	offset          settings.Size
-	tuned           fault.Plan
+	tuned           inject.Plan
 }
 
 // bindInjection adds --inject and the --inject-* flags to a command that runs
 // one test. Unless told otherwise, its plan spares the first connection.
 func bindInjection(flags *pflag.FlagSet) *faultOptions {
 	o := &faultOptions{flags: flags, prefix: "inject-"}
-	o.tuned.Connections = fault.From(1)
+	o.tuned.Connections = inject.From(1)
 	flags.StringVar(&o.kind, "inject", "", "damage the stream with this `KIND` of fault: "+kindNames())
 	o.bindTuning()
 	return o
@@ -66,7 +66,7 @@ func (o *faultOptions) bindTuning() {
 }
 
 // plan returns the damage that the flags ask for, or nil without --inject.
-func (o *faultOptions) plan() (*fault.Plan, error) {
+func (o *faultOptions) plan() (*inject.Plan, error) {
 	if o.prefix != "" && !o.flags.Changed("inject") {
 		return nil, o.strayTuning()
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"wireproof/cmd/iperf"
 	"wireproof/internal/hint"
-	"wireproof/internal/iperf"
 )
 
 // withIperfAdvice replaces the error of a line that is written for iperf3, as the parser's own would mislead.

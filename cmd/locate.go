@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/control"
-	"wireproof/internal/locate"
+	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
+	"wireproof/investigate/locate"
 )
 
 func newLocateCommand(out *output) *cobra.Command {

@@ -10,15 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/endpoint"
+	"wireproof/cmd/endpoint"
+	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/internal/launch"
-	"wireproof/internal/mesh"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
-	"wireproof/internal/run"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
+	"wireproof/investigate/mesh"
+	"wireproof/run"
 )
 
 type meshOptions struct {
@@ -88,7 +88,7 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 	}
 	return o.dial(out, func(end run.End) (*event.Summary, error) {
 		if o.ssh.Wanted() {
-			return launch.Mesh(ctx, end, o.ssh, config)
+			return fleet.Mesh(ctx, end, o.ssh, config)
 		}
 		return mesh.Run(ctx, end, config)
 	})

@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/event"
-	"wireproof/internal/evidence"
-	"wireproof/internal/run"
-	"wireproof/internal/session"
+	"wireproof/internal/link/session"
 	"wireproof/internal/settings"
 	"wireproof/mirror"
+	"wireproof/receiver/evidence"
 	"wireproof/report"
+	"wireproof/run"
 )
 
 // nodeOptions are the flags of every command that takes part in runs.

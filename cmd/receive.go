@@ -10,15 +10,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
-	"wireproof/internal/mesh"
-	"wireproof/internal/run"
-	"wireproof/internal/session"
+	"wireproof/internal/link/session"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
-	"wireproof/internal/web"
+	"wireproof/investigate/mesh"
 	"wireproof/report"
 	"wireproof/report/metrics"
 	"wireproof/report/say"
+	"wireproof/run"
+	"wireproof/run/http"
 )
 
 type receiveOptions struct {
@@ -111,7 +111,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		fmt.Fprint(out.stdio.Err, say.PasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
-	server.HTTP = web.NewServer(server)
+	server.HTTP = http.NewServer(server)
 	verdict, err := server.Serve(ctx, listener)
 	out.conclude(verdict)
 	return err

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/control"
+	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
 )
 

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
-	"wireproof/internal/session"
+	"wireproof/internal/link/session"
 	"wireproof/internal/settings"
-	"wireproof/internal/smoke"
+	"wireproof/run/smoke"
 )
 
 type smokeOptions struct {

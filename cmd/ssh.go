@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/endpoint"
-	"wireproof/internal/launch"
+	"wireproof/cmd/endpoint"
+	"wireproof/fleet"
 )
 
 // sshHelp ends the help of the commands that dial one receiver.
@@ -33,7 +33,7 @@ func (o *dialOptions) destination(text string) error {
 	if _, err := endpoint.Parse("", text, o.reach, isSet); errors.Is(err, endpoint.ErrRefused) {
 		return err
 	}
-	return launch.CheckDestination(text)
+	return fleet.CheckDestination(text)
 }
 
 func newNodeCommand(out *output) *cobra.Command {
@@ -46,10 +46,10 @@ func newNodeCommand(out *output) *cobra.Command {
 		Args:   cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
 			if protocol {
-				_, err := fmt.Fprintln(out.stdout, launch.Protocol)
+				_, err := fmt.Fprintln(out.stdout, fleet.Protocol)
 				return err
 			}
-			return launch.Serve(c.Context(), out.stdio.In, out.stdio.Out, timeout)
+			return fleet.Serve(c.Context(), out.stdio.In, out.stdio.Out, timeout)
 		},
 	}
 	command.Flags().BoolVar(&protocol, "protocol", false, "print the version of those requests, and exit")

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"wireproof/internal/run"
 	"wireproof/internal/settings"
+	"wireproof/run"
 )
 
 // testOptions are the flags of every command that asks for a test.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/control"
+	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
-	"wireproof/internal/triage"
+	"wireproof/investigate/triage"
 )
 
 type triageOptions struct {

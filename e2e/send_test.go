@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"wireproof/internal/event"
-	"wireproof/internal/payload"
+	"wireproof/internal/frame/payload"
 	"wireproof/internal/settings"
 )
 

@@ -14,15 +14,15 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/fault"
-	"wireproof/internal/payload"
-	"wireproof/internal/wire"
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame/wire"
+	"wireproof/run/inject"
 )
 
 // trial is one run with one fault.
 type trial struct {
 	name, flags, place string
-	plan               fault.Plan
+	plan               inject.Plan
 	connection         int
 	// reverse says that the dialler reads the damaged bytes.
 	reverse bool
@@ -38,7 +38,7 @@ const (
 func newTrial(number int, random *rand.Rand) *trial {
 	kinds, patterns := event.DamageKinds(), payload.Patterns()
 	c := &trial{name: fmt.Sprint("fault-", number), connection: 1 + random.IntN(2), reverse: random.IntN(2) == 0}
-	c.plan = fault.Plan{Kind: kinds[number%len(kinds)], Seed: random.Uint64()}
+	c.plan = inject.Plan{Kind: kinds[number%len(kinds)], Seed: random.Uint64()}
 	if c.plan.Kind != event.Truncated && c.plan.Kind != event.Bitflip {
 		c.plan.Length = 1 + random.Int64N(1<<random.IntN(15))
 	}
@@ -72,7 +72,7 @@ func newTrial(number int, random *rand.Rand) *trial {
 
 // damaging applies the trial's fault to the rest of a stream.
 func (c *trial) damaging(to, from *net.TCPConn) error {
-	stream, buffer := fault.NewWriter(c.plan, to), make([]byte, 32<<10)
+	stream, buffer := inject.NewWriter(c.plan, to), make([]byte, 32<<10)
 	defer func() { c.faults.Store(stream.Faults()) }()
 	for {
 		_ = from.SetReadDeadline(time.Now().Add(20 * time.Millisecond))

@@ -17,7 +17,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/eventlog"
-	"wireproof/internal/payload"
+	"wireproof/internal/frame/payload"
 	"wireproof/internal/settings"
 )
 

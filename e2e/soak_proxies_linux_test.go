@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"wireproof/internal/event"
-	"wireproof/internal/fault"
+	"wireproof/run/inject"
 )
 
 // TestSoakThroughProxies runs the soak's faults and losses over tls://, http:// and https://.
@@ -79,7 +79,7 @@ func (c *trial) damage(body []byte) []byte {
 		plan.Offset = new(*plan.Offset % length)
 	}
 	var changed bytes.Buffer
-	stream := fault.NewWriter(plan, &changed)
+	stream := inject.NewWriter(plan, &changed)
 	_, _ = stream.Write(body)
 	_ = stream.Close()
 	if !bytes.Equal(changed.Bytes(), body) {

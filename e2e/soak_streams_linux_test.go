@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/transport"
-	"wireproof/internal/transport/transporttest"
+	"wireproof/internal/link/transport"
+	"wireproof/internal/link/transport/transporttest"
 )
 
 // TestSoakOfStreams runs the soak's faults and losses through a command, and through a Unix socket.

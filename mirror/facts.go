@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/facts"
 	"wireproof/internal/phrase"
 	"wireproof/internal/printable"
-	"wireproof/report/facts"
 	"wireproof/report/say"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"wireproof/internal/event"
-	"wireproof/internal/payload"
+	"wireproof/internal/frame/payload"
 	"wireproof/mirror"
 )
 

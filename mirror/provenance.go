@@ -4,8 +4,8 @@ import (
 	"math/bits"
 
 	"wireproof/internal/event"
-	"wireproof/internal/payload"
-	"wireproof/internal/wire"
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame/wire"
 	"wireproof/mirror/align"
 )
 

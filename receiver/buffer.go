@@ -3,8 +3,8 @@ package receiver
 import (
 	"io"
 
+	"wireproof/internal/frame/wire"
 	"wireproof/internal/turn"
-	"wireproof/internal/wire"
 )
 
 // readBuffer holds the bytes that have arrived and are not yet verified.

@@ -2,7 +2,7 @@ package receiver
 
 import (
 	"wireproof/internal/event"
-	"wireproof/internal/wire"
+	"wireproof/internal/frame/wire"
 	"wireproof/report/say"
 )
 

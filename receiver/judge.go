@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 
 	"wireproof/internal/event"
-	"wireproof/internal/evidence"
-	"wireproof/internal/wire"
+	"wireproof/internal/frame/wire"
+	"wireproof/receiver/evidence"
 	"wireproof/report/say"
 )
 

@@ -10,7 +10,7 @@ import (
 	"errors"
 	"io"
 
-	"wireproof/internal/wire"
+	"wireproof/internal/frame/wire"
 )
 
 // Frame is a frame that arrived as it was sent.

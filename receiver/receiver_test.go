@@ -11,8 +11,8 @@ import (
 	"testing/iotest"
 
 	"wireproof/internal/event"
-	"wireproof/internal/payload"
-	"wireproof/internal/wire"
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame/wire"
 )
 
 const (

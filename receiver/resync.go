@@ -1,6 +1,6 @@
 package receiver
 
-import "wireproof/internal/wire"
+import "wireproof/internal/frame/wire"
 
 // window is how far past damage the reader looks for a header, before it
 // reports the frame without one.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"wireproof/internal/event"
+	"wireproof/internal/facts"
 	"wireproof/internal/phrase"
-	"wireproof/report/facts"
 )
 
 // known and joined build a value from the parts that there are.

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 )
 
 // lending is one way to hand the pool's pages to a socket.

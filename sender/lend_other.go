@@ -5,8 +5,8 @@ package sender
 import (
 	"errors"
 
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 )
 
 var errNeedsLinux = errors.New("it needs Linux")

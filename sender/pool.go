@@ -3,9 +3,9 @@ package sender
 import (
 	"fmt"
 
-	"wireproof/internal/payload"
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame/wire"
 	"wireproof/internal/settings"
-	"wireproof/internal/wire"
 )
 
 // Pool holds the payloads of a mode that lends pages to the kernel. The kernel

@@ -11,11 +11,11 @@ import (
 	"io"
 	"time"
 
-	"wireproof/internal/payload"
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame/wire"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 	"wireproof/internal/turn"
-	"wireproof/internal/wire"
 )
 
 // Config describes what one connection sends.

@@ -10,10 +10,10 @@ import (
 
 	"go.uber.org/goleak"
 
-	"wireproof/internal/payload"
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame/wire"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
-	"wireproof/internal/wire"
 	"wireproof/receiver"
 )
 

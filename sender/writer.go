@@ -6,8 +6,8 @@ import (
 	"net"
 	"sync"
 
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/internal/transport"
 )
 
 // writer sends bytes with one mode's system call.

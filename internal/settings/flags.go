@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"wireproof/internal/payload"
-	"wireproof/internal/wire"
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame/wire"
 )
 
 // AddFlags lets flags change t. Its present values are their defaults.

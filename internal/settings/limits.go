@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"wireproof/internal/frame/payload"
 	"wireproof/internal/hint"
-	"wireproof/internal/payload"
 )
 
 // The limits of a test.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/payload"
-	"wireproof/internal/wire"
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame/wire"
 )
 
 // Unset is the Time of a test whose flags gave none.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"wireproof/internal/transport"
+	"wireproof/internal/link/transport"
 )
 
 // family holds the names that differ between IPv4 and IPv6.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"syscall"
 
-	"wireproof/internal/control"
-	"wireproof/internal/session"
+	"wireproof/internal/link/control"
+	"wireproof/internal/link/session"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
-	"wireproof/internal/transport"
 )
 
 // maxProbes is the most that a receiver sends for one question.

@@ -8,12 +8,12 @@ import (
 	"net/netip"
 	"time"
 
-	"wireproof/internal/control"
 	"wireproof/internal/event"
-	"wireproof/internal/session"
+	"wireproof/internal/link/control"
+	"wireproof/internal/link/session"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
-	"wireproof/internal/transport"
 )
 
 // Target is a receiver, and the test whose flows are to be traced.

@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"wireproof/internal/event"
-	"wireproof/internal/result"
+	"wireproof/run/result"
 )
 
 // pairOf names a mismatch's nodes as a summary would. It drops the dialling

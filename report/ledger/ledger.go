@@ -10,7 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"wireproof/internal/event"
-	"wireproof/internal/result"
+	"wireproof/run/result"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"wireproof/internal/event"
-	"wireproof/internal/result"
+	"wireproof/run/result"
 )
 
 // subtotal is the sum of some events, with the run and role that wrote them, and the time of the latest.

@@ -1,0 +1,105 @@
+// Package endpoint turns a receiver's address and the dial flags into the way to
+// reach it, and refuses what makes no sense on that transport.
+package endpoint
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"wireproof/internal/link/transport"
+	"wireproof/internal/settings"
+	"wireproof/run"
+)
+
+// ErrRefused is a command or a flag that makes no sense on a transport.
+var ErrRefused = errors.New("does not work")
+
+// Options are the flags that say how to reach a receiver.
+type Options struct {
+	Port         int
+	ProxyCommand string
+	WebOptions
+}
+
+// AddFlags lets flags change o, which starts from the defaults.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.IntVarP(&o.Port, "port", "p", transport.DefaultPort, "the receiver's port `N`, unless the address has one")
+	flags.StringVar(&o.ProxyCommand, "proxy-command", "",
+		"connect through the standard input and output of `CMD`; %h and %p are the host and port")
+	o.addFlags(flags)
+}
+
+// args returns the flags that a repeated command needs beside the address.
+func (o Options) args() (args []string) {
+	if o.ProxyCommand != "" {
+		args = append(args, "--proxy-command", o.ProxyCommand)
+	}
+	return append(args, o.WebOptions.args()...)
+}
+
+// Endpoint is a receiver, and the way to it.
+type Endpoint struct {
+	// Address is in full, with its port.
+	Address string
+	Dialer  transport.Dialer
+
+	options Options
+	form    form
+}
+
+// Parse is for the command with the given name. isSet says which of its flags
+// were given, by their long names.
+func Parse(command, address string, o Options, isSet func(flag string) bool) (Endpoint, error) {
+	address = strings.TrimSpace(address)
+	e := Endpoint{options: o, form: formOf(address, o)}
+	err := e.form.refuse(func(use string) bool {
+		flag, isFlag := strings.CutPrefix(use, "--")
+		return use == command || isFlag && isSet(flag)
+	})
+	if err != nil {
+		return e, err
+	}
+	if isSet("proxy-command") && strings.TrimSpace(o.ProxyCommand) == "" {
+		// An unset shell variable must not turn this into a test of another path.
+		return e, errors.New("--proxy-command is empty")
+	}
+	e.Dialer, err = e.form.open(address, o)
+	if err == nil {
+		e.Address = e.Dialer.String()
+	}
+	return e, err
+}
+
+// Aim points a job at the receiver, if the transport suits its test.
+func (e Endpoint) Aim(job *run.Job) error {
+	job.Address, job.Transport, job.Permits = e.Address, e.Dialer, e.Permits
+	job.Words = slices.Concat([]string{"wireproof", "send", e.Address}, e.options.args())
+	return e.Permits(job.Test)
+}
+
+// Permits says why a test makes no sense on the transport, if it does not.
+func (e Endpoint) Permits(test settings.Test) error {
+	var uses []string
+	usual, given := pflag.NewFlagSet("", pflag.ContinueOnError), pflag.NewFlagSet("", pflag.ContinueOnError)
+	new(settings.Default()).AddFlags(usual)
+	test.AddFlags(given)
+	given.VisitAll(func(flag *pflag.Flag) {
+		if value := flag.Value.String(); value != usual.Lookup(flag.Name).Value.String() {
+			uses = append(uses, "--"+flag.Name, "--"+flag.Name+" "+value)
+		}
+	})
+	return e.form.refuse(func(use string) bool { return slices.Contains(uses, use) })
+}
+
+func (f form) refuse(isUsed func(use string) bool) error {
+	for _, refusal := range f.refusals {
+		if at := slices.IndexFunc(refusal.uses, isUsed); at >= 0 {
+			return fmt.Errorf("%s %w %s: %s", refusal.uses[at], ErrRefused, f.name, refusal.reason)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/frame/wire"
+	"wireproof/internal/link/transport"
+	"wireproof/receiver"
+	"wireproof/receiver/evidence"
+)
+
+// This file is a channel's two goroutines, which write and read its frames.
+// Neither waits for anything but the connection.
+
+const (
+	// Heartbeat is the longest that an end is silent.
+	Heartbeat = 250 * time.Millisecond
+	// firstProbe is how soon a frame follows a chunk that has no ack. A damaged
+	// frame is judged only once the next header has come.
+	firstProbe = 10 * time.Millisecond
+	maxSegment = maxChunk + 128
+)
+
+var buffers = &wire.Buffers{Size: wire.HeaderSize + 2*maxSegment}
+
+// Loss is a channel that ended without being closed.
+type Loss struct {
+	Cause error
+	// BetweenFrames says that the connection ended with no frame half sent.
+	BetweenFrames bool
+}
+
+func (l *Loss) Error() string { return l.Cause.Error() }
+
+func (c *Channel) write(format wire.Format) {
+	var (
+		next  wire.Mark
+		frame = make([]byte, wire.HeaderSize)
+		beat  = min(Heartbeat, c.timeout/4)
+		pause = beat
+		timer = time.NewTimer(pause)
+	)
+	defer timer.Stop()
+	for due := false; ; {
+		s, send, last := c.nextSegment(due)
+		if send {
+			frame = s.append(frame[:wire.HeaderSize])
+			length := len(frame) - wire.HeaderSize
+			frame = append(frame, frame[wire.HeaderSize:]...)
+			format.Seal(frame, next, length)
+			next = format.After(next, length)
+			// A write that fails shows as a read that fails.
+			n, _ := c.conn.Write(frame)
+			c.written.Add(int64(n))
+			pause = c.pauseAfter(s, pause, beat)
+			timer.Reset(pause)
+		}
+		if last {
+			format.PutHeader(frame, wire.Header{Mark: next})
+			_, _ = c.conn.Write(frame[:wire.HeaderSize])
+			_ = c.conn.CloseWrite()
+			return
+		}
+		due = false
+		if len(s.bytes) == 0 {
+			select {
+			case <-c.wake:
+			case <-c.done:
+			case <-timer.C:
+				due = true
+			}
+		}
+	}
+}
+
+// nextSegment says whether the segment is worth sending, and whether the trailer follows it.
+func (c *Channel) nextSegment(due bool) (s segment, send, last bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last = c.err != nil || c.closing && !c.out.holds(urgent) && !c.out.holds(bulk)
+	if !last {
+		s.chunk, send = c.out.next()
+	}
+	if send {
+		c.changed.Broadcast()
+	}
+	s.sent, s.ack = c.out.sent, c.in.ack
+	send, c.owed = send || due || last || c.owed, false
+	return s, send, last
+}
+
+func (c *Channel) pauseAfter(s segment, pause, beat time.Duration) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case len(c.out.inFlight) == 0 || c.in.damaged+c.theirDamaged == 0 && len(s.bytes) == 0:
+		return beat
+	case len(s.bytes) > 0:
+		return min(beat, firstProbe+c.conn.RoundTrip)
+	default:
+		return min(beat, 2*pause)
+	}
+}
+
+// timedReader gives up on a peer that is silent, or of whose frames none is whole.
+type timedReader struct {
+	*Channel
+	lastWhole time.Time
+}
+
+var errAllDamaged = errors.New("control messages are damaged each time that they are sent")
+
+func (r *timedReader) Read(buffer []byte) (int, error) {
+	_ = r.conn.SetReadDeadline(time.Now().Add(r.timeout))
+	n, err := r.conn.Read(buffer)
+	if err == nil && time.Since(r.lastWhole) > 2*r.timeout {
+		err = errAllDamaged
+	}
+	return n, err
+}
+
+// read returns why the channel ended.
+func (c *Channel) read(format wire.Format) error {
+	source := &timedReader{c, time.Now()}
+	reader := receiver.NewReader(source, format, wire.Mark{}, buffers, readWindow)
+	judge := receiver.Judge{Format: format}
+	for {
+		frame, damage, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return ErrClosed
+		}
+		body, judged := frame.Payload, false
+		if damage != nil {
+			if e := judge.Examine(damage, nil); e != nil {
+				c.noteFault(&e.Fault)
+				body, judged = e.Healed, true
+			}
+		}
+		if body != nil {
+			source.lastWhole = time.Now()
+			if err := c.take(body); err != nil {
+				return &Loss{Cause: err}
+			}
+		}
+		if damage != nil && damage.Cause != nil {
+			return &Loss{Cause: c.explain(damage.Cause), BetweenFrames: judged || len(damage.Received) == 0}
+		}
+	}
+}
+
+func (c *Channel) take(body []byte) error {
+	s, err := parseSegment(body)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.changed.Broadcast()
+	defer c.wakeWriter()
+	c.owed = c.owed || s.sent > c.in.seen
+	c.theirDamaged = s.damaged
+	if c.out.acknowledge(s.ack) > c.timeout {
+		return errAllDamaged
+	}
+	return c.in.add(s)
+}
+
+func (c *Channel) explain(err error) error {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("it stalled, with no heartbeat for %v", c.timeout)
+	case errors.Is(err, errAllDamaged):
+		return err
+	default:
+		return errors.New("the control connection " + transport.Ending(err))
+	}
+}
+
+// noteFault passes on only the first fault. Its report crosses the same path,
+// and reporting the damage to that would never end.
+func (c *Channel) noteFault(f *evidence.Fault) {
+	c.mu.Lock()
+	c.in.damaged++
+	first := c.in.damaged == 1
+	c.mu.Unlock()
+	if first {
+		f.Mismatch.Frames, f.Mismatch.Layout = 1, []event.Stretch{{Region: event.RegionControl}}
+		c.faults.Put(f.Clone())
+	}
+}
+
+// OnFault has report called with the first damage to the frames that this end
+// reads, even if that has happened already. It must not block.
+func (c *Channel) OnFault(report func(*evidence.Fault)) { c.faults.ReportTo(report) }
+
+// Damaged counts the frames that arrived changed, here and at the other end.
+func (c *Channel) Damaged() (here, there int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return int64(c.in.damaged), int64(c.theirDamaged)
+}

@@ -1,0 +1,131 @@
+package mesh
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"wireproof/internal/hint"
+	"wireproof/internal/link/transport"
+	"wireproof/internal/settings"
+)
+
+// List is where a mesh's nodes come from: arguments, --nodes and --dns.
+type List struct {
+	Given, Files, Names []string
+	// Parse checks one node, and gives its address in full.
+	Parse func(text string) (string, error)
+}
+
+// Addresses lists each node once, in the order given.
+func (l List) Addresses(ctx context.Context, stdin io.Reader, family int) ([]string, error) {
+	var all []string
+	for _, arg := range l.Given {
+		address, err := l.Parse(strings.TrimSpace(arg))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, address)
+	}
+	for _, file := range l.Files {
+		listed, err := l.read(stdin, file)
+		if err != nil {
+			return nil, fmt.Errorf("--nodes: %w", err)
+		}
+		all = append(all, listed...)
+	}
+	for _, name := range l.Names {
+		found, err := l.resolve(ctx, strings.TrimSpace(name), family)
+		if err != nil {
+			return nil, fmt.Errorf("--dns: %w", err)
+		}
+		all = append(all, found...)
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(address string) bool {
+		again := seen[strings.ToLower(address)]
+		seen[strings.ToLower(address)] = true
+		return again
+	}), nil
+}
+
+var strayInAddress = regexp.MustCompile(`[^\w.:%\[\]-]`)
+
+// CheckAddress refuses a pasted list or table row, which would otherwise count as one unreachable node.
+func CheckAddress(text string) error {
+	if strayInAddress.MatchString(text) {
+		return fmt.Errorf("%.80q is not HOST or HOST:PORT", text)
+	}
+	return nil
+}
+
+const maxNodesFile = 8 << 20
+
+var lineBreak = regexp.MustCompile(`\r\n?|\n`)
+
+func (l List) read(in io.Reader, path string) (addresses []string, err error) {
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		in = file
+	}
+	list, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxNodesFile+1))
+	if err != nil {
+		return nil, err
+	} else if len(list) > maxNodesFile {
+		return nil, fmt.Errorf("%s is larger than the limit of %v", path, settings.Size(maxNodesFile))
+	}
+	for i, line := range lineBreak.Split(string(list), -1) {
+		text, _, _ := strings.Cut(line, "#")
+		if strings.TrimSpace(text) == "" {
+			continue
+		}
+		address, err := l.Parse(strings.TrimSpace(text))
+		if err != nil {
+			return nil, hint.With(fmt.Errorf("%s, line %d: %w", path, i+1, err),
+				"give one receiver a line, and begin any other text with #")
+		}
+		addresses = append(addresses, address)
+	}
+	if len(addresses) == 0 {
+		return nil, fmt.Errorf("%s lists no node", path)
+	}
+	return addresses, nil
+}
+
+// resolve puts IPv4 first, so that a node with both kinds is tested over that.
+func (l List) resolve(ctx context.Context, name string, family int) (addresses []string, err error) {
+	target, err := l.Parse(name)
+	if err != nil {
+		return nil, err
+	}
+	host, port, lacksPort := net.SplitHostPort(target)
+	if lacksPort != nil {
+		host = target
+	}
+	ips, err := net.DefaultResolver.LookupNetIP(ctx, transport.Network("ip", family), host)
+	if err != nil {
+		return nil, hint.With(err, "check the name, and that it has addresses")
+	}
+	slices.SortFunc(ips, func(a, b netip.Addr) int { return a.Unmap().Compare(b.Unmap()) })
+	for _, ip := range ips {
+		address := ip.Unmap().String()
+		if lacksPort == nil {
+			address = net.JoinHostPort(address, port)
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses, nil
+}

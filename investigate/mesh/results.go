@@ -1,0 +1,102 @@
+package mesh
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"wireproof/internal/event"
+	"wireproof/report/say"
+	"wireproof/run/result"
+)
+
+// results adds up the pairings of all passes. Any goroutine may call it.
+type results struct {
+	nodes []event.Node
+
+	mu     sync.Mutex
+	totals result.Totals
+	// untested has, for each step of the schedule, the senders that have no result yet.
+	untested map[int][]bool
+	// dialling has each node's host facts from the runs that it dialled. listened marks the nodes that were dialled.
+	dialling []*event.Host
+	listened []bool
+	leftHost bool
+}
+
+// newResults lists the pairs by sender, and then by receiver.
+func newResults(nodes []event.Node, steps []int) *results {
+	n := len(nodes)
+	r := &results{nodes: nodes, untested: map[int][]bool{}, dialling: make([]*event.Host, n), listened: make([]bool, n)}
+	for _, step := range steps {
+		r.untested[step] = slices.Repeat([]bool{true}, n)
+	}
+	for sender := range nodes {
+		wrap, _ := slices.BinarySearch(steps, n-sender)
+		for _, step := range slices.Concat(steps[wrap:], steps[:wrap]) {
+			r.totals.AddPair(event.Pair{Sender: nodes[sender], Receiver: nodes[(sender+step)%n]})
+		}
+	}
+	return r
+}
+
+func (r *results) addPair(at path, pair event.Pair) {
+	pair.Sender, pair.Receiver, pair.Direction = r.nodes[at.sender], r.nodes[at.receiver], ""
+	if pair.Verdict != event.Incomplete {
+		pair.Reason = ""
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.totals.AddPair(pair)
+	if senders := r.untested[(at.receiver-at.sender+len(r.nodes))%len(r.nodes)]; senders != nil {
+		senders[at.sender] = false
+	}
+}
+
+// addRun counts all of a run but its pairs.
+func (r *results) addRun(p pairing, s *event.Summary) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.totals.AddDetails(s)
+	r.leftHost = r.leftHost || !s.Loopback
+	if len(s.Hosts) < 2 {
+		return
+	}
+	dialer, listener := s.Hosts[0], s.Hosts[1]
+	dialer.Node, listener.Node, r.listened[p.listener] = r.nodes[p.dialer], r.nodes[p.listener], true
+	r.totals.AddHost(listener)
+	if r.dialling[p.dialer] == nil {
+		r.dialling[p.dialer] = &dialer
+	} else {
+		r.dialling[p.dialer].Add(dialer)
+	}
+}
+
+// summary is for when every pairing has ended. Any of the reasons makes the mesh incomplete.
+func (r *results) summary(reasons []string) *event.Summary {
+	for step, senders := range r.untested {
+		for sender, untested := range senders {
+			if untested {
+				pair := event.Pair{Verdict: event.Incomplete, Reason: say.PairUntested}
+				r.addPair(path{sender, (sender + step) % len(r.nodes)}, pair)
+			}
+		}
+	}
+	places := map[event.Node]int{}
+	for i, host := range r.dialling {
+		places[r.nodes[i]] = i
+		// A node has both roles at once, so its host-wide counters come from only one.
+		if host != nil && r.listened[i] {
+			r.totals.AddHost(event.Host{Node: host.Node, MSS: host.MSS, Retransmissions: host.Retransmissions})
+		} else if host != nil {
+			r.totals.AddHost(*host)
+		}
+	}
+	for _, reason := range reasons {
+		r.totals.AddReason(reason)
+	}
+	s := r.totals.Summary()
+	slices.SortFunc(s.Hosts, func(a, b event.Host) int { return cmp.Compare(places[a.Node], places[b.Node]) })
+	s.Role, s.Loopback = event.Coordinator, !r.leftHost && len(s.Hosts) > 0
+	return s
+}

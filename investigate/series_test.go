@@ -1,0 +1,61 @@
+package investigate
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"wireproof/internal/event"
+	"wireproof/run"
+)
+
+// logged returns a series that reports once a second, and the events that it publishes.
+func logged() (*Series, *[]event.Event) {
+	log := new([]event.Event)
+	sink := event.SinkFunc(func(e event.Event) { *log = append(*log, e) })
+	return New(run.End{Events: sink}, "wireproof triage vm2", time.Second), log
+}
+
+func TestShortRunsLookLikeOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, log := logged()
+		for range 6 {
+			events, child := s.End(nil).Events, event.Header{Run: run.NewID(), Parent: s.ID}
+			events.Emit(&event.Start{Header: child, Role: event.Dialer, Command: "wireproof send vm2", Bytes: 100})
+			time.Sleep(400 * time.Millisecond)
+			events.Emit(&event.Interval{Header: child, Pairs: []event.Pair{{BytesVerified: 100, Mismatches: 1}}})
+		}
+		header := func(name string, ago time.Duration) event.Header {
+			return event.Header{Event: name, Schema: event.Schema, Run: s.ID, Time: time.Now().Add(-ago)}
+		}
+		interval := func(ago time.Duration, elapsed float64) *event.Interval {
+			return &event.Interval{
+				Header: header("interval", ago), Role: event.Coordinator, Seconds: 1.2, Elapsed: elapsed,
+				BytesVerified: 300, Mismatches: 3, Pairs: []event.Pair{{BytesVerified: 300, Mismatches: 3}},
+			}
+		}
+		want := []event.Event{
+			&event.Start{Header: header("start", 2400*time.Millisecond), Role: event.Coordinator, Command: s.Command},
+			interval(1200*time.Millisecond, 1.2), interval(0, 2.4),
+		}
+		if diff := cmp.Diff(want, *log); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestEveryMismatchIsSeenAndEveryDumpListed(t *testing.T) {
+	s, log := logged()
+	seen := 0
+	events := s.End(func(*event.Mismatch) { seen++ }).Events
+	for range 2 * maxListed {
+		events.Emit(&event.Mismatch{})
+	}
+	dumped := &event.Mismatch{Dump: new("late.dump")}
+	events.Emit(dumped)
+	if seen != 2*maxListed+1 || len(*log) != maxListed+1 || (*log)[maxListed] != dumped {
+		t.Errorf("%d mismatches were seen, and %d listed", seen, len(*log))
+	}
+}

@@ -1,0 +1,78 @@
+package triage
+
+import (
+	"time"
+
+	"wireproof/internal/frame/payload"
+	"wireproof/internal/settings"
+	"wireproof/report/say"
+)
+
+// provocations are the tests to try when the given one shows nothing.
+func (s *search) provocations() []*trial {
+	given := newBaseline(s.Job.Test, s.limit)
+	var all []*trial
+	for _, t := range s.trialsOf(s.customOverlays(), given) {
+		if !t.unchanged {
+			all = append(all, t)
+		}
+	}
+	add := func(factor say.Factor, change func(*baseline, *settings.Test)) {
+		if t := newTrial(overlay{factor: factor, change: change}, given); !t.unchanged && t.fitsProtocol() {
+			all = append(all, t)
+		}
+	}
+	if !given.test.Bidir {
+		add(say.FactorDirection, otherDirection)
+	}
+	for _, shape := range settings.Shapes() {
+		add(say.FactorShape, func(_ *baseline, t *settings.Test) { t.Shape = shape })
+	}
+	for _, design := range payload.Designs {
+		add(say.FactorPayload, func(_ *baseline, t *settings.Test) { setPattern(t, design.Pattern) })
+	}
+	return all
+}
+
+// provoke returns the first run that shows damage, and how many ran in vain.
+// Together they take about half as long as one run.
+func (s *search) provoke() (damaged *runResult, tried int) {
+	// A shorter run could end before the first burst does.
+	const leastTime = 400 * time.Millisecond
+	all := s.provocations()
+	each := min(s.limit, max(leastTime, s.limit/time.Duration(2*len(all))))
+	for _, t := range all {
+		if s.stopped() != nil {
+			break
+		}
+		s.events.Notify(say.Provoking(t.flags))
+		test := t.test
+		test.Time = settings.Duration(each)
+		r := s.run(test, s.firstDumps())
+		switch {
+		case r.damaged:
+			s.provocation, r.test = t, t.test
+			s.notes = append(s.notes, say.Provoked(t.flags))
+			return r, tried
+		case r.err == nil:
+			tried++
+		case s.stopped() == nil:
+			s.notes = append(s.notes, say.ProvocationFailed(t.flags, r.err.Error()))
+		}
+	}
+	return nil, tried
+}
+
+// unprovoked is the overlay that undoes the provoking flags, since one clean run of the given test
+// does not prove that the fault needs them. For a change of direction, the reverse overlay does that.
+func (s *search) unprovoked() overlay {
+	p, given := s.provocation, s.Job.Test
+	if p == nil || p.factor == say.FactorDirection {
+		return overlay{applies: func(*baseline) bool { return false }}
+	}
+	return overlay{
+		name: unprovoked, group: "provocation", factor: p.factor,
+		change:  func(_ *baseline, t *settings.Test) { *t = t.With(given, p.test.Changed(given)...) },
+		cleared: always(say.NeedsProvocation(p.flags)),
+	}
+}

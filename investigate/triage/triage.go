@@ -1,0 +1,102 @@
+// Package triage reproduces a fault, then changes one thing at a time to find
+// what triggers it. It has four parts:
+//
+//   - The runner (runner.go) runs each test, holds it to the user's
+//     limits, and joins the events and totals of all runs.
+//   - The statistics (baseline.go, exposure.go) say how often the fault shows,
+//     and so how long a clean run must be to mean something.
+//   - The search picks the tests: it finds a baseline (provoke.go, measure.go),
+//     looks for a bad route (route.go), tries each row of the table in
+//     overlays.go (trial.go), bisects (bisect.go) and shortens the line (line.go).
+//   - The findings (conclusion.go) turn the results into the triage event.
+package triage
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/report/say"
+	"wireproof/run"
+)
+
+// Run emits every event but the summary, which it returns. An error means that
+// not even the first test could run. The end of ctx cuts the triage short.
+func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	s := &search{runner: newRunner(ctx, end, config)}
+	defer s.close()
+
+	first := s.run(s.Job.Test, s.firstDumps())
+	if first.summary == nil {
+		return nil, first.err
+	}
+	if s.limit == 0 {
+		s.limit = max(UsualTime, seconds(20*first.seconds))
+	}
+	s.events.Emit(s.investigate(first))
+	return s.summary(), nil
+}
+
+// search decides which test runs next, and records what each one showed.
+type search struct {
+	*runner
+	findings
+	// provocation is the trial that first brought the fault out, if it took one.
+	provocation *trial
+}
+
+func (s *search) investigate(first *runResult) *event.Triage {
+	if !first.damaged {
+		var tried int
+		first, tried = s.provoke()
+		if first == nil {
+			conclusion := say.NothingReproduced(s.total.Summary(), tried, s.stopped())
+			return &event.Triage{Overlays: []event.Overlay{}, Conclusion: conclusion, Notes: s.notes}
+		}
+	}
+	s.establishBaseline(first)
+	s.events.Notify(say.BaselineMeasured(s.base.total.Summary()))
+	s.findRoute()
+	s.rates.reproduces, s.connections.reproduces = s.base.rate, s.base.test.Parallel
+	s.trials = s.propose()
+	s.runTrials(s.trials...)
+	s.bisectRate()
+	s.markSlowTrials()
+	s.bisectConnections()
+	line := s.shortestLine()
+	return s.conclude(line, s.stopped())
+}
+
+// propose makes a trial of each overlay that applies to the baseline.
+func (s *search) propose() []*trial {
+	trials := s.trialsOf(slices.Concat(builtIn(), []overlay{s.unprovoked()}, s.customOverlays()), s.base)
+	wanted := s.Only
+	if len(wanted) == 0 {
+		wanted = namesOf(s.customOverlays())
+	}
+	for _, name := range wanted {
+		if !slices.ContainsFunc(trials, func(t *trial) bool { return t.name == name }) {
+			s.notes = append(s.notes, say.OverlayDidNotApply(name))
+		}
+	}
+	return trials
+}
+
+func (s *search) trialsOf(overlays []overlay, b *baseline) (trials []*trial) {
+	for _, o := range overlays {
+		picked := len(s.Only) == 0 || slices.Contains(s.Only, o.name)
+		if picked && (o.applies == nil || o.applies(b)) {
+			trials = append(trials, newTrial(o, b))
+		}
+	}
+	return slices.DeleteFunc(trials, func(t *trial) bool { return !t.fitsProtocol() })
+}
+
+// fitsProtocol is false under -u for a trial that changes what only TCP has.
+func (t *trial) fitsProtocol() bool { return !t.test.UDP || t.test.Validate() == nil }
+
+func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }

@@ -1,0 +1,108 @@
+package capture
+
+import (
+	"wireproof/internal/event"
+	"wireproof/internal/frame/wire"
+	"wireproof/mirror/align"
+	"wireproof/receiver/evidence"
+	"wireproof/report/say"
+)
+
+// Spot is the first damaged byte of a fault.
+type Spot struct {
+	Offset int64
+	// Sent is what the byte should be, if Known. Of bytes that were added at the end, it is not.
+	Sent  byte
+	Known bool
+	// Discarded says that the damage lies in a segment that TCP threw away, with this sequence number at the receiver.
+	Discarded bool   `json:",omitempty"`
+	Seq       uint32 `json:",omitempty"`
+}
+
+// SpotOf finds a fault's first damaged byte.
+func SpotOf(f *evidence.Fault) Spot {
+	m, at := &f.Mismatch, align.CommonPrefix(f.Original, f.Changed)
+	spot := Spot{Offset: m.StreamOffset, Discarded: m.Segment > 0}
+	if at < max(len(f.Original), len(f.Changed)) {
+		spot.Offset += int64(at)
+	}
+	if at < len(f.Original) && m.Original != event.BasisUnconfirmed {
+		spot.Sent, spot.Known = f.Original[at], true
+	}
+	if m.TCPSequence != nil {
+		spot.Seq = *m.TCPSequence
+	}
+	return spot
+}
+
+// State is how a byte looked as it passed an interface.
+type State uint8
+
+// The states.
+const (
+	// Unknown is a byte that was not recorded, or of which another copy may have been missed.
+	Unknown State = iota
+	Intact
+	Damaged
+)
+
+// Sighting is what one end recorded of a spot. It is small, as the sender's crosses the path that does the damage.
+type Sighting struct {
+	State State
+	// Packets are the one with the spot and those around it, or none if that one was not recorded.
+	Packets []Packet `json:",omitempty"`
+	// Number counts that one from 1, and Seq is its sequence number.
+	Number int    `json:",omitempty"`
+	Seq    uint32 `json:",omitempty"`
+	// Latest and LastFrame show where the stream's frames lie.
+	Latest, LastFrame wire.Header `json:",omitzero"`
+}
+
+// Packet is a recorded packet. Payload that is as it was sent is left out, and has a Hash.
+type Packet struct {
+	Time     int64
+	Outgoing bool `json:",omitempty"`
+	Headers  []byte
+	Payload  []byte `json:",omitempty"`
+	Hash     uint64 `json:",omitempty"`
+	// Offset and Length are the payload's, in the stream.
+	Offset int64 `json:",omitempty"`
+	Length int   `json:",omitempty"`
+}
+
+// Attach gives a fault on a stream what its two ends saw.
+func Attach(f *evidence.Fault, spec FlowSpec, sent, arrived Sighting) {
+	m, spot, comment := &f.Mismatch, SpotOf(f), say.PacketComment(&f.Mismatch)
+	f.Pcapngs.Sender = sent.pcapng(&spec, spot, comment)
+	f.Pcapngs.Receiver = arrived.pcapng(&spec, spot, comment)
+	m.Packets = event.Packets{Sender: sent.Number, Receiver: arrived.Number}
+	for _, end := range []Sighting{arrived, sent} {
+		if m.TCPSequence == nil && end.Number > 0 && !m.Datagram {
+			m.TCPSequence = &end.Seq
+		}
+	}
+	if m.Segment > 0 {
+		arrived.State = Damaged // that is how it was found
+	}
+	m.Place = placeOf(sent.State, arrived.State)
+	switch {
+	case m.Place != "":
+	case sent.State == Intact:
+		m.Notes = append(m.Notes, say.LeftIntact)
+	case arrived.State == Damaged:
+		m.Notes = append(m.Notes, say.ArrivedDamaged)
+	}
+}
+
+// placeOf says where bytes changed, or "" if the two sightings do not show that.
+func placeOf(sender, receiver State) event.DamagePlace {
+	switch {
+	case sender == Damaged && receiver != Intact:
+		return event.InSender
+	case sender != Damaged && receiver == Intact:
+		return event.InReceiver
+	case sender == Intact && receiver == Damaged:
+		return event.OnPath
+	}
+	return ""
+}

@@ -1,0 +1,151 @@
+package http
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"wireproof/internal/link/transport"
+	"wireproof/receiver/evidence"
+	"wireproof/report/say"
+)
+
+// This file decides what a response means. Only a 200 can be damage.
+
+// errDamaged is a request that has no result because of damage, which has been reported.
+var errDamaged = errors.New("the request or its answer was damaged")
+
+// declined is a receiver's answer that it did not serve the request.
+type declined struct{ *answer }
+
+func (*declined) Error() string { return "the receiver declined the request" }
+
+func isDeclined(err error) bool {
+	_, is := errors.AsType[*declined](err)
+	return is
+}
+
+// incoming is a response whose body is to be judged.
+type incoming struct {
+	// ours is the answer to the request, and other that to another. Both are nil without a good signature.
+	ours, other *answer
+	body        io.Reader
+	watch       *watch
+}
+
+// readHeader fails for a response whose body is not to be judged.
+func (c *client) readHeader(r *request, response *http.Response, w *watch) (in incoming, err error) {
+	signed, method := response.Header.Get(answerHeader), response.Request.Method
+	in.other, _ = unseal[answer](c.node.Token, answerHeader, signed)
+	if in.other != nil && in.other.Run == r.Run && in.other.Number == r.Number {
+		in.ours, in.other = in.other, nil
+	}
+	c.backends.spoke(response.Proto)
+	page := strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/html")
+	switch refusal := refusals[response.Header.Get(refusalHeader)]; {
+	case in.ours != nil && (in.ours.Ticket != "" || in.ours.Spent):
+		return in, &declined{in.ours}
+	case errors.Is(refusal, errHeaderDamaged):
+		return in, transport.Mark(fmt.Errorf("%s: %w", c.site, refusal), transport.ErrUnreachable)
+	case refusal != nil:
+		return in, fmt.Errorf("%s: %w", c.site, refusal)
+	case response.StatusCode != http.StatusOK:
+		return in, lost(method, say.Answered(response.StatusCode))
+	case signed == "" && page:
+		// A login or a maintenance page is a proxy at work.
+		return in, lost(method, say.AnswerIsPage)
+	case in.ours == nil && in.other == nil && !c.backends.anyOpen():
+		return in, lost(method, say.AnswerUnsigned)
+	case in.ours != nil && in.ours.Stop:
+		c.note(say.Interrupted(in.ours.Node))
+		c.stop()
+	}
+	in.watch = w
+	in.body, err = w.download(response)
+	return in, err
+}
+
+// replyDigest is empty unless the request's own answer vouches for the body.
+func (in incoming) replyDigest() *digest {
+	if in.ours == nil || in.ours.Reply == nil {
+		return &digest{}
+	}
+	return in.ours.Reply
+}
+
+// unanswered is the error of a response with a good body, and no answer of its own.
+func (in incoming) unanswered(method string) error {
+	if in.other != nil {
+		return lost(method, say.AnswerMixedUp)
+	}
+	return lost(method, say.AnswerUnsigned)
+}
+
+// explain adds what the header shows to a fault in the body.
+func (in incoming) explain(fault *evidence.Fault) {
+	if in.other != nil {
+		fault.Mismatch.Notes = append(fault.Mismatch.Notes, say.AnswerOfAnother(in.other.Run, in.other.Number))
+	}
+}
+
+// replied is a POST's outcome.
+type replied struct {
+	*reply
+	backend *backend
+	watch   *watch
+}
+
+// post sends frames or a note, and takes in the faults that the receiver found.
+func (c *client) post(ctx context.Context, sc *siteConn, m message) (got replied, err error) {
+	err = sc.exchange(ctx, m, func(in incoming) error {
+		raw, err := in.replyDigest().read(in.body)
+		if err != nil {
+			return lost(http.MethodPost, ending(err))
+		}
+		got.backend, got.watch = c.backends.of(in.ours), in.watch
+		got.reply, err = c.readReply(m.request, in, raw)
+		if err != nil && !errors.Is(err, errDamaged) {
+			// Even if the request is sent again, HTTP passed this on as whole.
+			c.doubt(err.Error())
+		}
+		return err
+	})
+	if err != nil {
+		return got, err
+	}
+	for _, packed := range got.Faults {
+		if packed != nil {
+			c.adopt(got.backend, packed)
+		}
+	}
+	return got, nil
+}
+
+func (c *client) readReply(r *request, in incoming, body []byte) (*reply, error) {
+	sum := in.replyDigest()
+	told, fault := decode[reply](body, sum)
+	if sum.Length == 0 {
+		own := fmt.Appendf(nil, `{"Number":%d`, r.Number)
+		rest, isOwn := bytes.CutPrefix(body, own)
+		if bytes.HasPrefix(own, body) || isOwn && in.other == nil && (rest[0] == ',' || rest[0] == '}') {
+			return nil, in.unanswered(http.MethodPost)
+		}
+		fault = messageFault(nil, body)
+	}
+	if fault != nil {
+		in.explain(fault)
+		c.reportReply(c.backends.of(in.ours), r, fault)
+	}
+	switch {
+	case told != nil:
+		return told, nil
+	case fault != nil:
+		return nil, errDamaged
+	default:
+		return nil, lost(http.MethodPost, say.AnswerCut)
+	}
+}

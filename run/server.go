@@ -1,0 +1,211 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/internal/link/control"
+	"wireproof/internal/link/session"
+	"wireproof/internal/link/transport"
+	"wireproof/internal/tracer"
+	"wireproof/run/udp"
+)
+
+// Server is the listening end of any number of runs.
+type Server struct {
+	End
+	Caps
+	// Once serves one run and stops.
+	Once bool
+	// Agent, if set, takes a mesh's tasks until the channel ends, and drains them when ctx does.
+	Agent func(ctx context.Context, s *Server, channel *control.Channel, enrol control.Open) error
+	// HTTP, if set, takes the connections that speak HTTP.
+	HTTP HTTPServer
+	// OnStart, if set, is called once ServeMesh may be.
+	OnStart func(instance string)
+
+	instance string
+	listener transport.Listener
+	// port is nil unless the listener has an IP address.
+	port     *udp.Port
+	stopping context.Context
+	stop     context.CancelFunc
+	// complaints keeps a misconfigured peer from filling the log.
+	complaints *rate.Limiter
+	load       load
+
+	mu      sync.Mutex
+	runs    map[uint64]*run
+	serving sync.WaitGroup
+	failure error
+}
+
+// Serve emits every event of its runs, summaries included. When ctx ends it
+// drains them, closes the listener and returns their worst verdict, which is
+// empty if there were none. Only with Once is a run's failure an error.
+func (s *Server) Serve(ctx context.Context, listener transport.Listener) (event.Verdict, error) {
+	s.instance, s.runs, s.complaints = NewID(), map[uint64]*run{}, rate.NewLimiter(rate.Every(10*time.Second), 10)
+	s.listener = listener
+	if address := transport.AddrPort(listener.Addr()); address.IsValid() {
+		s.port = udp.Listen(address, transport.Device(listener))
+		defer s.port.Close()
+	}
+	s.stopping, s.stop = context.WithCancel(ctx)
+	defer s.stop()
+	context.AfterFunc(s.stopping, func() {
+		// Once this holds the lock, admit has either counted a run or will refuse it.
+		s.mu.Lock()
+		open := len(s.runs) > 0
+		s.mu.Unlock()
+		if open {
+			// A run that is draining may yet open connections.
+			s.serving.Wait()
+		}
+		_ = listener.Close()
+		if s.HTTP != nil {
+			s.HTTP.Close()
+		}
+	})
+	acceptor := session.Acceptor[control.Request]{Token: s.Token, Handle: s.handle, Complain: s.Complain}
+	if s.HTTP != nil {
+		acceptor.HTTP = s.HTTP.ServeConn
+	}
+	if s.OnStart != nil {
+		s.OnStart(s.instance)
+	}
+	acceptor.Serve(listener)
+	verdict := s.load.worst()
+	if s.Once && verdict == "" && s.failure == nil {
+		return "", errors.New("stopped before any run began")
+	}
+	return verdict, s.failure
+}
+
+// Complain tells the operator of a failure that is no run's result.
+func (s *Server) Complain(err error) {
+	if s.complaints.Allow() {
+		s.Events.Emit(event.Stamp(&event.Notice{Message: err.Error()}))
+	}
+}
+
+func (s *Server) handle(conn *session.Conn, request *control.Request) {
+	if request.Join == nil {
+		// A reply that fails shows as a lost peer.
+		_ = session.Reply(conn, &control.Reply{Instance: s.instance})
+		s.serveChannel(conn, request)
+		return
+	}
+	if err := s.join(conn, request); err != nil {
+		s.Complain(fmt.Errorf("refused %s: %w", conn.RemoteAddr(), err))
+		_ = session.Reply(conn, &control.Reply{Instance: s.instance, Refusal: err.Error()})
+		_ = conn.Close()
+	}
+}
+
+func (s *Server) join(conn *session.Conn, request *control.Request) error {
+	s.mu.Lock()
+	r := s.runs[request.Secret]
+	s.mu.Unlock()
+	if r == nil {
+		return errors.New("its run is not open at this receiver; is there a load balancer in between?")
+	}
+	if err := transport.Tune(conn.Conn, tuning(r.Test)); err != nil {
+		return err
+	}
+	join := request.Join
+	return r.streams.offer(join, r.newSocket(join.ID, conn, join.Socket), &control.Reply{Instance: s.instance})
+}
+
+// serveChannel waits for a proposal, and carries it out or refuses it.
+func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
+	request.Timeout = max(request.Timeout, 10*time.Millisecond)
+	channel := control.NewChannel(conn, request, event.Listener)
+	defer channel.Abort()
+	keep := context.AfterFunc(s.stopping, channel.Abort)
+	proposal, err := channel.Receive()
+	if !keep() || err != nil {
+		if damaged, _ := channel.Damaged(); damaged > 0 {
+			s.Complain(fmt.Errorf("a run from %s never began: %w", conn.RemoteAddr(), err))
+		}
+		return
+	}
+	switch {
+	case proposal.Open != nil:
+		hosts := newHosts(s.End, conn.Conn, event.Listener)
+		hosts.peer = proposal.Open.Dialer
+		err = s.serveRun(setup{
+			End: s.End, open: *proposal.Open, role: event.Listener, hosts: hosts,
+			conn: conn, channel: channel, secret: request.Secret, port: s.port, maxTime: s.MaxTime,
+		})
+	case proposal.Enrol != nil:
+		err = s.ServeMesh(channel, *proposal.Enrol, conn)
+	case proposal.Trace != nil && s.Once:
+		err = errors.New("it serves one run only (--once), and tracing is another")
+		err = hint.With(err, "start it without --once")
+	case proposal.Trace != nil:
+		tcp, _ := s.listener.(syscall.Conn)
+		err = tracer.Listeners{TCP: tcp, UDP: s.port.Socket()}.Serve(s.stopping, channel, conn, proposal.Trace.Test)
+	default:
+		err = errors.New("this receiver does not know that request")
+	}
+	if err != nil {
+		s.Complain(fmt.Errorf("refused %s: %w", conn.RemoteAddr(), err))
+		channel.Refuse(err)
+	}
+}
+
+// ServeMesh is a mesh's agent until the channel ends. It returns only a refusal.
+func (s *Server) ServeMesh(channel *control.Channel, enrol control.Open, conn *session.Conn) error {
+	if s.Once || s.Agent == nil {
+		return errors.New("a receiver with --once takes no part in a mesh")
+	}
+	if err := s.permits(enrol, event.Forward); err != nil {
+		return err
+	}
+	greeting := control.Greeting{Host: event.Host{Node: event.Node{Name: s.Name}, Labels: s.Labels}}
+	err := channel.Send(&control.Message{Accept: &control.Accept{Listener: greeting}})
+	if err == nil {
+		err = s.Agent(s.stopping, s, channel, enrol)
+	}
+	if err != nil {
+		s.Complain(fmt.Errorf("lost the coordinator at %s: %w", conn.RemoteAddr(), err))
+	}
+	return nil
+}
+
+// serveRun takes a run to its summary. It returns an error only to refuse.
+func (s *Server) serveRun(with setup) error {
+	var r *run
+	finish, err := s.admit(with.open, with.secret, func() *run {
+		r = newRun(with)
+		r.resend = r.askToResend
+		return r
+	})
+	if err != nil {
+		return err
+	}
+	r.send(&control.Message{Accept: &control.Accept{Listener: r.hosts.self}})
+	r.start(s.stopping)
+	r.state.await(r.state.peerFinished)
+	r.finalise()
+	r.state.await(r.state.peerFinal)
+	summary, err := r.conclude()
+	if err == nil && !r.state.begun.isOpen() && summary.Mismatches == 0 {
+		summary, err = nil, errors.New(summary.Reasons[0])
+	}
+	if err != nil {
+		err = fmt.Errorf("a run from %v never began: %w", r.hosts.peer.Host.Node, err)
+	} else {
+		r.events.Emit(summary)
+	}
+	finish(summary, err)
+	return nil
+}
