@@ -10,7 +10,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
-	"wireproof/report/say"
 	"wireproof/run/inject"
 )
 
@@ -67,12 +66,12 @@ func (o *injectOptions) run(ctx context.Context, out *output, target string) err
 	}
 	defer func() { _ = listener.Close() }()
 	address := listener.Addr().String()
-	announce(out, &event.Listening{Address: address}, say.Injecting(address, target, o.faults.kind))
+	announce(out, &event.Listening{Address: address}, injecting(address, target, o.faults.kind))
 	notice := func(text string) { announce(out, &event.Notice{Message: text}, text) }
 	proxy := inject.NewProxy(*plan, target)
 	proxy.OnError = func(err error) { notice(err.Error()) }
 	err = proxy.Serve(ctx, listener)
-	notice(say.FaultsInjected(proxy.Faults()))
+	notice(faultsInjected(proxy.Faults()))
 	return err
 }
 
@@ -83,3 +82,11 @@ func announce(out *output, e event.Event, text string) {
 		fmt.Fprintln(out.results, printable.Line(text))
 	}
 }
+
+// injecting is the first line of inject.
+func injecting(address, target, kind string) string {
+	return fmt.Sprintf("listening on %s, forwarding to %s, damage: %s", address, target, kind)
+}
+
+// faultsInjected is its last.
+func faultsInjected(faults int64) string { return fmt.Sprint("faults injected: ", faults) }

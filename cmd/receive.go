@@ -12,11 +12,11 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/printable"
 	"wireproof/internal/settings"
 	"wireproof/investigate/mesh"
 	"wireproof/report"
 	"wireproof/report/metrics"
-	"wireproof/report/say"
 	"wireproof/run"
 	"wireproof/run/http"
 )
@@ -94,7 +94,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		sink := metrics.New()
 		out.add(sink)
 		defer sink.Serve(port)()
-		out.Emit(event.Stamp(&event.Notice{Message: say.ServingMetrics(port.Addr().String())}))
+		out.Emit(event.Stamp(&event.Notice{Message: servingMetrics(port.Addr().String())}))
 	}
 	listener, err := listen(ctx)
 	if err == nil && o.proxied {
@@ -108,7 +108,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		// This is no event, as a log must not hold the token.
 		out.queue.Flush()
 		address := transport.Reachable(listener.Addr(), o.socket)
-		fmt.Fprint(out.stdio.Err, say.PasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
+		fmt.Fprint(out.stdio.Err, pasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
 	server.HTTP = http.NewServer(server)
@@ -125,4 +125,22 @@ func markStarts(out *output) event.Sink {
 			_ = report.WriteJSON(out.stdout, e) // stdout keeps the error
 		}
 	})
+}
+
+// servingMetrics is a receiver's notice of where to scrape it.
+func servingMetrics(address string) string {
+	return "serving metrics on http://" + address + "/metrics"
+}
+
+// pasteLines tells how to dial a receiver that made up its token. One on Windows
+// gives a line for each shell, as none takes another's.
+func pasteLines(system, variable, token, address string) string {
+	posix := fmt.Sprintf("%s=%s %s", variable, token, printable.Command("wireproof", "send", address))
+	if system != "windows" {
+		return "On the other machine, run:\n\n  " + posix + "\n\n"
+	}
+	return fmt.Sprintf("On the other machine, run this in PowerShell:\n\n"+
+		"  $env:%[1]s='%[2]s'; wireproof send \"%[3]s\"\n\n"+
+		"or in cmd:\n\n  set \"%[1]s=%[2]s\" && wireproof send \"%[3]s\"\n\n"+
+		"or on Linux and macOS:\n\n  %[4]s\n\n", variable, token, printable.Line(address), posix)
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"wireproof/report/say"
+	"wireproof/run/http"
 	"wireproof/sender"
 )
 
@@ -17,7 +17,7 @@ func repeatIfPaused(run func() *process) (p *process) {
 		<-p.exited
 		text := strings.Join(strings.Fields(p.stdout.String()), " ")
 		timedOut := p.ProcessState.ExitCode() == 3 &&
-			(strings.Contains(text, say.TimedOut) || strings.Contains(text, say.BodyCut))
+			(strings.Contains(text, "the likely cause is a proxy's time-out") || strings.Contains(text, http.BodyCut))
 		if !timedOut || time.Since(began) < sender.ShortestTimeout {
 			break
 		}

@@ -10,7 +10,6 @@ import (
 	"wireproof/internal/eventlog"
 	"wireproof/internal/hint"
 	"wireproof/internal/link/control"
-	"wireproof/report/say"
 	"wireproof/run"
 )
 
@@ -58,7 +57,7 @@ func (h *host) perform(
 		m, err := receive(channel)
 		switch {
 		case err != nil:
-			return seen.summary(end.Events, say.LinkLost(h.String(), err)), nil
+			return seen.summary(end.Events, linkLost(h.String(), err)), nil
 		case m.Summary != nil:
 			return m.Summary, nil
 		case m.Failure != nil:
@@ -112,3 +111,8 @@ func receive(channel *control.Channel) (*control.Launch, error) {
 }
 
 func errorOf(f *control.Failure) error { return hint.With(errors.New(f.Cause), f.Hint) }
+
+// linkLost is the reason when the node that ran a command was lost.
+func linkLost(host string, cause error) string {
+	return fmt.Sprintf("lost the ssh link to %s: %v; the counts are those that had come by then", host, cause)
+}

@@ -22,7 +22,6 @@ import (
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/investigate/mesh"
-	"wireproof/report/say"
 	"wireproof/run"
 )
 
@@ -139,7 +138,7 @@ func newFleet(end run.End, o Options, test settings.Test, destinations []string)
 
 // start brings up every host, or gives it its failure.
 func (f *fleet) start(ctx context.Context, adjust func(*host, *control.Setup)) {
-	f.end.Events.Emit(event.Stamp(&event.Notice{Message: say.StartingOverSSH(len(f.hosts), f.hosts[0].String())}))
+	f.end.Events.Emit(event.Stamp(&event.Notice{Message: startingOverSSH(len(f.hosts), f.hosts[0].String())}))
 	eachWorking(f.hosts, func(h *host) {
 		s := control.Setup{Token: f.end.Token, Name: h.name(), Listen: true, Port: f.port}
 		adjust(h, &s)
@@ -230,4 +229,12 @@ func (f *fleet) close() {
 		closing.Go(h.close)
 	}
 	closing.Wait()
+}
+
+// startingOverSSH tells of the wait before a test, given the first of the hosts.
+func startingOverSSH(hosts int, first string) string {
+	if hosts == 1 {
+		return fmt.Sprintf("starting wireproof on %s over ssh", first)
+	}
+	return fmt.Sprintf("starting wireproof on %d hosts over ssh", hosts)
 }

@@ -6,7 +6,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/mirror/align"
-	"wireproof/report/say"
 )
 
 // checksumNeutral says that the halves differ, yet have the same TCP checksum. It adds up only the
@@ -50,11 +49,11 @@ func checksumClue(d *event.Diagnosis) event.Clue {
 	reach := last.Offset + last.Length + max(last.Distance, 0) - first.Offset - min(first.Distance, 0)
 	switch {
 	case d.OriginalBytes != d.ChangedBytes:
-		return event.Clue{Kind: event.ClueLengthChanged, Text: say.LengthChangedClue}
+		return event.Clue{Kind: event.ClueLengthChanged, Text: lengthChangedClue}
 	case d.ChecksumNeutral:
-		return event.Clue{Kind: event.ClueChecksumNeutral, Text: say.ChecksumNeutralClue + say.ChecksumCaveat(reach)}
+		return event.Clue{Kind: event.ClueChecksumNeutral, Text: checksumNeutralClue + checksumCaveat(reach)}
 	}
-	return event.Clue{Kind: event.ClueChecksumChanged, Text: say.ChecksumChangedClue + say.ChecksumCaveat(reach)}
+	return event.Clue{Kind: event.ClueChecksumChanged, Text: checksumChangedClue + checksumCaveat(reach)}
 }
 
 // rewordChecksumClue rewords the clue for a datagram or a discarded segment, since the usual text
@@ -63,13 +62,46 @@ func rewordChecksumClue(d *event.Diagnosis, m *event.Mismatch) {
 	for i, clue := range d.Clues {
 		switch {
 		case m.Datagram && clue.Kind == event.ClueChecksumNeutral:
-			d.Clues[i].Text = say.DatagramNeutral
+			d.Clues[i].Text = datagramNeutral
 		case m.Datagram && clue.Kind == event.ClueChecksumChanged:
-			d.Clues[i].Text = say.DatagramDiscarded
+			d.Clues[i].Text = datagramDiscarded
 		case m.Datagram && clue.Kind == event.ClueLengthChanged:
-			d.Clues[i].Text = say.DatagramResized
+			d.Clues[i].Text = datagramResized
 		case m.Discarded && clue.Kind == event.ClueChecksumChanged:
-			d.Clues[i].Text = say.SegmentDiscarded
+			d.Clues[i].Text = segmentDiscarded
 		}
 	}
+}
+
+// Clues on the checksum, for damage that TCP did not deliver.
+const (
+	datagramNeutral = "The datagram had no checksum, and one would not have helped: the damage keeps the 16-bit sum " +
+		"of TCP and UDP, so it reaches applications too."
+	segmentDiscarded = "The damage changes the TCP checksum, so TCP threw the segment away. " +
+		"It happened after that checksum was written."
+	datagramResized = "The datagram's length changed. Look at what writes its headers anew: a relay, a tunnel " +
+		"or a NAT."
+	datagramDiscarded = "The datagram had no checksum. That of TCP or UDP would have thrown it away, " +
+		"but passes about 1 in 65,536 of random damage."
+)
+
+const lengthChangedClue = "The length changed. TCP numbers every byte, so damage on the wire cannot do that. " +
+	"Unless damage beside these halves makes up for it, look at a proxy, the hosts or the application."
+
+const checksumNeutralClue = "The damage is checksum-neutral: the TCP checksum is unchanged, " +
+	"so TCP could not have seen it. It may have happened anywhere, the wire included."
+
+const checksumChangedClue = "The damage changes the TCP checksum, so it happened outside the checksum's cover " +
+	"(in a host, an offload, a proxy, or a router that writes a new checksum), or nothing verified the checksum."
+
+// checksumCaveat qualifies a clue about the checksum. Reach is the number of bytes from the first damage to the last.
+func checksumCaveat(reach int64) string {
+	const largestSegment = 8960 // the payload of a jumbo frame
+	switch {
+	case reach == 1:
+		return ""
+	case reach > largestSegment:
+		return " The damage spans several segments, each with a checksum of its own, so this is only a hint."
+	}
+	return " This is firm only if the damage lay within one segment."
 }

@@ -1,12 +1,12 @@
 package mirror
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/mirror/align"
-	"wireproof/report/say"
 )
 
 const (
@@ -50,11 +50,11 @@ func sizeClue(f *event.Finding) event.Clue {
 		return event.Clue{}
 	}
 	if kind, unit := usualSize(f.Length); kind != "" {
-		return event.Clue{Kind: kind, Text: say.SizeClue("length", f.Length, unit)}
+		return event.Clue{Kind: kind, Text: sizeClueText("length", f.Length, unit)}
 	}
 	distance := max(f.Distance, -f.Distance)
 	if kind, unit := usualSize(distance); kind != "" && f.Distance == f.DistanceMax {
-		return event.Clue{Kind: kind, Text: say.SizeClue("distance", distance, unit)}
+		return event.Clue{Kind: kind, Text: sizeClueText("distance", distance, unit)}
 	}
 	return event.Clue{}
 }
@@ -85,7 +85,7 @@ var usualSizes = []struct {
 func usualSize(n int64) (event.ClueKind, string) {
 	for _, unit := range usualSizes {
 		if count := n / unit.size; n%unit.size == 0 && count >= 1 && count <= unit.most {
-			return unit.kind, say.Units(count, unit.noun) + unit.where
+			return unit.kind, units(count, unit.noun) + unit.where
 		}
 	}
 	return "", ""
@@ -97,7 +97,7 @@ func boundaryClue(f *event.Finding) event.Clue {
 		f.OffsetMin != nil && f.Offset-*f.OffsetMin >= cacheLine {
 		return event.Clue{}
 	}
-	return event.Clue{Kind: event.CluePage, Text: say.PageOffsetClue(f.Offset)}
+	return event.Clue{Kind: event.CluePage, Text: pageOffsetClue(f.Offset)}
 }
 
 // lineCodeClue notices the mark of the 64b/66b descrambler, x^58 + x^39 + 1,
@@ -106,7 +106,7 @@ func lineCodeClue(f *event.Finding) event.Clue {
 	if len(f.Bits) != 3 || f.Bits[1]-f.Bits[0] != 39 || f.Bits[2]-f.Bits[0] != 58 {
 		return event.Clue{}
 	}
-	return event.Clue{Kind: event.ClueLineCode, Text: say.LineCodeClue}
+	return event.Clue{Kind: event.ClueLineCode, Text: lineCodeClueText}
 }
 
 // sameBitClue notices two or more bytes that changed in place, all in one and the same bit.
@@ -130,7 +130,7 @@ func (h Halves) sameBitClue(findings []event.Finding) event.Clue {
 	if count < 2 {
 		return event.Clue{}
 	}
-	return event.Clue{Kind: event.ClueSameBit, Text: say.SameBitClue(mask, count)}
+	return event.Clue{Kind: event.ClueSameBit, Text: sameBitClueText(mask, count)}
 }
 
 // textClue notices foreign bytes that are mostly text.
@@ -157,5 +157,29 @@ func (h Halves) textClue(f *event.Finding) event.Clue {
 	if !mostly && len(longest) < 3*minText || align.CommonPrefix(longest, longest[1:]) == len(longest)-1 {
 		return event.Clue{}
 	}
-	return event.Clue{Kind: event.ClueText, Text: say.TextClue, Quote: string(longest[:min(len(longest), maxQuote)])}
+	return event.Clue{Kind: event.ClueText, Text: textClueText, Quote: string(longest[:min(len(longest), maxQuote)])}
 }
+
+const lineCodeClueText = "The bits lie at +0, +39 and +58, which is what one line error becomes on a 64b/66b link " +
+	"(10 Gbit/s Ethernet and up): look at cables and optics, and at why the frame check let it pass."
+
+const textClueText = "The foreign bytes read as text."
+
+// sizeClueText says that a length or a distance is a small multiple of a unit, such as a cache line.
+func sizeClueText(measure string, size int64, units string) string {
+	return fmt.Sprintf("The %s, %d bytes, is %s.", measure, size, units)
+}
+
+// pageOffsetClue says that damage starts at a page.
+func pageOffsetClue(offset int64) string {
+	return fmt.Sprintf("The offset, %#x, is a whole number of memory pages.", offset)
+}
+
+// sameBitClueText says that one bit flipped in several bytes.
+func sameBitClueText(mask byte, count int) string {
+	return fmt.Sprintf("The same bit, bit %d (%#02x), flipped in each of %d bytes: "+
+		"look for a bad memory cell or data line.", bits.TrailingZeros8(mask), mask, count)
+}
+
+// units counts things of a size: "one cache line", "4 memory pages".
+func units(count int64, noun string) string { return countRange(count, count, noun) }

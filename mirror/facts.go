@@ -10,7 +10,6 @@ import (
 	"wireproof/internal/facts"
 	"wireproof/internal/phrase"
 	"wireproof/internal/printable"
-	"wireproof/report/say"
 )
 
 // Fact is one line of a mismatch's evidence. Its value is safe to print.
@@ -39,8 +38,8 @@ func Facts(m *event.Mismatch) []Fact {
 	if m.Checksum != "" {
 		l.add("checksum", "%s read %v, calculated %v", m.Checksum, m.ChecksumRead, m.ChecksumCalculated)
 	}
-	l.add("damage", "%s", say.Part(m.Changed))
-	l.add("changed", "%s", say.DamagePlace(m.Place))
+	l.add("damage", "%s", m.Changed.Clause())
+	l.add("changed", "%s", m.Place.Clause())
 	if m.TCPSequence != nil {
 		l.add("packet", "TCP sequence number %d", *m.TCPSequence)
 	}
@@ -50,7 +49,7 @@ func Facts(m *event.Mismatch) []Fact {
 			l.add("capture", "%s", name)
 		}
 	}
-	l.add("original", "%s", say.Basis(m.Original))
+	l.add("original", "%s", m.Original.Clause())
 	if m.Omitted > 0 {
 		l.add("omitted", "%d more lost bytes, which the original half leaves out", m.Omitted)
 	}

@@ -1,13 +1,13 @@
 package mirror
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"wireproof/internal/event"
-	"wireproof/report/say"
 )
 
 // Grouper sorts comparisons by their rule and the classes of finding that they
@@ -35,7 +35,7 @@ type class struct {
 // classRange is how far the findings of one class vary.
 type classRange struct {
 	class
-	say.DamageRange
+	damageRange
 }
 
 // Add counts a comparison, and says whether it is the first of its group.
@@ -74,12 +74,12 @@ func (g *Grouper) Groups() *event.Groups {
 		group := event.Group{Count: known.count, Kinds: []event.Kind{}, Rule: known.rule, Example: known.example}
 		var phrases []string
 		if known.rule != "" {
-			phrases = append(phrases, say.RuleName(known.rule))
+			phrases = append(phrases, ruleName(known.rule))
 		}
 		for _, c := range known.classes {
 			group.Kinds, phrases = append(group.Kinds, c.kind), append(phrases, c.String())
 		}
-		group.Kinds, group.Text = slices.Compact(group.Kinds), cmp.Or(strings.Join(phrases, "; "), say.EqualHalves)
+		group.Kinds, group.Text = slices.Compact(group.Kinds), cmp.Or(strings.Join(phrases, "; "), equalHalves)
 		if known.count > 1 {
 			group.Recurring = known.recurrence.list()
 		}
@@ -108,13 +108,13 @@ func classesOf(findings []event.Finding) (classes []classRange) {
 }
 
 func rangeOf(f *event.Finding) classRange {
-	r := classRange{class{kind: f.Kind}, say.DamageRange{
+	r := classRange{class{kind: f.Kind}, damageRange{
 		Kind: f.Kind, Size: [2]int64{f.Length, f.Length}, Later: f.Distance > 0, Earlier: f.Distance < 0,
 		Distance: [2]int64{max(f.Distance, -f.Distance), max(f.DistanceMax, -f.DistanceMax)},
 	}}
 	switch f.Kind {
 	case event.Displaced:
-		r.single, r.zero, r.Zero = f.Length == 1, say.OnlyZeros(f), say.OnlyZeros(f)
+		r.single, r.zero, r.Zero = f.Length == 1, onlyZeros(f), onlyZeros(f)
 	case event.Bitflip:
 		r.Size = [2]int64{int64(len(f.Bits)), int64(len(f.Bits))}
 	}
@@ -125,4 +125,54 @@ func (r *classRange) widen(other classRange) {
 	r.Size = [2]int64{min(r.Size[0], other.Size[0]), max(r.Size[1], other.Size[1])}
 	r.Distance = [2]int64{min(r.Distance[0], other.Distance[0]), max(r.Distance[1], other.Distance[1])}
 	r.Later, r.Earlier = r.Later || other.Later, r.Earlier || other.Earlier
+}
+
+// onlyZeros says that the bytes which moved, came or went are known to be all zero.
+func onlyZeros(f *event.Finding) bool {
+	travelled := f.Kind == event.Displaced || f.Kind == event.Dropped || f.Kind == event.Inserted
+	return travelled && int64(len(f.Bytes)) == f.Length && len(bytes.Trim(f.Bytes, "\x00")) == 0
+}
+
+// damageRange is how far the findings of one sort vary in a group.
+type damageRange struct {
+	Kind event.Kind
+	// Size and Distance are the least and the most. A bitflip's size counts bits.
+	Size, Distance       [2]int64
+	Zero, Later, Earlier bool
+}
+
+func (r damageRange) String() string {
+	what, how := byteCount(r.Size[0], r.Size[1], r.Zero), byteCount(r.Distance[0], r.Distance[1], false)
+	switch {
+	case r.Kind == event.Bitflip:
+		return countRange(r.Size[0], r.Size[1], "bit") + " flipped"
+	case r.Kind == event.Swapped:
+		return fmt.Sprintf("%s changed places, %s apart", twoBlocks(r.Size[0], r.Size[1]), how)
+	case r.Kind != event.Displaced:
+		return what + " " + string(r.Kind)
+	case !r.Earlier:
+		how += " later"
+	case !r.Later:
+		how += " earlier"
+	}
+	return what + " moved " + how
+}
+
+// equalHalves describes a group with no findings.
+const equalHalves = "the halves are equal"
+
+// ruleName says what all rules of a kind do.
+func ruleName(kind event.RuleKind) string {
+	return cmp.Or(map[event.RuleKind]string{
+		event.RuleCRAdded:       "a CR was put before every LF",
+		event.RuleCRRemoved:     "the CR was removed from every CR LF",
+		event.RuleUTF8Replaced:  "the bytes were decoded as UTF-8",
+		event.RuleUTF8Dropped:   "every byte that is not valid UTF-8 was dropped",
+		event.RuleASCIIReplaced: "the bytes were decoded as ASCII",
+		event.RuleLatin1:        "the bytes were decoded as Latin-1 and re-encoded as UTF-8",
+		event.RuleValueDropped:  "every byte of one value was dropped",
+		event.RuleValueReplaced: "every byte of one value was replaced",
+		event.RuleValueDoubled:  "every byte of one value was doubled",
+		event.RuleStuckBit:      "one bit is stuck throughout",
+	}[kind], string(kind))
 }

@@ -3,7 +3,6 @@ package receiver
 import (
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
-	"wireproof/report/say"
 )
 
 // extent pairs received bytes with the frames that should have been there.
@@ -120,6 +119,8 @@ func (s extent) holdsSecondHalf(format wire.Format) bool {
 // unknownOriginal keeps what arrived, and makes up no difference.
 func unknownOriginal(s extent, m *event.Mismatch) ([]byte, event.Basis) {
 	m.Layout = []event.Stretch{{Region: event.RegionHeader}, {Region: event.RegionPayload, Offset: wire.HeaderSize}}
-	m.Notes = append(m.Notes, say.NotRebuilt)
+	m.Notes = append(m.Notes, notRebuilt)
 	return s.received, event.BasisUnconfirmed
 }
+
+const notRebuilt = "What was sent could not be rebuilt, so both halves hold the bytes that arrived."

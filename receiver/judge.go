@@ -7,7 +7,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 )
 
 // Judge turns one stream's damage into the two halves to compare.
@@ -170,6 +169,9 @@ func (j Judge) partChanged(e *Evidence, s extent) event.Part {
 
 func noteHostFault(e *Evidence) {
 	if bytes.Equal(e.Original, e.Changed) {
-		e.Mismatch.Notes = append(e.Mismatch.Notes, say.HostFault)
+		e.Mismatch.Notes = append(e.Mismatch.Notes, hostFault)
 	}
 }
+
+const hostFault = "The bytes that arrived equal the original, yet failed their checksum under a good header: " +
+	"the fault is in a host's memory or processor, not in the path."

@@ -6,12 +6,11 @@ import (
 	"strings"
 
 	"wireproof/internal/event"
-	"wireproof/report/say"
 )
 
 // captureRows say where a mismatch's bytes changed, and which packets show it.
 func captureRows(m *event.Mismatch) []Row {
-	rows := []Row{{"place", known("the bytes changed %s", say.DamagePlace(m.Place))}}
+	rows := []Row{{"place", known("the bytes changed %s", m.Place.Clause())}}
 	if m.TCPSequence != nil {
 		rows = append(rows, Row{"packet", fmt.Sprintf("TCP sequence number %d", *m.TCPSequence)})
 	}
@@ -38,7 +37,7 @@ func captureFiles(m *event.Mismatch, name func(path string) string) (files []str
 
 // ticketCaptures leaves out the directory, which means nothing to a stranger.
 func ticketCaptures(m *event.Mismatch) []string {
-	sentences := []string{known("Packet captures show that the bytes changed %s.", say.DamagePlace(m.Place))}
+	sentences := []string{known("Packet captures show that the bytes changed %s.", m.Place.Clause())}
 	if m.TCPSequence != nil {
 		sentences = append(sentences, fmt.Sprintf("The segment has TCP sequence number %d.", *m.TCPSequence))
 	}

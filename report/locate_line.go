@@ -9,7 +9,7 @@ import (
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
-	"wireproof/report/say"
+	"wireproof/investigate/triage"
 )
 
 const locateAdvice = "To name the route and the hop that do the damage:"
@@ -60,7 +60,9 @@ func locateRemark(s *event.Summary) Remark {
 
 // triageLocateRemark suggests 'wireproof locate' where a triage found that the route matters.
 func triageLocateRemark(t *event.Triage) Remark {
-	isRoute := func(need string) bool { return need == string(say.FactorRoute) || need == string(say.FactorPorts) }
+	isRoute := func(need string) bool {
+		return need == string(triage.FactorRoute) || need == string(triage.FactorPorts)
+	}
 	if t.Baseline == nil || !slices.ContainsFunc(t.Needs, isRoute) {
 		return Remark{}
 	}

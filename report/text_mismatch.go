@@ -7,7 +7,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
 	"wireproof/report/diffview"
-	"wireproof/report/say"
 )
 
 const maxTextFindings = 5
@@ -42,7 +41,7 @@ func mismatchFacts(m *event.Mismatch) []Row {
 			known("%s ", m.Checksum), m.ChecksumRead, m.ChecksumCalculated)})
 	}
 	if m.Changed != "" {
-		rows = append(rows, Row{"halves", say.Part(m.Changed) + "; the original is " + say.Basis(m.Original)})
+		rows = append(rows, Row{"halves", m.Changed.Clause() + "; the original is " + m.Original.Clause()})
 	}
 	rows = append(rows,
 		Row{"traffic", joined(known("pattern %s", m.Pattern), known("shape %s", m.Shape), known("seed %s", m.Seed))},

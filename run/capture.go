@@ -14,7 +14,6 @@ import (
 	"wireproof/receiver/capture"
 	"wireproof/receiver/evidence"
 	"wireproof/receiver/recording"
-	"wireproof/report/say"
 )
 
 // captureIfAsked carries out --capture. An end that cannot says so, and the run goes on.
@@ -23,7 +22,7 @@ func (r *run) captureIfAsked() {
 		return
 	}
 	if err := r.recording.Start(); err != nil {
-		sentence := say.CannotCapture(r.hosts.self.Host.Node, err)
+		sentence := recording.CannotCapture(r.hosts.self.Host.Node, err)
 		r.state.note(sentence)
 		r.events.Emit(&event.Notice{Message: sentence})
 	}

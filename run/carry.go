@@ -3,15 +3,17 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/phrase"
 	"wireproof/internal/settings"
 	"wireproof/internal/turn"
 	"wireproof/receiver"
-	"wireproof/report/say"
 	"wireproof/sender"
 )
 
@@ -53,7 +55,7 @@ func (r *run) carry(s *stream) {
 	switch {
 	case err == nil:
 	case errors.Is(err, errTimedOut):
-		r.abandon(s, say.TimedOut)
+		r.abandon(s, TimedOut)
 	case !s.abandoned.Load() && s.sending && r.state.awaitFor(r.state.peerLost, explainTime):
 		// The peer reset the stream, and its reason is the cause.
 		s.reset()
@@ -65,7 +67,7 @@ func (r *run) carry(s *stream) {
 // abandon gives a stream up, and with it the run's chance to be intact.
 func (r *run) abandon(s *stream, ending string) {
 	if !s.abandoned.Load() {
-		r.state.lose(say.ConnectionLost(s.ID.Connection, r.hosts.self.Host.Node, ending))
+		r.state.lose(connectionLost(s.ID.Connection, r.hosts.self.Host.Node, ending))
 	}
 	s.reset()
 }
@@ -76,7 +78,7 @@ func (c carrier) checkBuffer() {
 		return
 	}
 	if got := settings.Size(transport.Window(c.conn.Conn, c.sending)); got > 0 && got < wanted {
-		c.run.state.note(say.WindowCut(c.run.hosts.self.Host.Node, int64(wanted), int64(got), c.sending))
+		c.run.state.note(windowCut(c.run.hosts.self.Host.Node, int64(wanted), int64(got), c.sending))
 	}
 }
 
@@ -98,7 +100,7 @@ func (c carrier) send(ctx context.Context) error {
 	}, &c.sent)
 	c.carried = c.sent.Payload.Load()
 	if c.sent.Copied.Load() {
-		c.run.state.note(say.ZerocopyCopied(c.run.hosts.self.Host.Node))
+		c.run.state.note(zerocopyCopied(c.run.hosts.self.Host.Node))
 	}
 	if !c.sent.Closed.Load() {
 		return err
@@ -170,4 +172,28 @@ func (c carrier) judge() receiver.Judge {
 	judge := c.run.source.judge(c.format, c.ID.Connection)
 	judge.Rebuild = c.run.rebuilder(c.ID.Connection)
 	return judge
+}
+
+// connectionLost is the reason when one data connection is.
+func connectionLost(connection uint32, at event.Node, ending string) string {
+	return fmt.Sprintf("connection %d at %s %s", connection, at.Name, ending)
+}
+
+// TimedOut is an ending for ConnectionLost.
+const TimedOut = "was closed early, after it had waited or been idle; the likely cause is a proxy's time-out"
+
+// windowCut notes a socket buffer that is smaller than -w.
+func windowCut(at event.Node, wanted, got int64, sending bool) string {
+	buffer, limit := "receive", "net.core.rmem_max"
+	if sending {
+		buffer, limit = "send", "net.core.wmem_max"
+	}
+	return fmt.Sprintf("-w asked for %s, and %s cut its %s buffers to %s. On Linux, the sysctl %s is the limit.",
+		phrase.Size(wanted), at.Name, buffer, phrase.Size(got), limit)
+}
+
+// zerocopyCopied notes that the kernel copied data in spite of --write zerocopy.
+func zerocopyCopied(at event.Node) string {
+	return "The kernel at " + at.Name + " copied some or all of what --write zerocopy lent it, " +
+		"so this run may not have tested the zero-copy path."
 }

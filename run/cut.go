@@ -8,7 +8,6 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
 	"wireproof/receiver"
-	"wireproof/report/say"
 	"wireproof/sender"
 )
 
@@ -54,7 +53,7 @@ func (r *run) mayHaveTimedOut(cut *control.Cut) bool {
 	if !s.sent.Closed.Load() {
 		ending := transport.Ending(io.EOF)
 		if !busy {
-			ending = say.TimedOut
+			ending = TimedOut
 		}
 		r.abandon(s, ending)
 	}

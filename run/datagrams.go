@@ -2,13 +2,14 @@ package run
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/hint"
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
-	"wireproof/report/say"
 	"wireproof/run/udp"
 )
 
@@ -68,7 +69,13 @@ func (c *client) carryDatagrams() {
 func (c *client) noteIfBlocked(err error) bool {
 	blocked := errors.Is(err, udp.ErrBlocked)
 	if blocked {
-		c.state.note(say.OpenUDP(int(c.flows.Remote.Port()), c.hosts.peer.Host.Node))
+		c.state.note(openUDP(int(c.flows.Remote.Port()), c.hosts.peer.Host.Node))
 	}
 	return blocked
+}
+
+// openUDP notes how to let datagrams through.
+func openUDP(port int, at event.Node) string {
+	return fmt.Sprintf("TCP gets through, but -u also needs UDP port %d open to %s, and its answers let back. "+
+		"Proxies, and some IPv6 firewalls, pass no datagram without a checksum.", port, at.Name)
 }

@@ -11,7 +11,6 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 	"wireproof/run/udp"
 )
 
@@ -37,7 +36,7 @@ func (c carrier) report(f *evidence.Fault, pattern int) {
 	r, m := c.run, &f.Mismatch
 	c.mismatches, c.damage = c.mismatches+m.Frames, signatureOf(f)
 	if r.repeatsDamage(c.stream) {
-		m.Notes = append(m.Notes, say.DependsOnContent)
+		m.Notes = append(m.Notes, dependsOnContent)
 	}
 	m.Attempt, m.Shape, m.Stamped = c.ID.Attempt, string(c.Shape), !r.source.repeats()
 	r.reportData(f, pattern, flow{id: c.ID, opened: c.opened, ours: c.view(), theirs: c.peerView})
@@ -130,14 +129,14 @@ func (r *run) forward(f *evidence.Fault) {
 	m := &f.Mismatch
 	if r.channel.Struggling() && r.faults.Outcome().Forwarded > 1 {
 		// The peer has some evidence by now, and the rest would take minutes.
-		r.state.note(say.EvidenceStayed(r.hosts.self.Host.Node))
+		r.state.note(EvidenceStayed(r.hosts.self.Host.Node))
 		brief := &evidence.Packed{Event: *m}
 		brief.Event.Excerpt, brief.Event.Hosts, brief.Event.Findings = nil, nil, m.Findings[:min(1, len(m.Findings))]
 		r.send(&control.Message{Fault: brief})
 		return
 	}
 	if r.channel.Send(&control.Message{Fault: r.source.pack(f)}) != nil {
-		r.state.note(say.EvidenceStayed(r.hosts.self.Host.Node))
+		r.state.note(EvidenceStayed(r.hosts.self.Host.Node))
 		r.send(&control.Message{Fault: &evidence.Packed{Event: *m}})
 	}
 }
@@ -189,3 +188,5 @@ func patternName(index int) string {
 	}
 	return string(payload.Designs[index].Pattern)
 }
+
+const dependsOnContent = "The same damage came back at the same place in this frame: it depends on the content."

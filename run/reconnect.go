@@ -7,7 +7,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 	"wireproof/run/result"
 )
 
@@ -79,7 +78,7 @@ func (r *reconnection) redial(ctx context.Context, gap *event.Gap) *event.Summar
 			return nil
 		}
 		if cause != told {
-			r.first.events.Emit(&event.Notice{Message: say.Redialling(cause)})
+			r.first.events.Emit(&event.Notice{Message: Redialling(cause)})
 		}
 		select {
 		case <-dialling.Done():
@@ -139,3 +138,6 @@ func (r *reconnection) addGap(gap event.Gap) {
 		r.gaps[maxGaps-1].To = gap.To
 	}
 }
+
+// Redialling is the notice of --reconnect.
+func Redialling(cause string) string { return cause + "; dialling again" }

@@ -11,7 +11,6 @@ import (
 	"wireproof/mirror/align"
 	"wireproof/receiver"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 )
 
 // retryGrace is how long retries go on once a run is draining. A path that
@@ -75,7 +74,7 @@ func (r *run) tryAgain(plan control.Plan) *stream {
 		return nil
 	}
 	if err := r.resend(plan); err != nil {
-		r.state.lose(say.NotResent(err))
+		r.state.lose(notResent(err))
 		return nil
 	}
 	if again := r.streams.find(plan.ID); again != nil && r.state.await(again.done) {
@@ -102,3 +101,6 @@ func (r *run) repeatsDamage(s *stream) bool {
 	earlier := r.streams.find(before)
 	return earlier != nil && earlier.damage != nil && s.damage != nil && *earlier.damage == *s.damage
 }
+
+// notResent is the reason when a retry cannot be made.
+func notResent(cause error) string { return "a frame could not be sent again: " + cause.Error() }

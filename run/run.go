@@ -18,7 +18,6 @@ import (
 	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
 	"wireproof/receiver/recording"
-	"wireproof/report/say"
 	"wireproof/run/udp"
 )
 
@@ -129,7 +128,7 @@ func (r *run) listen() {
 	if !lost {
 		err = errors.New("it left before the run was over")
 	}
-	r.state.losePeer(say.Lost(r.hosts.peer.Host.Node, err))
+	r.state.losePeer(Lost(r.hosts.peer.Host.Node, err))
 }
 
 func (r *run) handle(m *control.Message) {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/link/control"
 )
 
@@ -187,3 +189,6 @@ func (s *state) awaitFor(l latch, limit time.Duration) bool {
 	}
 	return l.isOpen()
 }
+
+// Lost is the reason when a peer is gone.
+func Lost(peer event.Node, cause error) string { return fmt.Sprintf("lost %v: %v", peer, cause) }

@@ -6,8 +6,8 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
+	"wireproof/internal/phrase"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 	"wireproof/run/followup"
 	"wireproof/run/result"
 )
@@ -18,7 +18,7 @@ func (r *run) receives() bool { return slices.Contains(r.Test.Directions(), r.ou
 func (r *run) doubts(now snapshot) []string {
 	doubts := now.reasons()
 	if redials := r.counts().Redials + now.theirs.Counts.Redials; redials > 0 {
-		doubts = append(doubts, say.Redialled(redials))
+		doubts = append(doubts, redialled(redials))
 	}
 	return doubts
 }
@@ -123,16 +123,46 @@ func (r *run) label(s *event.Summary) *event.Summary {
 func (r *run) notes(now snapshot) []string {
 	notes := slices.Concat(now.ours.Notes, now.theirs.Notes)
 	if now.theirs.Interrupted && !now.ours.Interrupted {
-		notes = append(notes, say.Interrupted(r.hosts.peer.Host.Node))
+		notes = append(notes, Interrupted(r.hosts.peer.Host.Node))
 	}
 	if r.faults.Outcome().Capped {
-		notes = append(notes, say.PastMaxDumps)
+		notes = append(notes, PastMaxDumps)
 	}
 	if here, there := r.channel.Damaged(); max(here, there) > 1 {
-		notes = append(notes, say.ControlDamaged(here+there))
+		notes = append(notes, ControlDamaged(here+there))
 	}
 	if r.badRecords.Any() {
-		notes = append(notes, say.TryPlainTCP)
+		notes = append(notes, TryPlainTCP)
 	}
 	return notes
 }
+
+const PastMaxDumps = "Mismatches past --max-dumps were counted but not dumped."
+
+// EvidenceStayed notes dumps that only the end which found the damage has.
+func EvidenceStayed(at event.Node) string {
+	return "Some evidence was more than the control connection could carry, and stays at " + at.Name + "."
+}
+
+// redialled is the reason when handshakes were damaged. They hold no payload to compare.
+func redialled(handshakes int64) string {
+	if handshakes == 1 {
+		return "a handshake was damaged on its way, and was dialled again"
+	}
+	return phrase.Counted(handshakes, "handshake") + " were damaged on their way, and were dialled again"
+}
+
+// Interrupted notes a peer that got a signal.
+func Interrupted(peer event.Node) string {
+	return peer.Name + " was told to stop, and ended the run early."
+}
+
+// ControlDamaged notes the control frames that the counts leave out.
+func ControlDamaged(frames int64) string {
+	return "The control connection had " + phrase.Counted(frames, "damaged frame") +
+		". Only the first in each direction counts as a mismatch."
+}
+
+const TryPlainTCP = "TLS found damage between the dialler and the TLS server, or inside one of them, and does not " +
+	"show which bytes changed. To see its shape, run plain TCP over the same path: " +
+	"'wireproof send HOST:PORT', to a receiver on or beside that server."

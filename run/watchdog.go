@@ -1,10 +1,10 @@
 package run
 
 import (
+	"fmt"
 	"time"
 
 	"wireproof/internal/link/control"
-	"wireproof/report/say"
 )
 
 // watchdog finds stalled streams. Silence alone is no stall, as a paced or idle
@@ -72,7 +72,7 @@ func (w *watchdog) check(s *stream, offered int64) {
 	case seen.overdue.IsZero():
 		seen.overdue = time.Now()
 	case time.Since(seen.overdue) >= timeout:
-		w.abandon(s, say.Stalled(timeout))
+		w.abandon(s, stalled(timeout))
 	}
 }
 
@@ -86,4 +86,9 @@ func offeredOn(s *stream) int64 {
 	default:
 		return s.sent.Offered.Load()
 	}
+}
+
+// stalled is an ending for ConnectionLost.
+func stalled(timeout time.Duration) string {
+	return fmt.Sprintf("stalled: bytes that were written did not arrive in %v", timeout)
 }

@@ -15,7 +15,6 @@ import (
 	"wireproof/mirror"
 	"wireproof/mirror/input"
 	"wireproof/report/diffview"
-	"wireproof/report/say"
 )
 
 const (
@@ -101,7 +100,7 @@ func (r *Run) extract(p *input.Pair, diff *event.Diff) {
 	paths, err := p.Extract(r.options.Extract, r.groups.Total()+1)
 	r.fail("--extract", err)
 	if err == nil {
-		diff.Notes = append(diff.Notes, say.Extracted(paths))
+		diff.Notes = append(diff.Notes, extracted(paths))
 	}
 }
 
@@ -211,4 +210,9 @@ func (r *Run) writePage(verdict event.Verdict) error {
 		return fmt.Errorf("--html: %w", err)
 	}
 	return nil
+}
+
+// extracted notes where --extract put the halves.
+func extracted(paths [2]string) string {
+	return fmt.Sprintf("The halves are in %s and %s.", paths[0], paths[1])
 }

@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"wireproof/internal/event"
+	"wireproof/internal/eventlog"
 	"wireproof/report/diffview"
 	"wireproof/report/ledger"
-	"wireproof/report/say"
 )
 
 // verdict adds up the comparisons, and the runs whose events came with them.
@@ -69,7 +69,7 @@ func (v *verdict) close() (overall event.Verdict, err error) {
 func (v *verdict) reason(overall event.Verdict) string {
 	switch {
 	case overall == event.Incomplete && v.torn != nil:
-		return say.EventTorn(v.torn.Line, v.torn.Name)
+		return eventlog.EventTorn(v.torn.Line, v.torn.Name)
 	case overall == event.Incomplete && v.worst != event.Incomplete:
 		return diffview.CutOffText
 	case v.latest != "" && v.latest != overall:

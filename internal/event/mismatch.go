@@ -148,3 +148,52 @@ type Stretch struct {
 	Region Region `json:"region"`
 	Offset int64  `json:"offset"`
 }
+
+// Clause describes p in a clause that follows "the bytes changed".
+func (p DamagePlace) Clause() string {
+	switch p {
+	case InSender:
+		return "in the sending host, before they reached its NIC"
+	case OnPath:
+		return "on the path, which includes both hosts' NICs"
+	case InReceiver:
+		return "in the receiving host, after they left its NIC"
+	}
+	return ""
+}
+
+// Clause describes p in a clause.
+func (p Part) Clause() string {
+	switch p {
+	case PartPayload:
+		return "the payload changed"
+	case PartFirstHalf:
+		return "the first half changed"
+	case PartSecondHalf:
+		return "the second half changed"
+	case PartBothHalves:
+		return "both halves changed"
+	case PartChecksum:
+		return "only the checksum changed"
+	case PartHeader:
+		return "only the header changed"
+	default:
+		return "the damage reaches across a frame's header"
+	}
+}
+
+// Clause describes b in a clause that follows "the original is".
+func (b Basis) Clause() string {
+	switch b {
+	case BasisFirstHalf:
+		return "the first half, which matches the checksum"
+	case BasisSecondHalf:
+		return "the second half, which matches the checksum"
+	case BasisSeed:
+		return "rebuilt from the seed, and matches the checksum"
+	case BasisFile:
+		return "read from the payload file, and matches the checksum"
+	default:
+		return "unconfirmed: no checksum that arrived vouches for it"
+	}
+}

@@ -111,3 +111,8 @@ func (it *item) deliver(h Handler, line int) error {
 	}
 	return it.err
 }
+
+// EventTorn names an event that could not be read.
+func EventTorn(line int, input string) string {
+	return fmt.Sprintf("the event on line %d of %s is cut off or damaged", line, input)
+}

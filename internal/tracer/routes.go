@@ -8,7 +8,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
-	"wireproof/report/say"
 )
 
 const (
@@ -32,7 +31,7 @@ func AddRoutes(ctx context.Context, target Target, s *event.Summary) {
 	}
 	routes, err := TraceFlows(ctx, target, flows...)
 	if err != nil {
-		s.Notes = append(s.Notes, say.NotTraced(err))
+		s.Notes = append(s.Notes, notTraced(err))
 	}
 	for _, pair := range s.Pairs {
 		for i := 0; i < len(routes) && pair.Direction == flows[0].Direction; i++ {
@@ -99,4 +98,9 @@ func Traceable(flow event.Flow, pinned bool) error {
 		return errors.New("the receiver's IPv6 flow label was random; --cport fixes it")
 	}
 	return nil
+}
+
+// notTraced says why a damaged connection has no route.
+func notTraced(err error) string {
+	return "The damaged connections were not traced: " + err.Error() + "."
 }

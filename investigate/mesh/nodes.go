@@ -17,7 +17,6 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 	"wireproof/run"
 )
 
@@ -57,7 +56,7 @@ func (n *node) absence() string {
 		return n.refusal.Error()
 	}
 	if err := n.agent.loss(); err != nil {
-		return say.Lost(n.Node, err)
+		return run.Lost(n.Node, err)
 	}
 	return ""
 }
@@ -112,13 +111,13 @@ func (c *coordinator) enrolAll(ctx context.Context) (notes []string, err error) 
 	notes = c.dropDuplicates()
 	for _, n := range c.nodes {
 		if n.agent == nil {
-			notes = append(notes, say.Absent(n.absence()))
+			notes = append(notes, absent(n.absence()))
 		}
 	}
 	if err := c.checkEnough(len(c.nodes)); err != nil {
 		return nil, fmt.Errorf("every address reaches %v: %w", c.nodes[0], err)
 	}
-	return say.Abridged(notes), c.checkLoopback()
+	return abridged(notes), c.checkLoopback()
 }
 
 // progressEvery is how often agents report: -i, but often enough that a working pair never looks stalled.
@@ -145,7 +144,7 @@ func (c *coordinator) dropDuplicates() (notes []string) {
 	c.nodes = slices.DeleteFunc(c.nodes, func(n *node) bool {
 		duplicate := n.agent != nil && kept[n.agent.Instance] != n
 		if duplicate {
-			notes = append(notes, say.SameNode(n.Address, kept[n.agent.Instance].Node))
+			notes = append(notes, sameNode(n.Address, kept[n.agent.Instance].Node))
 			leaving.Go(func() { n.agent.close() })
 		}
 		return duplicate
@@ -183,4 +182,21 @@ func (c *coordinator) eachAgent(visit func(*node)) {
 
 func (c *coordinator) closeAll() {
 	c.eachAgent(func(n *node) { n.damaged = n.agent.close() })
+}
+
+// abridged cuts a long list, such as one with a line for each node, and counts the rest.
+func abridged(lines []string) []string {
+	const limit = 10
+	if len(lines) <= limit {
+		return lines
+	}
+	return append(lines[:limit:limit], fmt.Sprintf("And %d more.", len(lines)-limit))
+}
+
+// absent notes a node that takes no part.
+func absent(reason string) string { return "Absent: " + reason + "." }
+
+// sameNode notes a second address of one process.
+func sameNode(address string, node event.Node) string {
+	return fmt.Sprintf("%s is %v again, and is left out.", address, node)
 }

@@ -8,7 +8,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/report/say"
 )
 
 // The limits of a mesh. A summary has about 200 bytes for each pair.
@@ -55,7 +54,7 @@ func DryRun(c Config) (*event.Plan, error) {
 		return nil, err
 	}
 	plan := c.plan(identitiesOf(nodesAt(c.Addresses)), c.scheduleFor(len(c.Addresses)))
-	plan.DryRun, plan.Notes = true, append(plan.Notes, say.NobodyDialled)
+	plan.DryRun, plan.Notes = true, append(plan.Notes, nobodyDialled)
 	return event.Stamp(plan), nil
 }
 
@@ -73,7 +72,7 @@ func (c Config) plan(nodes []event.Node, s schedule) *event.Plan {
 	p.LeftOut = s.nodes*(s.nodes-1) - p.Pairs
 	p.Seconds = c.pairSeconds() * math.Ceil(float64(s.nodes*p.Rounds)*float64(c.Repeat)/float64(p.Concurrency))
 	if s.nodes < c.Expect {
-		p.Notes = append(p.Notes, say.CannotBeIntact(say.TooFewNodes(c.Expect, s.nodes)))
+		p.Notes = append(p.Notes, cannotBeIntact(tooFewNodes(c.Expect, s.nodes)))
 	}
 	return p
 }
@@ -90,3 +89,13 @@ func (c Config) pairSeconds() float64 {
 	}
 	return min(paced, cmp.Or(limit, paced))
 }
+
+const nobodyDialled = "No node was dialled, so each address counts as a node."
+
+// tooFewNodes is the reason when --expect is not met.
+func tooFewNodes(expected, found int) string {
+	return fmt.Sprintf("%d nodes were expected and %d found", expected, found)
+}
+
+// cannotBeIntact warns of a reason before the test.
+func cannotBeIntact(reason string) string { return "The result cannot be intact: " + reason + "." }

@@ -1,24 +1,26 @@
 package mesh
 
 import (
+	"fmt"
+
 	"wireproof/internal/event"
-	"wireproof/report/say"
+	"wireproof/internal/printable"
 )
 
 func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
-	s := c.results.summary(say.Abridged(c.reasons()))
+	s := c.results.summary(abridged(c.reasons()))
 	s.Run, s.Command, s.Seed, s.Dumps = c.id, c.Command, event.Hex64(c.Test.Seed), c.dumps.kept
-	s.Notes = say.Abridged(s.Notes)
+	s.Notes = abridged(s.Notes)
 	if plan.LeftOut > 0 {
-		s.Notes = append(s.Notes, say.PairsLeftOut(plan.LeftOut, plan.LeftOut+plan.Pairs))
+		s.Notes = append(s.Notes, pairsLeftOut(plan.LeftOut, plan.LeftOut+plan.Pairs))
 	}
 	if stopped {
-		s.Notes = append(s.Notes, say.MeshStopped)
+		s.Notes = append(s.Notes, meshStopped)
 	}
 	if c.dumps.short && c.Agents != nil {
-		s.Notes = append(s.Notes, say.DumpsLeftOut)
+		s.Notes = append(s.Notes, dumpsLeftOut)
 	} else if c.dumps.short {
-		s.Notes = append(s.Notes, say.DumpsStayed)
+		s.Notes = append(s.Notes, dumpsStayed)
 	}
 	return event.Stamp(s)
 }
@@ -26,12 +28,31 @@ func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
 // reasons lists what makes the whole mesh incomplete, apart from the pairs' own reasons.
 func (c *coordinator) reasons() (reasons []string) {
 	if len(c.nodes) < c.Expect {
-		reasons = append(reasons, say.TooFewNodes(c.Expect, len(c.nodes)))
+		reasons = append(reasons, tooFewNodes(c.Expect, len(c.nodes)))
 	}
 	for _, n := range c.nodes {
 		if n.damaged > 0 {
-			reasons = append(reasons, say.CoordinatorPathDamaged(n.Node, n.damaged))
+			reasons = append(reasons, coordinatorPathDamaged(n.Node, n.damaged))
 		}
 	}
 	return reasons
 }
+
+const meshStopped = "The mesh was told to stop, and ended early."
+
+const dumpsStayed = "Some dumps stayed on the nodes, as each node's pairs get only a share of --max-dump-bytes here."
+
+// pairsLeftOut notes the pairs that --rounds skipped.
+func pairsLeftOut(leftOut, all int) string {
+	return fmt.Sprintf("This sample left out %d of the %d directed pairs.", leftOut, all)
+}
+
+// coordinatorPathDamaged is the reason when a node's own channel had damage.
+func coordinatorPathDamaged(node event.Node, messages int64) string {
+	return fmt.Sprintf("messages between the coordinator and %v were damaged, %d in all; "+
+		"that path is no pair of the mesh, so test it with: %s",
+		node, messages, printable.Command("wireproof", "send", node.Address, "--bidir"))
+}
+
+// dumpsLeftOut takes the place of DumpsStayed for nodes that keep nothing.
+const dumpsLeftOut = "Some mismatches have no dump, as each node's pairs get only a share of --max-dump-bytes."

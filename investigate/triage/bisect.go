@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"wireproof/internal/event"
+	"wireproof/internal/phrase"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 )
 
 // bracket holds a threshold between the most that cleared, or 0, and the least
@@ -57,7 +57,7 @@ func (s *search) markSlowTrials() {
 	for _, t := range s.trials {
 		rate := float64(rateOf(t.total.Summary()))
 		paced := s.base.test.Bitrate > 0 && rate >= keptPace*float64(s.base.test.Bitrate)
-		if !t.shows(event.Clears) || t.factor == say.FactorRate || t.control != nil || paced {
+		if !t.shows(event.Clears) || t.factor == factorRate || t.control != nil || paced {
 			continue
 		}
 		below := roundedRate(margin * rate)
@@ -65,7 +65,7 @@ func (s *search) markSlowTrials() {
 			s.stepRate(below)
 		}
 		if below < s.rates.reproduces {
-			t.slow, t.reason = true, say.RanSlowly(float64(roundedRate(rate)))
+			t.slow, t.reason = true, ranSlowly(float64(roundedRate(rate)))
 		}
 	}
 }
@@ -85,6 +85,16 @@ func (s *search) bisectConnections() {
 		}
 	}
 	if single.slow {
-		single.reason += "; " + say.ConnectionsReproduce(c.reproduces)
+		single.reason += "; " + connectionsReproduce(c.reproduces)
 	}
 }
+
+// ranSlowly is the reason where an overlay that cleared was slow too.
+func ranSlowly(rate float64) string {
+	return "it ran at " + phrase.Bitrate(rate) + ", and that alone may be why"
+}
+
+// connectionsReproduce follows RanSlowly for a single connection.
+func connectionsReproduce(count int) string { return fmt.Sprintf("%d connections reproduce it", count) }
+
+const factorRate factorText = "rate"

@@ -1,13 +1,19 @@
 package triage
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"wireproof/internal/event"
+	"wireproof/internal/phrase"
+	"wireproof/internal/printable"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 )
 
 // findings holds what the search has shown, and draws the conclusion from it.
@@ -32,19 +38,19 @@ func (f *findings) conclude(line string, stopped error) *event.Triage {
 		},
 	}
 	needs := f.addNeeds(e)
-	e.Conclusion = say.Conclusion{
+	e.Conclusion = conclusionText{
 		Needs: needs, RuledOut: f.ruledOut(e.Needs), LowestRate: float64(roundedRate(float64(f.rates.reproduces))),
 		Tried:        f.names(func(*trial) bool { return true }),
 		Slow:         f.names(func(t *trial) bool { return t.slow }),
 		Inconclusive: f.names(func(t *trial) bool { return t.outcome == event.Inconclusive }),
 		FaultStopped: b.paused, Stopped: stopped,
 	}.String()
-	e.Notes = append([]string{say.BaselineNote(e.Baseline, float64(roundedRate(float64(b.rate))))}, f.notes...)
-	if f.suspectsPorts() && !slices.Contains(e.Needs, string(say.FactorPorts)) {
-		e.Notes = append(e.Notes, say.PortsUnproved(b.ports, b.test.Connections()))
+	e.Notes = append([]string{baselineNote(e.Baseline, float64(roundedRate(float64(b.rate))))}, f.notes...)
+	if f.suspectsPorts() && !slices.Contains(e.Needs, string(FactorPorts)) {
+		e.Notes = append(e.Notes, portsUnproved(b.ports, b.test.Connections()))
 	}
 	if why := f.whyOffloads(); why != "" {
-		e.Notes = append(e.Notes, say.OffloadNotes(why, total.Hosts)...)
+		e.Notes = append(e.Notes, offloadNotes(why, total.Hosts)...)
 	}
 	return e
 }
@@ -70,52 +76,52 @@ func (f *findings) rows(trials []*trial) []event.Overlay {
 // addNeeds fills in what the fault needs and what avoids it, and returns a
 // clause for each.
 func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
-	need := func(factor say.Factor, clause, avoid string) {
+	need := func(factor factorText, clause, avoid string) {
 		e.Needs, e.Avoid = appendNew(e.Needs, string(factor)), appendNew(e.Avoid, avoid)
 		clauses = appendNew(clauses, clause)
 	}
 	switch route := f.base.route; f.routeSpread() {
 	case someConnections:
-		need(say.FactorRoute, say.OnlySomeConnections(route.damaged, route.connections), "")
+		need(FactorRoute, onlySomeConnections(route.damaged, route.connections), "")
 	case somePorts:
-		need(say.FactorPorts, onlySomePorts(f.base), "")
+		need(FactorPorts, onlySomePorts(f.base), "")
 	}
 	if c := f.connections; f.needsConnections() {
 		e.MinConnections = c.reproduces
-		need(say.FactorConnections, say.NeedsConnections(c.clears, c.reproduces), fmt.Sprint("-P ", c.clears))
+		need(factorConnections, needsConnectionsText(c.clears, c.reproduces), fmt.Sprint("-P ", c.clears))
 	}
 	if r := f.rates; r.clears > 0 {
 		e.MinBitrate = int64(r.reproduces)
 		enough := roundedRate(float64(r.reproduces))
-		need(say.FactorRate, say.NeedsRate(float64(r.clears), float64(enough)), "-b "+r.clears.String())
+		need(factorRate, needsRate(float64(r.clears), float64(enough)), "-b "+r.clears.String())
 	}
 	for _, t := range f.trials {
-		bisected := t.factor == say.FactorRate || t.factor == say.FactorConnections && f.needsConnections()
+		bisected := t.factor == factorRate || t.factor == factorConnections && f.needsConnections()
 		if !t.shows(event.Clears) || bisected {
 			continue
 		}
 		test := t.test
-		if t.anyPorts || t.factor != say.FactorPorts && test.Parallel != f.base.test.Parallel {
+		if t.anyPorts || t.factor != FactorPorts && test.Parallel != f.base.test.Parallel {
 			test.ClientPort = f.base.test.ClientPort
 		}
 		flags := test.FlagsSince(f.base.test)
 		if t.cleared != nil {
 			need(t.factor, t.cleared(f.base), flags)
 		} else {
-			need(t.factor, say.GoesAwayWith(flags), flags)
+			need(t.factor, goesAwayWith(flags), flags)
 		}
 	}
 	return clauses
 }
 
 // ruledOut lists the factors for which every overlay reproduced the fault.
-func (f *findings) ruledOut(needs []string) (factors []say.Factor) {
+func (f *findings) ruledOut(needs []string) (factors []factorText) {
 	for _, t := range f.trials {
 		open := slices.ContainsFunc(f.trials, func(other *trial) bool {
 			return other.factor == t.factor && !other.unchanged && !other.partial && !other.shows(event.Reproduces)
 		})
 		// If some share of all ports is bad, other ports reproduce the fault too, and that rules nothing out.
-		open = open || t.factor == say.FactorPorts && f.base.route.spread != everyConnection
+		open = open || t.factor == FactorPorts && f.base.route.spread != everyConnection
 		if !t.unchanged && !t.partial && !open && !slices.Contains(needs, string(t.factor)) {
 			factors = appendNew(factors, t.factor)
 		}
@@ -126,23 +132,23 @@ func (f *findings) ruledOut(needs []string) (factors []say.Factor) {
 // whyOffloads says why the hosts' offloads are suspect, if they are. Damage that
 // keeps to one route is that route's doing, whatever its size or checksum.
 func (f *findings) whyOffloads() string {
-	if f.base.route.found() || f.suspectsPorts() || f.clearedBy(say.FactorPorts) {
+	if f.base.route.found() || f.suspectsPorts() || f.clearedBy(FactorPorts) {
 		return ""
 	}
 	for _, t := range f.trials {
-		if t.shows(event.Clears) && (t.factor == say.FactorWriteSize || t.factor == say.FactorSegmentSize) {
-			return say.ClearsFault(t.name)
+		if t.shows(event.Clears) && (t.factor == factorWriteSize || t.factor == factorSegmentSize) {
+			return clearsFault(t.name)
 		}
 	}
 	switch {
 	case f.base.route.spread != everyConnection:
 		return ""
 	case f.base.mostly(event.ClueSegment):
-		return say.DamageFitsSegment
+		return damageFitsSegment
 	case strings.Contains(f.base.total.Summary().Via, "://"):
 		return "" // an HTTP proxy or a TLS terminator writes new checksums
 	case f.base.mostly(event.ClueChecksumChanged):
-		return say.ChecksumMissedDamage
+		return checksumMissedDamage
 	default:
 		return ""
 	}
@@ -166,7 +172,7 @@ func (f *findings) names(match func(*trial) bool) (names []string) {
 	return names
 }
 
-func (f *findings) clearedBy(factor say.Factor) bool {
+func (f *findings) clearedBy(factor factorText) bool {
 	return slices.ContainsFunc(f.trials, func(t *trial) bool { return t.factor == factor && t.shows(event.Clears) })
 }
 
@@ -183,4 +189,145 @@ func appendNew[T ~string](list []T, item T) []T {
 		return list
 	}
 	return append(list, item)
+}
+
+// baselineNote says what the overlays were compared with.
+func baselineNote(b *event.Baseline, rate float64) string {
+	return fmt.Sprintf("The baseline (%s) had %s, at up to %s. To clear, an overlay needs %s without damage.",
+		b.Flags, damageFrequency(b.Mismatches, b.BytesVerified), phrase.Bitrate(rate), phrase.Size(b.BytesToClear))
+}
+
+// portsUnproved names source ports that look guilty, but were not proved so. Hits counts damaged runs by port.
+func portsUnproved(hits map[int]int, connections int) string {
+	return fmt.Sprintf("The damage kept to %d of %d connections, such as those from source ports %s. "+
+		"No overlay proved that the ports are why.", len(hits), connections, worstPorts(hits))
+}
+
+// Why offloads are suspect.
+const (
+	damageFitsSegment    = "the damage fits the size of a segment"
+	checksumMissedDamage = "TCP's checksum should have caught this damage"
+)
+
+// clearsFault names the overlay that makes offloads suspect.
+func clearsFault(overlay string) string { return overlay + " clears the fault" }
+
+// offloadNotes gives each host's ethtool line, after a line break.
+func offloadNotes(why string, hosts []event.Host) (notes []string) {
+	for _, host := range hosts {
+		var commands []string
+		for _, link := range append([]event.Interface{{Name: host.Interface, Offloads: host.Offloads}}, host.Lower...) {
+			var off []string
+			for _, offload := range link.Offloads {
+				if offload.On {
+					off = append(off, offload.Name, "off")
+				}
+			}
+			if len(off) > 0 && link.Name != "" {
+				commands = append(commands, printable.Command(append([]string{"ethtool", "-K", link.Name}, off...)...))
+			}
+		}
+		note := fmt.Sprintf(
+			"Offloads are suspect, as %s. Triage changes no host setting: try this as root on %s, and test again.\n%s",
+			why, cmp.Or(host.Node.Name, host.Node.Address), strings.Join(commands, "; "))
+		if len(commands) > 0 && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+// factorText is what a triage's overlay changes, in words that follow "depends on".
+type factorText string
+
+const factorConnections factorText = "the number of connections"
+
+const FactorPorts factorText = "source ports"
+
+const FactorRoute factorText = "route"
+
+const factorWriteSize factorText = "write size"
+
+const factorSegmentSize factorText = "segment size"
+
+// conclusionText is what a triage showed about a fault that it reproduced.
+type conclusionText struct {
+	// Needs has a clause for each thing that the fault depends on.
+	Needs    []string
+	RuledOut []factorText
+	// LowestRate is the least that reproduced, in bits per second.
+	LowestRate float64
+	// Tried, Slow and Inconclusive name overlays.
+	Tried, Slow, Inconclusive []string
+	FaultStopped              bool
+	// Stopped says why the triage ended early, if it did.
+	Stopped error
+}
+
+func (c conclusionText) String() string {
+	clauses := slices.Clone(c.Needs)
+	if len(c.Slow) > 0 {
+		clauses = append(clauses, "the lower rate may be all that cleared "+english.WordSeries(c.Slow, "and"))
+	}
+	if len(clauses)+len(c.Inconclusive) == 0 && len(c.Tried) > 0 {
+		clauses = append(clauses, "reproduces under every overlay tried")
+	}
+	var ruledOut []string
+	for _, factor := range c.RuledOut {
+		if factor == factorRate {
+			factor += factorText(" (down to " + phrase.Bitrate(c.LowestRate) + ")")
+		}
+		ruledOut = append(ruledOut, string(factor))
+	}
+	if len(ruledOut) > 0 {
+		clauses = append(clauses, "does not depend on "+english.WordSeries(ruledOut, "or"))
+	}
+	if len(c.Inconclusive) > 1 && len(c.Inconclusive) == len(c.Tried) {
+		clauses = append(clauses, "every overlay is inconclusive")
+	} else if len(c.Inconclusive) > 0 {
+		clauses = append(clauses, "inconclusive for "+english.WordSeries(c.Inconclusive, "and"))
+	}
+	if c.FaultStopped {
+		clauses = append(clauses, "the fault stopped showing during the triage")
+	}
+	if c.Stopped != nil {
+		clauses = append(clauses, c.Stopped.Error())
+	}
+	if len(clauses) == 0 {
+		return "the fault reproduces, and no overlay applied to it"
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// needsConnectionsText takes the most connections that cleared and the least that reproduced.
+func needsConnectionsText(clears, reproduces int) string {
+	if reproduces > clears+1 {
+		return fmt.Sprintf("needs more than %s (%d are enough)", phrase.Counted(clears, "connection"), reproduces)
+	}
+	return fmt.Sprintf("needs %d or more connections", reproduces)
+}
+
+// needsRate takes the highest rate that cleared and the lowest that reproduced.
+func needsRate(clears, reproduces float64) string {
+	return fmt.Sprintf("needs a rate above %s (%s is enough)", phrase.Bitrate(clears), phrase.Bitrate(reproduces))
+}
+
+// goesAwayWith is the clause for an overlay that has none of its own.
+func goesAwayWith(flags string) string { return "goes away with " + flags }
+
+// onlySomeConnections is for a bad route that source ports were not shown to choose.
+func onlySomeConnections(damaged, connections int64) string {
+	return fmt.Sprintf("happens only on some connections (%d of %d), which points to one bad route among several; "+
+		"--cport was not shown to pin that route", damaged, connections)
+}
+
+func worstPorts(hits map[int]int) string {
+	const most = 4
+	ports := slices.Sorted(maps.Keys(hits))
+	slices.SortStableFunc(ports, func(a, b int) int { return hits[b] - hits[a] })
+	var words []string
+	for _, port := range slices.Sorted(slices.Values(ports[:min(most, len(ports))])) {
+		words = append(words, strconv.Itoa(port))
+	}
+	return english.WordSeries(words, "and")
 }

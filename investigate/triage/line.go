@@ -6,7 +6,6 @@ import (
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 )
 
 // shortestLine takes every flag off the baseline that the fault can do without.
@@ -52,7 +51,7 @@ func (s *search) smallestTest() (test settings.Test, keep []string) {
 		test.ClientPort = s.Job.Test.ClientPort
 		test.Parallel = max(b.test.Parallel, blame.ConnectionsToMeet(b.route.damaged, b.route.connections))
 		keep = append(keep, "parallel")
-	case pinned(test) && (s.suspectsPorts() || s.clearedBy(say.FactorPorts)):
+	case pinned(test) && (s.suspectsPorts() || s.clearedBy(FactorPorts)):
 		keep = append(keep, "cport", "parallel")
 		if s.trialNamed(singleConnection).shows(event.Reproduces) && b.route.spread != unknownSpread {
 			test = b.withConnections(test, 1)

@@ -1,10 +1,10 @@
 package triage
 
 import (
+	"fmt"
 	"time"
 
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 	"wireproof/sender"
 )
 
@@ -130,7 +130,13 @@ func (s *search) awaitDamage() (waited exposure, err error) {
 			return waited, r.err
 		case b.paused && !told:
 			told = true
-			s.events.Notify(say.AwaitingFault(s.timeLeft()))
+			s.events.Notify(awaitingFault(s.timeLeft()))
 		}
 	}
+}
+
+// awaitingFault says that triage waits for a fault that has paused.
+func awaitingFault(left time.Duration) string {
+	return fmt.Sprintf("the fault has stopped showing; waiting for it until --budget ends in %v "+
+		"(Ctrl-C prints what is known)", left.Round(time.Second))
 }

@@ -8,7 +8,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 )
 
 // overlay changes one thing in the baseline.
@@ -16,7 +15,7 @@ type overlay struct {
 	name string
 	// group is the "plugin" column of the results.
 	group  string
-	factor say.Factor
+	factor factorText
 	// applies says whether the baseline calls for this overlay; nil is always.
 	applies func(*baseline) bool
 	change  func(*baseline, *settings.Test)
@@ -45,61 +44,61 @@ func builtIn() []overlay {
 	// 536 bytes is the segment that every IPv4 host must accept.
 	const smallWrite, smallSegment = 1 << 10, 536
 	table := []overlay{{
-		name: singleConnection, group: "load", factor: say.FactorConnections,
+		name: singleConnection, group: "load", factor: factorConnections,
 		change: func(_ *baseline, t *settings.Test) { t.Parallel = 1 },
 	}, {
-		name: lowRate, group: "load", factor: say.FactorRate,
+		name: lowRate, group: "load", factor: factorRate,
 		change: func(b *baseline, t *settings.Test) { t.Bitrate = b.lowestRate() },
 	}, {
-		name: reverse, group: "direction", factor: say.FactorDirection, reroutes: true,
+		name: reverse, group: "direction", factor: factorDirection, reroutes: true,
 		change:  otherDirection,
-		cleared: func(b *baseline) string { return say.OnlyInDirection(b.test.Directions()) },
+		cleared: func(b *baseline) string { return onlyInDirection(b.test.Directions()) },
 	}, {
-		name: "small-writes", group: "sizes", factor: say.FactorWriteSize,
+		name: "small-writes", group: "sizes", factor: factorWriteSize,
 		change:  func(_ *baseline, t *settings.Test) { t.WriteSize = min(cmp.Or(t.WriteSize, smallWrite), smallWrite) },
-		cleared: always(say.NeedsLargeWrites),
+		cleared: always(needsLargeWrites),
 	}, {
-		name: "small-segments", group: "sizes", factor: say.FactorSegmentSize,
+		name: "small-segments", group: "sizes", factor: factorSegmentSize,
 		change:  func(_ *baseline, t *settings.Test) { t.MSS = min(cmp.Or(t.MSS, smallSegment), smallSegment) },
-		cleared: always(say.NeedsLargeSegments),
+		cleared: always(needsLargeSegments),
 	}, {
-		name: "nagle", group: "sizes", factor: say.FactorNagle,
+		name: "nagle", group: "sizes", factor: factorNagle,
 		change: func(_ *baseline, t *settings.Test) { t.Nagle = !t.Nagle },
 	}, {
-		name: "random-payload", group: "content", factor: say.FactorPayload,
+		name: "random-payload", group: "content", factor: factorPayload,
 		change:  func(_ *baseline, t *settings.Test) { setPattern(t, "random") },
-		cleared: func(b *baseline) string { return say.SparesRandomData(b.hitsZeroHeavyData()) },
+		cleared: func(b *baseline) string { return sparesRandomData(b.hitsZeroHeavyData()) },
 	}, {
-		name: "damaged-pattern", group: "one-pattern", factor: say.FactorPayload, partial: true,
+		name: "damaged-pattern", group: "one-pattern", factor: factorPayload, partial: true,
 		applies: func(b *baseline) bool { return b.onlyDamagedPattern() != "" },
 		change:  func(b *baseline, t *settings.Test) { setPattern(t, b.onlyDamagedPattern()) },
 	}, {
-		name: "other-ports", group: "route", factor: say.FactorPorts,
+		name: "other-ports", group: "route", factor: FactorPorts,
 		applies: (*baseline).portsMayPin,
 		change:  func(_ *baseline, t *settings.Test) { *t = onUnusedPorts(*t) },
 		cleared: onlySomePorts,
 	}, {
-		name: "damaged-ports", group: "few-connections", factor: say.FactorConnections, partial: true,
+		name: "damaged-ports", group: "few-connections", factor: factorConnections, partial: true,
 		applies: (*baseline).suspectsPorts,
 		change:  func(b *baseline, t *settings.Test) { t.ClientPort, t.Parallel = b.damagedPortRange() },
 	}, {
-		name: sparedPort, group: "few-connections", factor: say.FactorPorts, partial: true,
+		name: sparedPort, group: "few-connections", factor: FactorPorts, partial: true,
 		applies: (*baseline).suspectsPorts,
 		change:  func(b *baseline, t *settings.Test) { t.ClientPort, t.Parallel = b.cleanPort(), 1 },
 		control: func(b *baseline, t *settings.Test) { t.ClientPort, t.Parallel = blame.WorstPort(b.ports), 1 },
 		cleared: onlySomePorts,
 	}, {
-		name: churn, group: "lost-tail", factor: say.FactorShape, partial: true,
+		name: churn, group: "lost-tail", factor: factorShape, partial: true,
 		applies: (*baseline).losesTails,
 		change:  func(_ *baseline, t *settings.Test) { t.Shape = settings.Churn },
-		cleared: always(say.NeedsLongConnections),
+		cleared: always(needsLongConnections),
 	}}
 	for _, mode := range settings.WriteModes() {
 		if mode == settings.Fastest {
 			continue // It makes the same system call as one of the others.
 		}
 		table = append(table, overlay{
-			name: string(mode), group: "write-modes", factor: say.FactorWriteMode,
+			name: string(mode), group: "write-modes", factor: factorWriteMode,
 			change: func(_ *baseline, t *settings.Test) { t.Write = mode },
 		})
 	}
@@ -110,7 +109,7 @@ func builtIn() []overlay {
 func (c Config) customOverlays() (overlays []overlay) {
 	for _, custom := range c.Custom {
 		overlays = append(overlays, overlay{
-			name: custom.Name, group: "user", factor: say.Factor(custom.Name), partial: true,
+			name: custom.Name, group: "user", factor: factorText(custom.Name), partial: true,
 			applies: func(b *baseline) bool { return len(custom.When) == 0 || slices.ContainsFunc(custom.When, b.has) },
 			change:  func(_ *baseline, t *settings.Test) { *t = custom.Apply(*t) },
 		})
@@ -130,7 +129,7 @@ func namesOf(overlays []overlay) (names []string) {
 
 func always(text string) func(*baseline) string { return func(*baseline) string { return text } }
 
-func onlySomePorts(b *baseline) string { return say.OnlySomePorts(b.ports) }
+func onlySomePorts(b *baseline) string { return onlySomePortsText(b.ports) }
 
 func otherDirection(_ *baseline, t *settings.Test) { t.Reverse, t.Bidir = !t.Reverse, false }
 
@@ -159,4 +158,46 @@ func (b *baseline) hitsZeroHeavyData() bool {
 	}
 	// Damage at a frame's edge may count for its neighbour's pattern.
 	return all > 0 && 10*zeroHeavy >= 9*all
+}
+
+const factorDirection factorText = "direction"
+
+const factorPayload factorText = "payload"
+
+const factorShape factorText = "traffic shape"
+
+const factorWriteMode factorText = "write mode"
+
+const factorNagle factorText = "Nagle's algorithm"
+
+// The clauses for what a fault needs.
+const (
+	needsLargeWrites     = "needs large writes"
+	needsLargeSegments   = "needs large segments"
+	needsLongConnections = "needs long connections"
+)
+
+// onlyInDirection takes the baseline's directions, where a run with another cleared.
+func onlyInDirection(directions []event.Direction) string {
+	switch {
+	case len(directions) > 1:
+		return "goes away with -R in place of --bidir"
+	case directions[0] == event.Reverse:
+		return "happens only in the reverse direction, to the dialling side"
+	default:
+		return "happens only in the forward direction, from the dialling side"
+	}
+}
+
+// sparesRandomData says too whether nearly all damage hit zero-heavy patterns.
+func sparesRandomData(zeroHeavy bool) string {
+	if zeroHeavy {
+		return "depends on payload: it hits zero-heavy data and spares random data"
+	}
+	return "depends on payload: random data is spared"
+}
+
+// onlySomePortsText takes the damaged runs of each source port.
+func onlySomePortsText(hits map[int]int) string {
+	return "happens only on some source ports, such as " + worstPorts(hits)
 }

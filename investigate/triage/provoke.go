@@ -5,7 +5,6 @@ import (
 
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 )
 
 // provocations are the tests to try when the given one shows nothing.
@@ -17,19 +16,19 @@ func (s *search) provocations() []*trial {
 			all = append(all, t)
 		}
 	}
-	add := func(factor say.Factor, change func(*baseline, *settings.Test)) {
+	add := func(factor factorText, change func(*baseline, *settings.Test)) {
 		if t := newTrial(overlay{factor: factor, change: change}, given); !t.unchanged && t.fitsProtocol() {
 			all = append(all, t)
 		}
 	}
 	if !given.test.Bidir {
-		add(say.FactorDirection, otherDirection)
+		add(factorDirection, otherDirection)
 	}
 	for _, shape := range settings.Shapes() {
-		add(say.FactorShape, func(_ *baseline, t *settings.Test) { t.Shape = shape })
+		add(factorShape, func(_ *baseline, t *settings.Test) { t.Shape = shape })
 	}
 	for _, design := range payload.Designs {
-		add(say.FactorPayload, func(_ *baseline, t *settings.Test) { setPattern(t, design.Pattern) })
+		add(factorPayload, func(_ *baseline, t *settings.Test) { setPattern(t, design.Pattern) })
 	}
 	return all
 }
@@ -45,19 +44,19 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 		if s.stopped() != nil {
 			break
 		}
-		s.events.Notify(say.Provoking(t.flags))
+		s.events.Notify(provoking(t.flags))
 		test := t.test
 		test.Time = settings.Duration(each)
 		r := s.run(test, s.firstDumps())
 		switch {
 		case r.damaged:
 			s.provocation, r.test = t, t.test
-			s.notes = append(s.notes, say.Provoked(t.flags))
+			s.notes = append(s.notes, provoked(t.flags))
 			return r, tried
 		case r.err == nil:
 			tried++
 		case s.stopped() == nil:
-			s.notes = append(s.notes, say.ProvocationFailed(t.flags, r.err.Error()))
+			s.notes = append(s.notes, provocationFailed(t.flags, r.err.Error()))
 		}
 	}
 	return nil, tried
@@ -67,12 +66,30 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 // does not prove that the fault needs them. For a change of direction, the reverse overlay does that.
 func (s *search) unprovoked() overlay {
 	p, given := s.provocation, s.Job.Test
-	if p == nil || p.factor == say.FactorDirection {
+	if p == nil || p.factor == factorDirection {
 		return overlay{applies: func(*baseline) bool { return false }}
 	}
 	return overlay{
 		name: unprovoked, group: "provocation", factor: p.factor,
 		change:  func(_ *baseline, t *settings.Test) { *t = t.With(given, p.test.Changed(given)...) },
-		cleared: always(say.NeedsProvocation(p.flags)),
+		cleared: always(needsProvocation(p.flags)),
 	}
+}
+
+// provoking announces a further test, after clean ones.
+func provoking(flags string) string { return "no damage so far; trying " + flags }
+
+// provoked names the flags that brought the fault out.
+func provoked(flags string) string {
+	return "The test as given showed no damage. The first came with " + flags + "."
+}
+
+// provocationFailed names a provoking test that could not run.
+func provocationFailed(flags, cause string) string {
+	return "The test with " + flags + " told nothing: " + cause + "."
+}
+
+// needsProvocation takes the flags without which the fault did not show.
+func needsProvocation(flags string) string {
+	return "the test as given does not show it, but " + flags + " does"
 }

@@ -1,13 +1,13 @@
 package triage
 
 import (
+	"fmt"
 	"math"
 	"time"
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 )
 
 // spread says how damage falls on the connections of a run.
@@ -60,7 +60,7 @@ func (s *search) findRoute() {
 	}
 	s.base.route = found
 	if found.found() {
-		s.events.Notify(say.RouteFound(found.damaged, found.connections))
+		s.events.Notify(routeFound(found.damaged, found.connections))
 	}
 }
 
@@ -166,4 +166,9 @@ func (f *findings) routeSpread() spread {
 		return someConnections
 	}
 	return f.base.route.spread
+}
+
+// routeFound says that damage kept to some connections.
+func routeFound(damaged, connections int64) string {
+	return fmt.Sprintf("damage kept to %d of %d connections that carried the same traffic", damaged, connections)
 }

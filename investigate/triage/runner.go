@@ -12,15 +12,14 @@ import (
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/investigate"
-	"wireproof/report/say"
 	"wireproof/run"
 	"wireproof/run/result"
 )
 
 var (
-	errBudget = errors.New(say.BudgetSpent)
-	errPeer   = errors.New(say.ReceiverLost)
-	errSignal = errors.New(say.TriageInterrupted)
+	errBudget = errors.New(budgetSpent)
+	errPeer   = errors.New(receiverLost)
+	errSignal = errors.New(triageInterrupted)
 )
 
 // runner runs the tests of one triage, and adds them up.
@@ -199,7 +198,17 @@ func (r *runner) summary() *event.Summary {
 		}
 	}
 	if s.Mismatches > s.Dumps {
-		s.Notes = []string{say.TriageSamples}
+		s.Notes = []string{triageSamples}
 	}
 	return event.Stamp(s)
 }
+
+// triageSamples is the note in the summary of a triage with few dumps.
+const triageSamples = "Every mismatch is counted, but triage dumps and lists only a sample of them."
+
+// Why a triage ended early.
+const (
+	budgetSpent       = "--budget ran out"
+	receiverLost      = "the receiver was lost"
+	triageInterrupted = "the triage was interrupted"
+)

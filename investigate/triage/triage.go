@@ -13,11 +13,12 @@ package triage
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/report/say"
+	"wireproof/internal/phrase"
 	"wireproof/run"
 )
 
@@ -54,12 +55,12 @@ func (s *search) investigate(first *runResult) *event.Triage {
 		var tried int
 		first, tried = s.provoke()
 		if first == nil {
-			conclusion := say.NothingReproduced(s.total.Summary(), tried, s.stopped())
+			conclusion := nothingReproduced(s.total.Summary(), tried, s.stopped())
 			return &event.Triage{Overlays: []event.Overlay{}, Conclusion: conclusion, Notes: s.notes}
 		}
 	}
 	s.establishBaseline(first)
-	s.events.Notify(say.BaselineMeasured(s.base.total.Summary()))
+	s.events.Notify(baselineMeasured(s.base.total.Summary()))
 	s.findRoute()
 	s.rates.reproduces, s.connections.reproduces = s.base.rate, s.base.test.Parallel
 	s.trials = s.propose()
@@ -80,7 +81,7 @@ func (s *search) propose() []*trial {
 	}
 	for _, name := range wanted {
 		if !slices.ContainsFunc(trials, func(t *trial) bool { return t.name == name }) {
-			s.notes = append(s.notes, say.OverlayDidNotApply(name))
+			s.notes = append(s.notes, overlayDidNotApply(name))
 		}
 	}
 	return trials
@@ -100,3 +101,31 @@ func (s *search) trialsOf(overlays []overlay, b *baseline) (trials []*trial) {
 func (t *trial) fitsProtocol() bool { return !t.test.UDP || t.test.Validate() == nil }
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }
+
+// baselineMeasured says how often a triage's baseline has damage.
+func baselineMeasured(total *event.Summary) string {
+	return "baseline: " + damageFrequency(total.Mismatches, total.BytesVerified)
+}
+
+func damageFrequency(mismatches, bytes int64) string {
+	return fmt.Sprintf("%s in %s, or about one in every %s",
+		phrase.Counted(mismatches, "mismatch"), phrase.Size(bytes), phrase.Size(bytes/max(1, mismatches)))
+}
+
+// overlayDidNotApply names an overlay that the user asked for, and that did not run.
+func overlayDidNotApply(name string) string {
+	return "The overlay " + name + " did not run, as it does not apply to this failure."
+}
+
+// nothingReproduced is the conclusion of a triage that saw no damage to its data.
+func nothingReproduced(total *event.Summary, variations int, stopped error) string {
+	text := "nothing reproduced in " + phrase.Size(total.BytesVerified) + " verified, with the given flags and " +
+		phrase.Counted(variations, "provoking variation")
+	if total.Mismatches > 0 {
+		text = "only the control connection had damage, and no overlay changes it; on the data, " + text
+	}
+	if stopped != nil {
+		text += "; " + stopped.Error()
+	}
+	return text
+}

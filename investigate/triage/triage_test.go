@@ -12,7 +12,6 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/report/say"
 )
 
 const frequent = 16 << 20
@@ -44,7 +43,7 @@ func overlays(t *testing.T, texts ...string) func(*Config) {
 func TestTriggersAreDiagnosed(t *testing.T) {
 	for name, c := range map[string]struct {
 		path       path
-		needs      []say.Factor
+		needs      []factorText
 		says, line string
 	}{
 		"always": {path{gap: frequent}, nil, "reproduces under every overlay", "vm2"},
@@ -52,23 +51,23 @@ func TestTriggersAreDiagnosed(t *testing.T) {
 		"closes": {path{closes: 0.3}, nil, "reproduces under every overlay", "--shape churn"},
 		"connections": {
 			when(func(t traffic) bool { return t.Parallel >= 4 }),
-			[]say.Factor{say.FactorConnections}, "needs 4 or more connections", "vm2 -P 4",
+			[]factorText{factorConnections}, "needs 4 or more connections", "vm2 -P 4",
 		},
 		"rate": {
 			when(func(t traffic) bool { return t.rate > gigabit/2 }),
-			[]say.Factor{say.FactorRate}, "needs a rate above", "vm2",
+			[]factorText{factorRate}, "needs a rate above", "vm2",
 		},
 		"rate that slow overlays miss": {
-			when(func(t traffic) bool { return t.rate > 5*gigabit }), []say.Factor{say.FactorRate},
+			when(func(t traffic) bool { return t.rate > 5*gigabit }), []factorText{factorRate},
 			"the lower rate may be all that cleared single-connection and small-writes", "vm2",
 		},
 		"rate and connections": {
 			when(func(t traffic) bool { return t.rate > gigabit/2 && t.Parallel >= 7 }),
-			[]say.Factor{say.FactorConnections, say.FactorRate}, "needs 7 or more", "-P 7",
+			[]factorText{factorConnections, factorRate}, "needs 7 or more", "-P 7",
 		},
 		"large writes": {
 			when(func(t traffic) bool { return t.WriteSize == 0 }),
-			[]say.Factor{say.FactorWriteSize}, "needs large writes", "vm2",
+			[]factorText{factorWriteSize}, "needs large writes", "vm2",
 		},
 		"large frames": {
 			when(func(t traffic) bool { return t.FrameLength() >= settings.Default().FrameLength() }), nil,
@@ -76,31 +75,31 @@ func TestTriggersAreDiagnosed(t *testing.T) {
 		},
 		"payload": {
 			when(func(t traffic) bool { return t.Pattern != "random" }),
-			[]say.Factor{say.FactorPayload}, "depends on payload", "vm2",
+			[]factorText{factorPayload}, "depends on payload", "vm2",
 		},
 		"forward": {
 			when(func(t traffic) bool { return !t.Reverse }),
-			[]say.Factor{say.FactorDirection}, "only in the forward direction", "vm2",
+			[]factorText{factorDirection}, "only in the forward direction", "vm2",
 		},
 		"reverse": {
 			when(func(t traffic) bool { return t.Reverse }),
-			[]say.Factor{say.FactorDirection}, "only in the reverse direction", "vm2 -R",
+			[]factorText{factorDirection}, "only in the reverse direction", "vm2 -R",
 		},
 		"shape": {
 			when(func(t traffic) bool { return t.Shape == settings.Burst }),
-			[]say.Factor{say.FactorShape}, "--shape burst does", "vm2 --shape burst",
+			[]factorText{factorShape}, "--shape burst does", "vm2 --shape burst",
 		},
 		"write mode": {
 			when(func(t traffic) bool { return t.Write != settings.Splice }),
-			[]say.Factor{"write mode"}, "goes away with --write splice", "vm2",
+			[]factorText{"write mode"}, "goes away with --write splice", "vm2",
 		},
 		"some ports": {
 			path{gap: frequent / 4, trigger: func(t traffic) bool { return t.port%8 == 0 }},
-			[]say.Factor{say.FactorPorts}, "only on some source ports", "",
+			[]factorText{FactorPorts}, "only on some source ports", "",
 		},
 		"a port range": {
 			when(func(t traffic) bool { return t.port >= 40000 }),
-			[]say.Factor{say.FactorPorts}, "only on some source ports", "",
+			[]factorText{FactorPorts}, "only on some source ports", "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -289,7 +288,7 @@ func TestUnpinnedPortsAreNotTakenForConnections(t *testing.T) {
 func TestChurnIsNotBlamedForARarePort(t *testing.T) {
 	p := when(func(t traffic) bool { return t.port >= 32768 && t.port%20 == 0 })
 	v := simulate(t, p, 1, given("shape", "churn"), given("parallel", "64"))
-	if !slices.Equal(v.Needs, []string{string(say.FactorPorts)}) || strings.Contains(v.Reproduce, "churn") ||
+	if !slices.Equal(v.Needs, []string{string(FactorPorts)}) || strings.Contains(v.Reproduce, "churn") ||
 		!strings.Contains(v.Reproduce, "--cport") {
 		t.Errorf("%s: %s", v.Conclusion, v.Reproduce)
 	}

@@ -11,7 +11,6 @@ import (
 	"wireproof/mirror/align"
 	"wireproof/mirror/input/lines"
 	"wireproof/mirror/input/notation"
-	"wireproof/report/say"
 )
 
 var sideNames = [2]string{"the diff's old side", "the diff's new side"}
@@ -34,9 +33,9 @@ func readDiff(text []byte, named Format) ([]found, error) {
 	if p == nil {
 		return nil, err
 	}
-	p.Notes, p.Clipped = append(p.Notes, say.OnlyDifferences), p.Start > 0
+	p.Notes, p.Clipped = append(p.Notes, onlyDifferences), p.Start > 0
 	if last := r.hunks[len(r.hunks)-1]; last.isCut() {
-		p.OriginalOpen, p.ChangedOpen, p.Notes = true, true, append(p.Notes, say.PasteIsCut)
+		p.OriginalOpen, p.ChangedOpen, p.Notes = true, true, append(p.Notes, pasteIsCut)
 	}
 	common := align.CommonPrefix(p.Original, p.Changed)
 	if bytes.Equal(p.Original, p.Changed) || p.OriginalOpen && common == len(p.Original) ||
@@ -186,3 +185,7 @@ func lineWidth(h half) int {
 	}
 	return width
 }
+
+const onlyDifferences = "The paste shows only the bytes at and near the differences. The others are unknown."
+
+const pasteIsCut = "The paste stops before its end, so there may be more damage."

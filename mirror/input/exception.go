@@ -10,7 +10,6 @@ import (
 	"wireproof/mirror/align"
 	"wireproof/mirror/input/lines"
 	"wireproof/mirror/input/notation"
-	"wireproof/report/say"
 )
 
 // The misspelling is in the code that Presto's engineers ran.
@@ -125,21 +124,33 @@ func (x *exception) pair(second []byte) *Pair {
 	switch first := xxhash.Sum64(x.first); {
 	case !x.hashed:
 		p.Original, p.Changed = x.first, second
-		note = say.LogHasNoHashes
+		note = logHasNoHashes
 	case first == x.read:
 		p.Original, p.Changed = x.first, second
-		note = say.FirstHalfMatches
+		note = firstHalfMatches
 	case xxhash.Sum64(second) == x.read:
-		note = say.SecondHalfMatches
+		note = secondHalfMatches
 	case first == x.calculated:
-		note = say.NoHalfMatches
+		note = noHalfMatches
 	default:
-		note = say.NoHashMatches
+		note = noHashMatches
 	}
 	p.Notes, *x = []string{note}, exception{}
 	if len(p.Original) != len(p.Changed) { // they were sent as one length, so the log cut one short
 		p.OriginalOpen, p.ChangedOpen = true, true
-		p.Notes = append(p.Notes, say.HalfCutShort)
+		p.Notes = append(p.Notes, halfCutShort)
 	}
 	return p
 }
+
+// Notes on which half of a Java exception is the original.
+const (
+	logHasNoHashes    = "The original is unconfirmed: the log has no hashes, so the first half is taken for it."
+	firstHalfMatches  = "The second half is the changed one: the first half matches the hash that was read."
+	secondHalfMatches = "The first half is the changed one: the second half matches the hash that was read."
+	noHalfMatches     = "The original is unconfirmed: neither half matches the hash that was read, " +
+		"so the hash or both halves changed. The second half is taken for it."
+	noHashMatches = "The original is unconfirmed: neither half matches either hash, " +
+		"so the log may be incomplete or altered. The second half is taken for it."
+	halfCutShort = "The log cuts one half short, so only the bytes that both hold are compared."
+)

@@ -7,7 +7,6 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/mirror/input/lines"
 	"wireproof/mirror/input/notation"
-	"wireproof/report/say"
 )
 
 var abridged = lines.Pattern(`\.\.\.|\[\d+ chars\]`)
@@ -65,7 +64,9 @@ func failurePair(first, second labelled, named Format) (*Pair, error) {
 	}
 	p, err := pairOf(halves)
 	if err == nil && first.role == roleEither {
-		p.Notes = append(p.Notes, say.LeftIsOriginal)
+		p.Notes = append(p.Notes, leftIsOriginal)
 	}
 	return p, err
 }
+
+const leftIsOriginal = "The left side is taken as the original."

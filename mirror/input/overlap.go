@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/phrase"
 	"wireproof/mirror"
 	"wireproof/mirror/input/notation"
-	"wireproof/report/say"
 )
 
 func end(p notation.Piece) int64 { return p.Start + int64(len(p.Data)) }
@@ -24,7 +24,7 @@ func pairOf(halves [2]half) (*Pair, error) {
 			return nil, hint.With(errors.New("the excerpts have no offset in common"),
 				"dump the same part of both halves")
 		}
-		p.Halves, p.Notes = o.Halves, []string{say.SameOffsetsCompared}
+		p.Halves, p.Notes = o.Halves, []string{sameOffsetsCompared}
 		for i, h := range halves {
 			if last := h.Pieces[len(h.Pieces)-1]; end(last) > o.ends[i] {
 				halves[i].End = notation.Open
@@ -35,7 +35,7 @@ func pairOf(halves [2]half) (*Pair, error) {
 		if start := is.Pieces[0].Start; !was.HasOffsets {
 			p.Start = start
 		} else if is.HasOffsets && start != p.Start {
-			p.Notes = append(p.Notes, say.DifferentStarts(p.Start, start))
+			p.Notes = append(p.Notes, differentStarts(p.Start, start))
 		}
 	}
 	p.OriginalOpen, p.ChangedOpen = halves[0].End == notation.Open, halves[1].End == notation.Open
@@ -65,16 +65,16 @@ func notesOn(halves [2]half) (notes []string) {
 		case h.End == notation.Open:
 			excerpts = append(excerpts, h.label)
 		case h.End == notation.Unmarked && len(h.Pieces) == 1 && len(h.data()) < len(other.data()):
-			notes = append(notes, say.EndUnmarked(h.label))
+			notes = append(notes, endUnmarked(h.label))
 		}
 	}
 	was, is := halves[0], halves[1]
 	if len(excerpts) > 0 {
-		notes = append(notes, say.Excerpts(excerpts, len(was.data()), len(is.data())))
+		notes = append(notes, excerptsText(excerpts, len(was.data()), len(is.data())))
 	}
 	decoded := was.format != notation.Binary && is.format != notation.Binary
 	if decoded && was.equal(is) && !bytes.Equal(was.text, is.text) {
-		notes = append(notes, say.DifferAsText)
+		notes = append(notes, differAsText)
 	}
 	return notes
 }
@@ -138,4 +138,33 @@ func repeated(pieces, others []notation.Piece) []notation.Piece {
 		pieces[i].Data, pieces[i].Repeats = slices.Concat(piece.Data, rows[:missing]), nil
 	}
 	return pieces
+}
+
+const sameOffsetsCompared = "The inputs show different parts, so only the offsets that both hold are compared."
+
+const differAsText = "The files differ as text, but spell the same bytes. --from binary compares the text."
+
+// differentStarts notes that two dumps are compared in spite of their offsets.
+func differentStarts(original, changed int64) string {
+	return fmt.Sprintf("The dumps start at different offsets, %#x and %#x. "+
+		"They are compared from their first bytes, and offsets count as in the original.", original, changed)
+}
+
+// endUnmarked notes that a loss at the end may be one in copying.
+func endUnmarked(name string) string {
+	return name + " is the shorter, and its format does not mark the end: check that it was copied whole."
+}
+
+// excerptsText notes which of the inputs do not show their end, and how many bytes each holds.
+func excerptsText(names []string, original, changed int) string {
+	text := names[0] + " does not show its end, so it may be an excerpt"
+	if len(names) > 1 {
+		text = "Neither input shows its end, so both may be excerpts"
+	}
+	text += ": only the bytes that both hold are compared."
+	if original != changed {
+		text += fmt.Sprintf(" The original shows %s and the changed half %s: if those are whole, their lengths differ.",
+			phrase.Counted(original, "byte"), phrase.Grouped(changed))
+	}
+	return text
 }

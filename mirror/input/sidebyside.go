@@ -8,7 +8,6 @@ import (
 	"wireproof/mirror"
 	"wireproof/mirror/input/lines"
 	"wireproof/mirror/input/notation"
-	"wireproof/report/say"
 )
 
 type sideBySide struct {
@@ -98,18 +97,23 @@ func (s *sideBySide) add(row *sideRow) error {
 // cross a fold only where the rows repeat, so this keeps a move in one piece.
 func (s *sideBySide) pair() *Pair {
 	p := &Pair{Halves: mirror.Halves{Original: s.left.Bytes(), Changed: s.right.Bytes(), Start: s.left.Start}}
-	p.Notes = []string{say.LeftIsOriginal}
+	p.Notes = []string{leftIsOriginal}
 	for _, fold := range s.folds {
 		from, to := int(fold[0]-p.Start), int(fold[1]-p.Start)
 		copy(p.Changed[from:to], p.Original[from:])
 		p.Gaps = append(p.Gaps, mirror.Gap{At: [2]int{from, from}, Filler: to - from})
 	}
 	if len(s.folds) > 0 {
-		p.Notes = append(p.Notes, say.FoldedRows)
+		p.Notes = append(p.Notes, foldedRows)
 	}
 	if s.differing > 1 && !s.left.Short() || s.left.Starred && !s.folded {
 		p.OriginalOpen, p.ChangedOpen = true, true
-		p.Notes = append(p.Notes, say.EndsInsideDamage)
+		p.Notes = append(p.Notes, endsInsideDamage)
 	}
 	return p
 }
+
+const foldedRows = "The paste folds equal rows away. They are taken to repeat the row above, " +
+	"which may widen a range."
+
+const endsInsideDamage = "The paste ends inside the damage, so there may be more, and a loss may be part of a move."

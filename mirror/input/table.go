@@ -8,7 +8,6 @@ import (
 
 	"wireproof/mirror/input/lines"
 	"wireproof/mirror/input/notation"
-	"wireproof/report/say"
 )
 
 const (
@@ -106,7 +105,7 @@ func readTable(text []byte, _ Format) ([]found, error) {
 		return nil, err
 	}
 	if shorter {
-		p.Notes = append(p.Notes, say.ShorterFile(shorterFile+string(message[:min(len(message), 200)])))
+		p.Notes = append(p.Notes, shorterFileText(shorterFile+string(message[:min(len(message), 200)])))
 	}
 	return []found{{p, t.firstLine}}, nil
 }
@@ -162,7 +161,7 @@ func (t *table) values(row tableRow) (offset int64, was, is byte, ok bool) {
 }
 
 func (t *table) read(text []byte) (*Pair, error) {
-	p := &Pair{Notes: []string{say.OnlyDifferences}}
+	p := &Pair{Notes: []string{onlyDifferences}}
 	var next int64
 	var stray error
 	for l := lines.Of(text); l.Next(); {
@@ -209,4 +208,9 @@ func (t *table) finish(p *Pair, end int64) {
 	default:
 		p.Original = p.Original[:len(p.Original)-shift]
 	}
+}
+
+// shorterFileText passes on what cmp says of a file that ended first.
+func shorterFileText(message string) string {
+	return fmt.Sprintf("The files also differ in length, since the paste says %q.", message)
 }

@@ -131,3 +131,5 @@ func (o *original) partOf(region event.Region) event.Part {
 	}
 	return event.PartPayload
 }
+
+const LeftIntact = "The bytes left the sending host intact. The receiver's capture does not show how they arrived."

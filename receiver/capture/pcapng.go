@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"wireproof/internal/packet"
-	"wireproof/report/say"
 )
 
 // contextBytes bounds the payload of the packets around the damaged one, since
@@ -39,7 +39,7 @@ func (s *Sighting) pcapng(spec *FlowSpec, spot Spot, comment string) []byte {
 		}
 		data, extras := p.Headers, pcapgo.NgPacketOptions{Flags: &flags}
 		if i+1 == s.Number {
-			data, extras.Comments = p.whole(sent), []string{say.PacketAt(comment, spot.Offset-p.Offset, seq)}
+			data, extras.Comments = p.whole(sent), []string{packetAt(comment, spot.Offset-p.Offset, seq)}
 		} else if p.Length <= room {
 			data, room = p.whole(sent), room-p.Length
 		}
@@ -66,4 +66,13 @@ func (p Packet) whole(sent *original) []byte {
 		}
 	}
 	return slices.Concat(p.Headers, p.Payload)
+}
+
+// packetAt completes a PacketComment at one end, with the byte's place in the packet's payload.
+func packetAt(comment string, at int64, tcpSequence *uint32) string {
+	text := fmt.Sprintf("wireproof: the damage begins at payload byte %d of this packet", at)
+	if tcpSequence != nil {
+		text += fmt.Sprintf(" (TCP sequence number %d)", *tcpSequence)
+	}
+	return text + "; " + comment
 }

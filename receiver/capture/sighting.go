@@ -1,11 +1,12 @@
 package capture
 
 import (
+	"fmt"
+
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
 	"wireproof/mirror/align"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 )
 
 // Spot is the first damaged byte of a fault.
@@ -72,7 +73,7 @@ type Packet struct {
 
 // Attach gives a fault on a stream what its two ends saw.
 func Attach(f *evidence.Fault, spec FlowSpec, sent, arrived Sighting) {
-	m, spot, comment := &f.Mismatch, SpotOf(f), say.PacketComment(&f.Mismatch)
+	m, spot, comment := &f.Mismatch, SpotOf(f), packetComment(&f.Mismatch)
 	f.Pcapngs.Sender = sent.pcapng(&spec, spot, comment)
 	f.Pcapngs.Receiver = arrived.pcapng(&spec, spot, comment)
 	m.Packets = event.Packets{Sender: sent.Number, Receiver: arrived.Number}
@@ -88,9 +89,9 @@ func Attach(f *evidence.Fault, spec FlowSpec, sent, arrived Sighting) {
 	switch {
 	case m.Place != "":
 	case sent.State == Intact:
-		m.Notes = append(m.Notes, say.LeftIntact)
+		m.Notes = append(m.Notes, LeftIntact)
 	case arrived.State == Damaged:
-		m.Notes = append(m.Notes, say.ArrivedDamaged)
+		m.Notes = append(m.Notes, arrivedDamaged)
 	}
 }
 
@@ -105,4 +106,12 @@ func placeOf(sender, receiver State) event.DamagePlace {
 		return event.OnPath
 	}
 	return ""
+}
+
+const arrivedDamaged = "The bytes had changed before they reached the receiving host. " +
+	"No capture shows how they left the sender."
+
+// packetComment marks the packet that holds a mismatch's first damaged byte.
+func packetComment(m *event.Mismatch) string {
+	return fmt.Sprintf("connection %d, frame %d: %s", m.Connection, m.Frame, m.Headline())
 }

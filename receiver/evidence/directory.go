@@ -12,7 +12,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/mirror"
-	"wireproof/report/say"
 )
 
 // DumpExtension ends the name of every dump file.
@@ -50,7 +49,7 @@ func (s *Directory) Keep(f *Fault) bool {
 	dump, path := f.Dump, s.pathOf(&f.Mismatch)
 	dump.Mismatch.Captures = f.Pcapngs.beside(path)
 	if err := mirror.WriteDump(&text, &dump); err != nil {
-		s.Warn(say.DumpLost(err))
+		s.Warn(dumpLost(err))
 		return false
 	}
 	run, size := f.Mismatch.Run, int64(text.Len())
@@ -60,7 +59,7 @@ func (s *Directory) Keep(f *Fault) bool {
 	if !s.hasRoom(run, size) {
 		if s.warned != run {
 			s.warned = run
-			s.Warn(say.DumpsFull)
+			s.Warn(dumpsFull)
 		}
 		return false
 	}
@@ -70,7 +69,7 @@ func (s *Directory) Keep(f *Fault) bool {
 	s.kept[run] += size
 	err := s.write(path, text.Bytes())
 	if err != nil {
-		s.Warn(say.DumpRedirected(err))
+		s.Warn(dumpRedirected(err))
 		_, err = s.Fallback.Write(text.Bytes())
 	} else if path != "" {
 		f.Mismatch.Dump = &path
@@ -140,4 +139,14 @@ func writeAtomically(path string, text []byte) error {
 		_ = os.Remove(file.Name())
 	}
 	return err
+}
+
+const dumpsFull = "dumps have reached --max-dump-bytes; further mismatches are counted but not dumped"
+
+// dumpLost is the notice of a dump that could not be made.
+func dumpLost(err error) string { return "cannot write a dump: " + err.Error() }
+
+// dumpRedirected is the notice of a dump that could not be saved.
+func dumpRedirected(err error) string {
+	return fmt.Sprintf("cannot write a dump (%v), so it goes to standard error", err)
 }

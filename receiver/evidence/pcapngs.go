@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"wireproof/internal/event"
-	"wireproof/report/say"
 )
 
 // CaptureExtension ends the name of every capture file.
@@ -58,8 +57,11 @@ func (s *Directory) keepCaptures(f *Fault, paths *event.Captures) {
 		err = cmp.Or(err, writeAtomically(paths.Receiver, f.Pcapngs.Receiver))
 	}
 	if err != nil {
-		s.Warn(say.CapturesLost(err))
+		s.Warn(capturesLost(err))
 		return
 	}
 	f.Mismatch.Captures = paths
 }
+
+// capturesLost is a notice.
+func capturesLost(err error) string { return "cannot write a capture: " + err.Error() }

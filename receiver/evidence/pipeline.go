@@ -10,7 +10,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/mirror"
-	"wireproof/report/say"
 )
 
 // A flood of faults makes their streams wait once this much is in the
@@ -113,7 +112,7 @@ func diagnose(f *Fault) {
 	}
 	if m := &f.Mismatch; m.Connection == 0 && len(m.Findings) == 0 {
 		m.Findings = []event.Finding{{
-			Kind: event.Unaligned, Length: int64(len(f.Changed)), Region: event.RegionControl, Text: say.ControlUnknown,
+			Kind: event.Unaligned, Length: int64(len(f.Changed)), Region: event.RegionControl, Text: controlUnknown,
 		}}
 	}
 }
@@ -222,3 +221,5 @@ func (p *Pipeline) Flows() (flows []event.Flow) {
 	})
 	return flows
 }
+
+const controlUnknown = "a control message failed its checksum, and its original is unknown"

@@ -6,7 +6,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/transport"
-	"wireproof/report/say"
 )
 
 // ofBadRecord is the fault that a bad TLS record shows. It has no halves, as TLS
@@ -15,7 +14,7 @@ func ofBadRecord(bad transport.BadRecord, connection uint32) *Fault {
 	f := &Fault{}
 	m := event.Stamp(&f.Mismatch)
 	m.Direction, m.Connection, m.Frames, m.TLSError = bad.Direction, connection, 1, bad.Cause
-	m.Findings = []event.Finding{{Kind: event.Unaligned, Text: say.BadRecord(bad.Direction, bad.Cause)}}
+	m.Findings = []event.Finding{{Kind: event.Unaligned, Text: badRecord(bad.Direction, bad.Cause)}}
 	if bad.Direction == event.Reverse {
 		// The TLS server is no wireproof, so nothing can be traced from its end.
 		m.SetFlow(event.Socket{Local: bad.Socket.Remote}, bad.Socket, time.Time{})
@@ -56,3 +55,11 @@ func (b *BadRecords) Count(direction event.Direction) int64 { return b.Add(direc
 
 // Any says whether there has been one.
 func (b *BadRecords) Any() bool { return b.Count(event.Forward)+b.Count(event.Reverse) > 0 }
+
+// badRecord is the finding of a TLS record that failed its check.
+func badRecord(direction event.Direction, cause string) string {
+	if direction == event.Forward {
+		return "a TLS record changed on its way to the TLS server, which answered " + `"` + cause + `"`
+	}
+	return "a TLS record changed on its way from the TLS server (" + cause + ")"
+}

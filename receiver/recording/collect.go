@@ -2,12 +2,13 @@ package recording
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/link/control"
 	"wireproof/receiver/capture"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 )
 
 // An answer may cross a slow path, but over one that damages the channel it is hardly worth waiting for.
@@ -24,7 +25,7 @@ func (r *Recording) Collect(f *evidence.Fault, id control.StreamID) {
 	if r.current() != nil {
 		arrived = tap.flow.Load().Look(spot, f)
 		if arrived.Number == 0 {
-			m.Notes = append(m.Notes, say.NotCaptured(r.Self.Host.Node))
+			m.Notes = append(m.Notes, notCaptured(r.Self.Host.Node))
 		}
 	}
 	if r.Asked {
@@ -35,7 +36,7 @@ func (r *Recording) Collect(f *evidence.Fault, id control.StreamID) {
 		told := r.Channel.Ask(control.Question{Look: &control.Look{ID: id, Spot: spot}}, timeout)
 		sent = *cmp.Or(told.Sighting, &sent)
 		if told.Sighting != nil && sent.Number == 0 {
-			m.Notes = append(m.Notes, say.NotCaptured(r.Peer.Host.Node))
+			m.Notes = append(m.Notes, notCaptured(r.Peer.Host.Node))
 		}
 	}
 	var spec capture.FlowSpec // the control connection's frames cannot be rebuilt
@@ -62,4 +63,9 @@ func (r *Recording) tapOf(id control.StreamID, ofControl *Tap) *Tap {
 	open := r.open[id]
 	r.mu.Unlock()
 	return cmp.Or(r.Find(id), open, new(Tap))
+}
+
+// notCaptured is for an end whose capture lacks a damaged packet.
+func notCaptured(node event.Node) string {
+	return fmt.Sprintf("The capture on %v does not hold this packet.", node)
 }

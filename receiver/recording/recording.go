@@ -4,13 +4,15 @@
 package recording
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 
+	"wireproof/internal/event"
 	"wireproof/internal/link/control"
 	"wireproof/internal/packet"
+	"wireproof/internal/phrase"
 	"wireproof/receiver/capture"
-	"wireproof/report/say"
 )
 
 // Recording records nothing until Start. Any goroutine may call it.
@@ -96,7 +98,7 @@ func (r *Recording) watch(tap *Tap) {
 	}
 	flow, err := r.recorder.Watch(tap.FlowSpec)
 	if err != nil {
-		r.Note(say.CannotCapture(r.Self.Host.Node, err))
+		r.Note(CannotCapture(r.Self.Host.Node, err))
 	}
 	tap.flow.Store(flow)
 }
@@ -127,13 +129,13 @@ func (r *Recording) Finish(counts control.Counts) {
 	recorder.Finish()
 	stats, node := recorder.Stats(), r.Self.Host.Node
 	if stats.Missed > 0 {
-		r.Note(say.CaptureMissed(node, stats.Missed, stats.Packets))
+		r.Note(captureMissed(node, stats.Missed, stats.Packets))
 	}
 	if stats.Unexplained > 0 {
-		r.Note(say.CaptureUnexplained(node, stats.Unexplained))
+		r.Note(captureUnexplained(node, stats.Unexplained))
 	}
 	if r.Asked && !stats.SawFrames && counts.Sent+counts.Verified.Total() > 0 {
-		r.Note(say.CaptureBlind(node))
+		r.Note(captureBlind(node))
 	}
 }
 
@@ -142,4 +144,27 @@ func (r *Recording) Close() {
 	if recorder := r.current(); recorder != nil {
 		recorder.Close()
 	}
+}
+
+// CannotCapture names an end that was asked to capture.
+func CannotCapture(node event.Node, cause error) string {
+	return fmt.Sprintf("%v cannot capture: %v.", node, cause)
+}
+
+// captureMissed counts the packets that an end did not get to look at.
+func captureMissed(node event.Node, missed, seen int64) string {
+	return fmt.Sprintf("The capture on %v missed %s of %s. A lower -b leaves it more time.",
+		node, phrase.Grouped(missed), phrase.Counted(missed+seen, "packet"))
+}
+
+// captureBlind is for an end whose capture saw none of the run's frames.
+func captureBlind(node event.Node) string {
+	return fmt.Sprintf("The capture on %v saw none of the run's data. "+
+		"That host may translate the addresses or encrypt the packets before they reach an interface.", node)
+}
+
+// captureUnexplained counts the segments that had a wrong checksum, but no damage in their payload.
+func captureUnexplained(node event.Node, segments int64) string {
+	return fmt.Sprintf("%v received %s of this run with a wrong checksum, in whose payload no damage was found.",
+		node, phrase.Counted(segments, "segment"))
 }

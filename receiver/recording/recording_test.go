@@ -12,7 +12,6 @@ import (
 	"wireproof/internal/link/transport/transporttest"
 	"wireproof/receiver/capture"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 )
 
 func noTap(control.StreamID) *Tap { return nil }
@@ -52,8 +51,8 @@ func TestAFaultIsPlacedOnlyAsFarAsTheSenderShows(t *testing.T) {
 		notes []string
 	}{
 		"left damaged":      {asked: true, sent: &damaged, place: event.InSender},
-		"left intact":       {asked: true, sent: &intact, notes: []string{say.LeftIntact}},
-		"was not recorded":  {asked: true, sent: &missed, notes: []string{say.NotCaptured(sender.Host.Node)}},
+		"left intact":       {asked: true, sent: &intact, notes: []string{capture.LeftIntact}},
+		"was not recorded":  {asked: true, sent: &missed, notes: []string{notCaptured(sender.Host.Node)}},
 		"cannot capture":    {asked: true},
 		"without --capture": {sent: &damaged},
 	} {

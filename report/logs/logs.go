@@ -15,7 +15,6 @@ import (
 	"wireproof/internal/eventlog"
 	"wireproof/internal/hint"
 	"wireproof/report/ledger"
-	"wireproof/report/say"
 	"wireproof/report/trino"
 )
 
@@ -152,5 +151,5 @@ func (r *reader) Text(line []byte) { r.trino.Line(line) }
 // Damaged rules out an intact result, since the line may have been a mismatch.
 func (r *reader) Damaged(line int) {
 	r.found++
-	r.events.Missing(say.EventTorn(line, r.name))
+	r.events.Missing(eventlog.EventTorn(line, r.name))
 }

@@ -7,7 +7,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
-	"wireproof/report/say"
 	"wireproof/run/udp"
 )
 
@@ -39,7 +38,7 @@ func (f *Follower) tryDatagrams(ctx context.Context, directions []event.Directio
 // exchange sends datagrams for a few seconds, and returns what each end counted.
 func (f *Follower) exchange(ctx context.Context, ways []event.Direction) (here, there event.Datagrams, _ error) {
 	if _, peer := f.Statuses(); ctx.Err() != nil || f.Alive.Err() != nil || peer.Interrupted {
-		return here, there, errors.New(say.FollowUpCutShort)
+		return here, there, errors.New(followUpCutShort)
 	}
 	parallel, ports := min(max(f.Test.Parallel, leastFlows), mostFlows), f.Ports
 	if ports != nil {
@@ -47,7 +46,7 @@ func (f *Follower) exchange(ctx context.Context, ways []event.Direction) (here, 
 		parallel = min(f.Test.Parallel, mostFlows)
 		ports = ports[:parallel*len(ways)]
 	}
-	f.Events.Emit(&event.Notice{Message: say.FollowingUp})
+	f.Events.Emit(&event.Notice{Message: followingUp})
 	flows := control.Flows{Parallel: parallel, Directions: ways, MinBitrate: f.fairBitrate()}
 	if err := f.Datagrams.Open(ctx, flows, ports); err != nil {
 		return here, there, err
@@ -71,3 +70,9 @@ func (f *Follower) fairBitrate() int64 {
 	seconds := max(time.Since(f.began), control.Heartbeat).Seconds()
 	return int64(min(most, max(least, bits/seconds/2/float64(len(f.Test.Directions())))))
 }
+
+// followingUp is a notice, and FollowUpCutShort a follow-up's reason.
+const (
+	followingUp      = "TCP checksum errors are rising; sending datagrams to see whether this path is the cause"
+	followUpCutShort = "the run was cut short"
+)

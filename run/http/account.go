@@ -6,7 +6,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
-	"wireproof/report/say"
 	"wireproof/run"
 	"wireproof/run/result"
 )
@@ -85,7 +84,7 @@ func (e *end) summary(parties []party, last *status) *event.Summary {
 		Flows: e.faults.Flows(), Dumps: outcome.Dumps, PayloadRepeats: e.FileSize > 0,
 	}
 	if outcome.Capped {
-		own.Notes = append(slices.Clip(own.Notes), say.PastMaxDumps)
+		own.Notes = append(slices.Clip(own.Notes), run.PastMaxDumps)
 	}
 	var totals result.Totals
 	loopback, direct := true, true
@@ -93,7 +92,7 @@ func (e *end) summary(parties []party, last *status) *event.Summary {
 		for _, t := range []directionCounts{p.Forward, p.Reverse} {
 			details := run.DetailsOf(e.Test, t.Counts)
 			if t.BadRecords {
-				details.Notes = []string{say.TryPlainTCP}
+				details.Notes = []string{run.TryPlainTCP}
 			}
 			totals.AddDetails(details)
 		}

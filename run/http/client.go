@@ -3,7 +3,9 @@ package http
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,8 +16,8 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/phrase"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 	"wireproof/run"
 )
 
@@ -155,7 +157,7 @@ func (c *client) conclude(notes *siteConn, elapsed time.Duration) *event.Summary
 	last := c.status(elapsed, &facts)
 	if c.backends.requests > 0 {
 		receivers := len(c.backends.where(isUsed))
-		last.Notes = append(last.Notes, say.Requests(c.backends.requests, c.backends.protocols, receivers))
+		last.Notes = append(last.Notes, requestsText(c.backends.requests, c.backends.protocols, receivers))
 	}
 	if verdict := c.compareBackends(); verdict != "" {
 		last.Notes = append(last.Notes, verdict)
@@ -204,7 +206,7 @@ func (c *client) lose(cause error) {
 		c.gaps[last].To = time.Time{}
 	case last < 0 || !c.gaps[last].To.IsZero():
 		c.gaps = append(c.gaps, event.Gap{From: time.Now().UTC(), Reason: reason})
-		c.Emit(&event.Notice{Message: say.Redialling(reason)})
+		c.Emit(&event.Notice{Message: run.Redialling(reason)})
 	}
 }
 
@@ -228,3 +230,9 @@ func (c *client) note(sentence string) {
 
 // laterPort is the source port of a connection that replaces one of --cport.
 func (c *client) laterPort() int { return c.Test.LaterPort(c.portsTaken.Add(1)) }
+
+// requestsText notes what a run over HTTP was made of.
+func requestsText(count int64, protocols []string, receivers int) string {
+	return fmt.Sprintf("The data travelled in %s over %s, which reached %s.", phrase.Counted(count, "request"),
+		strings.Join(protocols, " and "), phrase.Counted(receivers, "receiver"))
+}

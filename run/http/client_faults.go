@@ -1,12 +1,13 @@
 package http
 
 import (
+	"fmt"
 	"math"
 
 	"wireproof/internal/blame"
+	"wireproof/internal/event"
 	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 	"wireproof/run"
 )
 
@@ -26,7 +27,7 @@ func (c *client) report(b *backend, r *request, fault *evidence.Fault) {
 func (c *client) reportReply(b *backend, r *request, fault *evidence.Fault) {
 	later := c.replyDamaged.Swap(true)
 	if later {
-		c.note(say.AnswersDamaged)
+		c.note(answersDamaged)
 		return
 	}
 	m := &fault.Mismatch
@@ -78,7 +79,7 @@ func (c *client) compareBackends() string {
 	case len(used) < 2 || len(damaged) == 0:
 		return ""
 	case len(damaged) > 1:
-		return say.SeveralBackends(len(damaged), len(used))
+		return severalBackends(len(damaged), len(used))
 	case c.backends.site.damaged():
 		return ""
 	}
@@ -86,5 +87,23 @@ func (c *client) compareBackends() string {
 	b := damaged[0]
 	share := max(float64(b.Forward.Sent+b.Reverse.Sent)/float64(all), float64(b.requests)/float64(requests))
 	chance := float64(len(used)) * math.Pow(share, float64(b.damagedRequests))
-	return say.OneBackend(b.Host.Node, chance <= blame.MaxChance)
+	return oneBackend(b.Host.Node, chance <= blame.MaxChance)
+}
+
+const answersDamaged = "More of wireproof's own messages were damaged. Only the first counts as a mismatch."
+
+// oneBackend notes damage that was seen with only one of several receivers.
+func oneBackend(node event.Node, shown bool) string {
+	if shown {
+		return fmt.Sprintf("All damage was in requests that %v served, too often for chance: "+
+			"look at that backend, and at the path between it and the proxy.", node)
+	}
+	return fmt.Sprintf("All damage was in requests that %v served, but there is too little to rule out "+
+		"what the backends share, such as the proxy. --on-mismatch continue shows whether it keeps to that one.", node)
+}
+
+// severalBackends notes damage that was seen with several receivers.
+func severalBackends(damaged, all int) string {
+	return fmt.Sprintf("Requests to %d of %d receivers were damaged. They share the dialler, the proxy and "+
+		"the path between those two.", damaged, all)
 }

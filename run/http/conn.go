@@ -3,6 +3,7 @@ package http
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -14,7 +15,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/transport"
-	"wireproof/report/say"
 	"wireproof/sender"
 )
 
@@ -153,7 +153,7 @@ func (sc *siteConn) roundTrip(ctx context.Context, m message, read func(incoming
 	}
 	sc.used = time.Now()
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
-		err = transport.Mark(lost(r.Method, say.NoProgress(timeout)), errStalled)
+		err = transport.Mark(lost(r.Method, noProgress(timeout)), errStalled)
 	}
 	if err == nil && response.Close {
 		sc.close()
@@ -189,7 +189,7 @@ func (sc *siteConn) newRequest(ctx context.Context, m message, w *watch) *http.R
 
 // lost is the error of a request that has no result.
 func lost(method, ending string) error {
-	return transport.Mark(errors.New(say.RequestLost(method, ending)), transport.ErrUnreachable)
+	return transport.Mark(errors.New(requestLost(method, ending)), transport.ErrUnreachable)
 }
 
 // ending leaves out the bytes that net/http quotes, as they may be someone else's.
@@ -214,3 +214,9 @@ func (c wideConn) ReadFrom(body io.Reader) (int64, error) {
 	defer copyBuffers.Return(buffer)
 	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, *buffer)
 }
+
+// requestLost is the reason when a request has no result.
+func requestLost(method, ending string) string { return "a " + method + " request " + ending }
+
+// noProgress is an ending for RequestLost.
+func noProgress(timeout time.Duration) string { return fmt.Sprintf("made no progress in %v", timeout) }

@@ -4,16 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/phrase"
 	"wireproof/internal/settings"
 	"wireproof/receiver"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 	"wireproof/run"
 	"wireproof/sender"
 )
@@ -115,7 +116,7 @@ func (e *end) describe(m *event.Mismatch, r *request, at wire.Mark) (pattern int
 	pattern, m.Pattern = e.frames.PatternAt(f.Connection, at)
 	m.Direction, m.Connection, m.Attempt, m.Shape = f.Direction, f.Connection, f.Attempt, string(f.Shape)
 	m.Stamped, m.Request = e.FileSize == 0, r.Number
-	m.Notes = append(m.Notes, say.InRequest(r.Number, f.method(), f.size(e.Test.Format()), f.First.Offset, f.Chunked))
+	m.Notes = append(m.Notes, inRequest(r.Number, f.method(), f.size(e.Test.Format()), f.First.Offset, f.Chunked))
 	return pattern
 }
 
@@ -133,4 +134,14 @@ func (e *end) submit(fault *evidence.Fault, r *request, listener control.Greetin
 			m.SetFlow(from, to, r.Frames.Opened)
 		}
 	})
+}
+
+// inRequest notes the request that a mismatch was found in.
+func inRequest(number uint64, method string, size, from int64, chunked bool) string {
+	length := "a fixed length"
+	if chunked {
+		length = "no stated length"
+	}
+	return fmt.Sprintf("This was %s request %d. Its body of %s was sent with %s, and began at stream offset %d.",
+		method, number, phrase.Counted(size, "byte"), length, from)
 }

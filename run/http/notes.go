@@ -14,7 +14,7 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
+	"wireproof/run"
 )
 
 // This file has the dialler's notes. The proxy chooses who gets a request, so a
@@ -29,10 +29,10 @@ func (c *client) send(ctx context.Context, sc *siteConn, n *note) (replied, erro
 	no, wasDeclined := errors.AsType[*declined](err)
 	switch {
 	case err == nil && got.Damaged:
-		c.doubt(say.NoteDamaged)
+		c.doubt(noteDamagedText)
 		err = errDamaged
 	case wasDeclined && no.Damaged, errors.Is(err, errHeaderDamaged):
-		c.doubt(say.NoteDamaged)
+		c.doubt(noteDamagedText)
 	}
 	// A receiver that only a status has reached takes no part in the run.
 	if wasDeclined {
@@ -46,7 +46,7 @@ func (c *client) send(ctx context.Context, sc *siteConn, n *note) (replied, erro
 
 // open proposes the run until a condition holds.
 func (c *client) open(ctx context.Context, sc *siteConn, done func() bool) error {
-	failure := lost(http.MethodPost, say.NeverAdmitted)
+	failure := lost(http.MethodPost, neverAdmitted)
 	for try := 0; !done(); try++ {
 		if try >= c.backends.tries() {
 			return failure
@@ -177,7 +177,7 @@ func (c *client) nextFaults(b *backend) *faults {
 			continue
 		}
 		if len(batch.List) == 0 {
-			c.note(say.EvidenceStayed(c.Dialer.Host.Node))
+			c.note(run.EvidenceStayed(c.Dialer.Host.Node))
 			batch.List = append(batch.List, &evidence.Packed{Event: packed.Event})
 		}
 		break
@@ -210,7 +210,7 @@ func (c *client) close(sc *siteConn, elapsed time.Duration, facts *event.Host) {
 	})
 	for _, b := range waiting() {
 		if b.open {
-			c.note(say.NotClosed(b.Host.Node))
+			c.note(notClosed(b.Host.Node))
 		}
 	}
 }
@@ -227,6 +227,21 @@ func (c *client) takeFinal(got replied) {
 		}
 	})
 	if unseen {
-		c.note(say.UnseenDamage(b.Host.Node))
+		c.note(unseenDamage(b.Host.Node))
 	}
+}
+
+const neverAdmitted = "never reached a receiver that had the run open"
+
+// noteDamagedText is the reason when one of the dialler's own messages was damaged, and left nothing to compare.
+const noteDamagedText = "a message to a receiver was damaged or cut short on its way"
+
+// unseenDamage notes damage that a receiver found in requests whose answers did not come back.
+func unseenDamage(at event.Node) string {
+	return fmt.Sprintf("%v found damage in requests that were retried or lost. Its own log and dumps have that.", at)
+}
+
+// notClosed notes a receiver that the end of the run did not reach.
+func notClosed(at event.Node) string {
+	return fmt.Sprintf("%v could not be told that the run had ended, and will record it as incomplete.", at)
 }

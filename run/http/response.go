@@ -11,7 +11,7 @@ import (
 
 	"wireproof/internal/link/transport"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
+	"wireproof/run"
 )
 
 // This file decides what a response means. Only a 200 can be damage.
@@ -54,14 +54,14 @@ func (c *client) readHeader(r *request, response *http.Response, w *watch) (in i
 	case refusal != nil:
 		return in, fmt.Errorf("%s: %w", c.site, refusal)
 	case response.StatusCode != http.StatusOK:
-		return in, lost(method, say.Answered(response.StatusCode))
+		return in, lost(method, answeredText(response.StatusCode))
 	case signed == "" && page:
 		// A login or a maintenance page is a proxy at work.
-		return in, lost(method, say.AnswerIsPage)
+		return in, lost(method, answerIsPage)
 	case in.ours == nil && in.other == nil && !c.backends.anyOpen():
-		return in, lost(method, say.AnswerUnsigned)
+		return in, lost(method, answerUnsigned)
 	case in.ours != nil && in.ours.Stop:
-		c.note(say.Interrupted(in.ours.Node))
+		c.note(run.Interrupted(in.ours.Node))
 		c.stop()
 	}
 	in.watch = w
@@ -80,15 +80,15 @@ func (in incoming) replyDigest() *digest {
 // unanswered is the error of a response with a good body, and no answer of its own.
 func (in incoming) unanswered(method string) error {
 	if in.other != nil {
-		return lost(method, say.AnswerMixedUp)
+		return lost(method, answerMixedUp)
 	}
-	return lost(method, say.AnswerUnsigned)
+	return lost(method, answerUnsigned)
 }
 
 // explain adds what the header shows to a fault in the body.
 func (in incoming) explain(fault *evidence.Fault) {
 	if in.other != nil {
-		fault.Mismatch.Notes = append(fault.Mismatch.Notes, say.AnswerOfAnother(in.other.Run, in.other.Number))
+		fault.Mismatch.Notes = append(fault.Mismatch.Notes, answerOfAnother(in.other.Run, in.other.Number))
 	}
 }
 
@@ -146,6 +146,28 @@ func (c *client) readReply(r *request, in incoming, body []byte) (*reply, error)
 	case fault != nil:
 		return nil, errDamaged
 	default:
-		return nil, lost(http.MethodPost, say.AnswerCut)
+		return nil, lost(http.MethodPost, answerCut)
 	}
+}
+
+const answerUnsigned = "got a 200 whose Wireproof-Answer header was missing or changed"
+
+const answerIsPage = "got a web page under a 200, from something other than a receiver"
+
+const answerMixedUp = "got the header of another request's answer"
+
+const answerCut = "got only part of its answer"
+
+// answeredText is an ending for RequestLost.
+func answeredText(status int) string {
+	text := strings.TrimSpace(fmt.Sprintf("was answered %d %s", status, http.StatusText(status)))
+	if status == http.StatusRequestEntityTooLarge {
+		text += "; --max-body SIZE keeps bodies within a proxy's limit"
+	}
+	return text
+}
+
+// answerOfAnother notes a whole answer that went to the wrong request.
+func answerOfAnother(run string, number uint64) string {
+	return fmt.Sprintf("The answer was that of request %d of run %s: a proxy or a cache mixed them up.", number, run)
 }

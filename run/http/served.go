@@ -10,7 +10,6 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 	"wireproof/run"
 )
 
@@ -200,7 +199,7 @@ func (s *served) conclude(cause error) {
 		last, parties := s.told, s.parties()
 		if last.Final == nil {
 			last.Final, last.Elapsed = &s.Dialer.Host, max(last.Elapsed, time.Duration(s.heard.Load()))
-			last.Reasons = append([]string{say.Lost(last.Final.Node, cause)}, last.Reasons...)
+			last.Reasons = append([]string{run.Lost(last.Final.Node, cause)}, last.Reasons...)
 		}
 		s.final = final{Host: s.local.Facts(), Found: s.own.Forward.Damaged.Total()}
 		if s.noteDamaged {

@@ -13,7 +13,6 @@ import (
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
-	"wireproof/report/say"
 	"wireproof/run"
 )
 
@@ -118,7 +117,7 @@ func (wk *worker) carry(f *frames) (*backend, *verified, error) {
 		}
 		return b, v, err
 	}
-	return nil, nil, lost(f.method(), say.NeverAdmitted)
+	return nil, nil, lost(f.method(), neverAdmitted)
 }
 
 // admit opens the run at a receiver that wants a ticket, if the proxy leads there again.
@@ -145,7 +144,7 @@ func (wk *worker) upload(ctx context.Context, r *request) (*backend, *verified, 
 	case err != nil:
 		return nil, nil, err
 	case got.Result == nil:
-		return nil, nil, lost(http.MethodPost, say.AnswerCut)
+		return nil, nil, lost(http.MethodPost, answerCut)
 	}
 	sending := func() bool { return got.watch.whole.Load() && !got.watch.paused.Load() }
 	return got.backend, got.Result, wk.settle(got.backend, r, got.Result, sending)
@@ -181,7 +180,7 @@ func (wk *worker) settle(b *backend, r *request, v *verified, sending func() boo
 	case v.Cut == nil:
 		return nil
 	case !sending():
-		return lost(method, say.BodyCut)
+		return lost(method, BodyCut)
 	}
 	fault := c.frames.Unpack(v.Cut)
 	m := &fault.Mismatch
@@ -190,3 +189,5 @@ func (wk *worker) settle(b *backend, r *request, v *verified, sending func() boo
 	c.report(b, r, fault)
 	return nil
 }
+
+const BodyCut = "had its body ended early, which a lost peer or a proxy's time-out can explain"

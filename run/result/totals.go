@@ -8,7 +8,6 @@ import (
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
-	"wireproof/report/say"
 )
 
 const (
@@ -36,9 +35,9 @@ func Judge(pair event.Pair, sent int64, lost []string) event.Pair {
 	case len(lost) > 0:
 		pair.Reason = lost[0]
 	case pair.BytesVerified == 0:
-		pair.Reason = say.NothingVerified
+		pair.Reason = nothingVerified
 	case pair.BytesVerified != sent:
-		pair.Reason = say.PartlyVerified
+		pair.Reason = partlyVerified
 	default:
 		pair.Verdict = event.Intact
 	}
@@ -223,3 +222,9 @@ func appendNew(list []string, text string) []string {
 	}
 	return appendUpTo(maxListed, list, text)
 }
+
+// Reasons why a pair that lost nothing is incomplete.
+const (
+	nothingVerified = "no bytes were verified"
+	partlyVerified  = "not every byte sent was verified"
+)

@@ -1,6 +1,6 @@
 package notation
 
-import "wireproof/report/say"
+import "fmt"
 
 func (d *rowReader) endPiece() {
 	piece := Piece{Start: d.Start, Data: d.Bytes()}
@@ -23,13 +23,13 @@ func (d *rowReader) finish() Half {
 		for i := range h.Pieces {
 			h.Pieces[i].Start -= start
 		}
-		h.Notes = append(h.Notes, say.HasAddresses(d.first.Digits))
+		h.Notes = append(h.Notes, hasAddresses(d.first.Digits))
 	}
 	if d.hashed {
-		h.Notes = append(h.Notes, say.HashedAddresses)
+		h.Notes = append(h.Notes, hashedAddresses)
 	}
 	if d.disagreement > 0 {
-		h.Notes = append(h.Notes, say.ColumnDisagrees(d.disagreement))
+		h.Notes = append(h.Notes, columnDisagrees(d.disagreement))
 	}
 	return h
 }
@@ -62,4 +62,17 @@ func withoutFilling(data []byte, wordSize int) []byte {
 		data = data[:len(data)-1]
 	}
 	return data
+}
+
+// hashedAddresses is a clause about a dump, to follow its name.
+const hashedAddresses = "has hashed addresses, so its rows are taken to follow one another"
+
+// hasAddresses is another such clause, given the first address in hex.
+func hasAddresses(first []byte) string {
+	return fmt.Sprintf("has addresses, and offsets count from the first, 0x%s", first)
+}
+
+// columnDisagrees is another, for a row whose column of text does not match its values.
+func columnDisagrees(line int) string {
+	return fmt.Sprintf("has text on line %d that does not match the values, which were used", line)
 }

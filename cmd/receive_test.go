@@ -1,4 +1,4 @@
-package say
+package cmd
 
 import (
 	"strings"
@@ -6,7 +6,7 @@ import (
 )
 
 func TestPasteLines(t *testing.T) {
-	windows, linux := PasteLines("windows", "T", "ABC", "[::1]:9"), PasteLines("linux", "T", "ABC", "[::1]:9")
+	windows, linux := pasteLines("windows", "T", "ABC", "[::1]:9"), pasteLines("linux", "T", "ABC", "[::1]:9")
 	for line, onLinux := range map[string]bool{
 		`  $env:T='ABC'; wireproof send "[::1]:9"`:  false,
 		`  set "T=ABC" && wireproof send "[::1]:9"`: false,
