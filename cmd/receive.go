@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/internal/event"
+	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
@@ -110,7 +111,8 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		address := transport.Reachable(listener.Addr(), o.socket)
 		fmt.Fprint(out.stdio.Err, pasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
 	}
-	server := &run.Server{End: end, Caps: o.caps, Once: o.once, Agent: mesh.Serve}
+	server := &run.Server{End: end, Caps: o.caps, Once: o.once}
+	server.Offers = []control.Offer{mesh.Offer(server)}
 	server.HTTP = http.NewServer(server)
 	verdict, err := server.Serve(ctx, listener)
 	out.conclude(verdict)

@@ -97,7 +97,7 @@ var errSenseless = errors.New("its answer makes no sense")
 
 // send fails only for a message that cannot be encoded. A lost link shows in receive.
 func send(channel *control.Channel, m control.Launch) error {
-	return channel.Send(&control.Message{Launch: &m})
+	return channel.Send(&control.Legacy{Launch: &m})
 }
 
 func receive(channel *control.Channel) (*control.Launch, error) {

@@ -39,6 +39,9 @@ func Mesh(ctx context.Context, end run.End, o Options, config mesh.Config) (*eve
 	f.address(ctx, f.hosts, false)
 	config.Addresses = nil
 	for _, h := range f.hosts {
+		if h.channel != nil {
+			_ = h.channel.Send(&control.Legacy{Enrol: &control.Open{}})
+		}
 		config.Addresses = append(config.Addresses, cmp.Or(h.address, h.String()))
 		config.Agents = append(config.Agents, mesh.Agent{Name: h.name(), Channel: h.channel, Failure: h.failure})
 	}

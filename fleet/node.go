@@ -65,14 +65,13 @@ func Serve(ctx context.Context, in, out *os.File, timeout time.Duration) error {
 		Events: event.SinkFunc(func(event.Event) {}),
 		Dumps:  evidence.StoreFunc(func(*evidence.Fault) bool { return false }),
 	}
-	server := &run.Server{End: n.end, Agent: mesh.Serve}
+	server := &run.Server{End: n.end}
+	server.Offers = []control.Offer{mesh.Offer(server)}
 	if err := n.listen(ctx, server, first.Setup); err != nil {
 		n.fail(err)
 	}
 	if enrol := n.serve(ctx); enrol != nil {
-		if err := server.ServeMesh(n.channel, *enrol, link.Conn); err != nil {
-			n.channel.Refuse(err)
-		}
+		_ = n.channel.Serve(ctx, server.Offers...)
 	}
 	return nil
 }

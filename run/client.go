@@ -43,7 +43,7 @@ func dial(ctx context.Context, end End, job Job, open control.Open, connections 
 	}
 	hosts := newHosts(end, channel.Conn.Conn, event.Dialer)
 	open.Dialer = hosts.self
-	hosts.peer, err = channel.Propose(ctx, &control.Message{Open: &open})
+	hosts.peer, err = control.Running.Propose(ctx, channel, open)
 	damaged, _ := channel.Damaged()
 	evident := (damaged > 0 || records.Any()) && errors.Is(err, transport.ErrUnreachable)
 	if err != nil && !evident {
@@ -74,7 +74,7 @@ func (c *client) test(ctx context.Context) (*event.Summary, error) {
 	slots, failure := c.open()
 	if failure != nil && !errors.Is(failure, transport.ErrUnreachable) && c.state.stopping.Err() == nil {
 		c.state.update(func(s *control.Status) { s.Failure = failure.Error() })
-		c.send(&control.Message{Status: new(c.status())})
+		c.send(&control.Legacy{Status: new(c.status())})
 		c.channel.Close()
 	} else {
 		if failure != nil && !errors.Is(failure, context.Canceled) {
@@ -114,16 +114,14 @@ func (c *client) open() ([]*slot, error) {
 
 func (c *client) beginBothEnds() {
 	if c.receives() {
-		if err := c.channel.SendFile(c.state.stopping, c.job.File); err != nil {
-			c.state.lose(err.Error())
-		}
+		control.PayloadFile.Send(c.state.stopping, c.channel, c.job.File)
 	}
 	if c.Test.Connections() > maxWindowed {
 		// The answer comes once the listener has taken up every stream. Senders that began
 		// before would hold up that long message, and fill the kernel's memory meanwhile.
 		c.channel.Ask(control.Question{}, c.Test.StallTimeout.Std())
 	}
-	c.send(&control.Message{Begin: true})
+	c.send(&control.Legacy{Begin: true})
 	c.begin()
 }
 

@@ -75,7 +75,7 @@ func (c *connector) openFirst(slots []*slot, ports []int) error {
 			plans = append(plans, slot.stream.Plan)
 		}
 	}
-	c.run.send(&control.Message{Streams: plans})
+	c.run.send(&control.Legacy{Streams: plans})
 	return err
 }
 
@@ -89,7 +89,7 @@ func (c *connector) openLater(plan control.Plan) (s *stream, err error) {
 		s, err = c.open(c.run.state.alive, plan, port)
 	}
 	if err == nil {
-		c.run.send(&control.Message{Streams: []control.Plan{s.Plan}})
+		c.run.send(&control.Legacy{Streams: []control.Plan{s.Plan}})
 	}
 	return s, err
 }

@@ -81,7 +81,7 @@ func (r *run) reportBadRecord(f *evidence.Fault) {
 	// The caller may be the control connection's own reader, which must not wait.
 	r.faults.Later(func() {
 		r.faults.Report(f)
-		r.send(&control.Message{BadRecord: &f.Mismatch})
+		r.send(&control.Legacy{BadRecord: &f.Mismatch})
 	})
 }
 
@@ -132,12 +132,12 @@ func (r *run) forward(f *evidence.Fault) {
 		r.state.note(EvidenceStayed(r.hosts.self.Host.Node))
 		brief := &evidence.Packed{Event: *m}
 		brief.Event.Excerpt, brief.Event.Hosts, brief.Event.Findings = nil, nil, m.Findings[:min(1, len(m.Findings))]
-		r.send(&control.Message{Fault: brief})
+		r.send(&control.Legacy{Fault: brief})
 		return
 	}
-	if r.channel.Send(&control.Message{Fault: r.source.pack(f)}) != nil {
+	if r.channel.Send(&control.Legacy{Fault: r.source.pack(f)}) != nil {
 		r.state.note(EvidenceStayed(r.hosts.self.Host.Node))
-		r.send(&control.Message{Fault: &evidence.Packed{Event: *m}})
+		r.send(&control.Legacy{Fault: &evidence.Packed{Event: *m}})
 	}
 }
 

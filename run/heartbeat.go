@@ -38,7 +38,7 @@ func (h *heartbeat) beat() {
 		if tick || changed || h.isDue() {
 			status := h.status()
 			status.Tick, h.sent, h.reached = tick, time.Now(), total(status.Reached)
-			h.send(&control.Message{Status: &status})
+			h.send(&control.Legacy{Status: &status})
 		}
 	}
 }

@@ -118,7 +118,9 @@ func (r *run) begin() {
 // listen handles the peer's messages. The run dies with the channel.
 func (r *run) listen() {
 	defer r.state.die()
-	err := r.channel.Listen(r.handle)
+	control.Asking.Handle(r.channel, func(q control.Question) (*control.Answer, error) { return r.answer(&q), nil })
+	control.PayloadFile.Handle(r.channel, r.FileSize, r.source.receiveFile)
+	err := r.channel.ListenLegacy(r.handle)
 	loss, lost := errors.AsType[*control.Loss](err)
 	// Some proxies answer a half-close by closing both ways, and lose the
 	// trailer. After the peer's last message, that is no loss.
@@ -131,7 +133,7 @@ func (r *run) listen() {
 	r.state.losePeer(Lost(r.hosts.peer.Host.Node, err))
 }
 
-func (r *run) handle(m *control.Message) {
+func (r *run) handle(m *control.Legacy) {
 	switch {
 	case m.Status != nil:
 		r.streams.advance(m.Status)
@@ -141,16 +143,12 @@ func (r *run) handle(m *control.Message) {
 		}
 	case m.Fault != nil:
 		r.adopt(m.Fault)
-	case m.Question != nil:
-		r.background.Go(func() { r.channel.Answer(m.Question, r.answer(m.Question)) })
 	case r.role == event.Dialer: // the rest are for the listener
 	case m.BadRecord != nil:
 		r.adoptBadRecord(m.BadRecord)
 	case m.Streams != nil:
 		r.takeUp(m.Streams)
 	case r.state.begun.isOpen(): // the rest come before the run begins
-	case m.File != nil:
-		r.source.receiveFile(m.File)
 	case m.Begin:
 		r.begin()
 	}
@@ -170,7 +168,7 @@ func (r *run) takeUp(plans []control.Plan) {
 }
 
 // send gives the run up if a message cannot be sent, as the peer would never know of it.
-func (r *run) send(m *control.Message) {
+func (r *run) send(m *control.Legacy) {
 	if err := r.channel.Send(m); err != nil {
 		r.state.lose(err.Error())
 	}
@@ -187,7 +185,7 @@ func (r *run) finalise() {
 	r.faults.Wait()
 	counts, facts, results := r.counts(), r.facts(), slices.Concat(flows, r.streams.history().results)
 	r.state.update(func(s *control.Status) { s.Counts, s.Final, s.Streams = counts, &facts, results })
-	r.send(&control.Message{Status: new(r.status())})
+	r.send(&control.Legacy{Status: new(r.status())})
 }
 
 // conclude ends the run, and gives its summary or why it could not be set up.
@@ -195,6 +193,7 @@ func (r *run) conclude() (*event.Summary, error) {
 	r.awaitLastFaults()
 	r.channel.Close()
 	r.background.Wait()
+	r.channel.Wait()
 	r.faults.Wait()
 	r.recording.Close()
 	r.source.release()

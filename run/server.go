@@ -15,6 +15,7 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/settings"
 	"wireproof/internal/tracer"
 	"wireproof/run/udp"
 )
@@ -25,8 +26,8 @@ type Server struct {
 	Caps
 	// Once serves one run and stops.
 	Once bool
-	// Agent, if set, takes a mesh's tasks until the channel ends, and drains them when ctx does.
-	Agent func(ctx context.Context, s *Server, channel *control.Channel, enrol control.Open) error
+	// Offers are what it serves besides runs and tracing.
+	Offers []control.Offer
 	// HTTP, if set, takes the connections that speak HTTP.
 	HTTP HTTPServer
 	// OnStart, if set, is called once ServeMesh may be.
@@ -129,60 +130,40 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 	request.Timeout = max(request.Timeout, 10*time.Millisecond)
 	channel := control.NewChannel(conn, request, event.Listener)
 	defer channel.Abort()
-	keep := context.AfterFunc(s.stopping, channel.Abort)
-	proposal, err := channel.Receive()
-	if !keep() || err != nil {
+	offers := append([]control.Offer{
+		control.Running.Offer(func(_ context.Context, c *control.Channel, open control.Open, accept func(control.Greeting)) error {
+			hosts := newHosts(s.End, conn.Conn, event.Listener)
+			hosts.peer = open.Dialer
+			return s.serveRun(setup{
+				End: s.End, open: open, role: event.Listener, hosts: hosts,
+				conn: conn, channel: channel, secret: request.Secret, port: s.port, maxTime: s.MaxTime,
+			}, accept)
+		}),
+		control.Tracing.Offer(func(ctx context.Context, c *control.Channel, test settings.Test, accept func(control.None)) error {
+			if s.Once {
+				return hint.With(errors.New("it serves one run only (--once), and tracing is another"), "start it without --once")
+			}
+			tcp, _ := s.listener.(syscall.Conn)
+			return tracer.Listeners{TCP: tcp, UDP: s.port.Socket()}.Serve(ctx, c, conn, test, accept)
+		}),
+	}, s.Offers...)
+	err := channel.Serve(s.stopping, offers...)
+	if _, lost := errors.AsType[*control.Loss](err); lost {
 		if damaged, _ := channel.Damaged(); damaged > 0 {
 			s.Complain(fmt.Errorf("a run from %s never began: %w", conn.RemoteAddr(), err))
 		}
-		return
-	}
-	switch {
-	case proposal.Open != nil:
-		hosts := newHosts(s.End, conn.Conn, event.Listener)
-		hosts.peer = proposal.Open.Dialer
-		err = s.serveRun(setup{
-			End: s.End, open: *proposal.Open, role: event.Listener, hosts: hosts,
-			conn: conn, channel: channel, secret: request.Secret, port: s.port, maxTime: s.MaxTime,
-		})
-	case proposal.Enrol != nil:
-		err = s.ServeMesh(channel, *proposal.Enrol, conn)
-	case proposal.Trace != nil && s.Once:
-		err = errors.New("it serves one run only (--once), and tracing is another")
-		err = hint.With(err, "start it without --once")
-	case proposal.Trace != nil:
-		tcp, _ := s.listener.(syscall.Conn)
-		err = tracer.Listeners{TCP: tcp, UDP: s.port.Socket()}.Serve(s.stopping, channel, conn, proposal.Trace.Test)
-	default:
-		err = errors.New("this receiver does not know that request")
-	}
-	if err != nil {
+	} else if err != nil {
 		s.Complain(fmt.Errorf("refused %s: %w", conn.RemoteAddr(), err))
-		channel.Refuse(err)
 	}
 }
 
-// ServeMesh is a mesh's agent until the channel ends. It returns only a refusal.
-func (s *Server) ServeMesh(channel *control.Channel, enrol control.Open, conn *session.Conn) error {
-	if s.Once || s.Agent == nil {
-		return errors.New("a receiver with --once takes no part in a mesh")
-	}
-	if err := s.permits(enrol, event.Forward); err != nil {
-		return err
-	}
-	greeting := control.Greeting{Host: event.Host{Node: event.Node{Name: s.Name}, Labels: s.Labels}}
-	err := channel.Send(&control.Message{Accept: &control.Accept{Listener: greeting}})
-	if err == nil {
-		err = s.Agent(s.stopping, s, channel, enrol)
-	}
-	if err != nil {
-		s.Complain(fmt.Errorf("lost the coordinator at %s: %w", conn.RemoteAddr(), err))
-	}
-	return nil
+// Permits says why this receiver would not dial a test for another, with a payload file of the given size.
+func (s *Server) Permits(test settings.Test, parent string, fileSize int) error {
+	return s.permits(control.Open{Run: parent, Test: test, FileSize: fileSize}, event.Forward)
 }
 
 // serveRun takes a run to its summary. It returns an error only to refuse.
-func (s *Server) serveRun(with setup) error {
+func (s *Server) serveRun(with setup, accept func(control.Greeting)) error {
 	var r *run
 	finish, err := s.admit(with.open, with.secret, func() *run {
 		r = newRun(with)
@@ -192,7 +173,7 @@ func (s *Server) serveRun(with setup) error {
 	if err != nil {
 		return err
 	}
-	r.send(&control.Message{Accept: &control.Accept{Listener: r.hosts.self}})
+	accept(r.hosts.self)
 	r.start(s.stopping)
 	r.state.await(r.state.peerFinished)
 	r.finalise()

@@ -48,7 +48,7 @@ func newSource(open control.Open, file []byte, views ...event.Socket) *source {
 func (s *source) receiveFile(piece []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.file = control.AppendFile(s.file, piece, s.fileSize)
+	s.file = piece
 }
 
 // payloads is nil at an end that lacks the payload file.

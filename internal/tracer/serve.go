@@ -22,7 +22,7 @@ const maxProbes = 1024
 type Listeners struct{ TCP, UDP syscall.Conn }
 
 // Serve is the receiver's end of a Tracer, until the channel or ctx ends. An error is a refusal.
-func (l Listeners) Serve(ctx context.Context, channel *control.Channel, conn *session.Conn, test settings.Test) error {
+func (l Listeners) Serve(ctx context.Context, channel *control.Channel, conn *session.Conn, test settings.Test, accept func(control.None)) error {
 	if transport.Proxied(conn.Conn) {
 		return errors.New("its connections come from a proxy, so its probes would not follow the data")
 	}
@@ -40,20 +40,12 @@ func (l Listeners) Serve(ctx context.Context, channel *control.Channel, conn *se
 		},
 	}
 	defer context.AfterFunc(ctx, channel.Abort)()
-	if err := channel.Send(&control.Message{Accept: &control.Accept{}}); err != nil {
-		return err
-	}
-	// The dialler reports a loss.
-	_ = channel.Listen(func(m *control.Message) {
-		if m.Question == nil {
-			return
-		}
-		answer, err := answerProbes(ctx, sockets, m.Question.Trace)
-		if err != nil {
-			answer = &control.Answer{Error: err.Error()}
-		}
-		channel.Answer(m.Question, answer)
+	accept(control.None{})
+	control.Asking.Handle(channel, func(q control.Question) (*control.Answer, error) {
+		return answerProbes(ctx, sockets, q.Trace)
 	})
+	// The dialler reports a loss.
+	_ = channel.Listen()
 	return nil
 }
 

@@ -47,7 +47,7 @@ func Open(ctx context.Context, target Target) (*Tracer, error) {
 		channel.Abort()
 		return nil, fmt.Errorf("%s is not the receiver that was tested", target.Address)
 	}
-	if _, err := channel.Propose(ctx, &control.Message{Trace: &control.Open{Test: target.Test}}); err != nil {
+	if _, err := control.Tracing.Propose(ctx, channel, target.Test); err != nil {
 		return nil, err
 	}
 	t := &Tracer{
@@ -56,7 +56,7 @@ func Open(ctx context.Context, target Target) (*Tracer, error) {
 		target:   target, channel: channel,
 	}
 	// A loss shows in the answers.
-	go func() { _ = channel.Listen(func(*control.Message) {}) }()
+	go func() { _ = channel.ListenLegacy(func(*control.Legacy) {}) }()
 	return t, nil
 }
 

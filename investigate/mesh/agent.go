@@ -26,20 +26,36 @@ type agent struct {
 	running sync.WaitGroup
 }
 
-// Serve is the Agent of a run.Server. It runs tasks until the coordinator or the receiver stops, and
+// Offer makes a receiver a mesh's agent.
+func Offer(s *run.Server) control.Offer {
+	return control.Enrolling.Offer(func(ctx context.Context, c *control.Channel, enrol control.Open, accept func(control.Greeting)) error {
+		if s.Once {
+			return errors.New("a receiver with --once takes no part in a mesh")
+		}
+		if err := s.Permits(enrol.Test, enrol.Run, enrol.FileSize); err != nil {
+			return err
+		}
+		accept(control.Greeting{Host: event.Host{Node: event.Node{Name: s.Name}, Labels: s.Labels}})
+		if err := serve(ctx, s, c, enrol); err != nil {
+			s.Complain(fmt.Errorf("lost the coordinator at %s: %w", c.Conn.RemoteAddr(), err))
+		}
+		return nil
+	})
+}
+
+// serve runs tasks until the coordinator or the receiver stops, and
 // then waits for those in progress.
-func Serve(ctx context.Context, server *run.Server, channel *control.Channel, enrol control.Open) error {
+func serve(ctx context.Context, server *run.Server, channel *control.Channel, enrol control.Open) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	a, ended := &agent{server: server, channel: channel, enrol: enrol}, make(chan error, 1)
+	control.PayloadFile.Handle(channel, enrol.FileSize, func(file []byte) { a.file = file })
 	go func() {
 		defer stop()
-		ended <- channel.Listen(func(m *control.Message) {
+		ended <- channel.ListenLegacy(func(m *control.Legacy) {
 			switch {
 			case m.Dismiss:
 				stop()
-			case m.File != nil:
-				a.file = control.AppendFile(a.file, m.File, enrol.FileSize)
 			case m.Task != nil:
 				a.start(ctx, *m.Task)
 			}
@@ -124,7 +140,7 @@ func (t *taskRun) Keep(f *evidence.Fault) bool {
 	if f.HasHalves() && t.dumped.Add(1) <= int64(t.Dumps) {
 		packed = f.Pack(false)
 	}
-	if t.channel.Send(&control.Message{Update: &control.Update{Task: t.Number, Fault: packed}}) != nil {
+	if t.channel.Send(&control.Legacy{Update: &control.Update{Task: t.Number, Fault: packed}}) != nil {
 		t.sendUpdate(&control.Update{Fault: &evidence.Packed{Event: f.Mismatch}})
 	}
 	return kept
@@ -144,7 +160,7 @@ func (t *taskRun) Emit(e event.Event) {
 // sendUpdate sends an update. If it cannot be encoded, the task fails instead, or the coordinator would wait for it.
 func (t *taskRun) sendUpdate(update *control.Update) {
 	update.Task = t.Number
-	if err := t.channel.Send(&control.Message{Update: update}); err != nil {
+	if err := t.channel.Send(&control.Legacy{Update: update}); err != nil {
 		t.sendUpdate(&control.Update{Failure: err.Error()})
 	}
 }

@@ -81,9 +81,9 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 	c.dumps = newQuota(len(c.nodes), config.Test.MaxDumps, config.DumpBytes)
 	// Neither message can fail to encode, and a lost agent shows in its tasks.
 	defer context.AfterFunc(ctx, func() {
-		c.eachAgent(func(n *node) { _ = n.agent.Send(&control.Message{Dismiss: true}) })
+		c.eachAgent(func(n *node) { _ = n.agent.Send(&control.Legacy{Dismiss: true}) })
 	})()
-	c.eachAgent(func(n *node) { _ = n.agent.SendFile(ctx, config.File) })
+	c.eachAgent(func(n *node) { control.PayloadFile.Send(ctx, n.agent.Channel, config.File) })
 	c.intervals = &intervals{began: time.Now(), every: config.Test.Interval.Std(), lag: c.progressEvery() + tick}
 	c.testAll(ctx, schedule.queue(c.Repeat))
 	seconds := time.Since(c.intervals.began).Seconds()

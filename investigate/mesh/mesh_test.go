@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"wireproof/internal/event"
+	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
@@ -40,7 +41,9 @@ func cluster(tb testing.TB, nodes int) Config {
 		}
 		config.Addresses = append(config.Addresses, listener.Addr().String())
 		serving.Go(func() {
-			_, _ = (&run.Server{End: silentEnd(fmt.Sprint("n", i)), Agent: Serve}).Serve(tb.Context(), listener)
+			server := &run.Server{End: silentEnd(fmt.Sprint("n", i))}
+			server.Offers = []control.Offer{Offer(server)}
+			_, _ = server.Serve(tb.Context(), listener)
 		})
 	}
 	return config

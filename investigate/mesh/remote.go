@@ -36,7 +36,7 @@ func dial(ctx context.Context, token session.Token, job run.Job) (*control.Diall
 func enrol(ctx context.Context, channel *control.Dialled, job run.Job) (r *remote, err error) {
 	r = &remote{Dialled: channel, ended: make(chan struct{}), pending: map[uint64]chan *control.Update{}}
 	proposal := &control.Open{Run: job.Parent, Test: job.Test, FileSize: len(job.File)}
-	r.greeting, err = channel.Propose(ctx, &control.Message{Enrol: proposal})
+	r.greeting, err = control.Enrolling.Propose(ctx, channel, *proposal)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (r *remote) isLocal() bool {
 
 func (r *remote) listen() {
 	defer close(r.ended)
-	err := r.Listen(func(m *control.Message) {
+	err := r.ListenLegacy(func(m *control.Legacy) {
 		if m.Update != nil {
 			r.deliver(m.Update)
 		}
@@ -98,7 +98,7 @@ func (r *remote) assign(task control.Task) <-chan *control.Update {
 	r.tasks++
 	task.Number, r.pending[r.tasks] = r.tasks, updates
 	r.mu.Unlock()
-	if err := r.Send(&control.Message{Task: &task}); err != nil {
+	if err := r.Send(&control.Legacy{Task: &task}); err != nil {
 		r.deliver(&control.Update{Task: task.Number, Failure: err.Error()})
 	}
 	return updates

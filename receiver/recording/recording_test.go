@@ -75,7 +75,8 @@ func peerThatSaw(t *testing.T, sent *capture.Sighting) *control.Channel {
 	for _, end := range []*control.Dialled{here, there} {
 		t.Cleanup(end.Abort)
 		go func() {
-			_ = end.Listen(func(m *control.Message) { end.Answer(m.Question, &control.Answer{Sighting: sent}) })
+			control.Asking.Handle(end.Channel, func(control.Question) (*control.Answer, error) { return &control.Answer{Sighting: sent}, nil })
+			_ = end.Listen()
 		}()
 	}
 	return here.Channel

@@ -1,6 +1,9 @@
+// Package control is the one reliable channel between two wireproofs. It knows
+// none of its users: each declares its own Service, Messages and Methods.
 package control
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync"
@@ -25,14 +28,18 @@ var ErrClosed = errors.New("it closed the control connection")
 // Each chunk travels in a mirrored frame, so one good half saves it, and what is
 // lost all the same goes again in smaller chunks. Any goroutine may call it.
 type Channel struct {
-	conn    *session.Conn
+	Conn *session.Conn
+	// Secret is as in Request.
+	Secret  uint64
 	timeout time.Duration
 	written atomic.Int64
 	// wake tells the writer that there may be something to send.
-	wake             chan struct{}
-	done             chan struct{}
-	running          sync.WaitGroup
-	questions        questions
+	wake    chan struct{}
+	done    chan struct{}
+	running sync.WaitGroup
+	calls   calls
+	// drained closes, for each queue, once Listen has handled its last message.
+	drained          [priorities]chan struct{}
 	faults           evidence.Backlog
 	reading, writing wire.Format
 
@@ -50,7 +57,12 @@ type Channel struct {
 // NewChannel takes over a connection whose handshake ended with the request.
 // The caller must Close or Abort it.
 func NewChannel(conn *session.Conn, request *Request, role event.Role) *Channel {
-	c := &Channel{conn: conn, timeout: request.Timeout, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	c := &Channel{Conn: conn, Secret: request.Secret, timeout: request.Timeout}
+	c.wake, c.done = make(chan struct{}, 1), make(chan struct{})
+	c.calls.handlers, c.calls.waiting = map[string]func(envelope) error{}, map[uint64]chan envelope{}
+	for p := range c.drained {
+		c.drained[p] = make(chan struct{})
+	}
 	c.changed.L, c.out.size = &c.mu, firstChunk
 	c.written.Store(conn.Written)
 	transport.LimitBackOff(conn.Conn, conn.RoundTrip)
@@ -75,17 +87,23 @@ func NewChannel(conn *session.Conn, request *Request, role event.Role) *Channel 
 // Formats are those of the frames that this end reads and writes.
 func (c *Channel) Formats() (in, out wire.Format) { return c.reading, c.writing }
 
-// Send queues a message, and waits while its queue is full. It fails only for a
-// message that cannot be sent at all; Listen reports a lost peer.
-func (c *Channel) Send(m *Message) error {
-	raw, err := encode(m)
+// send queues a message, and waits while its queue is full.
+func (c *Channel) send(ctx context.Context, p priority, e envelope, body any) error {
+	raw, err := encode(e, body)
 	if err != nil {
 		return err
 	}
-	p := m.priority()
+	defer context.AfterFunc(ctx, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.changed.Broadcast()
+	})()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for len(c.out.queued[p]) > maxQueued[p] && c.err == nil {
+		if ctx.Err() != nil {
+			return ErrNoAnswer
+		}
 		c.changed.Wait()
 	}
 	if c.err == nil && !c.closing {
@@ -93,6 +111,13 @@ func (c *Channel) Send(m *Message) error {
 		c.wakeWriter()
 	}
 	return nil
+}
+
+func priorityOf(isBulk bool) priority {
+	if isBulk {
+		return bulk
+	}
+	return urgent
 }
 
 // Backlogged says that urgent messages are waiting, so that one which a later
@@ -119,20 +144,16 @@ func (c *Channel) Flush() {
 	}
 }
 
-// Receive returns the next urgent message. It is for the first ones, before Listen.
-func (c *Channel) Receive() (*Message, error) { return c.receive(urgent) }
-
-// Listen calls handle with each message, from one goroutine for each queue, until
-// the channel ends. It returns why: ErrClosed, or a *Loss.
-func (c *Channel) Listen(handle func(*Message)) error {
+// Listen gives each message to its handler, from one goroutine for each queue,
+// until the channel ends. It returns why: ErrClosed, or a *Loss.
+func (c *Channel) Listen() error {
 	var listening sync.WaitGroup
 	for p := range priorities {
 		listening.Go(func() {
-			for m, err := c.receive(p); err == nil; m, err = c.receive(p) {
-				if m.Answer != nil {
-					c.questions.resolve(m.Answer)
-				} else {
-					handle(m)
+			defer close(c.drained[p])
+			for e, err := c.receive(p); err == nil; e, err = c.receive(p) {
+				if err := c.dispatch(p, e); err != nil {
+					c.end(&Loss{Cause: err})
 				}
 			}
 		})
@@ -141,13 +162,16 @@ func (c *Channel) Listen(handle func(*Message)) error {
 	return c.Err()
 }
 
-func (c *Channel) receive(p priority) (*Message, error) {
-	m, err := decode(priorityReader{c, p})
+// Wait returns, after Listen, once no Method is being answered.
+func (c *Channel) Wait() { c.calls.answering.Wait() }
+
+func (c *Channel) receive(p priority) (envelope, error) {
+	e, err := decode(priorityReader{c, p})
 	if err != nil {
 		c.end(&Loss{Cause: err})
-		return nil, c.Err()
+		return e, c.Err()
 	}
-	return m, nil
+	return e, nil
 }
 
 type priorityReader struct {
@@ -180,13 +204,13 @@ func (c *Channel) Close() {
 	c.wakeWriter()
 	c.mu.Unlock()
 	c.running.Wait()
-	_ = c.conn.Close()
+	_ = c.Conn.Close()
 }
 
 // Abort ends the channel at once.
 func (c *Channel) Abort() {
 	c.end(&Loss{Cause: errors.New("the control connection was given up")})
-	_ = c.conn.Close()
+	_ = c.Conn.Close()
 	c.running.Wait()
 }
 
@@ -202,9 +226,9 @@ func (c *Channel) end(err error) {
 	c.mu.Unlock()
 	switch {
 	case first && errors.Is(err, ErrClosed):
-		_ = c.conn.SetWriteDeadline(time.Now().Add(c.timeout))
+		_ = c.Conn.SetWriteDeadline(time.Now().Add(c.timeout))
 	case first:
-		_ = c.conn.Close()
+		_ = c.Conn.Close()
 	}
 }
 

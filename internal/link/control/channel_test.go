@@ -2,6 +2,7 @@ package control
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -13,12 +14,19 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/hint"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport/transporttest"
 	"wireproof/receiver/evidence"
 )
 
 const timeout = 30 * time.Second
+
+var (
+	piece  = Message[[]byte]{Name: "piece", Bulk: true}
+	count  = Message[uint64]{Name: "count"}
+	double = Method[float64, float64]{Name: "double"}
+)
 
 // connect joins two channels through a path that does the same to both directions.
 func connect(way func() transporttest.Copier) (near, far *Channel) {
@@ -65,20 +73,14 @@ func TestMessagesArriveWholeAndInOrderOverANoisyPath(t *testing.T) {
 				listening sync.WaitGroup
 			)
 			far.OnFault(func(*evidence.Fault) { faults++ })
-			listening.Go(func() {
-				_ = far.Listen(func(m *Message) {
-					if m.Question != nil {
-						asked = append(asked, m.Question.Number)
-					} else {
-						got = append(got, m.File...)
-					}
-				})
-			})
+			count.Handle(far, func(number uint64) { asked = append(asked, number) })
+			piece.Handle(far, func(bytes []byte) { got = append(got, bytes...) })
+			listening.Go(func() { _ = far.Listen() })
 			for number := range uint64(20) {
-				piece := make([]byte, 1+random.IntN(1<<random.IntN(15)))
-				_, _ = rand.NewChaCha8([32]byte{byte(number)}).Read(piece)
-				sent = append(sent, piece...)
-				_, _ = near.Send(&Message{File: piece}), near.Send(&Message{Question: &Question{Number: number}})
+				next := make([]byte, 1+random.IntN(1<<random.IntN(15)))
+				_, _ = rand.NewChaCha8([32]byte{byte(number)}).Read(next)
+				sent = append(sent, next...)
+				_, _ = piece.Send(near, next), count.Send(near, number)
 			}
 			near.Close()
 			far.Close()
@@ -94,30 +96,34 @@ func TestMessagesArriveWholeAndInOrderOverANoisyPath(t *testing.T) {
 func TestAReaderThatIsBusyHoldsUpOnlyItsQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := connect(clean)
-		file, received := make([]byte, 2*readWindow), 0
+		file, received, began := make([]byte, 2*readWindow), 0, time.Now()
 		_, _ = rand.NewChaCha8([32]byte{}).Read(file)
 		var running sync.WaitGroup
-		running.Go(func() { _ = near.Listen(func(*Message) {}) })
+		running.Go(func() { _ = near.Listen() })
+		double.Handle(far, func(x float64) (float64, error) { return 2 * x, nil })
+		piece.Handle(far, func(bytes []byte) {
+			time.Sleep(2 * timeout)
+			received += len(bytes)
+		})
 		running.Go(func() {
-			err := far.Listen(func(m *Message) {
-				if m.Question != nil {
-					far.Answer(m.Question, &Answer{})
-					return
-				}
-				time.Sleep(2 * timeout)
-				received += len(m.File)
-			})
-			if !errors.Is(err, ErrClosed) {
+			if err := far.Listen(); !errors.Is(err, ErrClosed) {
 				t.Error(err)
 			}
 		})
 		running.Go(func() {
-			_ = near.SendFile(t.Context(), file)
+			Upload{Name: piece.Name}.Send(t.Context(), near, file)
 			near.Close()
 		})
 		time.Sleep(3 * timeout)
-		if told := near.Ask(Question{}, time.Millisecond); told.Error != "" {
-			t.Error(told.Error)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		if got, err := double.Call(ctx, near, 2); got != 4 || err != nil {
+			t.Error(got, err)
+		}
+		// The time limit covers the wait for room in a full queue.
+		queued := Method[float64, float64]{Name: double.Name, BulkQuestion: true}
+		if _, err := queued.Call(ctx, near, 2); !errors.Is(err, ErrNoAnswer) || time.Since(began) > 4*timeout {
+			t.Error(err, time.Since(began))
 		}
 		running.Wait()
 		far.Close()
@@ -132,7 +138,7 @@ func TestAMessageThatCannotBeSentIsAnError(t *testing.T) {
 		near, far := connect(clean)
 		defer far.Abort()
 		defer near.Abort()
-		err := near.Send(&Message{Update: &Update{Summary: &event.Summary{Seconds: math.NaN()}}})
+		_, err := double.Call(t.Context(), near, math.NaN())
 		if err == nil || !strings.Contains(err.Error(), "cannot be encoded") {
 			t.Errorf("got %v", err)
 		}
@@ -144,13 +150,31 @@ func TestAPathThatDestroysEveryChunkIsGivenUp(t *testing.T) {
 		near, far := connect(func() transporttest.Copier {
 			return transporttest.Packets(1448, func(packet []byte) []byte {
 				time.Sleep(time.Millisecond)
-				return bytes.ReplaceAll(packet, []byte("Dismiss"), []byte("dismiss"))
+				return bytes.ReplaceAll(packet, []byte("count"), []byte("mount"))
 			})
 		})
 		defer far.Abort()
 		defer near.Abort()
-		_ = near.Send(&Message{Dismiss: true})
-		if err := near.Listen(func(*Message) {}); !strings.Contains(err.Error(), "damaged each time") {
+		_ = count.Send(near, 1)
+		if err := near.Listen(); !strings.Contains(err.Error(), "damaged each time") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestAnErrorComesBackWithItsHint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := connect(clean)
+		defer far.Abort()
+		defer near.Abort()
+		double.Handle(far, func(float64) (float64, error) { return 0, hint.With(errors.New("too large"), "halve it") })
+		go func() { _ = far.Listen() }()
+		go func() { _ = near.Listen() }()
+		if _, err := double.Call(t.Context(), near, 1); err == nil || hint.Text(err) != "too large\nhalve it" {
+			t.Errorf("got %v", err)
+		}
+		_, err := Method[None, None]{Name: "other"}.Call(t.Context(), near, None{})
+		if err == nil || err.Error() != errUnknown.Error() {
 			t.Errorf("got %v", err)
 		}
 	})

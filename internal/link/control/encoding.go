@@ -11,8 +11,18 @@ import (
 	"sync"
 )
 
-// A message travels as four bytes of length, and its JSON. The top bit of the
-// length says that the JSON is compressed.
+// envelope says what a message is. A question has a Name and a Call, and its answer only the Call.
+type envelope struct {
+	Name    string   `json:",omitempty"`
+	Call    uint64   `json:",omitempty"`
+	Failure *Failure `json:",omitempty"`
+	body    []byte
+}
+
+func (e envelope) isAnswer() bool { return e.Name == "" }
+
+// A message travels as four bytes of length, and two lines of JSON: its envelope
+// and its body. The top bit of the length says that the lines are compressed.
 const (
 	// maxMessage holds both halves of the largest mirrored frame.
 	maxMessage = 192 << 20
@@ -28,8 +38,11 @@ var compressors = sync.Pool{New: func() any {
 	return w
 }}
 
-func encode(m *Message) ([]byte, error) {
-	text, err := json.Marshal(m)
+func encode(e envelope, body any) ([]byte, error) {
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	err := errors.Join(encoder.Encode(e), encoder.Encode(body))
+	text := lines.Bytes()
 	if err != nil {
 		return nil, fmt.Errorf("a control message cannot be encoded: %w", err)
 	} else if len(text) > maxMessage {
@@ -50,26 +63,27 @@ func encode(m *Message) ([]byte, error) {
 }
 
 // decode returns io.EOF if the bytes end, even within a message.
-func decode(from io.Reader) (*Message, error) {
+func decode(from io.Reader) (e envelope, err error) {
 	var head [4]byte
 	if _, err := io.ReadFull(from, head[:]); err != nil {
-		return nil, io.EOF
+		return e, io.EOF
 	}
 	length := binary.LittleEndian.Uint32(head[:])
 	if length&^compressed > maxMessage {
-		return nil, errSenseless
+		return e, errSenseless
 	}
 	text := make([]byte, length&^compressed)
-	_, err := io.ReadFull(from, text)
+	_, err = io.ReadFull(from, text)
 	if err != nil {
-		return nil, io.EOF
+		return e, io.EOF
 	}
 	if length&compressed != 0 {
 		text, err = io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(text)), maxMessage))
 	}
-	m := new(Message)
-	if err := errors.Join(err, json.Unmarshal(text, m)); err != nil {
-		return nil, fmt.Errorf("%w: %w", errSenseless, err)
+	line, body, _ := bytes.Cut(text, []byte("\n"))
+	e.body = body
+	if err := errors.Join(err, json.Unmarshal(line, &e)); err != nil {
+		return e, fmt.Errorf("%w: %w", errSenseless, err)
 	}
-	return m, nil
+	return e, nil
 }

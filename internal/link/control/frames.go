@@ -55,15 +55,15 @@ func (c *Channel) write(format wire.Format) {
 			format.Seal(frame, next, length)
 			next = format.After(next, length)
 			// A write that fails shows as a read that fails.
-			n, _ := c.conn.Write(frame)
+			n, _ := c.Conn.Write(frame)
 			c.written.Add(int64(n))
 			pause = c.pauseAfter(s, pause, beat)
 			timer.Reset(pause)
 		}
 		if last {
 			format.PutHeader(frame, wire.Header{Mark: next})
-			_, _ = c.conn.Write(frame[:wire.HeaderSize])
-			_ = c.conn.CloseWrite()
+			_, _ = c.Conn.Write(frame[:wire.HeaderSize])
+			_ = c.Conn.CloseWrite()
 			return
 		}
 		due = false
@@ -101,7 +101,7 @@ func (c *Channel) pauseAfter(s segment, pause, beat time.Duration) time.Duration
 	case len(c.out.inFlight) == 0 || c.in.damaged+c.theirDamaged == 0 && len(s.bytes) == 0:
 		return beat
 	case len(s.bytes) > 0:
-		return min(beat, firstProbe+c.conn.RoundTrip)
+		return min(beat, firstProbe+c.Conn.RoundTrip)
 	default:
 		return min(beat, 2*pause)
 	}
@@ -110,15 +110,18 @@ func (c *Channel) pauseAfter(s segment, pause, beat time.Duration) time.Duration
 // timedReader gives up on a peer that is silent, or of whose frames none is whole.
 type timedReader struct {
 	*Channel
-	lastWhole time.Time
+	// unusable is when bytes first came that have made no whole frame since. It is zero if there are none.
+	unusable time.Time
 }
 
 var errAllDamaged = errors.New("control messages are damaged each time that they are sent")
 
 func (r *timedReader) Read(buffer []byte) (int, error) {
-	_ = r.conn.SetReadDeadline(time.Now().Add(r.timeout))
-	n, err := r.conn.Read(buffer)
-	if err == nil && time.Since(r.lastWhole) > 2*r.timeout {
+	_ = r.Conn.SetReadDeadline(time.Now().Add(r.timeout))
+	n, err := r.Conn.Read(buffer)
+	if r.unusable.IsZero() {
+		r.unusable = time.Now()
+	} else if err == nil && time.Since(r.unusable) > 2*r.timeout {
 		err = errAllDamaged
 	}
 	return n, err
@@ -126,7 +129,7 @@ func (r *timedReader) Read(buffer []byte) (int, error) {
 
 // read returns why the channel ended.
 func (c *Channel) read(format wire.Format) error {
-	source := &timedReader{c, time.Now()}
+	source := &timedReader{Channel: c}
 	reader := receiver.NewReader(source, format, wire.Mark{}, buffers, readWindow)
 	judge := receiver.Judge{Format: format}
 	for {
@@ -142,7 +145,7 @@ func (c *Channel) read(format wire.Format) error {
 			}
 		}
 		if body != nil {
-			source.lastWhole = time.Now()
+			source.unusable = time.Time{}
 			if err := c.take(body); err != nil {
 				return &Loss{Cause: err}
 			}

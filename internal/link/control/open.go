@@ -2,10 +2,8 @@ package control
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"wireproof/internal/event"
@@ -14,11 +12,37 @@ import (
 	"wireproof/internal/link/transport"
 )
 
+// Request ends a handshake, and says what the connection is for. It and Reply
+// are not sent again if damaged, so they fit in the smallest of packets.
+type Request struct {
+	// Secret keys the frames of a channel, and names it to the connections that join it.
+	Secret uint64
+	// Timeout is how long a channel's peer may be silent.
+	Timeout time.Duration `json:",omitempty"`
+	// Join makes this a connection for the users of a channel. Without it, it is a channel.
+	Join *Join `json:",omitempty"`
+}
+
+// Join offers a connection beside a channel.
+type Join struct {
+	ID StreamID
+	// Try counts up, so that a connection replaces one that was given up.
+	Try    int `json:",omitempty"`
+	Socket event.Socket
+}
+
+// Reply answers a Request.
+type Reply struct {
+	// Instance is the same in every reply of one process, which exposes a load balancer.
+	Instance string
+	Refusal  string `json:",omitempty"`
+	// Socket is the listener's view of a connection that joins.
+	Socket event.Socket `json:",omitzero"`
+}
+
 // Dialled is a channel at the end that opened it.
 type Dialled struct {
 	*Channel
-	Conn   *session.Conn
-	Secret uint64
 	// Instance is the process that answered.
 	Instance string
 	// Redials counts the handshakes that were damaged before this one.
@@ -28,60 +52,24 @@ type Dialled struct {
 
 // Dial opens a channel, which gives up on a peer that is silent for timeout.
 func Dial(ctx context.Context, dialer session.Dialer, timeout time.Duration) (*Dialled, error) {
-	d := &Dialled{Secret: rand.Uint64(), address: dialer.Transport.String()}
+	d := &Dialled{address: dialer.Transport.String()}
 	dialer.OnDamage = func() { d.Redials++ }
-	request, reply := &Request{Secret: d.Secret, Timeout: timeout}, new(Reply)
+	request, reply := &Request{Secret: rand.Uint64(), Timeout: timeout}, new(Reply)
 	conn, err := session.Open(ctx, dialer, func(transport.Conn) *Request { return request }, reply)
 	if err != nil {
 		return nil, err
 	}
 	if reply.Refusal != "" {
 		_ = conn.Close()
-		return nil, Accept{Refusal: reply.Refusal}.Err(d.address)
+		return nil, (&Failure{Cause: reply.Refusal}).Refusal(d.address)
 	}
-	d.Conn, d.Instance, d.Channel = conn, reply.Instance, NewChannel(conn, request, event.Dialer)
+	d.Instance, d.Channel = reply.Instance, NewChannel(conn, request, event.Dialer)
 	return d, nil
 }
 
 // Over opens one end of a channel with no handshake, on a connection that ssh has authenticated.
 func Over(conn transport.Conn, address string, timeout time.Duration, role event.Role) *Dialled {
-	c := &session.Conn{Conn: conn}
-	return &Dialled{Channel: NewChannel(c, &Request{Timeout: timeout}, role), Conn: c, address: address}
-}
-
-// Start is the event with which either end begins the run.
-func (o *Open) Start(role event.Role, listener event.Node) *event.Start {
-	return &event.Start{
-		Role: role, Dialer: o.Dialer.Host.Node, Listener: listener, Command: o.Command,
-		Connections: o.Test.Connections(), Directions: o.Test.Directions(),
-		Seconds: o.Test.Limit().Seconds(), Bytes: int64(o.Test.Bytes),
-	}
-}
-
-// Propose sends an Open or an Enrol, and waits for the listener to accept. After
-// an error the channel has ended.
-func (d *Dialled) Propose(ctx context.Context, proposal *Message) (Greeting, error) {
-	defer context.AfterFunc(ctx, d.Abort)()
-	err := d.Send(proposal)
-	var answer *Message
-	if err == nil {
-		answer, err = d.Receive()
-	}
-	switch {
-	case ctx.Err() != nil:
-		err = fmt.Errorf("stopped during the handshake with %s: %w", d.address, ctx.Err())
-	case err != nil:
-		err = transport.Mark(fmt.Errorf("lost %s before the test began: %w", d.address, err), transport.ErrUnreachable)
-	case answer.Accept == nil:
-		err = fmt.Errorf("%s: %w", d.address, errSenseless)
-	case answer.Accept.Refusal != "":
-		d.Close()
-		err = answer.Accept.Err(d.address)
-	default:
-		return answer.Accept.Listener, nil
-	}
-	d.Abort()
-	return Greeting{}, err
+	return &Dialled{Channel: NewChannel(&session.Conn{Conn: conn}, &Request{Timeout: timeout}, role), address: address}
 }
 
 // Leave closes the channel, or aborts it after the wait and two round trips. It
@@ -93,38 +81,75 @@ func (d *Dialled) Leave(wait time.Duration) (damaged int64) {
 	return d.Redials + here + there
 }
 
-// Refusal is the answer no.
-func Refusal(cause error) *Accept { return &Accept{Refusal: cause.Error(), Hint: hint.Of(cause)} }
-
-// Err is a refusal as the dialler's error.
-func (a Accept) Err(address string) error {
-	return hint.With(fmt.Errorf("%s refused the test: %s", address, a.Refusal), a.Hint)
+// Refusal is the dialler's error when the listener at an address has said no.
+func (f *Failure) Refusal(address string) error {
+	return hint.With(fmt.Errorf("%s refused the test: %s", address, f.Cause), f.Hint)
 }
 
-// Refuse answers a proposal with no, and closes the channel.
-func (c *Channel) Refuse(cause error) {
-	_ = c.Send(&Message{Accept: Refusal(cause)})
-	c.Close()
+// Service is something that a channel is opened for. The dialler proposes it
+// and the listener accepts or refuses, before either end listens.
+type Service[P, A any] struct{ Name string }
+
+// Propose waits for the listener to accept. After an error the channel has ended.
+func (s Service[P, A]) Propose(ctx context.Context, d *Dialled, proposal P) (accepted A, err error) {
+	defer context.AfterFunc(ctx, d.Abort)()
+	var answer envelope
+	if err = d.send(ctx, urgent, envelope{Name: s.Name}, proposal); err == nil {
+		answer, err = d.receive(urgent)
+	}
+	switch {
+	case ctx.Err() != nil:
+		err = fmt.Errorf("stopped during the handshake with %s: %w", d.address, ctx.Err())
+	case err != nil:
+		err = transport.Mark(fmt.Errorf("lost %s before the test began: %w", d.address, err), transport.ErrUnreachable)
+	case answer.Failure != nil:
+		d.Close()
+		err = answer.Failure.Refusal(d.address)
+	default:
+		if accepted, err = open[A](answer); err == nil {
+			return accepted, nil
+		}
+		err = fmt.Errorf("%s: %w", d.address, err)
+	}
+	d.Abort()
+	return accepted, err
 }
 
-// SendFile sends the payload file, and returns when the other end has it, is
-// gone, or ctx has ended.
-func (c *Channel) SendFile(ctx context.Context, file []byte) (err error) {
-	for piece := range slices.Chunk(file, 256<<10) {
-		if ctx.Err() == nil && c.Err() == nil {
-			err = errors.Join(err, c.Send(&Message{File: piece}))
+// Offer is a Service, with the listener's part in it.
+type Offer struct {
+	name  string
+	serve func(context.Context, *Channel, envelope) error
+}
+
+// Offer takes a function that either returns a refusal, or calls accept and then
+// uses the channel for as long as it likes.
+func (s Service[P, A]) Offer(serve func(ctx context.Context, c *Channel, proposal P, accept func(A)) error) Offer {
+	return Offer{s.Name, func(ctx context.Context, c *Channel, e envelope) error {
+		proposal, err := open[P](e)
+		if err != nil {
+			return err
+		}
+		return serve(ctx, c, proposal, func(accepted A) { c.answer(urgent, 0, accepted, nil) })
+	}}
+}
+
+// Serve waits for a proposal, and has its offer serve it. It returns a refusal,
+// which the dialler has been told of, or a *Loss if no proposal came.
+func (c *Channel) Serve(ctx context.Context, offers ...Offer) error {
+	keep := context.AfterFunc(ctx, c.Abort)
+	proposal, err := c.receive(urgent)
+	if !keep() || err != nil {
+		return &Loss{Cause: c.Err()}
+	}
+	err = errUnknown
+	for _, offer := range offers {
+		if offer.name == proposal.Name {
+			err = offer.serve(ctx, c, proposal)
 		}
 	}
-	if len(file) > 0 {
-		c.Flush()
+	if err != nil {
+		c.answer(urgent, 0, nil, err)
+		c.Close()
 	}
 	return err
-}
-
-// AppendFile adds a piece to a payload file that will have the given size.
-func AppendFile(file, piece []byte, size int) []byte {
-	if len(file)+len(piece) > size {
-		return file
-	}
-	return append(slices.Grow(file, size-len(file)), piece...)
 }

@@ -1,51 +1,7 @@
-// Package control is the one reliable message channel between two wireproofs,
-// and everything that they say on it. This file is the whole protocol above the
-// handshake. Messages are JSON.
-//
-// A run has one channel, and a data connection for each stream:
-//
-//	dialler                              listener
-//	Request for a channel       ->
-//	                            <-       Reply
-//	Open                        ->
-//	                            <-       Accept
-//	Request to Join, and Reply, on each data connection
-//	Streams, File, Begin        ->
-//	Status, Fault, Question, Answer, both ways; more Streams as they open
-//	Status that is Finished     ->
-//	                            <-       Status that is Final
-//	Status that is Final        ->
-//
-// Datagrams, under -u or to follow up checksum errors, take three questions from
-// the dialler: OpenFlows, SendFlows and EndFlows. Package datagram has the rest.
-//
-// A mesh has one channel to each node:
-//
-//	coordinator                          agent
-//	Enrol                       ->
-//	                            <-       Accept
-//	File, then each Task        ->       runs it, as the dialler above
-//	                            <-       Updates, the last with a Summary, a route or a Failure
-//
-// Tracing has a channel of its own, since probes need the 5-tuples of closed connections:
-//
-//	dialler                              listener
-//	Trace                       ->
-//	                            <-       Accept
-//	Question to Trace, each     ->       sends the probes to the dialler's address
-//	                            <-       Answer
-//
-// A node that --ssh starts has a channel over ssh's streams, with no handshake. These are fields of Launch:
-//
-//	here                                 node
-//	Setup                       ->
-//	                            <-       Ready, or Failure; it receives until the channel ends
-//	Task, Stop                  ->       or else a mesh's Enrol, as above
-//	                            <-       Events; each Fault is answered with Stored
-//	                            <-       Summary, or Failure
 package control
 
 import (
+	"context"
 	"encoding/json"
 	"net/netip"
 	"time"
@@ -53,6 +9,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/frame/wire"
+	"wireproof/internal/hint"
 	"wireproof/internal/link/session"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
@@ -61,37 +18,8 @@ import (
 	"wireproof/receiver/evidence"
 )
 
-// Request ends a handshake, and says what the connection is for. It and Reply
-// are not sent again if damaged, so they fit in the smallest of packets.
-type Request struct {
-	// Secret keys the frames of a channel and its streams, and names it to a Join.
-	Secret uint64
-	// Timeout is how long a channel's peer may be silent.
-	Timeout time.Duration `json:",omitempty"`
-	// Join makes this a data connection. Without it, it is a channel.
-	Join *Join `json:",omitempty"`
-}
-
-// Join offers a data connection. The listener holds it until Streams names it,
-// since the Reply may yet be damaged.
-type Join struct {
-	ID StreamID
-	// Try counts up, so that a connection replaces one that was given up.
-	Try    int `json:",omitempty"`
-	Socket event.Socket
-}
-
-// Reply answers a Request.
-type Reply struct {
-	// Instance is the same in every reply of one process, which exposes a load balancer.
-	Instance string
-	Refusal  string `json:",omitempty"`
-	// Socket is the listener's view of a data connection.
-	Socket event.Socket `json:",omitzero"`
-}
-
-// Message is one message on a channel. One field is set.
-type Message struct {
+// Legacy is one message on a channel. One field is set.
+type Legacy struct {
 	Open   *Open   `json:",omitempty"`
 	Accept *Accept `json:",omitempty"`
 	// Streams says what the data connections that have just joined are to carry.
@@ -121,7 +49,7 @@ type Message struct {
 }
 
 // priority keeps large messages, and those that must follow them, out of the way of the rest.
-func (m *Message) priority() priority {
+func (m *Legacy) priority() priority {
 	last := m.Status != nil && (m.Status.Finished || m.Status.Final != nil)
 	pcapng := m.Answer != nil && m.Answer.Sighting != nil
 	if last || pcapng || m.File != nil || m.Begin || m.Fault != nil || m.BadRecord != nil ||
@@ -424,5 +352,59 @@ type Stored struct {
 	Event event.Mismatch
 }
 
-// Failure is an error, and what to do about it.
-type Failure struct{ Cause, Hint string }
+// Send is to be replaced by typed messages.
+func (c *Channel) Send(m *Legacy) error {
+	return Message[*Legacy]{Name: "legacy", Bulk: m.priority() == bulk}.Send(c, m)
+}
+
+// Receive is to be replaced by typed messages.
+func (c *Channel) Receive() (*Legacy, error) {
+	e, err := c.receive(urgent)
+	if err != nil {
+		return nil, err
+	}
+	return open[*Legacy](e)
+}
+
+// ListenLegacy is to be replaced by typed messages.
+func (c *Channel) ListenLegacy(handle func(*Legacy)) error {
+	Message[*Legacy]{Name: "legacy"}.Handle(c, handle)
+	return c.Listen()
+}
+
+// Asking is to be replaced by typed methods.
+var Asking = Method[Question, *Answer]{Name: "ask"}
+
+// Ask is to be replaced by typed methods.
+func (c *Channel) Ask(q Question, timeout time.Duration) *Answer {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	a, err := Asking.Call(ctx, c, q)
+	if err != nil {
+		return &Answer{Error: err.Error()}
+	}
+	return a
+}
+
+// These are to move to their features.
+var (
+	Running     = Service[Open, Greeting]{Name: "run"}
+	Enrolling   = Service[Open, Greeting]{Name: "enrol"}
+	Tracing     = Service[settings.Test, None]{Name: "trace"}
+	PayloadFile = Upload{Name: "file"}
+)
+
+// Start is the event with which either end begins the run.
+func (o *Open) Start(role event.Role, listener event.Node) *event.Start {
+	return &event.Start{
+		Role: role, Dialer: o.Dialer.Host.Node, Listener: listener, Command: o.Command,
+		Connections: o.Test.Connections(), Directions: o.Test.Directions(),
+		Seconds: o.Test.Limit().Seconds(), Bytes: int64(o.Test.Bytes),
+	}
+}
+
+// Refusal is the answer no.
+func Refusal(cause error) *Accept { return &Accept{Refusal: cause.Error(), Hint: hint.Of(cause)} }
+
+// Err is a refusal as the dialler's error.
+func (a Accept) Err(address string) error { return (&Failure{a.Refusal, a.Hint}).Refusal(address) }
