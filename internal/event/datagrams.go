@@ -56,6 +56,8 @@ type FollowUpMethod string
 const (
 	ByDatagrams FollowUpMethod = "datagrams"
 	ByCapture   FollowUpMethod = "capture"
+	// ByCounters matches the drops of the run's own sockets with the host's checksum errors. It sees no bytes.
+	ByCounters FollowUpMethod = "counters"
 )
 
 // FollowUpOutcome says whose the checksum errors are.

@@ -25,6 +25,8 @@ type Mismatch struct {
 	Dump *string `json:"dump"`
 	// Discarded says that a checksum threw this packet away, or would have.
 	Discarded bool `json:"discarded"`
+	// Counted says that only counters showed the discarded segments, which Frames counts. There are then no halves.
+	Counted bool `json:"counted,omitempty"`
 	// Datagram says that the frame was a UDP datagram, and Connection its flow.
 	Datagram bool `json:"datagram,omitempty"`
 	// Request is the number of the HTTP request, which ends its URL.

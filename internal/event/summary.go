@@ -24,6 +24,8 @@ type Summary struct {
 
 	// Reasons say what was lost or stalled.
 	Reasons []string `json:"reasons,omitempty"`
+	// Untested lists what the verdict does not cover.
+	Untested []Untested `json:"untested,omitempty"`
 	// Notes are whole sentences that the reader should see with the verdict.
 	Notes []string `json:"notes,omitempty"`
 	// Command is the shell line that runs the same test.

@@ -278,3 +278,21 @@ func TestAFloodLeavesRoomForOtherPairs(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestALogGivesTheSuspectsOfTheLiveSummary(t *testing.T) {
+	for via, want := range map[string]event.SuspectKind{"http://proxy": event.SuspectPair, "": event.SuspectSender} {
+		run := event.Summary{Via: via}
+		for _, backend := range []string{"a", "b", "c"} {
+			run.Pairs = append(run.Pairs, event.Pair{
+				Sender: event.Node{Name: "client"}, Receiver: event.Node{Name: backend},
+				Verdict: event.Corrupt, Mismatches: 1,
+			})
+		}
+		run.Run, run.Role, run.Verdict, run.Mismatches = "r", event.Dialer, event.Corrupt, 3
+		l := New()
+		l.Emit(&run)
+		if got := l.Close().Suspects; len(got) == 0 || got[0].Kind != want {
+			t.Errorf("via %q: got %+v, want a %s", via, got, want)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
+	"wireproof/run/result"
 )
 
 // Report is all that the events add up to. As JSON it is a summary event with
@@ -95,8 +96,10 @@ func (l *Ledger) Close() *Report {
 	if r.Pairs == nil {
 		r.Pairs = []event.Pair{}
 	}
-	r.Suspects = blame.Suspects(r.Pairs)
-	r.Suspects = blame.WithShared(&r.Summary)
+	r.Suspects, r.Untested = result.Suspects(&r.Summary), result.StillUntested(&r.Summary)
+	if r.Via == "" {
+		r.Suspects = blame.WithShared(&r.Summary)
+	}
 	for _, kept := range l.evidence.kept {
 		m := *kept
 		pair := event.Pair{Sender: names.resolve(m.Sender), Receiver: names.resolve(m.Receiver)}

@@ -102,12 +102,22 @@ func (t *Totals) AddDetails(run *event.Summary) {
 	for _, note := range run.Notes {
 		s.Notes = appendNew(s.Notes, note)
 	}
+	for _, untested := range run.Untested {
+		t.addUntested(untested)
+	}
 	for _, count := range run.Patterns {
 		t.addPattern(count)
 	}
 	if run.Retries != nil {
 		s.Retries = new(*cmp.Or(s.Retries, &event.Retries{}))
 		s.Retries.Add(*run.Retries)
+	}
+}
+
+// addUntested keeps the first entry of each kind.
+func (t *Totals) addUntested(untested event.Untested) {
+	if !slices.ContainsFunc(t.sum.Untested, func(have event.Untested) bool { return have.Kind == untested.Kind }) {
+		t.sum.Untested = appendUpTo(maxListed, t.sum.Untested, untested)
 	}
 }
 
@@ -196,12 +206,32 @@ func (t *Totals) Summary() *event.Summary {
 	// A peer that was lost may have sent more than it lived to tell.
 	s.BytesSent = max(s.BytesSent, s.BytesVerified)
 	s.WireBytes = max(s.WireBytes, s.BytesSent)
-	s.Suspects = suspectsOf(&s)
+	s.Suspects, s.Untested = Suspects(&s), StillUntested(&s)
 	return &s
 }
 
-// suspectsOf blames no node for pairs that all go through one proxy, which could be the cause itself.
-func suspectsOf(s *event.Summary) []event.Suspect {
+// StillUntested leaves a direction out of what s did not test, once every pair was tested both ways.
+func StillUntested(s *event.Summary) []event.Untested {
+	isDirection := func(untested event.Untested) bool { return untested.Kind.IsDirection() }
+	if !slices.ContainsFunc(s.Untested, isDirection) {
+		return s.Untested
+	}
+	// A node has a port only where it listens, so the two directions spell it differently.
+	tested := map[event.Ends]bool{}
+	for _, pair := range s.Pairs {
+		ends := event.Ends{Sender: pair.Sender.WithoutPort(), Receiver: pair.Receiver.WithoutPort()}
+		tested[ends] = tested[ends] || pair.BytesVerified > 0 || pair.Mismatches > 0
+	}
+	for ends := range tested {
+		if len(s.Pairs) == 1 || !tested[event.Ends{Sender: ends.Receiver, Receiver: ends.Sender}] {
+			return s.Untested
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.Untested), isDirection)
+}
+
+// Suspects blames no node for pairs that all go through one proxy, which could be the cause itself.
+func Suspects(s *event.Summary) []event.Suspect {
 	if s.Via == "" {
 		return blame.Suspects(s.Pairs)
 	}

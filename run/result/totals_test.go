@@ -104,3 +104,22 @@ func TestManyPairsAreCopiedOnlyToChangeThem(t *testing.T) {
 		t.Error("the caller's pairs changed")
 	}
 }
+
+func TestADirectionStaysUntestedUntilARunTestsIt(t *testing.T) {
+	discarded := event.Untested{Kind: event.UntestedDiscarded}
+	forward, back := runOf(event.Intact, 1, 0), runOf(event.Intact, 1, 0)
+	forward.Untested = []event.Untested{{Kind: event.UntestedReverse}, discarded}
+	back.Untested = []event.Untested{{Kind: event.UntestedForward}}
+	back.Pairs[0].Sender, back.Pairs[0].Receiver = b, a
+
+	var totals Totals
+	totals.AddRun(forward)
+	totals.AddRun(forward)
+	if diff := cmp.Diff(forward.Untested, totals.Summary().Untested); diff != "" {
+		t.Error(diff)
+	}
+	totals.AddRun(back)
+	if diff := cmp.Diff([]event.Untested{discarded}, totals.Summary().Untested); diff != "" {
+		t.Error(diff)
+	}
+}
