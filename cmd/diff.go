@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/cmd/diffrun"
-	"wireproof/mirror/input"
+	"wireproof/mirror/paste"
 	"wireproof/report/diffview"
 )
 
@@ -68,7 +68,7 @@ the input is incomplete or has no verdict.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&o.from, "from", "", "read the inputs as `FORMAT`, or two as A,B: "+
-		strings.Join(input.FormatNames(), ", "))
+		strings.Join(paste.FormatNames(), ", "))
 	flags.IntVar(&o.context, "context", 2, "show `N` equal rows around a change")
 	flags.StringVar(&o.color, "color", "auto", "`WHEN` to colour: auto, always, never")
 	flags.IntVar(&o.width, "width", 0, "fit `N` columns (default: the terminal's, or 80)")

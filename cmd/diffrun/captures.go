@@ -13,16 +13,16 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/packet"
 	"wireproof/mirror"
-	"wireproof/mirror/input"
+	"wireproof/mirror/paste"
 	"wireproof/mirror/pcap"
 	"wireproof/receiver/evidence"
 	"wireproof/report/diffview"
 )
 
 // isCapture looks at the start of a file, and leaves all of it to be read.
-func isCapture(file *input.File) bool {
+func isCapture(file *paste.File) bool {
 	if file.Format != "" {
-		return file.Format == input.Pcap || file.Format == input.Pcapng
+		return file.Format == paste.Pcap || file.Format == paste.Pcapng
 	}
 	if at, err := file.Seek(0, io.SeekCurrent); err == nil {
 		return pcap.Holds(bufio.NewReader(io.NewSectionReader(file.File, at, pcap.HeadSize)))
@@ -32,13 +32,13 @@ func isCapture(file *input.File) bool {
 }
 
 // readEither reads two files as captures or as halves.
-func (r *Run) readEither(files [2]input.File) error {
+func (r *Run) readEither(files [2]paste.File) error {
 	first, second := isCapture(&files[0]), isCapture(&files[1])
 	if first && second {
 		return r.readCaptures(files[:]...)
 	}
 	if !first && !second {
-		return input.ReadTwo(files, r)
+		return paste.ReadTwo(files, r)
 	}
 	if second {
 		files[0], files[1] = files[1], files[0]
@@ -62,7 +62,7 @@ func withoutAttachments(paths []string) []string {
 // errCaptureInDir marks a capture in a directory of dumps. It is skipped, as the dumps report its damage already.
 var errCaptureInDir = errors.New("a capture among dumps")
 
-func (r *Run) readCaptures(files ...input.File) error {
+func (r *Run) readCaptures(files ...paste.File) error {
 	// The index is most of the heap, and has no pointers to follow, so frequent collections cost little.
 	defer debug.SetGCPercent(debug.SetGCPercent(20))
 	var inputs []pcap.Input
@@ -85,7 +85,7 @@ func (r *Run) readCaptures(files ...input.File) error {
 
 func (r *Run) damagedPacket(d *pcap.Damage) error {
 	halves := mirror.Halves{Original: d.Original, Changed: d.Changed}
-	pair := &input.Pair{Halves: halves, Notes: diffview.DamagedPacket(d), Inputs: []event.Input{
+	pair := &paste.Pair{Halves: halves, Notes: diffview.DamagedPacket(d), Inputs: []event.Input{
 		{Name: d.Sent.File, Format: d.Sent.Format, Holds: "original", Packet: d.Sent.Number},
 		{Name: d.Received.File, Format: d.Received.Format, Holds: "changed", Packet: d.Received.Number},
 	}}

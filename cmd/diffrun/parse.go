@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"wireproof/mirror"
-	"wireproof/mirror/input"
+	"wireproof/mirror/paste"
 )
 
 // ParseFormats takes --from: nothing, one format for both inputs, or one for each.
-func ParseFormats(text string) (formats [2]input.Format, err error) {
+func ParseFormats(text string) (formats [2]paste.Format, err error) {
 	if text == "" {
 		return formats, nil
 	}
@@ -18,7 +18,7 @@ func ParseFormats(text string) (formats [2]input.Format, err error) {
 		second = first
 	}
 	for i, name := range []string{first, second} {
-		formats[i], err = input.ParseFormat(name)
+		formats[i], err = paste.ParseFormat(name)
 		if err != nil {
 			return formats, fmt.Errorf("--from: %w", err)
 		}

@@ -13,7 +13,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/mirror/input"
+	"wireproof/mirror/paste"
 	"wireproof/report/diffview"
 )
 
@@ -48,7 +48,7 @@ func (r *Run) Read(paths []string) error {
 	for _, path := range paths {
 		if isDir(path) {
 			failures = append(failures, r.readDir(path))
-		} else if err := r.readOne(path, false); errors.Is(err, input.ErrNoPair) {
+		} else if err := r.readOne(path, false); errors.Is(err, paste.ErrNoPair) {
 			failures = append(failures, hint.With(err, r.noPairHint()))
 		} else {
 			failures = append(failures, err)
@@ -58,7 +58,7 @@ func (r *Run) Read(paths []string) error {
 }
 
 func (r *Run) noPairHint() string {
-	if format := r.options.Formats[0]; format != "" && !input.HoldsBoth(format) {
+	if format := r.options.Formats[0]; format != "" && !paste.HoldsBoth(format) {
 		return fmt.Sprintf("without such a paste, --from %s needs two files, the original and the changed one", format)
 	}
 	return usageHint
@@ -69,8 +69,8 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (r *Run) open(path string, format input.Format) (input.File, error) {
-	file := input.File{File: r.streams.Stdin, Label: "standard input", Format: format}
+func (r *Run) open(path string, format paste.Format) (paste.File, error) {
+	file := paste.File{File: r.streams.Stdin, Label: "standard input", Format: format}
 	if path != "-" {
 		opened, err := os.Open(path)
 		if err != nil {
@@ -87,7 +87,7 @@ func (r *Run) open(path string, format input.Format) (input.File, error) {
 }
 
 func (r *Run) readTwo(paths []string) error {
-	var files [2]input.File
+	var files [2]paste.File
 	for i, path := range paths {
 		file, err := r.open(path, r.options.Formats[i])
 		if err != nil {
@@ -111,7 +111,7 @@ func (r *Run) readOne(path string, inDir bool) error {
 		}
 		return r.readCaptures(file)
 	}
-	return input.Scan(file, file.Label, file.Format, r)
+	return paste.Scan(file, file.Label, file.Format, r)
 }
 
 // readDir reads the files in and below dir that hold something. It leaves out
@@ -133,7 +133,7 @@ func (r *Run) readDir(dir string) error {
 		if errors.Is(err, errCaptureInDir) {
 			return nil
 		}
-		if errors.Is(err, input.ErrNoPair) || errors.Is(err, input.ErrEmpty) || errors.Is(err, input.ErrTrinoLog) {
+		if errors.Is(err, paste.ErrNoPair) || errors.Is(err, paste.ErrEmpty) || errors.Is(err, paste.ErrTrinoLog) {
 			r.streams.Warn(fmt.Errorf("skipped %s, which is no dump", path))
 		} else {
 			found, failures = true, append(failures, err)

@@ -13,7 +13,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/mirror"
-	"wireproof/mirror/input"
+	"wireproof/mirror/paste"
 	"wireproof/report/diffview"
 )
 
@@ -27,7 +27,7 @@ const (
 // Options are the command's flags, parsed.
 type Options struct {
 	// Formats are those of the first and the second input; an empty one is detected.
-	Formats [2]input.Format
+	Formats [2]paste.Format
 	// Column, if set, says how an application reads the halves.
 	Column  *mirror.Column
 	Context int
@@ -70,14 +70,14 @@ func New(options Options, streams IO) *Run {
 	return &Run{options: options, streams: streams, verdict: newVerdict(), page: page}
 }
 
-// Pair compares two halves and reports on them. It implements input.Handler.
-func (r *Run) Pair(p *input.Pair) error { return r.compared(p, p.Compare(r.view())) }
+// Pair compares two halves and reports on them. It implements paste.Handler.
+func (r *Run) Pair(p *paste.Pair) error { return r.compared(p, p.Compare(r.view())) }
 
 func (r *Run) view() mirror.View {
 	return mirror.View{Context: r.options.Context, Findings: findingsWithHex}
 }
 
-func (r *Run) compared(p *input.Pair, diff *event.Diff) error {
+func (r *Run) compared(p *paste.Pair, diff *event.Diff) error {
 	if p.Mismatch != nil {
 		r.verdict.firstSight(p.Mismatch) // a dump is always shown, and its event is then not shown again
 	}
@@ -92,7 +92,7 @@ func (r *Run) compared(p *input.Pair, diff *event.Diff) error {
 	return r.report(diff)
 }
 
-func (r *Run) extract(p *input.Pair, diff *event.Diff) {
+func (r *Run) extract(p *paste.Pair, diff *event.Diff) {
 	if len(p.Gaps) > 0 {
 		r.fail("--extract", errors.New("the paste does not show all of the bytes"))
 		return
@@ -104,13 +104,13 @@ func (r *Run) extract(p *input.Pair, diff *event.Diff) {
 	}
 }
 
-// Event implements input.Handler. It passes on what a reader further down the pipe needs for the verdict.
+// Event implements paste.Handler. It passes on what a reader further down the pipe needs for the verdict.
 func (r *Run) Event(e event.Event, from event.Input) error {
 	r.verdict.add(e)
 	switch e := e.(type) {
 	case *event.Mismatch:
 		if r.verdict.firstSight(e) {
-			return r.excerpt(input.FromMismatch(e, from))
+			return r.excerpt(paste.FromMismatch(e, from))
 		}
 	case *event.Diff:
 		return r.excerpt(e)
@@ -126,7 +126,7 @@ func (r *Run) Event(e event.Event, from event.Input) error {
 	return r.streams.Failure()
 }
 
-// Torn implements input.Handler. The lost event may have been a mismatch, so
+// Torn implements paste.Handler. The lost event may have been a mismatch, so
 // it counts as a run that no summary closes, here and further down the pipe.
 func (r *Run) Torn(at event.Input, atEnd bool) error {
 	if !atEnd && r.verdict.torn == nil {
