@@ -8,13 +8,12 @@ import (
 	"os"
 	"slices"
 
-	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
 )
 
-func thisMachine() control.Machine {
+func thisMachine() machine {
 	name, _ := os.Hostname()
-	return control.Machine{Name: name, Addresses: transport.HostAddresses("")}
+	return machine{Name: name, Addresses: transport.HostAddresses("")}
 }
 
 // addressing chooses the address at which each node is dialled.
@@ -23,12 +22,12 @@ type addressing struct {
 	networks []netip.Prefix
 	family   int
 	// machines has each host that takes part, once.
-	machines []control.Machine
+	machines []machine
 	owners   map[netip.Addr]int
 }
 
-func (a *addressing) add(m control.Machine) {
-	same := func(o control.Machine) bool { return m.Name == o.Name && slices.Equal(m.Addresses, o.Addresses) }
+func (a *addressing) add(m machine) {
+	same := func(o machine) bool { return m.Name == o.Name && slices.Equal(m.Addresses, o.Addresses) }
 	if slices.ContainsFunc(a.machines, same) {
 		return
 	}
@@ -44,7 +43,7 @@ func (a *addressing) add(m control.Machine) {
 // own lists a node's addresses, the best first: those on a subnet that all the
 // hosts share, and then the one that ssh came to. It leaves out any that another
 // host has too, such as Docker's bridge.
-func (a *addressing) own(node control.Ready) (addresses []netip.Addr) {
+func (a *addressing) own(node readiness) (addresses []netip.Addr) {
 	rank := func(address netip.Prefix) (rank int) {
 		if !a.isShared(address.Masked()) {
 			rank += 4
@@ -68,7 +67,7 @@ func (a *addressing) own(node control.Ready) (addresses []netip.Addr) {
 }
 
 func (a *addressing) isShared(subnet netip.Prefix) bool {
-	return !slices.ContainsFunc(a.machines, func(m control.Machine) bool {
+	return !slices.ContainsFunc(a.machines, func(m machine) bool {
 		return !slices.ContainsFunc(m.Addresses, func(address netip.Prefix) bool {
 			return subnet.Contains(address.Addr()) && a.owners[address.Addr()] == 1
 		})

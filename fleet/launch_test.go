@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
 )
 
 func TestDestinations(t *testing.T) {
@@ -23,8 +22,8 @@ func TestDestinations(t *testing.T) {
 	}
 }
 
-func machineOf(name, addresses string) control.Machine {
-	m := control.Machine{Name: name}
+func machineOf(name, addresses string) machine {
+	m := machine{Name: name}
 	for text := range strings.FieldsSeq(addresses) {
 		m.Addresses = append(m.Addresses, netip.MustParsePrefix(text))
 	}
@@ -49,7 +48,7 @@ func TestChoiceOfAddress(t *testing.T) {
 		{name: "nothing in --network", own: "10.8.0.1/24", other: "10.8.0.2/24", network: "10.9.0.0/16"},
 		{name: "the same private address in two clouds", own: "10.0.0.4/24", other: "10.0.0.4/24"},
 	} {
-		a, node := addressing{family: c.family}, control.Ready{Machine: machineOf("a", c.own)}
+		a, node := addressing{family: c.family}, readiness{Machine: machineOf("a", c.own)}
 		node.Arrival, _ = netip.ParseAddr(c.arrival)
 		if c.network != "" {
 			a.networks = []netip.Prefix{netip.MustParsePrefix(c.network)}
