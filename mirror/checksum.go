@@ -63,8 +63,10 @@ func rewordChecksumClue(d *event.Diagnosis, m *event.Mismatch) {
 		switch {
 		case m.Datagram && clue.Kind == event.ClueChecksumNeutral:
 			d.Clues[i].Text = datagramNeutral
+		case m.Datagram && clue.Kind == event.ClueChecksumChanged && m.Rechecksummed:
+			d.Clues[i].Text = datagramRelayed
 		case m.Datagram && clue.Kind == event.ClueChecksumChanged:
-			d.Clues[i].Text = datagramDiscarded
+			d.Clues[i].Text = datagramSumChanged
 		case m.Datagram && clue.Kind == event.ClueLengthChanged:
 			d.Clues[i].Text = datagramResized
 		case m.Discarded && clue.Kind == event.ClueChecksumChanged:
@@ -75,14 +77,17 @@ func rewordChecksumClue(d *event.Diagnosis, m *event.Mismatch) {
 
 // Clues on the checksum, for damage that TCP did not deliver.
 const (
-	datagramNeutral = "The datagram had no checksum, and one would not have helped: the damage keeps the 16-bit sum " +
-		"of TCP and UDP, so it reaches applications too."
+	datagramNeutral = "The datagram had no checksum when it was sent, and one would not have helped: the damage " +
+		"keeps the 16-bit sum of TCP and UDP, so it reaches applications too."
 	segmentDiscarded = "The damage changes the TCP checksum, so TCP threw the segment away. " +
 		"It happened after that checksum was written."
 	datagramResized = "The datagram's length changed. Look at what writes its headers anew: a relay, a tunnel " +
 		"or a NAT."
-	datagramDiscarded = "The datagram had no checksum. That of TCP or UDP would have thrown it away, " +
-		"but passes about 1 in 65,536 of random damage."
+	datagramSumChanged = "The datagram had no checksum when it was sent. The damage changes the 16-bit sum of TCP " +
+		"and UDP, so a checksum catches it unless a relay or an offload writes a new one afterwards. " +
+		"About 1 in 65,536 of random damage keeps the sum."
+	datagramRelayed = "The damage changes the 16-bit sum of TCP and UDP, but something on the path, such as a relay, " +
+		"writes new checksums. Damage inside it gets a valid one, and reaches applications."
 )
 
 const lengthChangedClue = "The length changed. TCP numbers every byte, so damage on the wire cannot do that. " +

@@ -198,3 +198,15 @@ func TestGroups(t *testing.T) {
 		t.Errorf("%+v", all)
 	}
 }
+
+func TestADatagramsClueAllowsForARelay(t *testing.T) {
+	a := random(seeded(1), 1200)
+	for rechecksummed, want := range map[bool]string{false: "unless a relay", true: "reaches applications"} {
+		d := mirror.Dump{Original: a, Changed: flip(a, 99)}
+		d.Mismatch.Datagram, d.Mismatch.Rechecksummed = true, rechecksummed
+		mirror.Diagnose(&d)
+		if text := d.Mismatch.Clues[0].Text; !strings.Contains(text, want) || strings.Contains(text, "would have") {
+			t.Errorf("rechecksummed %v: %s", rechecksummed, text)
+		}
+	}
+}

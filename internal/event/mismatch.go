@@ -29,6 +29,8 @@ type Mismatch struct {
 	Counted bool `json:"counted,omitempty"`
 	// Datagram says that the frame was a UDP datagram, and Connection its flow.
 	Datagram bool `json:"datagram,omitempty"`
+	// Rechecksummed says that a datagram, which is sent with no checksum, arrived with one or through a relay.
+	Rechecksummed bool `json:"rechecksummed,omitempty"`
 	// Request is the number of the HTTP request, which ends its URL.
 	Request uint64 `json:"request,omitempty"`
 	// TLSError is set for damage that TLS found. There are then no halves, and Frame serves only to make the ID unique.
