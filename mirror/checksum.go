@@ -11,7 +11,7 @@ import (
 // checksumNeutral says that the halves differ, yet have the same TCP checksum. It adds up only the
 // bytes that can affect the sum: the edits, and those that shifted by an odd distance.
 func (h Halves) checksumNeutral(changes []align.Change) bool {
-	if len(changes) == 0 || len(h.Original) != len(h.Changed) {
+	if len(changes) == 0 || h.size(original) != h.size(changed) {
 		return false
 	}
 	var was, is uint64
@@ -20,17 +20,23 @@ func (h Halves) checksumNeutral(changes []align.Change) bool {
 		if (previous.A1-previous.B1)%2 != 0 {
 			e.A0, e.B0 = previous.A1, previous.B1
 		}
-		was += wordSum(h.Original, e.A0, e.A1)
-		is += wordSum(h.Changed, e.B0, e.B1)
+		was += wordSum(h.buffer(original).Slice(e.A0, e.A1))
+		is += wordSum(h.buffer(changed).Slice(e.B0, e.B1))
 		previous = e.Edit
 	}
 	return was%0xffff == is%0xffff
 }
 
-// wordSum adds up the part of data's 16-bit words that lies in a range, modulo 65,535.
-func wordSum(data []byte, from, to int) uint64 {
+// wordSum adds up the part of a half's 16-bit words that lies in b, modulo 65,535.
+func wordSum(b align.Buffer) (sum uint64) {
+	for _, piece := range b.Pieces(align.Piece) {
+		sum += pieceSum(piece)
+	}
+	return sum << (b.Offset() % 2 * 8) % 0xffff
+}
+
+func pieceSum(p []byte) uint64 {
 	var sum, carry uint64
-	p := data[from:to]
 	for ; len(p) >= 32; p = p[32:] {
 		sum, carry = bits.Add64(sum, binary.LittleEndian.Uint64(p), carry)
 		sum, carry = bits.Add64(sum, binary.LittleEndian.Uint64(p[8:]), carry)
@@ -41,7 +47,7 @@ func wordSum(data []byte, from, to int) uint64 {
 	for i, c := range p {
 		sum += uint64(c) << (i % 2 * 8)
 	}
-	return sum << (from % 2 * 8) % 0xffff
+	return sum % 0xffff
 }
 
 func checksumClue(d *event.Diagnosis) event.Clue {

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -28,12 +29,32 @@ type Halves struct {
 	OriginalOpen, ChangedOpen bool
 	// Clipped says that equal bytes before Start are not shown.
 	Clipped bool
+	// OnWire says that the halves are a packet or a part of a stream, so that the network may have done any damage.
+	OnWire bool
+	// files, if set, stand in for Original and Changed.
+	files *[2]align.Buffer
 }
+
+// InFiles returns halves of any size, which are read as they are needed. Use them within align.Reading.
+func InFiles(original, changed *io.SectionReader) Halves {
+	return Halves{files: &[2]align.Buffer{
+		align.InFile(original, int(original.Size())), align.InFile(changed, int(changed.Size())),
+	}}
+}
+
+func (h Halves) buffer(s side) align.Buffer {
+	if h.files != nil {
+		return h.files[s]
+	}
+	return align.InMemory([...][]byte{h.Original, h.Changed}[s])
+}
+
+func (h Halves) size(s side) int { return h.buffer(s).Len() }
 
 // Compare says what happened to the bytes, and shows as much of them as view asks for.
 func (h Halves) Compare(view View) event.Diagnosis {
-	h, changes := h.withoutOverhang(align.Compare(h.Original, h.Changed, maxFindings))
-	a := h.applyRule(changes, maxFindings)
+	h = h.withoutOverhang()
+	a := h.explain(maxFindings)
 	return h.diagnosis(a, h.findings(a), view)
 }
 
@@ -52,10 +73,13 @@ func Diagnose(d *Dump) { d.Mismatch.Diagnosis = d.Compare(eventView()) }
 
 // Compare is Halves.Compare with what the mismatch knows about the stream.
 func (d *Dump) Compare(view View) event.Diagnosis {
-	h, m := Halves{Original: d.Original, Changed: d.Changed}, &d.Mismatch
-	a := h.applyRule(align.Compare(d.Original, d.Changed, maxLiveFindings), maxLiveFindings)
-	if a.rule == nil {
-		a.changes = d.joinTraced(a.changes)
+	h, m := Halves{Original: d.Original, Changed: d.Changed, OnWire: true}, &d.Mismatch
+	a := h.explain(maxLiveFindings)
+	// Stamps have a period too, so where wrong bytes came from goes first.
+	if a.rule == nil || a.rule.Kind == event.RulePeriodic {
+		if joined := d.joinTraced(a.changes); len(joined) < len(a.changes) {
+			a = explanation{changes: joined}
+		}
 	}
 	findings := h.findings(a)
 	for i := range findings {
@@ -85,8 +109,8 @@ func (h Halves) diagnosis(a explanation, findings []event.Finding, view View) ev
 		Rule:            a.rule,
 		ChecksumNeutral: h.checksumNeutral(a.changes),
 		Start:           h.Start,
-		OriginalBytes:   h.offset(original, len(h.Original)) - h.Start,
-		ChangedBytes:    h.offset(changed, len(h.Changed)) - h.Start,
+		OriginalBytes:   h.offset(original, h.size(original)) - h.Start,
+		ChangedBytes:    h.offset(changed, h.size(changed)) - h.Start,
 		Excerpt:         h.excerpt(a, view),
 	}
 	d.Clues = h.clues(&d)
@@ -125,14 +149,14 @@ func (h Halves) finding(c align.Change) event.Finding {
 	if c.Copied {
 		f.CopyOf = new(at(c.CopyOf))
 	}
-	content := h.shownFrom(changed, result.B0, h.Changed[result.B0:result.B1])
+	content := h.shownFrom(changed, result.B0, min(result.B1-result.B0, sampleSize))
 	if result.B0 == result.B1 {
-		content = h.shownFrom(original, c.Offset, h.Original[c.Offset:][:c.Length])
+		content = h.shownFrom(original, c.Offset, min(c.Length, sampleSize))
 	}
-	f.Bytes = slices.Clone(content[:min(len(content), sampleSize)])
+	f.Bytes = slices.Clone(content)
 	switch {
 	case c.Kind == event.Bitflip:
-		f.Bits = flippedBits(h.originalOf(&f), h.arrived(&f))
+		f.Bits = flippedBits(h.originalOf(&f).Bytes(), h.arrived(&f).Bytes())
 	case c.Kind == event.Unaligned:
 		f.Length, f.ChangedLength = at(result.A1)-f.Offset, h.offset(changed, result.B1)-f.ChangedOffset
 	case c.Distance != 0:
@@ -143,10 +167,12 @@ func (h Halves) finding(c align.Change) event.Finding {
 }
 
 // originalOf returns the bytes of the original that f changed or removed. F must not be an insertion.
-func (h Halves) originalOf(f *event.Finding) []byte { return h.bytesAt(original, f.Offset, f.Length) }
+func (h Halves) originalOf(f *event.Finding) align.Buffer {
+	return h.bytesAt(original, f.Offset, f.Length)
+}
 
 // arrived returns the bytes that f put in the changed half.
-func (h Halves) arrived(f *event.Finding) []byte {
+func (h Halves) arrived(f *event.Finding) align.Buffer {
 	return h.bytesAt(changed, f.ChangedOffset, f.ChangedLength)
 }
 

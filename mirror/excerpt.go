@@ -74,7 +74,7 @@ func (h Halves) excerpt(a explanation, view View) []event.Span {
 // bufferSpans aligns the halves, with offsets that count in the buffers.
 func (h Halves) bufferSpans(edits []numberedEdit, view View) []event.Span {
 	var spans []event.Span
-	context := min(view.Context, len(h.Original)+len(h.Changed)) * rowSize
+	context := min(view.Context, h.size(original)+h.size(changed)) * rowSize
 	equal, head := align.Edit{}, -1
 	for _, e := range edits {
 		equal.A1, equal.B1 = e.A0, e.B0
@@ -93,7 +93,7 @@ func (h Halves) bufferSpans(edits []numberedEdit, view View) []event.Span {
 	if len(edits) == 0 {
 		return nil
 	}
-	equal.A1, equal.B1 = len(h.Original), len(h.Changed)
+	equal.A1, equal.B1 = h.size(original), h.size(changed)
 	return h.appendSpans(spans, numberedEdit{Edit: equal}, head, -1)
 }
 
@@ -130,8 +130,8 @@ func (h Halves) span(e align.Edit, finding int, folded bool) event.Span {
 		Finding: finding, Folded: folded,
 	}
 	if !folded {
-		span.Original = slices.Clone(h.Original[e.A0:e.A1])
-		span.Changed = slices.Clone(h.Changed[e.B0:e.B1])
+		span.Original = slices.Clone(h.buffer(original).Slice(e.A0, e.A1).Bytes())
+		span.Changed = slices.Clone(h.buffer(changed).Slice(e.B0, e.B1).Bytes())
 	}
 	return span
 }

@@ -1,14 +1,15 @@
 package mirror
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"wireproof/internal/hint"
+	"wireproof/mirror/align"
 )
 
 // Extract writes the halves into dir as original.bin and changed.bin, with the
@@ -22,16 +23,16 @@ func (h Halves) Extract(dir string, number int) (paths [2]string, err error) {
 		suffix = fmt.Sprintf("-%d.bin", number)
 	}
 	paths = [2]string{filepath.Join(dir, "original"+suffix), filepath.Join(dir, "changed"+suffix)}
-	if err := writeNew(paths[0], h.Original); err != nil {
+	if err := writeNew(paths[0], h.buffer(original)); err != nil {
 		return paths, err
 	}
-	return paths, writeNew(paths[1], h.Changed)
+	return paths, writeNew(paths[1], h.buffer(changed))
 }
 
-func writeNew(path string, data []byte) error {
+func writeNew(path string, data align.Buffer) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		if old, _ := os.ReadFile(path); bytes.Equal(old, data) {
+		if holds(path, data) {
 			return nil
 		}
 		return hint.With(fmt.Errorf("%s exists and holds other bytes", path), "remove it, or name another directory")
@@ -39,10 +40,21 @@ func writeNew(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	err = errors.Join(err, file.Close())
+	unread := align.Reading(func() { _, err = io.Copy(file, data.Reader()) })
+	err = errors.Join(unread, err, file.Close())
 	if err != nil {
 		_ = os.Remove(path)
 	}
 	return err
+}
+
+// holds says that a file can be read, and has just these bytes.
+func holds(path string, data align.Buffer) (equal bool) {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	return err == nil && align.Reading(func() { equal = data.Equal(align.InFile(file, int(info.Size()))) }) == nil && equal
 }

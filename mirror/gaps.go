@@ -63,8 +63,6 @@ func (h *Halves) appendFiller(filler int, length int64) {
 	h.Gaps = append(h.Gaps, gap)
 }
 
-func (h Halves) buffer(s side) []byte { return [...][]byte{h.Original, h.Changed}[s] }
-
 // gapsBefore counts the gaps whose filler ends at or before an index.
 func (h Halves) gapsBefore(s side, index int) int {
 	return sort.Search(len(h.Gaps), func(i int) bool { return h.Gaps[i].At[s]+h.Gaps[i].Filler > index })
@@ -88,20 +86,19 @@ func (h Halves) index(s side, offset int64) int {
 	if len(h.Gaps) == 0 {
 		return int(offset - h.Start)
 	}
-	return sort.Search(len(h.buffer(s)), func(i int) bool { return h.offset(s, i) >= offset })
+	return sort.Search(h.size(s), func(i int) bool { return h.offset(s, i) >= offset })
 }
 
-func (h Halves) bytesAt(s side, offset, length int64) []byte {
-	rest := h.buffer(s)[h.index(s, offset):]
-	return rest[:min(int(length), len(rest))]
+func (h Halves) bytesAt(s side, offset, length int64) align.Buffer {
+	return h.buffer(s).From(h.index(s, offset)).First(int(length))
 }
 
-// shownFrom cuts data, which lies at an index, short of the first filler.
-func (h Halves) shownFrom(s side, index int, data []byte) []byte {
+// shownFrom returns some bytes from an index on, but stops short of the first filler.
+func (h Halves) shownFrom(s side, index, length int) []byte {
 	if n := h.gapsBefore(s, index); n < len(h.Gaps) {
-		return data[:min(len(data), max(0, h.Gaps[n].At[s]-index))]
+		length = min(length, max(0, h.Gaps[n].At[s]-index))
 	}
-	return data
+	return h.buffer(s).From(index).First(length).Bytes()
 }
 
 // hasFiller says that some of the bytes from an index on are filler.
@@ -159,9 +156,13 @@ func (h Halves) splitAtGaps(span event.Span) (parts []event.Span) {
 
 // withoutOverhang handles a half that is only an excerpt. It drops what the other half has past the
 // excerpt's end, since nothing shows that to be damage.
-func (h Halves) withoutOverhang(changes []align.Change) (Halves, []align.Change) {
-	if len(changes) == 0 || !h.OriginalOpen && !h.ChangedOpen {
-		return h, changes
+func (h Halves) withoutOverhang() Halves {
+	if !h.OriginalOpen && !h.ChangedOpen {
+		return h
+	}
+	changes := align.Compare(h.buffer(original), h.buffer(changed), maxFindings)
+	if len(changes) == 0 {
+		return h
 	}
 	last := changes[len(changes)-1]
 	e := last.Edits[0]
@@ -173,8 +174,6 @@ func (h Halves) withoutOverhang(changes []align.Change) (Halves, []align.Change)
 	case last.Kind == event.Duplicated && h.OriginalOpen && len(h.Changed)-e.B1 == len(h.Original)-e.A1 &&
 		align.CommonPrefix(h.Changed[e.B0:], h.Original[e.A0:]) == len(h.Original)-e.A0:
 		h.Changed = h.Changed[:len(h.Changed)-last.Length] // a gain that fits at the very end too
-	default:
-		return h, changes
 	}
-	return h, align.Compare(h.Original, h.Changed, maxFindings)
+	return h
 }

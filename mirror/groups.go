@@ -79,7 +79,8 @@ func (g *Grouper) Groups() *event.Groups {
 		for _, c := range known.classes {
 			group.Kinds, phrases = append(group.Kinds, c.kind), append(phrases, c.String())
 		}
-		group.Kinds, group.Text = slices.Compact(group.Kinds), cmp.Or(strings.Join(phrases, "; "), equalHalves)
+		group.Kinds = slices.Compact(group.Kinds)
+		group.Text = cmp.Or(strings.Join(phrases, "; "), "the halves are equal")
 		if known.count > 1 {
 			group.Recurring = known.recurrence.list()
 		}
@@ -158,9 +159,6 @@ func (r damageRange) String() string {
 	return what + " moved " + how
 }
 
-// equalHalves describes a group with no findings.
-const equalHalves = "the halves are equal"
-
 // ruleName says what all rules of a kind do.
 func ruleName(kind event.RuleKind) string {
 	return cmp.Or(map[event.RuleKind]string{
@@ -174,5 +172,10 @@ func ruleName(kind event.RuleKind) string {
 		event.RuleValueReplaced: "every byte of one value was replaced",
 		event.RuleValueDoubled:  "every byte of one value was doubled",
 		event.RuleStuckBit:      "one bit is stuck throughout",
+		event.RulePeriodic:      "the same damage recurs at a fixed distance",
+		event.RuleGzipAdded:     "the changed half is the original, gzipped",
+		event.RuleGzipRemoved:   "the changed half is the original, gunzipped",
+		event.RuleChunksAdded:   "the changed half is the original with HTTP's chunk framing left in",
+		event.RuleChunksRemoved: "the changed half is the original with its HTTP chunk framing taken out",
 	}[kind], string(kind))
 }

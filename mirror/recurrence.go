@@ -95,16 +95,19 @@ func (r *recurrence) addPlace(connection event.MismatchID, offset int64) {
 
 func (r *recurrence) list() (found []event.Recurrence) {
 	if value, count, ok := r.wrongBytes.usual(); ok {
-		text := sameBytes(count, r.wrongBytes.total)
+		text := fmt.Sprintf("the same wrong bytes keep coming back, in %d of %d findings", count, r.wrongBytes.total)
 		found = append(found, event.Recurrence{Kind: event.SameBytes, Count: count, Text: text, Bytes: []byte(value)})
 	}
 	if offset, count, ok := r.offsets.usual(); ok {
-		text := sameOffset(offset, count, r.offsets.total)
+		text := fmt.Sprintf("the same place keeps coming back: the damage starts at offset %#x in %d of %d",
+			offset, count, r.offsets.total)
 		return append(found, event.Recurrence{Kind: event.SameOffset, Count: count, Text: text})
 	}
 	for _, unit := range usualSizes {
 		if count := r.wholeSegments[unit.size]; r.beatsChance(count, unit.size) {
-			text := sameSegmentPlace(unit.size, count, r.distances)
+			text := fmt.Sprintf("the same place in the segment keeps coming back: %d of %d distances from one "+
+				"damaged place to the next are a multiple of %d bytes, the size of a TCP segment",
+				count, r.distances, unit.size)
 			return append(found, event.Recurrence{Kind: event.SameSegmentPlace, Count: count, Text: text})
 		}
 	}
@@ -118,21 +121,4 @@ func (r *recurrence) beatsChance(count int, segment int64) bool {
 	round := min(r.distanceBits&-r.distanceBits, segment&-segment)
 	byChance := float64(r.distances) * float64(round) / float64(segment)
 	return 5*count >= r.distances && float64(count) > minRecurrences+5*byChance
-}
-
-// sameBytes says that one wrong value keeps arriving. It quotes no bytes.
-func sameBytes(count, of int) string {
-	return fmt.Sprintf("the same wrong bytes keep coming back, in %d of %d findings", count, of)
-}
-
-// sameOffset says that damage keeps starting at one offset.
-func sameOffset(offset int64, count, of int) string {
-	return fmt.Sprintf("the same place keeps coming back: the damage starts at offset %#x in %d of %d",
-		offset, count, of)
-}
-
-// sameSegmentPlace says that damage in one connection lies whole segments apart.
-func sameSegmentPlace(segment int64, count, of int) string {
-	return fmt.Sprintf("the same place in the segment keeps coming back: %d of %d distances from one damaged place "+
-		"to the next are a multiple of %d bytes, the size of a TCP segment", count, of, segment)
 }

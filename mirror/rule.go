@@ -3,6 +3,9 @@ package mirror
 import (
 	"fmt"
 	"math/bits"
+	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
@@ -10,23 +13,34 @@ import (
 	"wireproof/mirror/rule"
 )
 
-// applyRule looks for a rule that explains most of the changes. A rule is a claim about every byte, so
+// explain finds the changes, and a rule that most of them follow. A rule is a claim about every byte, so
 // halves with gaps get none.
-func (h Halves) applyRule(plain []align.Change, limit int) explanation {
+func (h Halves) explain(limit int) explanation {
+	a, b := h.buffer(original), h.buffer(changed)
 	if len(h.Gaps) > 0 || h.Clipped {
-		return explanation{changes: plain}
+		return explanation{changes: align.Compare(a, b, limit)}
 	}
-	found := rule.Find(h.Original, h.Changed, plain, limit)
+	found := rule.FindEncoding(a, b, limit)
 	if found == nil {
-		return explanation{changes: plain}
+		plain := align.Compare(a, b, limit)
+		found = rule.Find(a, b, plain, limit)
+		if found == nil {
+			return explanation{changes: plain}
+		}
 	}
-	r := found.Rule
-	text := ruleText(r.Kind, found.Count, r.From, r.To)
-	return explanation{found.Changes, &event.Rule{Kind: r.Kind, Count: found.Count, Text: text}, found.ByRule}
+	r := &event.Rule{Kind: found.Rule.Kind, Count: found.Count, Text: ruleText(found.Rule, found.Count)}
+	if period := found.Rule.Period; period != nil {
+		r.Period = int64(period.Every)
+	}
+	return explanation{found.Changes, r, found.ByRule}
 }
 
-// ruleText puts a rule in words, with its count and its usual cause. From and to are those of rule.Rule.
-func ruleText(kind event.RuleKind, count int64, from, to byte) string {
+// ruleText puts a rule in words, with its count and its usual cause.
+func ruleText(r *rule.Rule, count int64) string {
+	kind, from, to := r.Kind, r.From, r.To
+	if cause := encodingCause(kind); cause != "" {
+		return fmt.Sprintf("%s; the usual cause is %s", ruleName(kind), cause)
+	}
 	times := phrase.Counted(count, "time")
 	if count == 1 {
 		times = "once"
@@ -57,6 +71,8 @@ func ruleText(kind event.RuleKind, count int64, from, to byte) string {
 		what, cause = fmt.Sprintf("every %s was doubled", byteName(from)), "escaping that was never undone"
 	case event.RuleValueReplaced:
 		what, cause = fmt.Sprintf("every %s became %s", byteName(from), byteName(to)), valueCause(from)
+	case event.RulePeriodic:
+		what, cause = periodText(r.Period)
 	case event.RuleStuckBit:
 		what = fmt.Sprintf("bit %d (%#02x) is stuck at %d throughout", bits.TrailingZeros8(from), from, min(to, 1))
 		times, cause = "which changed "+phrase.Counted(count, "byte"), "a broken data line or memory cell"
@@ -65,6 +81,57 @@ func ruleText(kind event.RuleKind, count int64, from, to byte) string {
 		}
 	}
 	return fmt.Sprintf("%s, %s; the usual cause is %s", what, times, cause)
+}
+
+// encodingCause is empty for a rule that is no encoding.
+func encodingCause(kind event.RuleKind) string {
+	switch kind {
+	case event.RuleGzipAdded:
+		return "a Content-Encoding that was lost or ignored (curl needs --compressed)"
+	case event.RuleGzipRemoved:
+		return "a gzip file that was served with Content-Encoding: gzip"
+	case event.RuleChunksAdded:
+		return "a proxy or an object store that lost or ignored Transfer-Encoding: chunked or aws-chunked"
+	case event.RuleChunksRemoved:
+		return "an original that was saved before HTTP decoded it"
+	}
+	return ""
+}
+
+func periodText(p *rule.Period) (what, cause string) {
+	const widestBus = 64
+	every := phrase.Grouped(p.Every)
+	nth := every + strings.TrimLeft(humanize.Ordinal(p.Every), "0123456789")
+	subject, was := fmt.Sprintf("%d bytes in every %s", p.Size, every), wasOrWere(int64(p.Size))
+	if p.Size == 1 {
+		subject = fmt.Sprintf("every %s byte", nth)
+	}
+	switch {
+	case p.Effect == rule.Gained:
+		what = fmt.Sprintf("%s %s inserted every %s bytes", byteCount(int64(p.Size), int64(p.Size), false), was, every)
+	case p.Effect == rule.Dropped:
+		what = fmt.Sprintf("%s %s dropped", subject, was)
+	case p.Effect == rule.Flipped:
+		what = fmt.Sprintf("%s had %s flipped", subject, maskName(p.Mask))
+	case p.Effect == rule.Stuck:
+		what = fmt.Sprintf("%s had %s stuck", subject, maskName(p.Mask))
+	case align.AllZero(p.Value):
+		what = subject + " became zero"
+	default:
+		what = fmt.Sprintf("%s %s overwritten with the same value", subject, was)
+	}
+	cause = "a program or a device that mishandles one place in each block of that size"
+	if p.Mask != nil && widestBus%p.Every == 0 {
+		cause = "a broken data line"
+	}
+	return fmt.Sprintf("%s, from %#x on", what, p.First), cause
+}
+
+func maskName(mask []byte) string {
+	if len(mask) == 1 && bits.OnesCount8(mask[0]) == 1 {
+		return fmt.Sprintf("bit %d", bits.TrailingZeros8(mask[0]))
+	}
+	return "the same bits"
 }
 
 func replacementMark(to byte) string {

@@ -12,7 +12,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/mirror/align"
 )
 
 const (
@@ -104,17 +103,17 @@ func (h Halves) Values(c Column) (*event.Values, error) {
 	if first >= h.Start {
 		first -= h.Start
 	}
-	if first > 0 && first+int64(size) > int64(len(h.Original)) {
+	if first > 0 && first+int64(size) > int64(h.size(original)) {
 		return nil, fmt.Errorf("no %s fits at offset %d: the original has %d bytes",
-			c.Type.name, c.Offset, len(h.Original))
+			c.Type.name, c.Offset, h.size(original))
 	}
-	was, is := h.Original[first:], h.Changed[min(first, int64(len(h.Changed))):]
-	surplus := int64(len(is)/size - len(was)/size)
+	was, is := h.buffer(original).From(int(first)), h.buffer(changed).From(min(int(first), h.size(changed)))
+	surplus := int64(is.Len()/size - was.Len()/size)
 	v := &event.Values{Type: c.Type.name, Missing: max(0, -surplus), Extra: max(0, surplus)}
-	for at, end := 0, min(len(was), len(is))/size*size; at < end; at += size {
-		before, after := c.at(was[at:]), c.at(is[at:])
+	for at, end := 0, min(was.Len(), is.Len())/size*size; at < end; at += size {
+		before, after := c.at(was.Slice(at, at+size).Bytes()), c.at(is.Slice(at, at+size).Bytes())
 		if before == after {
-			at += align.CommonPrefix(was[at:end], is[at:end])/size*size - size
+			at += was.Slice(at, end).CommonPrefix(is.From(at))/size*size - size
 			continue
 		}
 		count, outOfRange := &v.Silent, !c.Type.allows(after)

@@ -84,7 +84,7 @@ func (r *Run) readCaptures(files ...paste.File) error {
 }
 
 func (r *Run) damagedPacket(d *pcap.Damage) error {
-	halves := mirror.Halves{Original: d.Original, Changed: d.Changed}
+	halves := mirror.Halves{Original: d.Original, Changed: d.Changed, OnWire: true}
 	pair := &paste.Pair{Halves: halves, Notes: diffview.DamagedPacket(d), Inputs: []event.Input{
 		{Name: d.Sent.File, Format: d.Sent.Format, Holds: "original", Packet: d.Sent.Number},
 		{Name: d.Received.File, Format: d.Received.Format, Holds: "changed", Packet: d.Received.Number},

@@ -44,6 +44,8 @@ type Rule struct {
 	Kind RuleKind `json:"kind"`
 	// Count is how often it was made.
 	Count int64 `json:"count"`
+	// Period is the distance from one place to the next, for periodic damage.
+	Period int64 `json:"period,omitempty"`
 	// Text is a sentence with the count and the usual cause.
 	Text string `json:"text"`
 }
@@ -63,6 +65,11 @@ const (
 	RuleValueReplaced RuleKind = "value_replaced"
 	RuleValueDoubled  RuleKind = "value_doubled"
 	RuleStuckBit      RuleKind = "stuck_bit"
+	RulePeriodic      RuleKind = "periodic"
+	RuleGzipAdded     RuleKind = "gzip_added"
+	RuleGzipRemoved   RuleKind = "gzip_removed"
+	RuleChunksAdded   RuleKind = "chunks_added"
+	RuleChunksRemoved RuleKind = "chunks_removed"
 )
 
 // Span is a stretch of the original and what stands for it in the changed half.
@@ -108,6 +115,8 @@ const (
 	ClueSameBit         ClueKind = "same_bit"
 	ClueLineCode        ClueKind = "64b66b"
 	ClueText            ClueKind = "text"
+	CluePart            ClueKind = "part"
+	ClueUnrelated       ClueKind = "unrelated"
 )
 
 // Bytes is data that travels as hexadecimal text.

@@ -4,7 +4,8 @@
 // long matches, which leaves hunks: stretches that were replaced, lost or
 // gained. The second (explain.go, move.go) joins the hunks that one event
 // explains, and gives each its kind and the range of positions that fit.
-// Throughout, a is the original and b the changed buffer.
+// Throughout, a is the original and b the changed buffer. Both may be files
+// of any size (buffer.go, file.go), so nothing here holds more than a piece of either.
 package align
 
 import "wireproof/internal/event"
@@ -44,19 +45,21 @@ const (
 )
 
 type differ struct {
-	a, b  []byte
+	a, b  Buffer
 	limit int
 	work  *int
+	// farWork is what is left for seeking copies far away.
+	farWork *int
 }
 
 // Compare returns the changes that turn a into b, in order. Past about limit
 // changes, or the work budget, the rest is one change of kind Unaligned.
-func Compare(a, b []byte, limit int) []Change {
-	work := workPerByte*(len(a)+len(b)) + workPerChange*limit
-	d := differ{a: a, b: b, limit: limit, work: &work}
-	hunks := d.split(nil, Edit{0, len(a), 0, len(b)})
+func Compare(a, b Buffer, limit int) []Change {
+	work := workPerByte*(a.Len()+b.Len()) + workPerChange*limit
+	d := differ{a: a, b: b, limit: limit, work: &work, farWork: new(farWork)}
+	hunks := d.split(nil, Edit{0, a.Len(), 0, b.Len()})
 	// Naming the hunks gets a fresh budget, since splitting may have used up the first.
-	work = workPerByte*(len(a)+len(b)) + workPerChange*limit
+	work = workPerByte*(a.Len()+b.Len()) + workPerChange*limit
 	return d.explain(hunks)
 }
 
@@ -68,11 +71,15 @@ func (d differ) flipped() differ {
 	return d
 }
 
+// was and is return the two sides of e.
+func (d differ) was(e Edit) Buffer { return d.a.Slice(e.A0, e.A1) }
+func (d differ) is(e Edit) Buffer  { return d.b.Slice(e.B0, e.B1) }
+
 // trim takes the equal bytes off both ends of e, first off its start.
 func (d differ) trim(e Edit) Edit {
-	n := CommonPrefix(d.a[e.A0:e.A1], d.b[e.B0:e.B1])
+	n := d.was(e).CommonPrefix(d.is(e))
 	e.A0, e.B0 = e.A0+n, e.B0+n
-	n = CommonSuffix(d.a[e.A0:e.A1], d.b[e.B0:e.B1])
+	n = d.was(e).CommonSuffix(d.is(e))
 	e.A1, e.B1 = e.A1-n, e.B1-n
 	return e
 }

@@ -67,23 +67,23 @@ func (s *search) probeAt(depth, window int) {
 	s.consider(box.A0+depth, box.B0+depth)
 	s.consider(box.A0+depth+max(0, box.lenA()-box.lenB()), box.B0+depth+max(0, box.lenB()-box.lenA()))
 	size := min(max(window/8, 8), 128, max(min(box.lenA(), box.lenB())/4, 4))
-	s.seek(s.a[box.A0:box.A1], s.b[box.B0:box.B1], depth, size, window, func(inA, inB int) {
+	s.seek(s.was(box), s.is(box), depth, size, window, func(inA, inB int) {
 		s.consider(box.A0+inA, box.B0+inB)
 	})
-	s.seek(s.b[box.B0:box.B1], s.a[box.A0:box.A1], depth, size, window, func(inB, inA int) {
+	s.seek(s.is(box), s.was(box), depth, size, window, func(inB, inA int) {
 		s.consider(box.A0+inA, box.B0+inB)
 	})
 }
 
 // seek takes a probe from source, and reports where it lies further on in hay.
-func (s *search) seek(hay, source []byte, depth, size, window int, found func(inHay, inSource int)) {
+func (s *search) seek(hay, source Buffer, depth, size, window int, found func(inHay, inSource int)) {
 	from := landmark(source, depth, size)
-	if from+size > len(source) {
+	if from+size > source.Len() {
 		return
 	}
-	end := min(len(hay), from+window+size)
+	end := min(hay.Len(), from+window+size)
 	for at, hits := from+1, 0; at < end && hits < hitsPerProbe; at, hits = at+1, hits+1 {
-		skip := Index(hay[at:end], source[from:from+size])
+		skip := hay.Slice(at, end).index(source.Slice(from, from+size))
 		if skip < 0 {
 			s.spend((end - at) / 2)
 			return
@@ -96,11 +96,9 @@ func (s *search) seek(hay, source []byte, depth, size, window int, found func(in
 
 // landmark moves a probe on until it covers a surprising byte, if one is near:
 // a probe inside a run would match all along that run.
-func landmark(p []byte, from, size int) int {
-	for i := from + size/2; i < min(len(p)-size/2, from+512); i++ {
-		if surprising(p, i) {
-			return i - size/2
-		}
+func landmark(b Buffer, from, size int) int {
+	for i := range b.surprises(from+size/2, min(b.Len()-size/2, from+512)) {
+		return i - size/2
 	}
 	return from
 }
@@ -111,8 +109,8 @@ func (s *search) consider(i, j int) {
 	if i >= box.A1 || j >= box.B1 {
 		return
 	}
-	back := CommonSuffix(s.a[box.A0:i], s.b[box.B0:j])
-	ahead := CommonPrefix(s.a[i:min(box.A1, i+sureLength)], s.b[j:box.B1])
+	back := s.a.Slice(box.A0, i).CommonSuffix(s.b.Slice(box.B0, j))
+	ahead := s.a.Slice(i, min(box.A1, i+sureLength)).CommonPrefix(s.b.Slice(j, box.B1))
 	s.spend(32 + (back+ahead)/8)
 	match := Edit{i - back, i + ahead, j - back, j + ahead}
 	length, best := min(match.lenA(), sureLength), min(s.best.lenA(), sureLength)

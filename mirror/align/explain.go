@@ -44,7 +44,7 @@ func (d differ) explain(hunks []hunk) []Change {
 
 // room returns the range of hunks i to j, widened over the equal bytes on either side. A change may slide within it.
 func (e *explainer) room(i, j int) Edit {
-	room := Edit{0, len(e.a), 0, len(e.b)}
+	room := Edit{0, e.a.Len(), 0, e.b.Len()}
 	if i > 0 {
 		room.A0, room.B0 = e.hunks[i-1].A1, e.hunks[i-1].B1
 	}

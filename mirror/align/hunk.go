@@ -41,13 +41,21 @@ func cost(hunks []hunk) (sum int) {
 func (d differ) measure(e Edit) hunk {
 	h := hunk{Edit: e}
 	if e.inPlace() {
-		x, y := d.a[e.A0:e.A1], d.b[e.B0:e.B1]
-		for i := 0; i < len(x) && h.flips <= maxFlips; i++ {
-			h.flips += bits.OnesCount8(x[i] ^ y[i])
-		}
-		h.zero = AllZero(y)
+		h.flips, h.zero = fewFlips(d.was(e), d.is(e)), d.is(e).allZero()
 	}
 	return h
+}
+
+// fewFlips counts the bits that differ, but stops once they are more than maxFlips.
+func fewFlips(x, y Buffer) (flips int) {
+	for at := 0; flips <= maxFlips; at++ {
+		at += x.From(at).CommonPrefix(y.From(at))
+		if at == x.Len() {
+			break
+		}
+		flips += bits.OnesCount8(x.At(at) ^ y.At(at))
+	}
+	return flips
 }
 
 func (d differ) push(hunks []hunk, e Edit) []hunk {
@@ -76,17 +84,17 @@ func (d differ) merge(first, second hunk) (hunk, bool) {
 	if !first.replaced() || !second.replaced() {
 		return hunk{}, false
 	}
-	gap := d.b[first.B1:second.B0]
+	gap := d.b.Slice(first.B1, second.B0)
 	merged := hunk{
 		Edit:  first.Through(second.Edit),
 		flips: first.flips + second.flips,
-		zero:  first.zero && second.zero && AllZero(gap),
+		zero:  first.zero && second.zero && gap.allZero(),
 	}
 	if merged.flips <= maxFlips {
-		return merged, len(gap) < findingCost
+		return merged, gap.Len() < findingCost
 	}
 	// Between two long stretches of wrong bytes, a few right ones are chance.
-	chance := !first.zero && !second.zero && len(gap) < min(first.lenA()/4, second.lenA()/4, 256) &&
+	chance := !first.zero && !second.zero && gap.Len() < min(first.lenA()/4, second.lenA()/4, 256) &&
 		d.commonplace(first.A1, second.A0)
 	return merged, chance || merged.cost() <= first.cost()+second.cost()
 }
@@ -99,7 +107,7 @@ func (d differ) commonplace(from, to int) bool {
 		return true
 	}
 	at := (from + to - sample) / 2
-	middle := d.a[at : at+sample]
-	return Index(d.a[max(0, at-nearby):at+sample-1], middle) >= 0 ||
-		Index(d.a[at+1:min(len(d.a), at+nearby)], middle) >= 0
+	middle := d.a.Slice(at, at+sample)
+	return d.a.Slice(max(0, at-nearby), at+sample-1).index(middle) >= 0 ||
+		d.a.Slice(at+1, min(d.a.Len(), at+nearby)).index(middle) >= 0
 }

@@ -11,22 +11,26 @@ const (
 	hunksPerCopy = 4
 	// longestChance is the longest match that unrelated data of one sort is expected to have.
 	longestChance = 96
+	// longestCopy bounds a copy that split into hunks. Otherwise any two faults would cost a search of all between them.
+	longestCopy = 16 << 20
 )
 
 func (e *explainer) weigh() {
 	e.balance = make([]uint64, len(e.hunks)+1)
 	for i, h := range e.hunks {
-		e.balance[i+1] = e.balance[i] + weight(e.b[h.B0:h.B1]) - weight(e.a[h.A0:h.A1])
+		e.balance[i+1] = e.balance[i] + weight(e.is(h.Edit)) - weight(e.was(h.Edit))
 	}
 }
 
 // weight is a hash of p that ignores the order of its bytes.
-func weight(p []byte) (sum uint64) {
-	for ; len(p) >= 4; p = p[4:] {
-		sum += weights[p[0]] + weights[p[1]] + weights[p[2]] + weights[p[3]]
-	}
-	for _, c := range p {
-		sum += weights[c]
+func weight(b Buffer) (sum uint64) {
+	for _, p := range b.Pieces(Piece) {
+		for ; len(p) >= 4; p = p[4:] {
+			sum += weights[p[0]] + weights[p[1]] + weights[p[2]] + weights[p[3]]
+		}
+		for _, c := range p {
+			sum += weights[c]
+		}
 	}
 	return sum
 }
@@ -115,10 +119,11 @@ func (e *explainer) findCopies() {
 }
 
 func (e *explainer) tryCopy(i, j int) bool {
-	if i == j || !e.covering(i, j).inPlace() || slices.Contains(e.done[i:j+1], true) {
+	block := e.covering(i, j)
+	if i == j || !block.inPlace() || block.lenA() > longestCopy || slices.Contains(e.done[i:j+1], true) {
 		return false
 	}
-	h := e.measure(e.trim(e.covering(i, j)))
+	h := e.measure(e.trim(block))
 	if h.flips <= maxFlips {
 		return false
 	}

@@ -1,11 +1,6 @@
 package align
 
-import (
-	"bytes"
-	"slices"
-
-	"wireproof/internal/event"
-)
+import "wireproof/internal/event"
 
 // move explains a box of one length as a single move, if it is one. Around
 // the box, the bytes of room are equal in both buffers.
@@ -16,7 +11,7 @@ func (d differ) move(box, room Edit) (Change, bool) {
 	if swapped {
 		longest = swap.Length
 	}
-	x, y := d.a[box.A0:box.A1], d.b[box.B0:box.B1]
+	x, y := d.was(box), d.is(box)
 	later, earlier := shift{from: x, to: y}, shift{from: y, to: x}
 	for n := 1; n <= longest && !d.spent(); n = max(n+1, min(later.next, earlier.next)) {
 		if later.fits(n, d) {
@@ -37,7 +32,7 @@ func (d differ) move(box, room Edit) (Change, bool) {
 
 // shift tests whether from, less its first n bytes, is the start of to.
 type shift struct {
-	from, to []byte
+	from, to Buffer
 	// Where the last test failed. In repetitive data the next fails there too.
 	inFrom, inTo int
 	// No n below next can fit. The search for the one after that is due at searchAt.
@@ -50,11 +45,11 @@ func (s *shift) skip(n int, d differ) {
 	const probeSize, pause = 32, 4096
 	s.searchAt = n + pause
 	at := landmark(s.to, s.inTo, probeSize)
-	end := min(len(s.from), 2*n+at+probeSize)
+	end := min(s.from.Len(), 2*n+at+probeSize)
 	if n < pause || n+at+probeSize > end {
 		return
 	}
-	skipped := Index(s.from[n+at:end], s.to[at:at+probeSize])
+	skipped := s.from.Slice(n+at, end).index(s.to.Slice(at, at+probeSize))
 	if skipped < 0 {
 		skipped = end - (n + at + probeSize) + 1
 	}
@@ -70,13 +65,13 @@ func (s *shift) fits(n int, d differ) bool {
 		return false
 	}
 	d.spend(1)
-	if s.inTo+n < len(s.from) && s.from[s.inTo+n] != s.to[s.inTo] ||
-		s.inFrom >= n && s.from[s.inFrom] != s.to[s.inFrom-n] {
+	if s.inTo+n < s.from.Len() && s.from.At(s.inTo+n) != s.to.At(s.inTo) ||
+		s.inFrom >= n && s.from.At(s.inFrom) != s.to.At(s.inFrom-n) {
 		return false
 	}
-	matched := CommonPrefix(s.from[n:], s.to)
+	matched := s.from.From(n).CommonPrefix(s.to)
 	d.spend(matched / 8)
-	if matched+n == len(s.from) {
+	if matched+n == s.from.Len() {
 		return true
 	}
 	s.inFrom, s.inTo = matched+n, matched
@@ -121,19 +116,19 @@ func (d differ) asMove(first, second, room Edit) (Change, bool) {
 }
 
 // rotation returns the fewest steps, from least to most, by which p must be rotated to give q, or -1.
-func rotation(p, q []byte, least, most int) int {
-	n := len(p)
+func rotation(p, q Buffer, least, most int) int {
+	n := p.Len()
 	most = min(most, n-1)
-	// A few steps are tried one by one, which spares copying a large piece.
+	// A few steps are tried one by one, which spares a search.
 	if most < 64 {
 		for steps := least; steps <= most; steps++ {
-			if bytes.Equal(p[steps:], q[:n-steps]) && bytes.Equal(p[:steps], q[n-steps:]) {
+			if p.First(steps).Equal(q.From(n-steps)) && p.From(steps).Equal(q.First(n-steps)) {
 				return steps
 			}
 		}
 		return -1
 	}
-	if at := Index(slices.Concat(p[least:], p[:most]), q); at >= 0 {
+	if at := concat(p.From(least), p.First(most)).index(q); at >= 0 {
 		return least + at
 	}
 	return -1
@@ -141,15 +136,15 @@ func rotation(p, q []byte, least, most int) int {
 
 // adjacent says that nothing else changed between two edits.
 func (d differ) adjacent(first, second Edit) bool {
-	return bytes.Equal(d.a[first.A1:second.A0], d.b[first.B1:second.B0])
+	return d.a.Slice(first.A1, second.A0).Equal(d.b.Slice(first.B1, second.B0))
 }
 
 // content returns the bytes that a one-sided edit loses or gains.
-func (d differ) content(e Edit) []byte {
+func (d differ) content(e Edit) Buffer {
 	if e.lenA() == 0 {
-		return d.b[e.B0:e.B1]
+		return d.is(e)
 	}
-	return d.a[e.A0:e.A1]
+	return d.was(e)
 }
 
 // slackBefore counts how much earlier in room a one-sided edit would have the same effect.
@@ -157,7 +152,7 @@ func (d differ) slackBefore(e, room Edit) int {
 	if e.lenA() == 0 {
 		d, e, room = d.flipped(), e.flipped(), room.flipped()
 	}
-	return CommonSuffix(d.a[room.A0:e.A0], d.a[room.A0:e.A1])
+	return d.a.Slice(room.A0, e.A0).CommonSuffix(d.a.Slice(room.A0, e.A1))
 }
 
 // slackAfter counts how much later in room a one-sided edit would have the same effect.
@@ -165,5 +160,5 @@ func (d differ) slackAfter(e, room Edit) int {
 	if e.lenA() == 0 {
 		d, e, room = d.flipped(), e.flipped(), room.flipped()
 	}
-	return CommonPrefix(d.a[e.A1:room.A1], d.a[e.A0:room.A1])
+	return d.a.Slice(e.A1, room.A1).CommonPrefix(d.a.Slice(e.A0, room.A1))
 }

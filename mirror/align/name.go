@@ -2,8 +2,15 @@ package align
 
 import "wireproof/internal/event"
 
-// minCopy is the fewest bytes that count as a repeat of others.
-const minCopy = 8
+const (
+	// minCopy is the fewest bytes that count as a repeat of others.
+	minCopy = 8
+	// A copy is sought within farReach, until farWork bytes were searched in all, and then within nearReach.
+	// So a few faults in a large file do not cost a reading of it each.
+	farReach  = 64 << 20
+	farWork   = 256 << 20
+	nearReach = 64 << 10
+)
 
 // ChangeAt returns a change of one edit, which fits at no other position.
 func ChangeAt(kind event.Kind, e Edit, length int) Change {
@@ -23,13 +30,13 @@ func (d differ) name(h hunk, room Edit) Change {
 		return ChangeAt(event.Bitflip, h.Edit, h.lenA())
 	case h.zero:
 		c := ChangeAt(event.Zeroed, h.Edit, h.lenA())
-		c.OffsetMin -= trailingZeros(d.b[room.B0:h.B0])
-		c.LengthMax = h.A1 + leadingZeros(d.b[h.B1:room.B1]) - c.OffsetMin
+		c.OffsetMin -= d.b.Slice(room.B0, h.B0).trailingZeros()
+		c.LengthMax = h.A1 + d.b.Slice(h.B1, room.B1).leadingZeros() - c.OffsetMin
 		return c
 	}
 	c := ChangeAt(event.Overwritten, h.Edit, h.lenA())
 	if c.Length >= minCopy {
-		c.CopyOf = d.nearest(d.b[h.B0:h.B1], h.A0, len(d.a))
+		c.CopyOf = d.nearest(d.is(h.Edit), h.A0, d.a.Len())
 		c.Copied = c.CopyOf >= 0
 	}
 	return c
@@ -37,7 +44,7 @@ func (d differ) name(h hunk, room Edit) Change {
 
 func (d differ) loss(e, room Edit) Change {
 	c := ChangeAt(event.Dropped, e, e.lenA())
-	if e.A1 == len(d.a) && e.B1 == len(d.b) {
+	if e.A1 == d.a.Len() && e.B1 == d.b.Len() {
 		c.Kind = event.Truncated
 	}
 	c.OffsetMin -= d.slackBefore(e, room)
@@ -66,22 +73,22 @@ func (d differ) repeat(e Edit, slack int) (back, source int, ok bool) {
 		return 0, e.A0 - n, true
 	}
 	// Whatever the position, the gain includes these bytes.
-	core := d.b[e.B0 : e.B1-slack]
+	core := d.b.Slice(e.B0, e.B1-slack)
 	const tries = 64
 	for end, try := e.A0, 0; try < tries; try++ {
 		at := d.nearest(core, end, end)
 		if at < 0 {
 			break
 		}
-		back = n - CommonPrefix(d.a[at:e.A0], d.b[e.B0:e.B1])
-		if back <= CommonSuffix(d.a[:at], d.b[e.B0-slack:e.B0]) {
+		back = n - d.a.Slice(at, e.A0).CommonPrefix(d.is(e))
+		if back <= d.a.First(at).CommonSuffix(d.b.Slice(e.B0-slack, e.B0)) {
 			return back, at - back, true
 		}
-		end = at + len(core) - 1
+		end = at + core.Len() - 1
 	}
 	// A short core is found too often to try every place. The ends of the range are likeliest.
 	for _, back := range []int{0, slack} {
-		source = d.nearest(d.b[e.B0-back:e.B1-back], e.A0, e.A0)
+		source = d.nearest(d.b.Slice(e.B0-back, e.B1-back), e.A0, e.A0)
 		if slack > 0 && source >= 0 {
 			return back, source, true
 		}
@@ -89,17 +96,26 @@ func (d differ) repeat(e Edit, slack int) (back, source int, ok bool) {
 	return 0, 0, false
 }
 
-// nearest looks for needle in a[:end], outwards from a position, and returns -1 if it is not there.
-func (d differ) nearest(needle []byte, around, end int) int {
-	overlap := len(needle) - 1
-	for low, high, reach := around, around, len(needle)+256; (low > 0 || high+overlap < end) && !d.spent(); reach *= 4 {
+// nearest looks for needle in a[:end], outwards from a position, and returns -1 if it is not in reach.
+func (d differ) nearest(needle Buffer, around, end int) int {
+	overlap, farthest := needle.Len()-1, nearReach
+	if *d.farWork > 0 {
+		farthest = farReach
+	}
+	farthest += 4 * needle.Len()
+	for low, high, reach := around, around, overlap+257; (low > 0 || high+overlap < end) && !d.spent(); reach *= 4 {
+		reach = min(reach, farthest)
 		from, to := max(0, around-reach), min(end, around+reach)
 		d.spend((low - from + to - high) / 2)
-		if at := lastIndex(d.a[from:min(end, low+overlap)], needle); at >= 0 {
+		*d.farWork -= low - from + to - high
+		if at := lastIndex(d.a.Slice(from, min(end, low+overlap)), needle); at >= 0 {
 			return from + at
 		}
-		if at := Index(d.a[high:min(end, to+overlap)], needle); at >= 0 {
+		if at := d.a.Slice(high, min(end, to+overlap)).index(needle); at >= 0 {
 			return high + at
+		}
+		if reach == farthest {
+			break
 		}
 		low, high = from, to
 	}
@@ -107,10 +123,10 @@ func (d differ) nearest(needle []byte, around, end int) int {
 }
 
 // lastIndex finds a late occurrence of needle: the last, unless there are many.
-func lastIndex(hay, needle []byte) int {
+func lastIndex(hay, needle Buffer) int {
 	last := -1
 	for range 8 {
-		at := Index(hay[last+1:], needle)
+		at := hay.From(last + 1).index(needle)
 		if at < 0 {
 			break
 		}

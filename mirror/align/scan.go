@@ -3,6 +3,7 @@ package align
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"math/bits"
 )
 
@@ -51,22 +52,8 @@ func CommonSuffix(x, y []byte) int {
 	return n - i
 }
 
-func leadingZeros(p []byte) int {
-	if len(p) == 0 || p[0] != 0 {
-		return 0
-	}
-	return 1 + CommonPrefix(p, p[1:])
-}
-
-func trailingZeros(p []byte) int {
-	if len(p) == 0 || p[len(p)-1] != 0 {
-		return 0
-	}
-	return 1 + CommonSuffix(p, p[:len(p)-1])
-}
-
 // AllZero says whether p holds nothing but zeros.
-func AllZero(p []byte) bool { return leadingZeros(p) == len(p) }
+func AllZero(p []byte) bool { return len(p) == 0 || p[0] == 0 && CommonPrefix(p, p[1:]) == len(p)-1 }
 
 // Index is bytes.Index, but hunts for the needle's rarest byte, not its first.
 // In zero-heavy data that is many times faster.
@@ -117,12 +104,29 @@ func surprising(p []byte, i int) bool {
 	return i >= 8 && p[i] != p[i-1] && p[i] != p[i-8] && (i < 64 || p[i] != p[i-64])
 }
 
-// informative says whether p[from:to] has at least the given number of surprising bytes.
-func informative(p []byte, from, to, enough int) bool {
-	for i := from; i < to && enough > 0; i++ {
-		if surprising(p, i) {
-			enough--
+// surprises yields the indexes of the surprising bytes in a short range.
+func (b Buffer) surprises(from, to int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if from >= to {
+			return
+		}
+		start := max(0, from-64)
+		p := b.Slice(start, to).Bytes()
+		for i := from; i < to; i++ {
+			if surprising(p, i-start) && !yield(i) {
+				return
+			}
 		}
 	}
-	return enough == 0
+}
+
+// informative says whether b[from:to] has at least the given number of surprising bytes.
+func informative(b Buffer, from, to, enough int) bool {
+	for range b.surprises(from, to) {
+		enough--
+		if enough == 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -28,13 +28,14 @@ func (d differ) shiftedRun(box Edit) (run Edit, ok bool) {
 func (d differ) firstRun(box, window Edit) (best Edit, ok bool) {
 	d.spend(window.lenA() * window.lenB() / 8)
 	bestScore := 0
-	for i := window.A0; i+minRun <= window.A1; i++ {
-		for j := window.B0; j+minRun <= window.B1; j++ {
-			if d.a[i] != d.b[j] || d.a[i+1] != d.b[j+1] || i-box.A0 == j-box.B0 ||
-				i > window.A0 && j > window.B0 && d.a[i-1] == d.b[j-1] {
+	x, y := d.was(window).Bytes(), d.is(window).Bytes()
+	for p := 0; p+minRun <= len(x); p++ {
+		for q := 0; q+minRun <= len(y); q++ {
+			i, j := window.A0+p, window.B0+q
+			if x[p] != y[q] || x[p+1] != y[q+1] || i-box.A0 == j-box.B0 || p > 0 && q > 0 && x[p-1] == y[q-1] {
 				continue
 			}
-			n := CommonPrefix(d.a[i:min(box.A1, i+sureLength)], d.b[j:box.B1])
+			n := d.a.Slice(i, min(box.A1, i+sureLength)).CommonPrefix(d.b.Slice(j, box.B1))
 			run := Edit{i, i + n, j, j + n}
 			skipped := min(max(i-box.A0, j-box.B0), max(box.A1-run.A1, box.B1-run.B1))
 			score := n + 1 - minRun - skipped/runStep
@@ -52,8 +53,8 @@ func (d differ) isRun(box, run Edit) bool {
 		return false
 	}
 	var seen [256]bool
-	values, bytes := 0, d.a[run.A0:run.A1]
-	for _, c := range bytes {
+	values, bytes := 0, d.was(run)
+	for _, c := range bytes.Bytes() {
 		if !seen[c] {
 			seen[c], values = true, values+1
 		}
@@ -62,8 +63,8 @@ func (d differ) isRun(box, run Edit) bool {
 		return false
 	}
 	d.spend(runNearby / 8)
-	return Index(d.a[max(0, run.A0-runNearby):run.A1-1], bytes) < 0 &&
-		Index(d.a[run.A0+1:min(len(d.a), run.A1+runNearby)], bytes) < 0
+	return d.a.Slice(max(0, run.A0-runNearby), run.A1-1).index(bytes) < 0 &&
+		d.a.Slice(run.A0+1, min(d.a.Len(), run.A1+runNearby)).index(bytes) < 0
 }
 
 // beforeRun appends the hunks of a box that a shifted run follows. A short one
@@ -81,7 +82,7 @@ func (d differ) beforeRun(hunks []hunk, box Edit) []hunk {
 }
 
 // Replace says with no search what turned a[e.A0:e.A1] into b[e.B0:e.B1]: damage in place, then a loss or a gain.
-func Replace(a, b []byte, e Edit) (changes []Change) {
+func Replace(a, b Buffer, e Edit) (changes []Change) {
 	d := differ{a: a, b: b}
 	e = d.trim(e)
 	n := min(e.lenA(), e.lenB())

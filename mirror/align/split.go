@@ -62,13 +62,16 @@ func (d differ) cutAt(box Edit, cut int) []hunk {
 // bestCut returns the cut that leaves the fewest bytes differing.
 func (d differ) bestCut(box Edit) int {
 	n := min(box.lenA(), box.lenB())
-	headA, headB := d.a[box.A0:][:n], d.b[box.B0:][:n]
-	tailA, tailB := d.a[box.A1-n:][:n], d.b[box.B1-n:][:n]
+	tailA, tailB := d.a.Slice(box.A1-n, box.A1), d.b.Slice(box.B1-n, box.B1)
 	cut, gain, bestGain := 0, 0, 0
-	for i := range n {
-		gain += same(headA[i], headB[i]) - same(tailA[i], tailB[i])
-		if gain >= bestGain {
-			cut, bestGain = i+1, gain
+	for at, headA := range d.was(box).First(n).Pieces(Piece) {
+		beside := func(b Buffer) []byte { return b.From(at).First(len(headA)).Bytes() }
+		headB, endA, endB := beside(d.is(box)), beside(tailA), beside(tailB)
+		for i := range headA {
+			gain += same(headA[i], headB[i]) - same(endA[i], endB[i])
+			if gain >= bestGain {
+				cut, bestGain = at+i+1, gain
+			}
 		}
 	}
 	d.spend(2 * n)
@@ -84,24 +87,31 @@ func same(x, y byte) int {
 
 // inPlaceRuns appends the stretches that differ in a box of one length.
 func (d differ) inPlaceRuns(hunks []hunk, box Edit) []hunk {
-	x, y := d.a[box.A0:box.A1], d.b[box.B0:box.B1]
-	d.spend(len(x) / 2)
-	for from := CommonPrefix(x, y); from < len(x); {
+	x, y := d.was(box), d.is(box)
+	d.spend(x.Len() / 2)
+	for from := x.CommonPrefix(y); from < x.Len(); {
 		if len(hunks) >= d.limit {
 			return giveUp(hunks, Edit{box.A0 + from, box.A1, box.B0 + from, box.B1})
 		}
-		to := from
-		for to+8 <= len(x) && word(x, to) != word(y, to) {
-			to += 8
-		}
-		if to+8 > len(x) {
-			to = len(x)
-		}
-		to -= CommonSuffix(x[from:to], y[from:to])
+		to := from + beforeEqualWord(x.From(from), y.From(from))
+		to -= x.Slice(from, to).CommonSuffix(y.Slice(from, to))
 		hunks = d.push(hunks, Edit{box.A0 + from, box.A0 + to, box.B0 + from, box.B0 + to})
-		from = to + CommonPrefix(x[to:], y[to:])
+		from = to + x.From(to).CommonPrefix(y.From(to))
 	}
 	return hunks
+}
+
+// beforeEqualWord counts the bytes before the first word that is the same in two buffers of one length.
+func beforeEqualWord(x, y Buffer) int {
+	for at, p := range x.Pieces(block) {
+		q := y.From(at).First(block).Bytes()
+		for i := 0; i+8 <= len(p); i += 8 {
+			if word(p, i) == word(q, i) {
+				return at + i
+			}
+		}
+	}
+	return x.Len()
 }
 
 func giveUp(hunks []hunk, box Edit) []hunk {

@@ -1,7 +1,6 @@
 package rule
 
 import (
-	"bytes"
 	"math"
 	"slices"
 
@@ -18,8 +17,9 @@ type other struct {
 // merger walks through a rule's sites and the other changes together, and gives both their ranges in a and b.
 type merger struct {
 	Explanation
-	a, b  []byte
+	a, b  align.Buffer
 	limit int
+	sites cursor
 	// site is the next place, if there is one.
 	site    site
 	hasSite bool
@@ -30,7 +30,7 @@ type merger struct {
 }
 
 // explain returns nil unless the rule accounts for nearly all of the difference.
-func (r *Rule) explain(a, b []byte, limit int) *Explanation {
+func (r *Rule) explain(a, b align.Buffer, limit int) *Explanation {
 	changes := align.Compare(r.apply(a), b, maxOthers)
 	var others []other
 	for _, c := range changes {
@@ -43,7 +43,8 @@ func (r *Rule) explain(a, b []byte, limit int) *Explanation {
 	}
 	slices.SortStableFunc(others, func(x, y other) int { return x.A0 + x.B0 - y.A0 - y.B0 })
 	m := merger{Explanation: Explanation{Rule: r, others: len(changes)}, a: a, b: b, limit: limit, lastEnd: -1}
-	m.site, m.hasSite = r.next(a, 0)
+	m.sites = r.cursor(a)
+	m.site, m.hasSite = m.sites.next()
 	for len(others) > 0 {
 		m.sitesBefore(others[0].A0)
 		used, ok := m.other(others)
@@ -61,7 +62,7 @@ func (r *Rule) explain(a, b []byte, limit int) *Explanation {
 
 func (m *merger) skipSite() {
 	m.grown += len(m.site.with) - m.site.size
-	m.site, m.hasSite = m.Rule.next(m.a, m.site.at+m.site.size)
+	m.site, m.hasSite = m.sites.next()
 }
 
 // sitesBefore takes the places whose result ends at or before an index into the rule's result.
@@ -121,6 +122,6 @@ func (m *merger) other(others []other) (used int, ok bool) {
 
 // undoesLoss says that a gain is of bytes that the rule should have dropped just there.
 func (m *merger) undoesLoss(gain align.Edit) bool {
-	gained := m.b[gain.B0:gain.B1]
-	return m.lastEnd == gain.A0 && bytes.HasSuffix(m.a[:gain.A0], gained)
+	gained := m.b.Slice(gain.B0, gain.B1)
+	return m.lastEnd == gain.A0 && m.a.First(gain.A0).CommonSuffix(gained) == gained.Len()
 }

@@ -5,7 +5,6 @@ package rule
 
 import (
 	"bytes"
-	"iter"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -18,10 +17,20 @@ type Rule struct {
 	Kind event.RuleKind
 	// From is the value that the rule is about, or the mask of a stuck bit. To is what it became.
 	From, To byte
+	// Period is set for damage with a period.
+	Period *Period
 	// least is the fewest separate places that tell the rule from chance.
 	least int
-	// next finds the first place from an index on that the rule changes.
-	next func(data []byte, from int) (site, bool)
+	next  finder
+}
+
+// finder finds the first place from an index on that a rule changes.
+type finder func(v view, from int) (site, bool)
+
+// view is some bytes of the original, and the offset of the first.
+type view struct {
+	data   []byte
+	offset int
 }
 
 // site is one place where a rule applies: size bytes at an index are replaced by with.
@@ -30,43 +39,23 @@ type site struct {
 	with     []byte
 }
 
-func (r *Rule) sites(data []byte) iter.Seq[site] {
-	return func(yield func(site) bool) {
-		for from := 0; ; {
-			s, ok := r.next(data, from)
-			if !ok || !yield(s) {
-				return
-			}
-			from = s.at + s.size
-		}
-	}
-}
-
-func (r *Rule) apply(data []byte) []byte {
-	result, done := make([]byte, 0, len(data)+len(data)/8), 0
-	for s := range r.sites(data) {
-		result, done = append(append(result, data[done:s.at]...), s.with...), s.at+s.size
-	}
-	return append(result, data[done:]...)
-}
-
-func replacing(old, with []byte) func([]byte, int) (site, bool) {
-	return func(data []byte, from int) (site, bool) {
-		skip := bytes.Index(data[from:], old)
+func replacing(old, with []byte) finder {
+	return func(v view, from int) (site, bool) {
+		skip := bytes.Index(v.data[from:], old)
 		return site{from + skip, len(old), with}, skip >= 0
 	}
 }
 
 // mapping changes each byte for which with returns something else.
-func mapping(with func(byte) []byte) func([]byte, int) (site, bool) {
+func mapping(with func(byte) []byte) finder {
 	var table [256][]byte
 	var changes [256]bool
 	for c := range table {
 		table[c] = with(byte(c))
 		changes[c] = !bytes.Equal(table[c], []byte{byte(c)})
 	}
-	return func(data []byte, from int) (site, bool) {
-		for i, c := range data[from:] {
+	return func(v view, from int) (site, bool) {
+		for i, c := range v.data[from:] {
 			if changes[c] {
 				return site{from + i, 1, table[c]}, true
 			}
@@ -75,7 +64,7 @@ func mapping(with func(byte) []byte) func([]byte, int) (site, bool) {
 	}
 }
 
-func mappingHigh(with func(byte) string) func([]byte, int) (site, bool) {
+func mappingHigh(with func(byte) string) finder {
 	return mapping(func(c byte) []byte {
 		if c < utf8.RuneSelf {
 			return []byte{c}
@@ -87,10 +76,10 @@ func mappingHigh(with func(byte) string) func([]byte, int) (site, bool) {
 var crlf, lf = []byte("\r\n"), []byte("\n")
 
 // bareLF leaves alone an LF that has its CR, as unix2dos does.
-func bareLF(data []byte, from int) (site, bool) {
+func bareLF(v view, from int) (site, bool) {
 	for {
-		skip := bytes.IndexByte(data[from:], '\n')
-		if at := from + skip; skip < 0 || at == 0 || data[at-1] != '\r' {
+		skip := bytes.IndexByte(v.data[from:], '\n')
+		if at := from + skip; skip < 0 || at == 0 || v.data[at-1] != '\r' {
 			return site{at, 1, crlf}, skip >= 0
 		}
 		from += skip + 1
@@ -98,13 +87,13 @@ func bareLF(data []byte, from int) (site, bool) {
 }
 
 // invalidUTF8 changes what is not UTF-8. Decoders differ in how much of it they take at a time.
-func invalidUTF8(size func([]byte) int, with string) func([]byte, int) (site, bool) {
+func invalidUTF8(size func([]byte) int, with string) finder {
 	replacement := []byte(with)
-	return func(data []byte, from int) (site, bool) {
-		for at := from; at < len(data); {
-			char, length := utf8.DecodeRune(data[at:])
+	return func(v view, from int) (site, bool) {
+		for at := from; at < len(v.data); {
+			char, length := utf8.DecodeRune(v.data[at:])
 			if char == utf8.RuneError && length == 1 {
-				return site{at, size(data[at:]), replacement}, true
+				return site{at, size(v.data[at:]), replacement}, true
 			}
 			at += length
 		}
@@ -188,7 +177,7 @@ func broadRules() []*Rule {
 	}
 }
 
-func stuck(mask, value byte) func([]byte, int) (site, bool) {
+func stuck(mask, value byte) finder {
 	return mapping(func(c byte) []byte { return []byte{c&^mask | value} })
 }
 
