@@ -1,4 +1,4 @@
-// Package phrase writes quantities and errors for people.
+// Package phrase writes quantities and lists for people.
 package phrase
 
 import (
@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/docker/go-units"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 )
@@ -29,13 +28,20 @@ func Size(bytes int64) string {
 	if bytes < 1024 {
 		return Counted(bytes, "byte")
 	}
-	return units.CustomSize("%.1f %s", float64(bytes), 1024, sizeUnits)
+	return scaled(float64(bytes), 1024, sizeUnits)
 }
 
 // Bitrate writes a rate in 1000s.
 func Bitrate(bitsPerSecond float64) string {
-	text := units.CustomSize("%.1f %s", bitsPerSecond, 1000, rateUnits)
-	return strings.Replace(text, ".0 ", " ", 1)
+	return strings.Replace(scaled(bitsPerSecond, 1000, rateUnits), ".0 ", " ", 1)
+}
+
+// scaled writes n in the largest unit of which it has at least one.
+func scaled(n, base float64, units []string) string {
+	for n >= base && len(units) > 1 {
+		n, units = n/base, units[1:]
+	}
+	return fmt.Sprintf("%.1f %s", n, units[0])
 }
 
 // Known formats a value, or is empty if the value is zero.
@@ -45,6 +51,14 @@ func Known[T comparable](format string, value T) string {
 		return ""
 	}
 	return fmt.Sprintf(format, value)
+}
+
+// Listed puts commas between the first words, and counts the rest.
+func Listed(words []string, limit int) string {
+	if len(words) > limit {
+		return strings.Join(words[:limit], ", ") + " and " + Grouped(len(words)-limit) + " more"
+	}
+	return strings.Join(words, ", ")
 }
 
 // Joined puts commas between the parts that are not empty.

@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/docker/go-units"
 )
 
 // maxQuantity keeps sums and products of sizes and rates far from overflow.
@@ -19,8 +18,8 @@ type Size int64
 
 // Set implements pflag.Value.
 func (s *Size) Set(text string) error {
-	n, err := units.RAMInBytes(strings.TrimSpace(text))
-	if err != nil || n < 0 || n > maxQuantity || roundsToZero(text, n) {
+	n, ok := parseQuantity(text, 1024)
+	if !ok {
 		return errors.New("want a size such as 512, 64K, 1MiB or 1.5G")
 	}
 	*s = Size(n)
@@ -45,8 +44,8 @@ func (r *Rate) Set(text string) error {
 	for _, suffix := range []string{"/s", "ps", "bits", "bit"} {
 		number = strings.TrimSuffix(number, suffix)
 	}
-	n, err := units.FromHumanSize(strings.TrimSpace(number))
-	if err != nil || n < 0 || n > maxQuantity || roundsToZero(text, n) {
+	n, ok := parseQuantity(number, 1000)
+	if !ok {
 		return errors.New("want bits per second, such as 500k, 100m or 1.5G")
 	}
 	*r = Rate(n)
@@ -58,9 +57,18 @@ func (r Rate) String() string { return exactly(int64(r), 1000) }
 // Type implements pflag.Value.
 func (Rate) Type() string { return "rate" }
 
-// roundsToZero catches a fraction that would turn into 0, which means no limit.
-func roundsToZero(text string, n int64) bool {
-	return n == 0 && strings.ContainsAny(text, "123456789")
+var quantity = regexp.MustCompile(`^(.*?) ?(?:([kmgtp])(?:i?b)?|b)?$`)
+
+// parseQuantity reads a number whose suffix is a power of base. It refuses
+// a fraction that would turn into 0, which means no limit.
+func parseQuantity(text string, base float64) (n int64, ok bool) {
+	parts := quantity.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if parts == nil {
+		return 0, false
+	}
+	number, err := strconv.ParseFloat(parts[1], 64)
+	number *= math.Pow(base, float64(strings.Index(" kmgtp", parts[2])))
+	return int64(number), err == nil && (number == 0 || 1 <= number && number <= maxQuantity)
 }
 
 // exactly prints n with the largest suffix that loses nothing.
