@@ -3,13 +3,16 @@ package iperf
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/printable"
+	"wireproof/internal/settings"
 )
 
 // Commands gives the flags of a wireproof command, or nil if there is none of that name.
@@ -26,7 +29,7 @@ type given struct {
 
 // Advice is for a line that wireproof has refused. It is empty unless a flag of iperf3's is to blame.
 func Advice(args []string, commands Commands) string {
-	t := translation{}
+	t := translation{values: map[string]string{}}
 	if len(args) > 0 && (commands(args[0]) != nil || strings.HasPrefix(args[0], "iperf")) {
 		t.command, args = args[0], args[1:]
 	}
@@ -51,8 +54,9 @@ func Advice(args []string, commands Commands) string {
 	if !t.changed {
 		return ""
 	}
+	t.explainRate()
 	line := printable.Command(slices.Concat([]string{"wireproof", t.command}, t.words, t.flags)...)
-	return strings.Join(append(t.leftOut, "the line to type here is: "+line), "\n")
+	return strings.Join(append(t.notes, "the line to type here is: "+line), "\n")
 }
 
 // parse takes iperf3's flags, and the command's own.
@@ -86,11 +90,15 @@ func parse(args []string, own *pflag.FlagSet) (all []given, words []string, err 
 	return all, set.Args(), err
 }
 
+// translation is the line to type, as it is built.
 type translation struct {
 	command      string
 	words, flags []string
-	leftOut      []string
-	changed      bool
+	// values has those of the flags so far, by their long names here.
+	values map[string]string
+	// notes say what was left out, and what means something else here.
+	notes   []string
+	changed bool
 }
 
 // takeRole makes a command of -c or -s, and says whether the flag was one of them.
@@ -128,7 +136,7 @@ func (t *translation) add(flag given, own *pflag.FlagSet) {
 		if flag.why == "" && t.command == "receive" {
 			why = "the dialling side gives the settings, to 'wireproof send'"
 		}
-		t.leftOut = append(t.leftOut, "iperf3's "+spell(flag.long, flag.short)+" is left out: "+why)
+		t.notes = append(t.notes, "iperf3's "+spell(flag.long, flag.short)+" is left out: "+why)
 		return
 	}
 	name, value := spell(here.Name, here.Shorthand), flag.value
@@ -141,7 +149,12 @@ func (t *translation) add(flag given, own *pflag.FlagSet) {
 		// A count for bursts, or a time to average over, may follow the rate.
 		value, _, _ = strings.Cut(value, "/")
 	}
-	t.changed = t.changed || value != flag.value
+	t.changed, t.values[here.Name] = t.changed || value != flag.value, value
+	if _, err := strconv.ParseFloat(value, 64); err == nil && here.Name == "connect-timeout" {
+		flag.unit = "ms"
+		t.notes = append(t.notes,
+			"--connect-timeout gets a unit: a bare number is milliseconds in iperf3, and seconds here")
+	}
 	switch {
 	case flag.valued:
 		t.flags = append(t.flags, name, value+flag.unit)
@@ -149,6 +162,26 @@ func (t *translation) add(flag given, own *pflag.FlagSet) {
 		t.flags = append(t.flags, name)
 	default:
 		t.flags = append(t.flags, "--"+here.Name+"="+value)
+	}
+}
+
+// explainRate says where the line would send at another rate than iperf3 does.
+func (t *translation) explainRate() {
+	var rate settings.Rate
+	_ = rate.Set(t.values["bitrate"])
+	connections, _ := strconv.ParseUint(t.values["parallel"], 10, 8)
+	connections = max(1, connections)
+	if t.values["bidir"] == present {
+		connections *= 2
+	}
+	switch {
+	case rate > 0 && connections > 1:
+		t.notes = append(t.notes, fmt.Sprintf(
+			"-b is the rate of each connection in iperf3, and of all together here: -b %v would match",
+			rate*settings.Rate(connections)))
+	case rate == 0 && t.values["udp"] == present:
+		t.notes = append(t.notes, "-u finds the highest rate that the path carries here, unless -b gives one; "+
+			"iperf3 sends 1 Mbit/s, or with -b 0 all that it can")
 	}
 }
 
