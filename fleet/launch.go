@@ -6,10 +6,7 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"net/netip"
-	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,6 +14,7 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/phrase"
 	"wireproof/internal/settings"
 	"wireproof/run"
 )
@@ -36,9 +34,6 @@ const (
 	loginsAtOnce = 32
 	// descriptorsEach are one ssh's three pipes and its process.
 	descriptorsEach = 4
-	// leastConnectTime is for a jump host or a tunnel, which take longer than a receiver to answer.
-	leastConnectTime = 10 * time.Second
-	leastSilence     = 5 * time.Second
 )
 
 func newFleet(end run.End, o Options, test settings.Test, destinations []string) (f *fleet, err error) {
@@ -48,11 +43,7 @@ func newFleet(end run.End, o Options, test settings.Test, destinations []string)
 		return nil, hint.With(err, "raise 'ulimit -n'")
 	}
 	end.Token = session.NewToken()
-	f = &fleet{end: end, port: o.Port, addressing: addressing{family: test.Family()}, client: &client{
-		line: o.line(), terminal: o.Terminal,
-		connectTime: max(leastConnectTime, test.ConnectTimeout.Std()),
-		silence:     max(leastSilence, test.StallTimeout.Std()),
-	}}
+	f = &fleet{end: end, port: o.Port, addressing: addressing{family: test.Family()}, client: newClient(o, test)}
 	for _, text := range destinations {
 		if err := CheckDestination(text); err != nil {
 			return nil, err
@@ -69,7 +60,11 @@ func newFleet(end run.End, o Options, test settings.Test, destinations []string)
 
 // start brings up every host, or gives it its failure.
 func (f *fleet) start(ctx context.Context, adjust func(*host, *setup)) {
-	f.end.Events.Emit(event.Stamp(&event.Notice{Message: startingOverSSH(len(f.hosts), f.hosts[0].String())}))
+	where := f.hosts[0].String()
+	if len(f.hosts) > 1 {
+		where = phrase.Counted(len(f.hosts), "host")
+	}
+	f.end.Events.Emit(event.Stamp(&event.Notice{Message: "starting wireproof on " + where + " over ssh"}))
 	eachWorking(f.hosts, func(h *host) {
 		s := setup{Token: f.end.Token, Name: h.name(), Listen: true, Port: f.port}
 		adjust(h, &s)
@@ -109,49 +104,14 @@ func (f *fleet) startOne(ctx context.Context, h *host, s setup) error {
 	if err == nil {
 		err = h.setUp(s, f.client.silence)
 	}
+	if isUnreachable(err) {
+		_ = h.shell.Reset()
+	}
 	if err != nil {
 		_ = h.shell.Close()
 		return h.shell.Quote(err)
 	}
 	return nil
-}
-
-// address chooses where each receiver is dialled: from here, or by the other nodes.
-func (f *fleet) address(ctx context.Context, receivers []*host, fromHere bool) {
-	if fromHere {
-		f.addressing.add(thisMachine())
-	}
-	for _, h := range f.hosts {
-		if h.failure == nil {
-			f.addressing.add(h.ready.Machine)
-		}
-	}
-	eachWorking(receivers, func(h *host) { f.addressOne(ctx, h, fromHere) })
-}
-
-// addressOne prefers, from here, the address that ssh reached: a cloud VM knows only its private one.
-func (f *fleet) addressOne(ctx context.Context, h *host, fromHere bool) {
-	addresses := f.addressing.own(h.ready)
-	if fromHere {
-		addresses = append(f.client.outside(ctx, h.destination), addresses...)
-	} else if _, err := f.addressing.choose(addresses); err != nil {
-		addresses = append(addresses, f.client.outside(ctx, h.destination)...)
-	}
-	chosen, err := f.addressing.choose(unique(addresses))
-	if err != nil {
-		h.failure = fmt.Errorf("cannot test %s: %w", h, err)
-		return
-	}
-	h.address = netip.AddrPortFrom(chosen, uint16(h.ready.Port)).String()
-}
-
-func unique(addresses []netip.Addr) (once []netip.Addr) {
-	for _, address := range addresses {
-		if !slices.Contains(once, address) {
-			once = append(once, address)
-		}
-	}
-	return once
 }
 
 func (f *fleet) close() {
@@ -160,12 +120,4 @@ func (f *fleet) close() {
 		closing.Go(h.close)
 	}
 	closing.Wait()
-}
-
-// startingOverSSH tells of the wait before a test, given the first of the hosts.
-func startingOverSSH(hosts int, first string) string {
-	if hosts == 1 {
-		return fmt.Sprintf("starting wireproof on %s over ssh", first)
-	}
-	return fmt.Sprintf("starting wireproof on %d hosts over ssh", hosts)
 }

@@ -32,12 +32,16 @@ func machineOf(name, addresses string) machine {
 
 func TestChoiceOfAddress(t *testing.T) {
 	for _, c := range []struct {
-		name, own, other, arrival, network string
-		family                             int
-		want                               string
+		name, own, other, arrival, typed, network string
+		family                                    int
+		want                                      string
 	}{
 		{name: "a shared subnet comes before ssh's", own: "10.1.0.2/30 10.9.0.1/24", other: "10.2.0.2/30 10.9.0.2/24",
 			arrival: "10.1.0.2", want: "10.9.0.1"},
+		{name: "a typed address comes before a shared subnet", own: "10.9.0.1/24 10.1.0.2/30", other: "10.9.0.2/24",
+			typed: "me@10.1.0.2", want: "10.1.0.2"},
+		{name: "a typed address that the host lacks", own: "10.9.0.1/24", other: "10.9.0.2/24",
+			typed: "203.0.113.7", want: "10.9.0.1"},
 		{name: "ssh's among shared subnets", own: "10.8.0.1/24 10.9.0.1/24", other: "10.8.0.2/24 10.9.0.2/24",
 			arrival: "10.9.0.1", want: "10.9.0.1"},
 		{name: "Docker's bridge is everywhere", own: "172.17.0.1/16 10.1.0.2/32", other: "172.17.0.1/16 10.2.0.2/32",
@@ -55,7 +59,8 @@ func TestChoiceOfAddress(t *testing.T) {
 		}
 		a.add(node.Machine)
 		a.add(machineOf("b", c.other))
-		if got, err := a.choose(a.own(node)); (err == nil) != (c.want != "") || err == nil && got.String() != c.want {
+		got, err := a.choose(a.own(node, destination(c.typed).typed()))
+		if (err == nil) != (c.want != "") || err == nil && got.String() != c.want {
 			t.Errorf("%s: %v, %v", c.name, got, err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/secret"
 )
 
 // Options are the flags of --ssh.
@@ -62,14 +63,15 @@ func (o Options) networks() (networks []netip.Prefix, err error) {
 	return networks, nil
 }
 
-// Args returns the flags that a repeated command needs.
+// Args returns the flags that a repeated command needs, without their secrets.
 func (o Options) Args() (args []string) {
 	if !o.Wanted() {
 		return nil
 	}
 	args = []string{"--ssh"}
 	if o.Command != "" {
-		args = append(args, "--ssh-command", o.Command)
+		shown, _ := secret.Command(o.Command)
+		args = append(args, "--ssh-command", shown)
 	}
 	for _, binary := range o.Binaries {
 		args = append(args, "--ssh-binary", binary)

@@ -36,24 +36,30 @@ type program struct {
 	path     string
 	platform platform
 	// compressed has its bytes for each program that a host may unpack them with.
-	compressed map[string]func() ([]byte, error)
+	compressed map[string]func() (packed, error)
+}
+
+// packed is a compressed program, and the room that it takes on a host.
+type packed struct {
+	data []byte
+	room int
 }
 
 // zstd unpacks several times as fast, and gzip is everywhere.
 const fastUnpacker, usualUnpacker = "zstd", "gzip"
 
 func newProgram(path string, runsOn platform) *program {
-	return &program{path, runsOn, map[string]func() ([]byte, error){
-		fastUnpacker:  sync.OnceValues(func() ([]byte, error) { return compress(path, zstdFrame) }),
-		usualUnpacker: sync.OnceValues(func() ([]byte, error) { return compress(path, gzipMember) }),
+	return &program{path, runsOn, map[string]func() (packed, error){
+		fastUnpacker:  sync.OnceValues(func() (packed, error) { return compress(path, zstdFrame) }),
+		usualUnpacker: sync.OnceValues(func() (packed, error) { return compress(path, gzipMember) }),
 	}}
 }
 
 // compress packs a file in pieces, so that all cores share the work. Both formats let pieces follow each other.
-func compress(path string, pack func(io.Writer) io.WriteCloser) ([]byte, error) {
+func compress(path string, pack func(io.Writer) io.WriteCloser) (packed, error) {
 	whole, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return packed{}, err
 	}
 	whole = withoutSymbols(whole)
 	pieces := slices.Collect(slices.Chunk(whole, 1+len(whole)/min(8, runtime.NumCPU())))
@@ -61,15 +67,15 @@ func compress(path string, pack func(io.Writer) io.WriteCloser) ([]byte, error) 
 	for i, piece := range pieces {
 		working.Go(func() {
 			// Nothing fails in memory.
-			var packed bytes.Buffer
-			writer := pack(&packed)
+			var buffer bytes.Buffer
+			writer := pack(&buffer)
 			_, _ = writer.Write(piece)
 			_ = writer.Close()
-			pieces[i] = packed.Bytes()
+			pieces[i] = buffer.Bytes()
 		})
 	}
 	working.Wait()
-	return slices.Concat(pieces...), nil
+	return packed{slices.Concat(pieces...), len(whole)}, nil
 }
 
 // withoutSymbols cuts an ELF file after the last byte that is loaded. What 'go build' puts there does not compress.

@@ -22,6 +22,8 @@ const (
 	markHost = "wireproof-host"
 	markCopy = "wireproof-copy"
 	markNode = "wireproof-node"
+	// markSize is followed by the size of the copy so far.
+	markSize = "wireproof-size"
 
 	temporaryPrefix = "wireproof-node."
 )
@@ -35,8 +37,9 @@ const (
 	// runInstalled takes the arguments.
 	runInstalled = "exec wireproof %s\n"
 
-	// runCopy takes the sizes of the pieces, their unpacker and the arguments. It asks for each piece with a mark.
-	// The braces make sh read the whole script first. It tries each directory, as /tmp is often mounted noexec.
+	// runCopy takes the program's size, the sizes of its pieces, their unpacker and the arguments. It asks for each
+	// piece with a mark. The braces make sh read the whole script first. It tries each directory, as /tmp may be
+	// full or mounted noexec. A piece can take minutes on a slow link, so it tells of its progress meanwhile.
 	runCopy = `{
 umask 077
 d=
@@ -44,16 +47,19 @@ trap 'rm -rf "$d"' EXIT
 trap 'exit 1' HUP INT TERM PIPE
 for base in "${TMPDIR:-/tmp}" /var/tmp /dev/shm "$HOME"; do
 	d=$(mktemp -d "$base/` + temporaryPrefix + `XXXXXXXX" 2>/dev/null) || continue
-	echo '#!/bin/sh' >"$d/try" && chmod 700 "$d/try" && "$d/try" 2>/dev/null && rm "$d/try" && break
+	f=$d/wireproof
+	(echo '#!/bin/sh' >"$f" && chmod 700 "$f" && "$f" && head -c %d /dev/zero >"$f") 2>/dev/null && break
 	rm -rf "$d"
 	d=
 done
-[ -n "$d" ] || { echo "no temporary directory lets a program be written and run" >&2; exit 1; }
+[ -n "$d" ] || { echo "no temporary directory has room for a program and lets it run" >&2; exit 1; }
 limit=
 timeout 1 true 2>/dev/null && limit='timeout 1800'
+while sleep 1 >/dev/null && size=$(wc -c <"$f"); do echo ` + markSize + ` $size; done 2>/dev/null &
 exec 3>&1
-$limit sh -c 'for size do echo ` + markCopy + ` >&3; head -c "$size"; done' sh %s | %s -d >"$d/wireproof" &&
-	chmod 700 "$d/wireproof" && "$d/wireproof" %s 3>&-
+$limit sh -c 'for size do echo ` + markCopy + ` >&3; head -c "$size"; done' sh %s | %s -d >"$f" || exit
+{ kill -KILL $!; wait $!; } 2>/dev/null
+"$f" %s 3>&-
 exit
 }
 `
@@ -62,11 +68,11 @@ exit
 const (
 	// maxBanner bounds what a login may print before each answer.
 	maxBanner = 1 << 20
+	// maxQuoted is how much of that an error shows.
+	maxQuoted = 300
 	// pieceSize bounds what sshd has to buffer. It copies its buffer each time that it grows,
 	// which for a program sent whole costs more than the encryption and the unpacking.
 	pieceSize = 1 << 20
-	// pieceTime lets loginsAtOnce copies share an uplink of 1.5 Mbit/s.
-	pieceTime = 3 * time.Minute
 )
 
 // shell is one login. Once wireproof runs there, it is the channel's connection.
@@ -77,34 +83,56 @@ type shell struct {
 
 func (s *shell) Read(buffer []byte) (int, error) { return s.output.Read(buffer) }
 
-// ask writes the input, and returns the words that follow a mark. A zero timeout is none.
+// ask writes the input, and returns the words that follow a mark. The host may go without progress for
+// the timeout, or for ever if that is 0. An error quotes what came in place of the answer, such as the
+// words of a forced command.
 func (s *shell) ask(input []byte, mark string, timeout time.Duration) ([]string, error) {
-	if timeout > 0 {
-		_ = s.SetDeadline(time.Now().Add(timeout))
-		defer func() { _ = s.SetDeadline(time.Time{}) }()
-	}
 	// A write that fails shows in the read.
-	_, _ = s.Write(input)
-	for read := 0; read < maxBanner; {
-		line, err := s.output.ReadSlice('\n')
-		read += len(line)
-		switch words := strings.Fields(string(line)); {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case errors.Is(err, io.EOF):
-			return nil, errors.New("its shell ended without an answer")
-		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, transport.Mark(fmt.Errorf("it was silent for %v", timeout), transport.ErrUnreachable)
-		case err != nil:
-			return nil, err
-		case len(words) == 0 || words[0] != mark:
-		case strings.HasSuffix(string(line), "\r\n"):
-			return nil, hint.With(errors.New("it turns LF into CRLF, as a terminal does"),
-				"take -t out of --ssh-command")
-		default:
-			return words[1:], nil
+	go func() { _, _ = s.Write(input) }()
+	answer, other, err := s.await(mark, timeout)
+	if err != nil && len(other) > 0 {
+		text := s.Mask(strings.Join(other, " "))
+		err = fmt.Errorf("%w; it printed: %s", err, strings.ToValidUTF8(text[max(0, len(text)-maxQuoted):], ""))
+	}
+	return answer, err
+}
+
+// await also returns the words of the lines that have no mark.
+func (s *shell) await(mark string, timeout time.Duration) (answer, other []string, err error) {
+	extend := func() {
+		if timeout > 0 {
+			_ = s.SetReadDeadline(time.Now().Add(timeout))
 		}
 	}
-	return nil, errors.New("its login prints without end")
+	extend()
+	defer func() { _ = s.SetReadDeadline(time.Time{}) }()
+	for read, size := 0, ""; read < maxBanner; {
+		raw, err := s.output.ReadSlice('\n')
+		read += len(raw)
+		line := string(raw)
+		words := strings.Fields(line)
+		switch {
+		case err != nil || len(words) == 0 || words[0] != mark && words[0] != markSize:
+			other = append(other, words...)
+		case strings.HasSuffix(line, "\r\n"):
+			return nil, nil, hint.With(errors.New("it turns LF into CRLF, as a terminal does"),
+				"take -t out of --ssh-command")
+		case words[0] == mark:
+			return words[1:], nil, nil
+		case line != size:
+			size = line
+			extend()
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, other, errors.New("its shell ended without an answer")
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, other, transport.Mark(fmt.Errorf("it made no progress in %v", timeout), transport.ErrUnreachable)
+		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
+			return nil, other, err
+		}
+	}
+	return nil, other, errors.New("its login prints without end")
 }
 
 // start runs a wireproof on a host that gave this answer to askHost. Its link may be silent for the given time.
@@ -119,7 +147,7 @@ func (s *shell) start(answer []string, programs *programs, silence time.Duration
 		_, err := s.ask(fmt.Appendf(nil, runInstalled, args), markNode, silence)
 		return err
 	}
-	protocol, err := s.copy(program, answer[2], args)
+	protocol, err := s.copy(program, answer[2], args, silence)
 	if err == nil && !slices.Equal(protocol, []string{Protocol}) {
 		err = fmt.Errorf("it speaks protocol %s, and this one %s", strings.Join(protocol, " "), Protocol)
 	}
@@ -131,7 +159,7 @@ func (s *shell) start(answer []string, programs *programs, silence time.Duration
 }
 
 // copy sends the program and runs it, and returns the protocol that it answers with.
-func (s *shell) copy(program *program, unpacker, args string) ([]string, error) {
+func (s *shell) copy(program *program, unpacker, args string, silence time.Duration) ([]string, error) {
 	if unpacker != fastUnpacker {
 		unpacker = usualUnpacker
 	}
@@ -140,15 +168,15 @@ func (s *shell) copy(program *program, unpacker, args string) ([]string, error) 
 		return nil, err
 	}
 	var sizes []string
-	for piece := range slices.Chunk(compressed, pieceSize) {
+	for piece := range slices.Chunk(compressed.data, pieceSize) {
 		sizes = append(sizes, fmt.Sprint(len(piece)))
 	}
-	input := fmt.Appendf(nil, runCopy, strings.Join(sizes, " "), unpacker, args)
-	for piece := range slices.Chunk(compressed, pieceSize) {
-		if _, err := s.ask(input, markCopy, pieceTime); err != nil {
+	input := fmt.Appendf(nil, runCopy, compressed.room, strings.Join(sizes, " "), unpacker, args)
+	for piece := range slices.Chunk(compressed.data, pieceSize) {
+		if _, err := s.ask(input, markCopy, silence); err != nil {
 			return nil, err
 		}
 		input = piece
 	}
-	return s.ask(input, markNode, pieceTime)
+	return s.ask(input, markNode, silence)
 }

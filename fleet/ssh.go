@@ -1,12 +1,9 @@
 package fleet
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"net"
 	"net/netip"
 	"net/url"
@@ -20,6 +17,8 @@ import (
 
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/secret"
+	"wireproof/internal/settings"
 )
 
 // destination is a host as ssh takes it: an alias, [USER@]HOST or ssh://[USER@]HOST[:PORT].
@@ -53,31 +52,79 @@ func (d destination) name() string {
 	return withoutUser(string(d))
 }
 
+// typed is the address that the destination spells out, if it is no name.
+func (d destination) typed() netip.Addr {
+	address, _ := netip.ParseAddr(strings.Trim(d.name(), "[]"))
+	return address.Unmap()
+}
+
 // client runs the system's ssh, or --ssh-command.
 type client struct {
-	line string
+	line    string
+	secrets secret.Values
+	// isOpenSSH says that the command takes OpenSSH's options.
+	isOpenSSH bool
 	// connectTime bounds ssh's own dial, and silence each later wait.
 	connectTime, silence time.Duration
 	// terminal says that ssh may ask the user questions. asking lets one at a time.
 	terminal bool
 	asking   sync.Mutex
+
+	mu sync.Mutex
+	// gates has one for each jump host.
+	gates map[string]*gate
 }
 
-// isOpenSSH says whether the command takes OpenSSH's options.
-func (c *client) isOpenSSH() bool {
-	program := filepath.Base(strings.Trim(strings.Fields(c.line)[0], `'"`))
-	return strings.TrimSuffix(program, ".exe") == "ssh"
+const (
+	// leastConnectTime is for a jump host or a tunnel, which take longer than a receiver to answer.
+	leastConnectTime = 10 * time.Second
+	leastSilence     = 5 * time.Second
+)
+
+func newClient(o Options, test settings.Test) *client {
+	c := &client{
+		line: o.line(), terminal: o.Terminal, gates: map[string]*gate{},
+		connectTime: max(leastConnectTime, test.ConnectTimeout.Std()),
+		silence:     max(leastSilence, test.StallTimeout.Std()),
+	}
+	_, c.secrets = secret.Command(c.line)
+	// After another word, ssh may be the program, as in 'nice ssh', or a subcommand, as in 'tsh ssh'.
+	at := slices.IndexFunc(strings.Fields(c.line), func(word string) bool {
+		return strings.TrimSuffix(filepath.Base(strings.Trim(word, `'"`)), ".exe") == "ssh"
+	})
+	c.isOpenSSH = at == 0 || at > 0 && strings.Contains(c.query(context.Background(), "-V"), "OpenSSH_")
+	return c
 }
 
+// query returns what the command prints for arguments that make it log in to no host.
+func (c *client) query(ctx context.Context, args ...string) string {
+	var printed strings.Builder
+	command := transport.Detached(withArguments(c.line, args))
+	command.Stdout, command.Stderr, command.WaitDelay = &printed, &printed, time.Second
+	if command.Start() != nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.connectTime)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = command.Process.Kill() })()
+	_ = command.Wait()
+	return printed.String()
+}
+
+// command logs in to a host. Only one that asks has the terminal.
 func (c *client) command(to destination, asks bool) *exec.Cmd {
 	var args []string
-	if c.isOpenSSH() {
+	if c.isOpenSSH {
 		// The user's own options come first, and ssh keeps the first value of each.
 		args = []string{
 			"-T", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none",
 			"-o", fmt.Sprint("ConnectTimeout=", math.Ceil(c.connectTime.Seconds())),
 		}
-		if c.terminal && !asks {
+	}
+	if c.isOpenSSH && !asks {
+		// ControlPersist would hide why a jump host failed. A master that is running is still used.
+		args = append(args, "-o", "ControlMaster=no", "-o", "ControlPersist=no")
+		if c.terminal {
 			args = append(args, "-o", "BatchMode=yes")
 		}
 	}
@@ -88,78 +135,34 @@ func (c *client) command(to destination, asks bool) *exec.Cmd {
 	return transport.Detached(command)
 }
 
-var (
-	// crowded matches a connection that sshd dropped because more than 10 were logging in, as on a jump host.
-	crowded = regexp.MustCompile(`exchange_identification|Connection (closed|reset) by`)
-	// wouldAsk matches a failure that a password, or accepting the host's key, may mend.
-	wouldAsk = regexp.MustCompile(`Host key verification failed|Permission denied`)
-)
-
-// login returns the host's answer to askHost. All hosts are tried at once without
-// the terminal, and those that need it then take turns.
-func (c *client) login(ctx context.Context, h *host) (answer []string, err error) {
-	const tries = 5
-	for try := range tries {
-		answer, err = c.tryLogin(ctx, h, false)
-		exit, failed := errors.AsType[*transport.ExitError](err)
-		switch {
-		case !failed || ctx.Err() != nil:
-			return answer, err
-		case c.terminal && wouldAsk.MatchString(exit.Stderr):
-			c.asking.Lock()
-			defer c.asking.Unlock()
-			return c.tryLogin(ctx, h, true)
-		case !crowded.MatchString(exit.Stderr) || try == tries-1:
-			return nil, err
-		}
-		time.Sleep(rand.N(200 * time.Millisecond << try))
-	}
-	return answer, err
+// hostConfig is what ssh's configuration says of a destination.
+type hostConfig struct {
+	hostName string
+	// jump is the first jump host, or the ProxyCommand.
+	jump string
 }
 
-func (c *client) tryLogin(ctx context.Context, h *host, asks bool) ([]string, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
+func (c *client) config(ctx context.Context, to destination) hostConfig {
+	config := hostConfig{hostName: to.name()}
+	if !c.isOpenSSH {
+		return config
 	}
-	process, err := transport.Start(c.command(h.destination, asks), "ssh")
-	if err != nil {
-		return nil, err
-	}
-	defer context.AfterFunc(ctx, func() { _ = process.Reset() })()
-	h.shell = &shell{process, bufio.NewReaderSize(process, 64<<10)}
-	timeout := c.connectTime + c.silence
-	if asks {
-		timeout = 0
-	}
-	answer, err := h.shell.ask([]byte(askHost), markHost, timeout)
-	if err != nil {
-		_ = process.Reset()
-		// Wrappers of ssh fail with any status. The shell gives 126 and 127 for a command that it cannot run.
-		if exit, exited := errors.AsType[*transport.ExitError](err); exited && exit.Code != 126 && exit.Code != 127 {
-			err = transport.Mark(err, transport.ErrUnreachable)
+	for line := range strings.Lines(c.query(ctx, "-G", string(to))) {
+		switch option, value, _ := strings.Cut(strings.TrimSpace(line), " "); option {
+		case "hostname":
+			config.hostName = value
+		case "proxyjump", "proxycommand":
+			config.jump, _, _ = strings.Cut(value, ",")
 		}
-		return nil, process.Quote(err)
 	}
-	return answer, nil
-}
-
-// isUnreachable says whether a host was silent, or ssh itself failed, which it does with status 255.
-func isUnreachable(err error) bool {
-	exit, exited := errors.AsType[*transport.ExitError](err)
-	return exited && exit.Code == 255 || errors.Is(err, transport.ErrUnreachable)
+	return config
 }
 
 // outside returns the addresses by which ssh knows a host. Behind NAT, they are not the host's own.
 func (c *client) outside(ctx context.Context, to destination) []netip.Addr {
+	name := c.config(ctx, to).hostName
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	name := to.name()
-	if c.isOpenSSH() {
-		config, _ := withArguments(c.line, []string{"-G", string(to)}).Output()
-		if found := regexp.MustCompile(`(?m)^hostname (\S+)`).FindSubmatch(config); found != nil {
-			name = string(found[1])
-		}
-	}
 	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 	for i, address := range addresses {
 		addresses[i] = address.Unmap()

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/link/transport"
+	"wireproof/internal/secret"
 	"wireproof/internal/settings"
 	"wireproof/run"
 )
@@ -33,10 +34,11 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.addFlags(flags)
 }
 
-// args returns the flags that a repeated command needs beside the address.
+// args returns the flags that a repeated command needs beside the address, without their secrets.
 func (o Options) args() (args []string) {
 	if o.ProxyCommand != "" {
-		args = append(args, "--proxy-command", o.ProxyCommand)
+		shown, _ := secret.Command(o.ProxyCommand)
+		args = append(args, "--proxy-command", shown)
 	}
 	return append(args, o.WebOptions.args()...)
 }

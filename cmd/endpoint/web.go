@@ -12,6 +12,7 @@ import (
 
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/secret"
 	"wireproof/internal/settings"
 	"wireproof/run/http"
 )
@@ -36,7 +37,8 @@ func (o *WebOptions) addFlags(flags *pflag.FlagSet) {
 
 func (o WebOptions) args() (args []string) {
 	for _, line := range o.Headers {
-		args = append(args, "--header", http.Withheld(line))
+		shown, _ := secret.Header(line)
+		args = append(args, "--header", shown)
 	}
 	if o.HTTPVersion != "" {
 		args = append(args, "--http", o.HTTPVersion)

@@ -71,6 +71,9 @@ func banner(c *Conn, err error) error {
 	if len(text) == 0 || !isText || !errors.Is(err, errUnknown) && !errors.Is(err, ErrDamaged) {
 		return nil
 	}
+	if process, isCommand := c.Conn.(*transport.Process); isCommand {
+		text = []byte(process.Mask(string(text)))
+	}
 	return stranger(fmt.Sprintf("the command prints a banner or other text before the receiver's answer: %q", text),
 		"have it keep its own output off standard output; a shell's start-up file is a common cause")
 }

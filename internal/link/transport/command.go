@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"wireproof/internal/printable"
+	"wireproof/internal/secret"
 )
 
 // Command is the Dialer whose every connection is the standard input and output
@@ -29,7 +30,8 @@ func (c Command) Dial(ctx context.Context, _ Options) (Conn, error) {
 		return nil, fmt.Errorf("%q has characters that a shell would act on, so it cannot stand for %%h", host)
 	}
 	line := strings.NewReplacer("%%", "%", "%h", host, "%p", port).Replace(c.Line)
-	process, err := Start(Detached(shell(line)), "the command")
+	_, secrets := secret.Command(c.Line)
+	process, err := Start(Detached(shell(line)), "the command", secrets)
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func TestAResetEndsTheCommandsChildren(t *testing.T) {
 	}
 	command := transport.Detached(exec.CommandContext(t.Context(), "sh", "-c", "sleep 600 & echo; wait"))
 	command.ExtraFiles = []*os.File{holder}
-	process, err := transport.Start(command, "sh")
+	process, err := transport.Start(command, "sh", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/secret"
 )
 
 // exitTime is how long a command may take to exit once its streams have ended.
@@ -45,9 +46,9 @@ func (e *ExitError) Error() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s ended with %s: %s", e.Name, e.Status, e.Stderr), ": ")
 }
 
-// Start runs a command, which errors call by the given name.
-func Start(command *exec.Cmd, name string) (*Process, error) {
-	p := &Process{name: name, command: command, exited: make(chan struct{})}
+// Start runs a command, which errors call by the given name. They quote its standard error without the secrets.
+func Start(command *exec.Cmd, name string, secrets secret.Values) (*Process, error) {
+	p := &Process{name: name, command: command, stderr: tail{secrets: secrets}, exited: make(chan struct{})}
 	p.ending = sync.OnceValue(p.awaitExit)
 	stdin, toChild, err := os.Pipe()
 	if err != nil {
@@ -163,10 +164,14 @@ func (p *Process) Quote(err error) error {
 	return fmt.Errorf("%w; %s said: %s", err, p.name, said)
 }
 
+// Mask takes the command's secrets out of text that it printed.
+func (p *Process) Mask(text string) string { return p.stderr.secrets.MaskText(text) }
+
 // tail keeps the last bytes that were written to it.
 type tail struct {
-	mu   sync.Mutex
-	text []byte
+	secrets secret.Values
+	mu      sync.Mutex
+	text    []byte
 }
 
 func (t *tail) Write(data []byte) (int, error) {
@@ -182,5 +187,5 @@ func (t *tail) Write(data []byte) (int, error) {
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return strings.Join(strings.Fields(strings.ToValidUTF8(string(t.text), "")), " ")
+	return strings.Join(strings.Fields(strings.ToValidUTF8(t.secrets.MaskText(string(t.text)), "")), " ")
 }
