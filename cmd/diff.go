@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wireproof/cmd/diffrun"
+	"wireproof/internal/event"
 	"wireproof/mirror/paste"
 	"wireproof/report/diffview"
 )
@@ -62,6 +63,9 @@ the input is incomplete or has no verdict.`,
 			run := diffrun.New(options, diffIO(out))
 			defer context.AfterFunc(command.Context(), run.Interrupted)()
 			verdict, err := run.Finish(run.Read(paths))
+			if out.stdout.failure() != nil {
+				verdict = verdict.Worse(event.Incomplete) // that ended the reading
+			}
 			out.conclude(verdict)
 			return err
 		},
@@ -85,7 +89,7 @@ the input is incomplete or has no verdict.`,
 func diffIO(out *output) diffrun.IO {
 	with := diffrun.IO{
 		Stdin: out.stdio.In, Text: out.results, Events: out, Failure: out.stdout.failure,
-		Warn: func(err error) { printError(out.stdio.Err, err) },
+		Warn: func(err error) { printError(out.stderr, err) },
 	}
 	if out.json {
 		with.Text = io.Discard

@@ -61,10 +61,10 @@ func (o *nodeOptions) open(out *output, token session.Token) (run.End, error) {
 }
 
 func (o *nodeOptions) store(out *output) *evidence.Directory {
-	store := &evidence.Directory{Dir: o.dump, Fallback: out.stdio.Err, MaxBytes: int64(o.maxDumpBytes)}
+	store := &evidence.Directory{Dir: o.dump, Fallback: out.stderr, MaxBytes: int64(o.maxDumpBytes)}
 	store.Warn = func(message string) { out.Emit(event.Stamp(&event.Notice{Message: message})) }
 	if o.dump == "-" {
-		store.Dir, store.Stream, out.results = "", out.stdout, out.stdio.Err
+		store.Dir, store.Stream, out.results = "", out.stdout, out.stderr
 		out.add(event.SinkFunc(func(e event.Event) {
 			if summary, ok := e.(*event.Summary); ok {
 				_ = mirror.WriteVerdict(out.stdout, summary) // stdout keeps the error
@@ -76,7 +76,7 @@ func (o *nodeOptions) store(out *output) *evidence.Directory {
 
 func newConsole(out *output) *report.Console {
 	results, style, progress := out.results, styleFor(out.stdio.Out), styleFor(out.stdio.Err)
-	dumping := results == io.Writer(out.stdio.Err)
+	dumping := results == io.Writer(out.stderr)
 	if out.json && (dumping || style.Terminal) || dumping && style.Terminal {
 		// JSON or dumps on the same terminal would be written over the bar.
 		progress.Terminal = false
@@ -87,7 +87,7 @@ func newConsole(out *output) *report.Console {
 	if out.json {
 		results = io.Discard
 	}
-	c := report.NewConsole(results, style, out.stdio.Err, progress)
+	c := report.NewConsole(results, style, out.stderr, progress)
 	c.Log = out.logPath
 	return c
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/event"
@@ -18,13 +19,14 @@ import (
 type output struct {
 	stdio Stdio
 	// stdout is standard output; a failed write to it fails the command.
-	stdout *watchedWriter
+	stdout *stream
+	stderr *stream
 	// results is stdout, unless dumps have taken that over.
 	results io.Writer
 	json    bool
 	logPath string
 	logFile *os.File
-	log     *watchedWriter
+	log     *stream
 	// report is written at exit, so that it has the error of a run that fails.
 	report *report.File
 	// console, if there is one, is set before the first event.
@@ -37,9 +39,11 @@ type output struct {
 	sinks []event.Sink
 }
 
-func newOutput(stdio Stdio) *output {
-	stdout := &watchedWriter{name: "standard output", to: stdio.Out}
-	o := &output{stdio: stdio, stdout: stdout, results: stdout}
+// newOutput stops waiting for a blocked standard stream once terminated is closed.
+func newOutput(stdio Stdio, terminated <-chan struct{}) *output {
+	stdout := &stream{name: "standard output", to: stdio.Out, terminated: terminated}
+	stderr := &stream{name: "standard error", to: stdio.Err, terminated: terminated}
+	o := &output{stdio: stdio, stdout: stdout, stderr: stderr, results: stdout}
 	o.queue = report.NewQueue(event.SinkFunc(o.show))
 	return o
 }
@@ -49,26 +53,21 @@ func (o *output) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&o.logPath, "log", "", "append JSON events to `FILE` as they happen")
 }
 
-func (o *output) openLog() error {
+// open starts the log, unless some output of the command would spoil one of its other files.
+func (o *output) open(command *cobra.Command, args []string) error {
 	if o.logPath == "" {
-		return nil
+		return checkFiles(command, args, o.stdio.In)
 	}
+	// The log must exist to be recognised under another name.
 	file, err := os.OpenFile(o.logPath, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return fmt.Errorf("--log: %w", err)
 	}
-	o.logFile, o.log = file, &watchedWriter{name: "the log", to: file}
-	return nil
-}
-
-// isLog says whether path is the file of --log.
-func (o *output) isLog(path string) bool {
-	named, err := os.Stat(path)
-	if err != nil || o.logFile == nil {
-		return false
+	if err := checkFiles(command, args, o.stdio.In); err != nil {
+		return errors.Join(err, file.Close())
 	}
-	open, err := o.logFile.Stat()
-	return err == nil && os.SameFile(named, open)
+	o.logFile, o.log = file, &stream{name: "the log", to: file}
+	return nil
 }
 
 // add gives later events to sink as well, one at a time.
@@ -103,9 +102,7 @@ func (o *output) show(e event.Event) {
 
 // summarise runs a test, and publishes its summary and any --report.
 func (o *output) summarise(reportPath string, test func() (*event.Summary, error)) (err error) {
-	if o.isLog(reportPath) {
-		return errors.New("--report would overwrite the file of --log")
-	} else if reportPath != "" {
+	if reportPath != "" {
 		o.report, err = report.Create(reportPath)
 		if err != nil {
 			return fmt.Errorf("--report: %w", err)
@@ -129,13 +126,16 @@ func (o *output) conclude(verdict event.Verdict) {
 func (o *output) fail(err error) {
 	o.Emit(event.Stamp(&event.Error{Message: hint.Text(err)}))
 	o.queue.Flush()
-	printError(o.stdio.Err, err)
+	printError(o.stderr, err)
 }
 
-// close reports the results that could not be written.
+// close reports the results that could not be written. A reader that has left, as head does, wanted no more.
 func (o *output) close() error {
 	o.queue.Flush()
 	err := o.stdout.failure()
+	if isBrokenPipe(err) {
+		err = nil
+	}
 	if o.report != nil {
 		if unwritten := o.report.Close(); unwritten != nil {
 			err = errors.Join(err, fmt.Errorf("--report: %w", unwritten))
@@ -145,28 +145,4 @@ func (o *output) close() error {
 		err = errors.Join(err, o.log.failure(), o.logFile.Close())
 	}
 	return err
-}
-
-// watchedWriter remembers its first error, so that renderers need not.
-type watchedWriter struct {
-	name string
-	to   io.Writer
-	mu   sync.Mutex
-	err  error
-}
-
-func (w *watchedWriter) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	n, err := w.to.Write(p)
-	if err != nil && w.err == nil {
-		w.err = fmt.Errorf("cannot write to %s: %w", w.name, err)
-	}
-	return n, err
-}
-
-func (w *watchedWriter) failure() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.err
 }

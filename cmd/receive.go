@@ -92,10 +92,10 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		if err != nil {
 			return fmt.Errorf("--metrics: %w", err)
 		}
-		sink := metrics.New()
+		sink := metrics.New(end.Name)
 		out.add(sink)
 		defer sink.Serve(port)()
-		out.Emit(event.Stamp(&event.Notice{Message: servingMetrics(port.Addr().String())}))
+		out.Emit(event.Stamp(&event.Notice{Message: fmt.Sprintf("serving metrics on http://%v/metrics", port.Addr())}))
 	}
 	listener, err := listen(ctx)
 	if err == nil && o.proxied {
@@ -109,7 +109,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		// This is no event, as a log must not hold the token.
 		out.queue.Flush()
 		address := transport.Reachable(listener.Addr(), o.socket)
-		fmt.Fprint(out.stdio.Err, pasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
+		fmt.Fprint(out.stderr, pasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once}
 	server.Offers = []control.Offer{mesh.Offer(server)}
@@ -127,11 +127,6 @@ func markStarts(out *output) event.Sink {
 			_ = report.WriteJSON(out.stdout, e) // stdout keeps the error
 		}
 	})
-}
-
-// servingMetrics is a receiver's notice of where to scrape it.
-func servingMetrics(address string) string {
-	return "serving metrics on http://" + address + "/metrics"
 }
 
 // pasteLines tells how to dial a receiver that made up its token. One on Windows

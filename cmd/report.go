@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -50,9 +49,6 @@ func runReport(ctx context.Context, out *output, paths []string, options report.
 	}
 	if len(paths) == 0 {
 		paths = []string{"-"}
-	}
-	if i := slices.IndexFunc(paths, out.isLog); i >= 0 {
-		return fmt.Errorf("--log would append to the input %s", paths[i])
 	}
 	logs.SpareMemory()
 	r, unread := logs.Read(ctx, paths, out.stdio.In)

@@ -30,26 +30,28 @@ type Stdio struct {
 	In, Out, Err *os.File
 }
 
-// Execute runs one command line and returns its exit code. The end of ctx asks
-// a running test to drain.
-func Execute(ctx context.Context, stdio Stdio, args []string) int {
-	out := newOutput(stdio)
+// Execute runs one command line and returns its exit code. The end of ctx asks a running test
+// to drain. Once terminated is closed too, nobody is there to unblock a standard stream.
+func Execute(ctx context.Context, terminated <-chan struct{}, stdio Stdio, args []string) int {
+	out := newOutput(stdio, terminated)
 	root := newRootCommand(out)
 	root.SetArgs(args)
 	parsed := false
-	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+	root.PersistentPreRunE = func(command *cobra.Command, args []string) error {
 		parsed = true
-		return out.openLog()
+		return out.open(command, args)
 	}
 	err := root.ExecuteContext(ctx)
 	if err != nil && !parsed {
 		err = withIperfAdvice(root, args, err)
 	}
-	if err != nil {
+	if errors.Is(err, out.stdout.failure()) {
+		err = nil // close reports it
+	} else if err != nil {
 		out.fail(err)
 	}
 	if lost := out.close(); lost != nil {
-		printError(stdio.Err, lost)
+		printError(out.stderr, lost)
 		err = errors.Join(err, lost)
 	}
 	return exitCode(out.verdict, err)
@@ -97,7 +99,7 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 	}
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped 80"))
 	root.SetOut(out.stdout)
-	root.SetErr(out.stdio.Err)
+	root.SetErr(out.stderr)
 	root.SetFlagErrorFunc(seeHelp)
 	out.bind(root.PersistentFlags())
 	root.AddCommand(newSmokeCommand(out), newReceiveCommand(out), newSendCommand(out), newTriageCommand(out),
@@ -108,7 +110,7 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 
 // Manual returns the commands, only to be described: a release makes its man
 // pages and shell completions from them.
-func Manual() *cobra.Command { return newRootCommand(newOutput(Stdio{})) }
+func Manual() *cobra.Command { return newRootCommand(newOutput(Stdio{}, nil)) }
 
 func newVersionCommand(out *output) *cobra.Command {
 	return &cobra.Command{

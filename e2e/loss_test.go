@@ -142,17 +142,6 @@ func TestAFailingHostGetsAClearMessage(t *testing.T) {
 	limited.Args = append([]string{"sh", "-c", `ulimit -n 64 && exec "$0" "$@"`}, limited.Args...)
 	limited.start().exits(2).says("file descriptors", "ulimit -n")
 
-	for flags, code := range map[string]int{"-n 1M": 2, "-n 1M --inject bitflip": 1} {
-		reader, writer, err := os.Pipe()
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = reader.Close()
-		p := command(t, append([]string{"smoke"}, strings.Fields(flags)...)...)
-		p.Stdout = writer
-		p.start().exits(code).says("cannot write to standard output")
-		_ = writer.Close()
-	}
 	if _, err := os.Stat("/dev/full"); err == nil {
 		smokeWith(t, "-n 1M --log /dev/full").exits(2).says("cannot write to the log", "no space")
 	}

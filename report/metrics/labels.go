@@ -46,6 +46,16 @@ func runOf(start *event.Start) *run {
 	return r
 }
 
+// runOfMismatch is for damage to a control message, which can come before its run's start or outside any run.
+func runOfMismatch(m *event.Mismatch, self string) *run {
+	start := &event.Start{Role: event.Listener}
+	start.Dialer, start.Listener = event.Orient(m.Direction, m.Sender, m.Receiver)
+	if start.Dialer.Name == self && start.Listener.Name != self {
+		start.Role = event.Dialer
+	}
+	return runOf(start)
+}
+
 func (r *run) direction(d event.Direction) string {
 	if r.dialled == (d == event.Reverse) {
 		return inbound

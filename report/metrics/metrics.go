@@ -2,6 +2,7 @@
 package metrics
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/http"
@@ -25,12 +26,14 @@ type Metrics struct {
 	finished     *prometheus.CounterVec
 	active       prometheus.Gauge
 
+	// self is the receiver's name.
+	self  string
 	peers peerLabels
 	runs  map[string]*run
 }
 
-// New returns metrics that have counted nothing.
-func New() *Metrics {
+// New returns the metrics of the receiver with that name, which have counted nothing.
+func New(self string) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -57,6 +60,7 @@ func New() *Metrics {
 			Name: "wireproof_active_runs",
 			Help: "Runs in progress.",
 		}),
+		self:  self,
 		peers: peerLabels{},
 		runs:  map[string]*run{},
 	}
@@ -84,7 +88,7 @@ func (m *Metrics) Emit(e event.Event) {
 			m.verify(m.run(e.Run), pair, pair.BytesVerified)
 		}
 	case *event.Mismatch:
-		r := m.run(e.Run)
+		r := cmp.Or(m.runs[e.Run], runOfMismatch(e, m.self))
 		peer, direction := m.peers.label(r.peer.Name), r.direction(e.Direction)
 		m.mismatches.WithLabelValues(peer, direction, kindLabel(e)).Add(float64(e.Count()))
 		// The alert compares this with Prometheus's clock, so it is never the peer's.

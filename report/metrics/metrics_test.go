@@ -18,7 +18,7 @@ func scrape(t *testing.T, m *Metrics) string {
 }
 
 func TestAMeshNodeCountsWhatItDials(t *testing.T) {
-	m, self, peer := New(), event.Node{Name: "self"}, event.Node{Name: "peer\xff"}
+	m, self, peer := New("self"), event.Node{Name: "self"}, event.Node{Name: "peer\xff"}
 	m.Emit(&event.Start{Role: event.Dialer, Dialer: self, Listener: peer})
 	m.Emit(&event.Interval{Pairs: []event.Pair{{Sender: self, BytesVerified: 5}, {Sender: peer, BytesVerified: 7}}})
 	m.Emit(&event.Mismatch{Direction: event.Forward, Frames: 3})
@@ -34,7 +34,7 @@ func TestAMeshNodeCountsWhatItDials(t *testing.T) {
 }
 
 func TestLabelSetsAreBounded(t *testing.T) {
-	m := New()
+	m := New("self")
 	for i := range 2 * maxPeers {
 		name := strconv.Itoa(i)
 		m.Emit(&event.Start{Role: event.Listener, Dialer: event.Node{Name: name}})
