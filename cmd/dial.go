@@ -10,7 +10,6 @@ import (
 	"wireproof/cmd/endpoint"
 	"wireproof/fleet"
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/run"
 )
@@ -72,7 +71,7 @@ func (o *dialOptions) endpoint(address string) (endpoint.Endpoint, error) {
 	return endpoint.Parse(o.command.Name(), address, o.reach, o.command.Flags().Changed)
 }
 
-// jobFor returns the test that the flags describe. With --ssh, launch adds the receiver's address later.
+// jobFor returns the test that the flags describe. With --ssh, fleet adds the receiver's address later.
 func (o *dialOptions) jobFor(address string) (run.Job, error) {
 	job, err := o.test.job()
 	if err != nil || o.ssh.Wanted() {
@@ -91,20 +90,18 @@ func (o *dialOptions) bindEnd(flags *pflag.FlagSet) {
 	bindReport(flags, &o.report)
 }
 
-// perform runs a command against the last host. It fills in the rest of the task.
-func (o *dialOptions) perform(out *output, hosts []string, job run.Job, task control.CommandLine) error {
+// perform aims a command at the last host. It dials from here, or with --ssh from the first of two hosts.
+func (o *dialOptions) perform(out *output, hosts []string, job run.Job, command fleet.Command) error {
 	ctx := o.command.Context()
-	task.Command = o.command.Name()
 	if !o.ssh.Wanted() {
-		return o.dial(out, func(end run.End) (*event.Summary, error) { return fleet.Perform(ctx, end, job, task) })
+		return o.dial(out, func(end run.End) (*event.Summary, error) { return command(ctx, fleet.Local{}, end, job) })
 	}
 	for _, host := range hosts {
 		if err := o.destination(host); err != nil {
 			return err
 		}
 	}
-	task.Test, task.File = job.Test, job.File
-	return o.dial(out, func(end run.End) (*event.Summary, error) { return fleet.Run(ctx, end, o.ssh, hosts, task) })
+	return o.dial(out, func(end run.End) (*event.Summary, error) { return o.ssh.Run(ctx, end, job, hosts, command) })
 }
 
 // dial gives test this node's side of its runs, and publishes its summary.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
 	"wireproof/investigate/locate"
 )
@@ -28,7 +27,7 @@ func newLocateCommand(out *output) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.perform(out, args, job, control.CommandLine{})
+			return o.perform(out, args, job, locate.Run)
 		},
 	}
 	flags := command.Flags()

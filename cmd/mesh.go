@@ -87,8 +87,9 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 		return err
 	}
 	return o.dial(out, func(end run.End) (*event.Summary, error) {
+		config.Reach = fleet.Dial
 		if o.ssh.Wanted() {
-			return fleet.Mesh(ctx, end, o.ssh, config)
+			config.Reach = o.ssh.Start
 		}
 		return mesh.Run(ctx, end, config)
 	})

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
 	"wireproof/internal/settings"
-	"wireproof/investigate/mesh"
 	"wireproof/report"
 	"wireproof/report/metrics"
 	"wireproof/run"
@@ -112,7 +112,7 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		fmt.Fprint(out.stderr, pasteLines(runtime.GOOS, session.TokenVariable, string(token), address))
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once}
-	server.Offers = []control.Offer{mesh.Offer(server)}
+	server.Offers = []control.Offer{fleet.Offer(server)}
 	server.HTTP = http.NewServer(server)
 	verdict, err := server.Serve(ctx, listener)
 	out.conclude(verdict)

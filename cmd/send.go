@@ -1,12 +1,16 @@
 package cmd
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/link/control"
+	"wireproof/fleet"
+	"wireproof/internal/event"
 	"wireproof/internal/settings"
+	"wireproof/internal/tracer"
+	"wireproof/run"
 )
 
 func newSendCommand(out *output) *cobra.Command {
@@ -24,9 +28,20 @@ func newSendCommand(out *output) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.perform(out, args, job, control.CommandLine{Routes: o.report != ""})
+			return o.perform(out, args, job, o.send)
 		},
 	}
 	o.bind(command, 10*time.Second)
 	return command
+}
+
+// send makes one run. For a report, it then traces the damaged connections.
+func (o *dialOptions) send(ctx context.Context, runner fleet.Runner, end run.End, job run.Job) (*event.Summary, error) {
+	summary, err := runner.Run(ctx, end, job)
+	if err == nil && o.report != "" && ctx.Err() == nil {
+		tracer.AddRoutes(summary, func(flows []event.Flow) ([]event.TracedFlow, error) {
+			return runner.Routes(ctx, end, job, flows)
+		})
+	}
+	return summary, err
 }

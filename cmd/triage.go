@@ -1,24 +1,28 @@
 package cmd
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"wireproof/internal/link/control"
+	"wireproof/fleet"
+	"wireproof/internal/event"
 	"wireproof/internal/settings"
 	"wireproof/investigate/triage"
+	"wireproof/run"
 )
 
 type triageOptions struct {
 	dialOptions
-	task control.CommandLine
+	config   triage.Config
+	overlays []string
 }
 
 func newTriageCommand(out *output) *cobra.Command {
-	o := triageOptions{task: control.CommandLine{Budget: settings.Unset, Files: map[string][]byte{}}}
+	o := triageOptions{config: triage.Config{Budget: settings.Unset, Files: map[string][]byte{}}}
 	command := &cobra.Command{
 		Use:   "triage HOST[:PORT]",
 		Short: "Reproduce a fault and find what triggers it",
@@ -32,11 +36,11 @@ func newTriageCommand(out *output) *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error { return o.run(out, args) },
 	}
 	flags := command.Flags()
-	flags.Var(&o.task.Budget, "budget", "end the whole triage after `DUR` (default 60 times -t, and at least 10m)")
-	flags.StringArrayVar(&o.task.Overlays, "overlay", nil,
+	flags.Var(&o.config.Budget, "budget", "end the whole triage after `DUR` (default 60 times -t, and at least 10m)")
+	flags.StringArrayVar(&o.overlays, "overlay", nil,
 		"also try `NAME:KEY=VALUE,...`, with long flag names as keys, "+
 			"and when=KIND for one kind of finding; repeatable")
-	flags.StringSliceVar(&o.task.Only, "only", nil, "try only the overlays in this `LIST`")
+	flags.StringSliceVar(&o.config.Only, "only", nil, "try only the overlays in this `LIST`")
 	o.bind(command, triage.UsualTime)
 	// These are accepted so that a send line needs no editing.
 	hide(flags, settings.TriageFlags()...)
@@ -59,25 +63,33 @@ func (o *triageOptions) run(out *output, args []string) error {
 	if o.tokenFile != "" {
 		job.Words = append(job.Words, "--token-file", o.tokenFile)
 	}
-	for i, name := range o.task.Only {
-		o.task.Only[i] = strings.TrimSpace(name)
+	for i, name := range o.config.Only {
+		o.config.Only[i] = strings.TrimSpace(name)
 	}
-	for _, text := range o.task.Overlays {
-		if err := o.checkOverlay(text); err != nil {
+	for _, text := range o.overlays {
+		if err := o.addOverlay(text); err != nil {
 			return fmt.Errorf("--overlay %q: %w", text, err)
 		}
 	}
-	return o.perform(out, args, job, o.task)
+	return o.perform(out, args, job, o.triage)
 }
 
-// checkOverlay also reads any payload file that the overlay names.
-func (o *triageOptions) checkOverlay(text string) error {
+func (o *triageOptions) triage(
+	ctx context.Context, runner fleet.Runner, end run.End, job run.Job,
+) (*event.Summary, error) {
+	o.config.Job = job
+	return triage.Run(ctx, runner, end, o.config)
+}
+
+// addOverlay also reads any payload file that the overlay names.
+func (o *triageOptions) addOverlay(text string) error {
 	custom, err := settings.ParseOverlay(text)
 	if err != nil {
 		return err
 	}
+	o.config.Custom = append(o.config.Custom, custom)
 	alone := testOptions{test: custom.Apply(settings.Default())}
 	job, err := alone.job()
-	o.task.Files[job.Test.PayloadFile] = job.File
+	o.config.Files[job.Test.PayloadFile] = job.File
 	return err
 }

@@ -8,83 +8,84 @@ import (
 	"slices"
 
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
-	"wireproof/investigate/mesh"
+	"wireproof/internal/settings"
 	"wireproof/run"
 )
 
-// These are about to leave package control.
-type (
-	setup     = control.Setup
-	readiness = control.Ready
-	machine   = control.Machine
-)
-
-// Mesh starts a receiver at each of the config's addresses, which are ssh destinations, and tests them.
-func Mesh(ctx context.Context, end run.End, o Options, config mesh.Config) (*event.Summary, error) {
-	if _, err := mesh.DryRun(config); err != nil {
-		return nil, err
-	}
-	f, err := newFleet(end, o, config.Test, config.Addresses)
+// Start is a Reach that starts a receiver at each ssh destination.
+func (o Options) Start(ctx context.Context, end run.End, test settings.Test, destinations []string) (*Group, error) {
+	f, err := newFleet(end, o, test, destinations)
 	if err != nil {
 		return nil, err
 	}
-	defer f.close()
-	f.start(ctx, func(*host, *control.Setup) {})
+	f.start(ctx, func(*host, *setup) {})
 	f.address(ctx, f.hosts, false)
-	config.Addresses = nil
+	group := &Group{Temporary: true, Close: f.close}
 	for _, h := range f.hosts {
-		if h.channel != nil {
-			_ = h.channel.Send(&control.Legacy{Enrol: &control.Open{}})
+		member := Member{Node: event.Node{Name: h.name(), Address: cmp.Or(h.address, h.String())}, Failure: h.failure}
+		if h.failure == nil {
+			member.Remote = h.remote
 		}
-		config.Addresses = append(config.Addresses, cmp.Or(h.address, h.String()))
-		config.Agents = append(config.Agents, mesh.Agent{Name: h.name(), Channel: h.channel, Failure: h.failure})
+		group.Members = append(group.Members, member)
 	}
-	return mesh.Run(ctx, f.end, config)
+	return group, nil
 }
 
-// Run starts a receiver at the last destination. The task runs at the first if there are two, and otherwise here.
-func Run(
-	ctx context.Context, end run.End, o Options, destinations []string, task control.CommandLine,
+// Command is what the user wants done between a runner and the job's receiver: one run, or an investigation.
+type Command func(context.Context, Runner, run.End, run.Job) (*event.Summary, error)
+
+// Run starts a receiver at the last ssh destination, and aims the job at it. The command's
+// runner is the first destination if there are two, and otherwise this host.
+func (o Options) Run(
+	ctx context.Context, end run.End, job run.Job, destinations []string, command Command,
 ) (*event.Summary, error) {
-	f, err := newFleet(end, o, task.Test, destinations)
+	f, err := newFleet(end, o, job.Test, destinations)
 	if err != nil {
 		return nil, err
 	}
 	defer f.close()
 	first, receiver := f.hosts[0], f.hosts[len(f.hosts)-1]
-	f.start(ctx, func(h *host, s *control.Setup) {
+	dialer := end.Name
+	if first != receiver {
+		dialer = cmp.Or(o.Name, first.name())
+	}
+	f.start(ctx, func(h *host, s *setup) {
 		if h != receiver {
-			s.Listen, s.Name, s.Labels = false, cmp.Or(o.Name, s.Name), end.Labels
+			s.Listen, s.Name, s.Labels = false, dialer, end.Labels
 		}
 	})
 	f.address(ctx, []*host{receiver}, first == receiver)
-	task.Address, task.Words = receiver.address, slices.Concat([]string{"wireproof", "send"}, destinations, o.Args())
+	job.Address, job.Words = receiver.address, slices.Concat([]string{"wireproof", "send"}, destinations, o.Args())
 	if o.Port != 0 {
-		task.Words = append(task.Words, "-p", fmt.Sprint(o.Port))
+		job.Words = append(job.Words, "-p", fmt.Sprint(o.Port))
 	}
-	seen := partial{planned: event.Start{
-		Header: event.Header{Run: run.NewID()}, Directions: task.Test.Directions(), Command: jobOf(task).Command(),
-		Dialer: event.Node{Name: end.Name}, Listener: event.Node{Name: receiver.name()},
-	}}
-	if first != receiver {
-		seen.planned.Dialer.Name = cmp.Or(o.Name, first.name())
-	}
-	var reasons []string
+	var unreached []string
 	for _, h := range f.hosts {
 		if errors.Is(h.failure, transport.ErrUnreachable) {
-			reasons = append(reasons, h.failure.Error())
+			unreached = append(unreached, h.failure.Error())
 		} else if h.failure != nil {
 			return nil, h.failure
 		}
 	}
-	switch {
-	case reasons != nil:
-		return seen.summary(f.end.Events, reasons...), nil
-	case first == receiver:
-		return Perform(ctx, f.end, jobOf(task), task)
-	default:
-		return first.perform(ctx, f.end, task, &seen)
+	if unreached != nil {
+		return untested(job, dialer, receiver.name(), unreached...), nil
+	} else if first == receiver {
+		return command(ctx, Local{}, f.end, job)
 	}
+	summary, err := command(ctx, first.remote, f.end, job)
+	switch {
+	case errors.Is(err, ErrLost):
+		return untested(job, dialer, receiver.name(), err.Error()), nil
+	case errors.Is(err, errAtNode):
+		return nil, fmt.Errorf("from %s: %w", first, err)
+	}
+	return summary, err
+}
+
+// untested is the incomplete result of a job whose hosts ssh could not reach, or lost before it began.
+func untested(job run.Job, dialer, listener string, reasons ...string) *event.Summary {
+	nothing := newPartial(job)
+	nothing.start.Run, nothing.start.Dialer.Name, nothing.start.Listener.Name = run.NewID(), dialer, listener
+	return nothing.summary(reasons...)
 }

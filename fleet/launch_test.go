@@ -4,8 +4,6 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
-
-	"wireproof/internal/event"
 )
 
 func TestDestinations(t *testing.T) {
@@ -62,28 +60,6 @@ func TestChoiceOfAddress(t *testing.T) {
 		got, err := a.choose(a.own(node, destination(c.typed).typed()))
 		if (err == nil) != (c.want != "") || err == nil && got.String() != c.want {
 			t.Errorf("%s: %v, %v", c.name, got, err)
-		}
-	}
-}
-
-func TestALostLinkKeepsWhatHadCome(t *testing.T) {
-	a, b := event.Node{Name: "a"}, event.Node{Name: "b"}
-	for damaged, want := range []event.Verdict{event.Incomplete, event.Corrupt, event.Corrupt} {
-		var seen partial
-		seen.add(&event.Start{Dialer: a, Listener: b, Directions: []event.Direction{event.Reverse}})
-		seen.add(&event.Interval{Pairs: []event.Pair{{Direction: event.Reverse, BytesVerified: 7}}})
-		for frame := range damaged {
-			m := event.Mismatch{Direction: event.Reverse, Connection: 1, Frame: uint64(frame), Frames: 1}
-			seen.addFault(&m, true)
-			if frame > 0 {
-				seen.add(&m)
-			}
-		}
-		late := 0
-		s := seen.summary(event.SinkFunc(func(event.Event) { late++ }), "lost")
-		if s.Verdict != want || s.Mismatches != int64(damaged) || s.BytesVerified != 7 || late != min(damaged, 1) ||
-			len(s.Pairs) != 1 || s.Pairs[0].Sender != b {
-			t.Errorf("with %d faults, and %d emitted late: %+v", damaged, late, s)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -11,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"wireproof/internal/event"
@@ -18,28 +18,45 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
-	"wireproof/investigate/mesh"
 	"wireproof/receiver/evidence"
 	"wireproof/run"
 )
 
-// This file is the far end of ssh. It keeps nothing on its host.
+// This file is the far end of ssh: an agent that keeps nothing on its host.
 
 // Protocol is what 'wireproof node --protocol' prints. Two programs that print the same can work together.
 var Protocol = fmt.Sprintf("%d.%d", session.Version, linkVersion)
 
-// linkVersion covers control.Launch.
-const linkVersion = 2
+// linkVersion covers setUpNode and the agent's calls.
+const linkVersion = 3
 
-// node is the state of the program that ssh started.
-type node struct {
-	channel *control.Channel
-	end     run.End
-	stop    context.CancelFunc
-	// keeping lets one fault at a time wait for its answer, which comes on stored.
-	keeping sync.Mutex
-	stored  chan *control.Stored
-	working sync.WaitGroup
+// setUpNode is the first call to a node that ssh has started.
+var setUpNode = control.Method[setup, readiness]{Name: "node.setup"}
+
+// setup tells a node who it is.
+type setup struct {
+	Token  session.Token
+	Name   string
+	Labels event.Labels
+	// Listen is false for a node that only dials. Port 0 is the default port, or any if that is taken.
+	Listen bool
+	Port   int
+}
+
+// readiness says where a node can be dialled.
+type readiness struct {
+	Port int
+	// Instance is the process that answers there.
+	Instance string
+	Machine  machine
+	// Arrival is the node's address on the ssh connection.
+	Arrival netip.Addr
+}
+
+// machine is a host's name and its own addresses. Hosts in separate private networks may share the latter.
+type machine struct {
+	Name      string
+	Addresses []netip.Prefix
 }
 
 // Serve is the program that ssh starts. It returns when the link has ended or been
@@ -50,28 +67,20 @@ func Serve(ctx context.Context, in, out *os.File, timeout time.Duration) error {
 	if _, err := fmt.Fprintln(pipes, markNode, Protocol); err != nil {
 		return err
 	}
-	link := control.Over(pipes, "ssh", timeout, event.Listener)
-	n := &node{channel: link.Channel, stored: make(chan *control.Stored, 1)}
-	defer n.working.Wait()
-	defer link.Abort()
-	first, err := receive(n.channel)
-	if err != nil || first.Setup == nil {
-		return hint.With(errors.New("no request came"), "this command is for --ssh to start")
-	}
-	ctx, n.stop = context.WithCancel(ctx)
-	defer n.stop()
-	n.end = run.End{
-		Name: first.Setup.Name, Labels: first.Setup.Labels, Token: first.Setup.Token,
+	link := control.Over(pipes, "ssh", timeout, event.Listener).Channel
+	n := &node{server: &run.Server{End: run.End{
 		Events: event.SinkFunc(func(event.Event) {}),
-		Dumps:  evidence.StoreFunc(func(*evidence.Fault) bool { return false }),
-	}
-	server := &run.Server{End: n.end}
-	server.Offers = []control.Offer{mesh.Offer(server)}
-	if err := n.listen(ctx, server, first.Setup); err != nil {
-		n.fail(err)
-	}
-	if enrol := n.serve(ctx); enrol != nil {
-		_ = n.channel.Serve(ctx, server.Offers...)
+		// The other end keeps each dump, so they count towards --max-dumps.
+		Dumps: evidence.StoreFunc((*evidence.Fault).HasHalves),
+	}}}
+	defer n.listening.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	setUpNode.Handle(link, func(s setup) (readiness, error) { return n.setUp(ctx, s) })
+	// Nobody is here to read a complaint, or to hear that the link was lost.
+	_ = serveAgent(ctx, n.server, link, func(error) {})
+	if !n.isSetUp.Load() {
+		return hint.With(errors.New("no request came"), "this command is for --ssh to start")
 	}
 	return nil
 }
@@ -84,85 +93,38 @@ func removeSelf() {
 	}
 }
 
-// listen starts the server, if one is wanted, and says that the node is ready.
-func (n *node) listen(ctx context.Context, server *run.Server, s *control.Setup) error {
-	answer := &control.Ready{Machine: thisMachine()}
+// node is the state of the program that ssh started.
+type node struct {
+	server    *run.Server
+	isSetUp   atomic.Bool
+	listening sync.WaitGroup
+}
+
+// setUp names the node, and starts its server if one is wanted.
+func (n *node) setUp(ctx context.Context, s setup) (readiness, error) {
+	if n.isSetUp.Swap(true) {
+		return readiness{}, errors.New("the node is set up already")
+	}
+	n.server.Name, n.server.Labels, n.server.Token = s.Name, s.Labels, s.Token
+	ready := readiness{Machine: thisMachine()}
 	// The variable holds the client's address and port, and then the server's.
 	if fields := strings.Fields(os.Getenv("SSH_CONNECTION")); len(fields) == 4 {
 		arrival, _ := netip.ParseAddr(fields[2])
-		answer.Arrival = arrival.Unmap()
+		ready.Arrival = arrival.Unmap()
 	}
-	if s.Listen {
-		port, err := transport.ListenTCP(ctx, fmt.Sprint(":", cmp.Or(s.Port, transport.DefaultPort)))
-		if err != nil && s.Port == 0 {
-			port, err = transport.ListenTCP(ctx, ":0")
-		}
-		if err != nil {
-			return errors.New(err.Error()) // its hint names a flag of receive
-		}
-		started := make(chan string)
-		server.OnStart = func(instance string) { started <- instance }
-		n.working.Go(func() { _, _ = server.Serve(ctx, port) })
-		answer.Port, answer.Instance = int(transport.AddrPort(port.Addr()).Port()), <-started
+	if !s.Listen {
+		return ready, nil
 	}
-	return send(n.channel, control.Launch{Ready: answer})
-}
-
-// serve takes messages until a mesh enrols the node. It returns nil if the link ends first.
-func (n *node) serve(ctx context.Context) *control.Open {
-	defer close(n.stored)
-	for {
-		outer, err := n.channel.Receive()
-		if err != nil {
-			return nil
-		}
-		switch m := outer.Launch; {
-		case m == nil:
-			return outer.Enrol
-		case m.Task != nil:
-			n.working.Go(func() { n.perform(ctx, *m.Task) })
-		case m.Stop:
-			n.stop()
-		case m.Stored != nil:
-			n.stored <- m.Stored
-		}
-	}
-}
-
-func (n *node) perform(ctx context.Context, task control.CommandLine) {
-	end := n.end
-	end.Events, end.Dumps = n, n
-	summary, err := Perform(ctx, end, jobOf(task), task)
-	if err == nil {
-		err = send(n.channel, control.Launch{Summary: summary})
+	port, err := transport.ListenTCP(ctx, fmt.Sprint(":", cmp.Or(s.Port, transport.DefaultPort)))
+	if err != nil && s.Port == 0 {
+		port, err = transport.ListenTCP(ctx, ":0")
 	}
 	if err != nil {
-		n.fail(err)
+		return ready, errors.New(err.Error()) // its hint names a flag of receive
 	}
-}
-
-func (n *node) fail(err error) {
-	_ = send(n.channel, control.Launch{Failure: &control.Failure{Cause: err.Error(), Hint: hint.Of(err)}})
-}
-
-// Emit implements event.Sink. A link that fails shows in serve.
-func (n *node) Emit(e event.Event) {
-	if text, err := json.Marshal(e); err == nil {
-		_ = send(n.channel, control.Launch{Event: text})
-	}
-}
-
-// Keep implements evidence.Store, with the store at the other end.
-func (n *node) Keep(f *evidence.Fault) bool {
-	n.keeping.Lock()
-	defer n.keeping.Unlock()
-	if !f.HasHalves() || send(n.channel, control.Launch{Fault: f.Pack(false)}) != nil {
-		return false
-	}
-	answer := <-n.stored
-	if answer == nil {
-		return false
-	}
-	f.Mismatch = answer.Event
-	return answer.Kept
+	started := make(chan string)
+	n.server.OnStart = func(instance string) { started <- instance }
+	n.listening.Go(func() { _, _ = n.server.Serve(ctx, port) })
+	ready.Port, ready.Instance = int(transport.AddrPort(port.Addr()).Port()), <-started
+	return ready, nil
 }

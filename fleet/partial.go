@@ -1,85 +1,87 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/run"
 	"wireproof/run/result"
 )
 
-// partial is what a node's events have shown so far. It gives the result if a host cannot be reached, or is lost.
+// partial is what a run's events have shown so far. It gives the result if the run's node is lost.
 type partial struct {
-	// planned stands in for a start that has not come.
-	planned event.Start
-	// start is the latest run's, and began the time of the first.
-	start  *event.Start
+	// start is as the job plans it, until the run's own comes.
+	start  event.Start
 	began  time.Time
-	totals result.Totals
+	counts event.ByDirection[partialCounts]
 	dumps  int64
-	// unannounced has the faults whose dump has come, but not their mismatch event.
-	unannounced []event.Mismatch
 }
 
-func (p *partial) addFault(m *event.Mismatch, kept bool) {
-	p.unannounced = append(p.unannounced, *m)
-	if kept {
-		p.dumps++
-	}
+// partialCounts are those of one direction. Intervals and faults both count mismatches, and either may be ahead.
+type partialCounts struct{ verified, inIntervals, inFaults, discarded int64 }
+
+func newPartial(job run.Job) *partial {
+	return &partial{start: event.Start{
+		Header: event.Header{Parent: job.Parent}, Directions: job.Test.Directions(), Command: job.Command(),
+	}}
 }
+
+func (p *partial) hasBegun() bool { return !p.began.IsZero() }
+
+func (p *partial) hasDamage() bool { return p.counts.Forward.inFaults+p.counts.Reverse.inFaults > 0 }
 
 func (p *partial) add(e event.Event) {
 	switch e := e.(type) {
 	case *event.Start:
-		p.start, p.began = e, cmp.Or(p.began, time.Now())
-		for _, direction := range e.Directions {
-			p.count(event.Pair{Direction: direction})
-		}
+		p.start, p.began = *e, time.Now()
 	case *event.Interval:
 		for _, pair := range e.Pairs {
-			p.count(event.Pair{Direction: pair.Direction, BytesVerified: pair.BytesVerified})
+			counts := p.counts.Of(pair.Direction)
+			counts.verified += pair.BytesVerified
+			counts.inIntervals += pair.Mismatches
 		}
-	case *event.Mismatch:
-		p.unannounced = slices.DeleteFunc(p.unannounced, func(m event.Mismatch) bool { return m.ID() == e.ID() })
-		if p.start == nil {
-			// Damage to a control message can come before the run begins.
-			dialer, listener := event.Orient(e.Direction, e.Sender.WithoutPort(), e.Receiver.WithoutPort())
-			p.add(&event.Start{Header: e.Header, Dialer: dialer, Listener: listener})
-		}
-		p.count(event.Pair{Direction: e.Direction, Mismatches: e.Count(), Verdict: event.Corrupt})
 	}
 }
 
-func (p *partial) count(pair event.Pair) {
-	if p.start == nil {
-		return
+func (p *partial) addFault(m *event.Mismatch) {
+	if !p.hasBegun() {
+		// Damage to a control message can come before the start.
+		p.start.Run, p.began = m.Run, time.Now()
+		p.start.Dialer, p.start.Listener = event.Orient(m.Direction, m.Sender.WithoutPort(), m.Receiver.WithoutPort())
 	}
-	pair.Sender, pair.Receiver = event.Orient(pair.Direction, p.start.Dialer, p.start.Listener)
-	pair.Verdict = pair.Verdict.Worse(event.Incomplete)
-	p.totals.AddPair(pair)
+	counts := p.counts.Of(m.Direction)
+	counts.inFaults += m.Count()
+	if m.Discarded {
+		counts.discarded += m.Count()
+	}
 }
 
-// summary first emits the mismatches that came only as dumps.
-func (p *partial) summary(events event.Sink, reasons ...string) *event.Summary {
-	for _, m := range slices.Clone(p.unannounced) {
-		p.add(&m)
-		events.Emit(&m)
-	}
-	var seconds float64
-	if p.start == nil {
-		p.add(&p.planned)
-	} else {
-		seconds = time.Since(p.began).Seconds()
+// summary is corrupt if any damage was seen, and otherwise incomplete for the given reasons.
+func (p *partial) summary(reasons ...string) *event.Summary {
+	var totals result.Totals
+	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
+		counts := p.counts.Of(direction)
+		pair := event.Pair{
+			Direction: direction, Verdict: event.Incomplete, BytesVerified: counts.verified,
+			Mismatches: max(counts.inIntervals, counts.inFaults), Discarded: counts.discarded,
+		}
+		pair.Sender, pair.Receiver = event.Orient(direction, p.start.Dialer, p.start.Listener)
+		if pair.Mismatches > 0 {
+			pair.Verdict = event.Corrupt
+		}
+		if pair.Mismatches > 0 || slices.Contains(p.start.Directions, direction) {
+			totals.AddPair(pair)
+		}
 	}
 	for _, reason := range reasons {
-		p.totals.AddReason(reason)
+		totals.AddReason(reason)
 	}
-	s := p.totals.Summary()
-	s.Run, s.Role, s.Command = p.start.Run, event.Dialer, p.start.Command
-	if p.start.Parent != "" {
-		s.Run, s.Role = p.start.Parent, event.Coordinator
+	s := totals.Summary()
+	s.Run, s.Parent, s.Role, s.Command = p.start.Run, p.start.Parent, event.Dialer, p.start.Command
+	s.Connections, s.Dumps = int64(p.start.Connections), p.dumps
+	if p.hasBegun() {
+		s.Seconds = time.Since(p.began).Seconds()
 	}
-	s.Seconds, s.Dumps = seconds, p.dumps
 	return event.Stamp(s)
 }

@@ -1,101 +1,114 @@
-// Package investigate makes many runs, one after another, look like one in a log. Triage and locate are such series.
+// Package investigate drives many runs towards one question. Triage and locate are each a Series.
 package investigate
 
 import (
-	"sync"
+	"context"
+	"math"
 	"time"
 
+	"wireproof/fleet"
 	"wireproof/internal/event"
+	"wireproof/internal/settings"
+	"wireproof/internal/trace"
 	"wireproof/run"
 	"wireproof/run/result"
 )
 
-// maxListed bounds the mismatch events of a series that have no dump file.
-const maxListed = 100
-
-// Series turns the events of many runs, one after another, into those of one command.
-type Series struct {
-	// ID is the command's run id, and the Parent of its jobs.
-	ID string
+// Plan is what the user asked of a whole series.
+type Plan struct {
 	// Command is the shell line that runs it again.
 	Command string
+	// Test has the -b, -i and --max-dumps, which hold for all the runs together.
+	Test settings.Test
+	// Budget is how long it may take. Zero is no limit.
+	Budget time.Duration
 	// Seconds and Directions, if set, replace those of the first run in the start event.
 	Seconds    float64
 	Directions []event.Direction
-	end        run.End
-	every      time.Duration
-
-	mu                  sync.Mutex
-	began, lastInterval time.Time
-	// pending holds the counts since the last interval.
-	pending result.Totals
-	listed  int
 }
 
-// New reports progress as often as -i says.
-func New(end run.End, command string, every time.Duration) *Series {
-	return &Series{ID: run.NewID(), Command: command, end: end, every: every}
+// Series makes runs one after another, within a plan's limits. It adds them up, and publishes them as one.
+type Series struct {
+	*log
+	runner fleet.Runner
+	opened time.Time
+	totals result.Totals
+	// begun says that some run has been counted.
+	begun bool
 }
 
-// Emit publishes an event as the command's own.
-func (s *Series) Emit(e event.Event) {
-	e.Head().Run, e.Head().Parent = s.ID, ""
-	s.end.Events.Emit(event.Stamp(e))
+// New begins the plan's budget.
+func New(runner fleet.Runner, end run.End, plan Plan) *Series {
+	return &Series{log: newLog(end, plan), runner: runner, opened: time.Now()}
 }
 
-// Notify publishes a notice.
-func (s *Series) Notify(message string) { s.Emit(&event.Notice{Message: message}) }
+// Outcome is what one run of a series came to.
+type Outcome struct {
+	*event.Summary
+	// Took is how long the run took, with its set-up.
+	Took time.Duration
+	// Failed has the errors of the tries before this one.
+	Failed []error
+	// Empty says that the run ended before it could send anything. It lost nothing, and is not counted.
+	Empty bool
+}
 
-// End returns this node's side of one run, whose mismatches go to seen, one at a time.
-func (s *Series) End(seen func(*event.Mismatch)) run.End {
-	end := s.end
-	end.Events = event.SinkFunc(func(e event.Event) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		switch e := e.(type) {
-		case *event.Start:
-			s.start(*e)
-		case *event.Interval:
-			s.interval(e)
-		case *event.Mismatch:
-			seen(e)
-			s.listed++
-			if s.listed <= maxListed || e.Dump != nil {
-				s.end.Events.Emit(e)
-			}
-		default:
-			s.end.Events.Emit(e)
+// Run makes one run, whose mismatches go to seen, one at a time. It returns when -b allows the next.
+// An error means that the run could not begin.
+func (s *Series) Run(ctx context.Context, job run.Job, seen func(*event.Mismatch)) (Outcome, error) {
+	job.Parent = s.id
+	job.Test.MaxDumps = max(0, min(job.Test.MaxDumps, s.plan.Test.MaxDumps-int(s.totals.Sum().Dumps)))
+	began := time.Now()
+	got, err := s.dial(ctx, job, seen)
+	if err != nil {
+		return got, err
+	}
+	brief := ctx.Err() != nil || job.Test.Limit() > 0 && job.Test.Limit() < time.Second
+	got.Empty = s.begun && brief && got.Verdict == event.Incomplete && got.BytesSent == 0
+	if !got.Empty {
+		s.begun = true
+		s.totals.AddRun(got.Summary)
+	}
+	// Each run sends its first batch at once, so many short ones would exceed -b.
+	if rate := float64(s.plan.Test.Bitrate); rate > 0 {
+		due := time.Duration(min(8*float64(got.WireBytes)/rate, 1e9) * float64(time.Second))
+		trace.Pause(ctx, due-time.Since(began))
+	}
+	return got, nil
+}
+
+// dial tries a run again if it does not begin, as the fault may have hit its
+// handshake. An error in the first run is more likely the user's.
+func (s *Series) dial(ctx context.Context, job run.Job, seen func(*event.Mismatch)) (got Outcome, err error) {
+	const maxTries = 3
+	for {
+		began := time.Now()
+		got.Summary, err = s.runner.Run(ctx, s.endFor(seen), job)
+		got.Took = time.Since(began)
+		if err == nil || !s.begun || len(got.Failed)+1 == maxTries || ctx.Err() != nil || s.Left() <= 0 {
+			return got, err
 		}
-	})
-	return end
+		got.Failed = append(got.Failed, err)
+	}
 }
 
-// start publishes the first run's start event as the command's, and drops the later ones.
-func (s *Series) start(e event.Start) {
-	if !s.began.IsZero() {
-		return
+// Left is what remains of the budget.
+func (s *Series) Left() time.Duration {
+	if s.plan.Budget == 0 {
+		return math.MaxInt64
 	}
-	s.began, s.lastInterval = time.Now(), time.Now()
-	e.Role, e.Command, e.Seconds, e.Bytes = event.Coordinator, s.Command, s.Seconds, 0
-	if s.Directions != nil {
-		e.Directions = s.Directions
-	}
-	s.Emit(&e)
+	return s.plan.Budget - time.Since(s.opened)
 }
 
-// interval joins those of short runs, so that progress keeps the pace of -i.
-func (s *Series) interval(e *event.Interval) {
-	for _, pair := range e.Pairs {
-		s.pending.AddPair(pair)
-	}
-	now := time.Now()
-	// A long run's own intervals may come a little early.
-	if since := now.Sub(s.lastInterval); since >= s.every*9/10 {
-		sum := s.pending.Summary()
-		s.Emit(&event.Interval{
-			Role: event.Coordinator, BytesVerified: sum.BytesVerified, Mismatches: sum.Mismatches,
-			Pairs: sum.Pairs, Seconds: since.Seconds(), Elapsed: now.Sub(s.began).Seconds(),
-		})
-		s.lastInterval, s.pending = now, result.Totals{}
-	}
+// Begun says whether any run has had a result.
+func (s *Series) Begun() bool { return s.begun }
+
+// AddReason records why the series cannot be intact.
+func (s *Series) AddReason(reason string) { s.totals.AddReason(reason) }
+
+// Summary adds up the runs so far, as the command's own result. It leaves out their notes.
+func (s *Series) Summary() *event.Summary {
+	sum := s.totals.Summary()
+	sum.Run, sum.Role, sum.Command, sum.Notes = s.id, event.Coordinator, s.plan.Command, nil
+	return event.Stamp(sum)
 }

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"wireproof/internal/event"
-	"wireproof/internal/hint"
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
@@ -130,6 +129,7 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 	request.Timeout = max(request.Timeout, 10*time.Millisecond)
 	channel := control.NewChannel(conn, request, event.Listener)
 	defer channel.Abort()
+	tcp, _ := s.listener.(syscall.Conn)
 	offers := append([]control.Offer{
 		control.Running.Offer(func(_ context.Context, c *control.Channel, open control.Open, accept func(control.Greeting)) error {
 			hosts := newHosts(s.End, conn.Conn, event.Listener)
@@ -139,13 +139,7 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 				conn: conn, channel: channel, secret: request.Secret, port: s.port, maxTime: s.MaxTime,
 			}, accept)
 		}),
-		control.Tracing.Offer(func(ctx context.Context, c *control.Channel, test settings.Test, accept func(control.None)) error {
-			if s.Once {
-				return hint.With(errors.New("it serves one run only (--once), and tracing is another"), "start it without --once")
-			}
-			tcp, _ := s.listener.(syscall.Conn)
-			return tracer.Listeners{TCP: tcp, UDP: s.port.Socket()}.Serve(ctx, c, conn, test, accept)
-		}),
+		tracer.Receiver{TCP: tcp, UDP: s.port.Socket(), Once: s.Once}.Offer(),
 	}, s.Offers...)
 	err := channel.Serve(s.stopping, offers...)
 	if _, lost := errors.AsType[*control.Loss](err); lost {

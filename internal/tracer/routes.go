@@ -16,9 +16,9 @@ const (
 	maxRoutes  = 4
 )
 
-// AddRoutes traces the first damaged connections of a run that has ended, or
-// notes why it cannot.
-func AddRoutes(ctx context.Context, target Target, s *event.Summary) {
+// AddRoutes gives a run that has ended the routes of its first damaged connections,
+// or a note of why it has none. The function traces them, as Routes does.
+func AddRoutes(s *event.Summary, routesOf func([]event.Flow) ([]event.TracedFlow, error)) {
 	var flows []event.Flow
 	for _, flow := range s.Flows {
 		alike := flows == nil || flow.Direction == flows[0].Direction && flow.Datagram == flows[0].Datagram
@@ -26,12 +26,12 @@ func AddRoutes(ctx context.Context, target Target, s *event.Summary) {
 			flows = append(flows, flow)
 		}
 	}
-	if len(flows) == 0 || s.Loopback || ctx.Err() != nil {
+	if len(flows) == 0 || s.Loopback {
 		return
 	}
-	routes, err := TraceFlows(ctx, target, flows...)
+	routes, err := routesOf(flows)
 	if err != nil {
-		s.Notes = append(s.Notes, notTraced(err))
+		s.Notes = append(s.Notes, "The damaged connections were not traced: "+err.Error()+".")
 	}
 	for _, pair := range s.Pairs {
 		for i := 0; i < len(routes) && pair.Direction == flows[0].Direction; i++ {
@@ -41,15 +41,18 @@ func AddRoutes(ctx context.Context, target Target, s *event.Summary) {
 	s.Routes = routes
 }
 
-// TraceFlows traces closed connections of one test and one direction. It leaves their nodes to the caller.
-func TraceFlows(ctx context.Context, target Target, flows ...event.Flow) ([]event.TracedFlow, error) {
+// Routes traces closed connections of one test and one direction. It leaves their nodes to the caller.
+func Routes(ctx context.Context, target Target, flows []event.Flow) ([]event.TracedFlow, error) {
+	if len(flows) == 0 {
+		return nil, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, routesTime)
 	defer cancel()
 	ports := make([]int, len(flows))
 	for i, flow := range flows {
 		ports[i] = flow.SourcePort
 	}
-	routes, err := follow(ctx, target, flows[0], ports)
+	routes, err := followLike(ctx, target, flows[0], ports)
 	var traced []event.TracedFlow
 	for i, route := range routes {
 		traced = append(traced, event.TracedFlow{
@@ -59,7 +62,8 @@ func TraceFlows(ctx context.Context, target Target, flows ...event.Flow) ([]even
 	return traced, err
 }
 
-func follow(ctx context.Context, target Target, flow event.Flow, ports []int) ([]trace.Route, error) {
+// followLike traces the flows that differ from the given one only in their source port.
+func followLike(ctx context.Context, target Target, flow event.Flow, ports []int) ([]trace.Route, error) {
 	if err := Traceable(flow, target.Pinned); err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func follow(ctx context.Context, target Target, flow event.Flow, ports []int) ([
 		return nil, err
 	}
 	defer tracer.Close()
-	return along(tracer.Prober(event.Reverse))
+	return along(tracer.askReceiver)
 }
 
 // Traceable says why probes would not take the route that a connection took.
@@ -98,9 +102,4 @@ func Traceable(flow event.Flow, pinned bool) error {
 		return errors.New("the receiver's IPv6 flow label was random; --cport fixes it")
 	}
 	return nil
-}
-
-// notTraced says why a damaged connection has no route.
-func notTraced(err error) string {
-	return "The damaged connections were not traced: " + err.Error() + "."
 }

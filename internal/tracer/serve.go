@@ -9,53 +9,73 @@ import (
 	"syscall"
 
 	"wireproof/internal/link/control"
-	"wireproof/internal/link/session"
+	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
 )
 
-// maxProbes is the most that a receiver sends for one question.
-const maxProbes = 1024
+// The calls of a channel for tracing. The test is that of the flows.
+var (
+	tracing    = control.Service[settings.Test, control.None]{Name: "trace"}
+	sendProbes = control.Method[[]trace.Probe, []trace.Answer]{Name: "trace.probe"}
+)
 
-// Listeners are a receiver's sockets, whose port its probes must come from. Either may be nil.
-type Listeners struct{ TCP, UDP syscall.Conn }
+// Receiver is the listening end of a Tracer.
+type Receiver struct {
+	// TCP and UDP are its sockets, whose port its probes must come from. Either may be nil.
+	TCP, UDP syscall.Conn
+	// Once is its --once.
+	Once bool
+}
 
-// Serve is the receiver's end of a Tracer, until the channel or ctx ends. An error is a refusal.
-func (l Listeners) Serve(ctx context.Context, channel *control.Channel, conn *session.Conn, test settings.Test, accept func(control.None)) error {
-	if transport.Proxied(conn.Conn) {
+// Offer has the receiver send probes towards whoever dials it.
+func (r Receiver) Offer() control.Offer { return tracing.Offer(r.serve) }
+
+func (r Receiver) serve(ctx context.Context, c *control.Channel, test settings.Test, accept func(control.None)) error {
+	if r.Once {
+		err := errors.New("it serves one run only (--once), and tracing is another")
+		return hint.With(err, "start it without --once")
+	}
+	if transport.Proxied(c.Conn.Conn) {
 		return errors.New("its connections come from a proxy, so its probes would not follow the data")
 	}
 	if err := test.Validate(); err != nil {
 		return err
 	}
-	local, dialler := transport.AddrPort(conn.LocalAddr()), transport.AddrPort(conn.RemoteAddr()).Addr()
+	local, dialler := transport.AddrPort(c.Conn.LocalAddr()), transport.AddrPort(c.Conn.RemoteAddr()).Addr()
 	sockets := trace.Sockets{
-		Timeout: trace.TimeoutFor(conn.RoundTrip), TCPListener: l.TCP, UDPListener: l.UDP,
+		Timeout: trace.TimeoutFor(c.Conn.RoundTrip), TCPListener: r.TCP, UDPListener: r.UDP,
 		Flow: func(port uint16) trace.Flow {
 			return trace.Flow{
 				Source: local, Destination: netip.AddrPortFrom(dialler, port),
-				Device: transport.Device(conn.Conn), TrafficClass: test.TrafficClass(),
+				Device: transport.Device(c.Conn.Conn), TrafficClass: test.TrafficClass(),
 			}
 		},
 	}
-	defer context.AfterFunc(ctx, channel.Abort)()
+	defer context.AfterFunc(ctx, c.Abort)()
 	accept(control.None{})
-	control.Asking.Handle(channel, func(q control.Question) (*control.Answer, error) {
-		return answerProbes(ctx, sockets, q.Trace)
+	sendProbes.Handle(c, func(probes []trace.Probe) ([]trace.Answer, error) {
+		if err := CheckProbes(probes); err != nil {
+			return nil, err
+		}
+		return sockets.Probe(ctx, probes)
 	})
 	// The dialler reports a loss.
-	_ = channel.Listen()
+	_ = c.Listen()
 	return nil
 }
 
-func answerProbes(ctx context.Context, sockets trace.Sockets, probes []trace.Probe) (*control.Answer, error) {
-	senseless := func(p trace.Probe) bool {
+// maxProbes is the most that a host sends for one question.
+const maxProbes = 1024
+
+// CheckProbes refuses what a host should not send for another.
+func CheckProbes(probes []trace.Probe) error {
+	outOfRange := func(p trace.Probe) bool {
 		return p.Port < 1 || p.Port > math.MaxUint16 || p.TTL < 1 || p.TTL > trace.MaxHops
 	}
-	if len(probes) > maxProbes || slices.ContainsFunc(probes, senseless) {
-		return nil, errors.New("the probes are too many, or out of range")
+	if len(probes) > maxProbes || slices.ContainsFunc(probes, outOfRange) {
+		return errors.New("the probes are too many, or out of range")
 	}
-	answers, err := sockets.Probe(ctx, probes)
-	return &control.Answer{Traced: answers}, err
+	return nil
 }

@@ -27,14 +27,19 @@ type Target struct {
 	Pinned bool
 }
 
+// Ends are the two ends of a tracer's flows, as the dialling host knows them.
+type Ends struct {
+	Local    netip.Addr
+	Receiver netip.AddrPort
+	// Instance is the receiver's process.
+	Instance string
+}
+
 // Tracer probes the flows between this host and a receiver that has proved the
 // token. Each end sends probes only to the other's address.
 type Tracer struct {
-	// Local and Receiver are the two ends of the flows, as this host knows them.
-	Local    netip.Addr
-	Receiver netip.AddrPort
-	target   Target
-	channel  *control.Dialled
+	test    settings.Test
+	channel *control.Dialled
 }
 
 // Open dials the receiver. The caller must close the tracer.
@@ -47,31 +52,33 @@ func Open(ctx context.Context, target Target) (*Tracer, error) {
 		channel.Abort()
 		return nil, fmt.Errorf("%s is not the receiver that was tested", target.Address)
 	}
-	if _, err := control.Tracing.Propose(ctx, channel, target.Test); err != nil {
+	if _, err := tracing.Propose(ctx, channel, target.Test); err != nil {
 		return nil, err
 	}
-	t := &Tracer{
-		Local:    transport.AddrPort(channel.Conn.LocalAddr()).Addr(),
-		Receiver: transport.AddrPort(channel.Conn.RemoteAddr()),
-		target:   target, channel: channel,
-	}
 	// A loss shows in the answers.
-	go func() { _ = channel.ListenLegacy(func(*control.Legacy) {}) }()
-	return t, nil
+	go func() { _ = channel.Listen() }()
+	return &Tracer{test: target.Test, channel: channel}, nil
 }
 
-// Instance is the receiver's process.
-func (t *Tracer) Instance() string { return t.channel.Instance }
+// Ends says whom the tracer probes, and from where.
+func (t *Tracer) Ends() Ends {
+	return Ends{
+		Local:    transport.AddrPort(t.channel.Conn.LocalAddr()).Addr(),
+		Receiver: transport.AddrPort(t.channel.Conn.RemoteAddr()),
+		Instance: t.channel.Instance,
+	}
+}
 
 // Close returns how many of the channel's handshakes and frames were damaged.
 func (t *Tracer) Close() (damaged int64) { return t.channel.Leave(200 * time.Millisecond) }
 
-// Prober probes from the end that sends a direction's data.
-func (t *Tracer) Prober(direction event.Direction) trace.Prober {
+// Probe sends probes from the end that sends a direction's data.
+func (t *Tracer) Probe(ctx context.Context, direction event.Direction, probes []trace.Probe) ([]trace.Answer, error) {
 	if direction == event.Reverse {
-		return t.askReceiver
+		return t.askReceiver(ctx, probes)
 	}
-	return forwardProber(t.target.Test, t.Local, t.Receiver, t.channel.Conn.RoundTrip)
+	ends := t.Ends()
+	return forwardProber(t.test, ends.Local, ends.Receiver, t.channel.Conn.RoundTrip)(ctx, probes)
 }
 
 // forwardProber probes a test's flows from this host to its receiver.
@@ -85,20 +92,17 @@ func forwardProber(test settings.Test, local netip.Addr, to netip.AddrPort, roun
 }
 
 func (t *Tracer) askReceiver(ctx context.Context, probes []trace.Probe) ([]trace.Answer, error) {
-	answered := make(chan *control.Answer, 1)
-	go func() {
-		timeout := t.target.Test.StallTimeout.Std() + trace.MaxHops*trace.TimeoutFor(t.channel.Conn.RoundTrip)
-		answered <- t.channel.Ask(control.Question{Trace: probes}, timeout)
-	}()
-	select {
-	case <-ctx.Done():
+	timeout := t.test.StallTimeout.Std() + trace.MaxHops*trace.TimeoutFor(t.channel.Conn.RoundTrip)
+	waiting, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	answers, err := sendProbes.Call(waiting, t.channel.Channel, probes)
+	switch {
+	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case answer := <-answered:
-		if answer.Error != "" {
-			return nil, fmt.Errorf("at the receiver: %s", answer.Error)
-		} else if len(answer.Traced) != len(probes) {
-			return nil, errors.New("the receiver did not answer each probe")
-		}
-		return answer.Traced, nil
+	case err != nil:
+		return nil, fmt.Errorf("at the receiver: %w", err)
+	case len(answers) != len(probes):
+		return nil, errors.New("the receiver did not answer each probe")
 	}
+	return answers, nil
 }

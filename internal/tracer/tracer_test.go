@@ -54,7 +54,9 @@ func TestASummarySaysWhyItHasNoRoutes(t *testing.T) {
 		"with no damaged data":  {event.Summary{Flows: []event.Flow{control}}, 0},
 		"with no damage at all": {},
 	} {
-		AddRoutes(t.Context(), Target{}, &c.summary)
+		AddRoutes(&c.summary, func(flows []event.Flow) ([]event.TracedFlow, error) {
+			return Routes(t.Context(), Target{}, flows)
+		})
 		if len(c.summary.Notes) != c.notes || c.summary.Routes != nil {
 			t.Errorf("%s: the notes are %q, and the routes %v", name, c.summary.Notes, c.summary.Routes)
 		}
@@ -66,11 +68,11 @@ func TestAReceiverRefusesProbesOutOfRange(t *testing.T) {
 		{{Port: 0, TTL: 1}}, {{Port: 1 << 16, TTL: 1}}, {{Port: 1, TTL: 0}}, {{Port: 1, TTL: trace.MaxHops + 1}},
 		slices.Repeat([]trace.Probe{{Port: 1, TTL: 1}}, maxProbes+1),
 	} {
-		if _, err := answerProbes(t.Context(), trace.Sockets{}, probes); err == nil {
+		if CheckProbes(probes) == nil {
 			t.Errorf("%d probes like %+v were taken", len(probes), probes[0])
 		}
 	}
-	if _, err := answerProbes(t.Context(), trace.Sockets{}, nil); err != nil {
+	if err := CheckProbes(nil); err != nil {
 		t.Errorf("an empty question was refused: %v", err)
 	}
 }

@@ -9,15 +9,11 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
-	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
 	"wireproof/internal/tracer"
 	"wireproof/run"
 )
-
-// maxUnreached lets one handshake fail, as it may on a faulty path.
-const maxUnreached = 2
 
 // path is the Path to a real receiver. Each round is a run.
 type path struct {
@@ -37,14 +33,17 @@ type path struct {
 var errDiscarded = errors.New("TCP discards the damage")
 
 func (l *locator) newPath(direction event.Direction, test settings.Test) *path {
-	p := &path{locator: l, direction: direction, test: test, probe: l.tracer.Prober(direction)}
+	p := &path{locator: l, direction: direction, test: test}
+	p.probe = func(ctx context.Context, probes []trace.Probe) ([]trace.Answer, error) {
+		return l.tracer.Probe(ctx, direction, probes)
+	}
 	if test.UDP {
 		p.probe = trace.Datagrams(p.probe)
 	}
 	return p
 }
 
-func (p *path) NewPort() (int, error) { return p.ports.next() }
+func (p *path) NewPort(ctx context.Context) (int, error) { return p.ports.next(ctx) }
 
 func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer, error) {
 	if p.untraceable != nil {
@@ -54,46 +53,44 @@ func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer,
 }
 
 func (p *path) Send(ctx context.Context, round Round) ([]Carried, error) {
-	job, began := p.jobFor(round), time.Now()
+	job := p.jobFor(round)
 	var results []control.StreamResult
 	job.OnStream = func(result control.StreamResult) { results = append(results, result) }
 	hits, byDatagrams := map[uint32][]time.Time{}, false
-	summary, err := run.Dial(ctx, p.series.End(func(m *event.Mismatch) {
+	got, err := p.series.Run(ctx, job, func(m *event.Mismatch) {
 		hits[m.Connection] = append(hits[m.Connection], m.Time)
 		byDatagrams = byDatagrams || m.Datagram && !p.test.UDP && !round.Back
 		if m.Flow != nil && m.Connection != 0 && m.Direction == event.Reverse && !round.Back {
 			p.untraceable = cmp.Or(p.untraceable, tracer.Traceable(*m.Flow, job.Pinned()))
 		}
-	}), job)
-	if err != nil {
-		return nil, p.failed(ctx, err)
+	})
+	if err != nil && p.series.Begun() && ctx.Err() != nil {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	p.bytesPerSecond = float64(summary.BytesSent) / time.Since(began).Seconds()
+	// A handshake that failed may have met the fault, so the search cannot end as intact.
+	for _, err := range got.Failed {
+		p.series.AddReason(err.Error())
+	}
+	p.bytesPerSecond = float64(got.BytesSent) / got.Took.Seconds()
 	streams := make([]Carried, 0, len(results))
 	for _, r := range results {
 		if slices.Contains(round.Ports, r.SourcePort) {
 			slices.SortFunc(hits[r.Connection], time.Time.Compare)
+			// Like the hits, these times are by the clocks of the hosts under test.
 			streams = append(streams, Carried{
 				Port: r.SourcePort, BytesVerified: r.BytesVerified, Mismatches: r.Mismatches,
-				From: began, To: time.Now(), Hits: hits[r.Connection], MSS: r.MSS,
+				From: got.Time.Add(-got.Took), To: got.Time, Hits: hits[r.Connection], MSS: r.MSS,
 			})
 		}
-	}
-	// A run that was stopped before it could send has lost nothing.
-	if ctx.Err() == nil || summary.BytesSent > 0 || p.totals.Sum().Connections == 0 {
-		p.totals.AddRun(summary)
 	}
 	if byDatagrams {
 		return streams, errDiscarded
 	}
-	p.count(summary)
-	p.unreached = 0
+	p.count(got.Summary)
 	if len(streams) == 0 && ctx.Err() == nil {
-		return nil, errors.New(cmp.Or(append(summary.Reasons, "no connection carried data")...))
-	}
-	// Each run sends its first batch at once, so a row of short ones would pass -b.
-	if most := float64(job.Test.Bitrate); most > 0 {
-		trace.Pause(ctx, time.Duration(8*float64(summary.WireBytes)/most*float64(time.Second))-time.Since(began))
+		return nil, errors.New(cmp.Or(append(got.Reasons, "no connection carried data")...))
 	}
 	return streams, nil
 }
@@ -118,8 +115,7 @@ func needsCapture(pair event.Pair) bool {
 
 func (p *path) jobFor(round Round) run.Job {
 	job := p.job
-	job.Parent, job.Ports = p.series.ID, round.Ports
-	job.Test = p.test
+	job.Ports, job.Test = round.Ports, p.test
 	test := &job.Test
 	// Following up checksum errors takes seconds, and gains nothing while TCP lets enough of the damage through.
 	enough := !test.UDP && !p.job.Test.Capture && 10*p.mismatches > p.checksumErrors
@@ -128,23 +124,7 @@ func (p *path) jobFor(round Round) run.Job {
 	test.Bytes, test.Time = settings.Size(round.Bytes)*settings.Size(len(round.Ports)), settings.Duration(round.Limit)
 	test.Bidir, test.Reverse = false, (p.direction == event.Reverse) != round.Back
 	test.OnMismatch, test.Reconnect = settings.Continue, false
-	test.MaxDumps = max(0, test.MaxDumps-int(p.totals.Sum().Dumps))
 	// A gentle start takes half a second, which is most of a short round.
 	job.FastPath = !round.Back && float64(test.Bytes) < p.bytesPerSecond*round.Limit.Seconds()
 	return job
-}
-
-// failed decides on a round that could not begin. It returns nil if the search can go on.
-func (p *path) failed(ctx context.Context, err error) error {
-	began := p.totals.Sum().Connections > 0
-	p.unreached++
-	switch {
-	case began && ctx.Err() != nil:
-		return nil
-	case began && p.unreached < maxUnreached && errors.Is(err, transport.ErrUnreachable):
-		p.totals.AddReason(err.Error())
-		return nil
-	default:
-		return err
-	}
 }

@@ -135,7 +135,7 @@ func (f *fault) chance(from, to time.Duration) float64 {
 	return float64(f.onFor(to)-f.onFor(from)) / float64(to-from) / f.oneIn
 }
 
-func (n *network) NewPort() (int, error) {
+func (n *network) NewPort(context.Context) (int, error) {
 	n.ports++
 	return 61000 + n.ports, nil
 }

@@ -14,7 +14,7 @@ import (
 // Path is one direction between two hosts. Its methods are called one at a time.
 type Path interface {
 	// NewPort returns a source port that it has not returned before.
-	NewPort() (int, error)
+	NewPort(context.Context) (int, error)
 	// Send tests flows side by side. Streams may come with an error, which ends the search.
 	Send(context.Context, Round) ([]Carried, error)
 	// Probe is a trace.Prober at the end that sends the data.

@@ -1,11 +1,13 @@
 package locate
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
-	"net"
 
+	"wireproof/fleet"
 	"wireproof/internal/hint"
 	"wireproof/internal/settings"
 )
@@ -14,24 +16,31 @@ import (
 // connection takes one between two rounds.
 const firstPort = 61000
 
-// ports gives out free source ports, upward from a start.
-type ports struct{ last int }
-
-func newPorts(test settings.Test) ports {
-	if test.ClientPort != 0 {
-		return ports{test.ClientPort - 1}
-	}
-	// Another start brings other routes, and leaves room for both directions.
-	room := 2 * max(maxFlows, test.Parallel)
-	return ports{min(firstPort+rand.IntN(3000), math.MaxUint16-room)}
+// ports gives out source ports that are free on the runner, upward from a start.
+type ports struct {
+	runner fleet.Runner
+	// free are the next ones to give, and from is where the search for more goes on.
+	free []int
+	from int
 }
 
-func (p *ports) next() (int, error) {
-	for p.last < math.MaxUint16 {
-		p.last++
-		if listener, err := net.ListenTCP("tcp", &net.TCPAddr{Port: p.last}); err == nil {
-			return p.last, listener.Close()
-		}
+func newPorts(runner fleet.Runner, test settings.Test) *ports {
+	// Another start brings other routes, and leaves room for both directions.
+	room := 2 * max(maxFlows, test.Parallel)
+	from := min(firstPort+rand.IntN(3000), math.MaxUint16-room) + 1
+	return &ports{runner: runner, from: cmp.Or(test.ClientPort, from)}
+}
+
+func (p *ports) next(ctx context.Context) (port int, err error) {
+	if len(p.free) == 0 {
+		// A runner may be far away, so it is asked for many at once. The round will notice an interruption.
+		p.free, err = p.runner.FreePorts(context.WithoutCancel(ctx), p.from, UsualParallel)
 	}
-	return 0, hint.With(errors.New("the source ports ran out"), "give a lower --cport")
+	if err != nil {
+		return 0, err
+	} else if len(p.free) == 0 {
+		return 0, hint.With(errors.New("the source ports ran out"), "give a lower --cport")
+	}
+	port, p.free, p.from = p.free[0], p.free[1:], p.free[0]+1
+	return port, nil
 }

@@ -13,7 +13,7 @@ const (
 
 // send runs one round, and sizes the next.
 func (s *search) send(ctx context.Context) error {
-	chosen, err := s.choose()
+	chosen, err := s.choose(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,9 +63,9 @@ func (s *search) noneClean() bool {
 }
 
 // choose picks the next round's flows: a few known bad ones as a control, and those most in doubt.
-func (s *search) choose() (flows, error) {
+func (s *search) choose(ctx context.Context) (flows, error) {
 	for len(s.flows) < s.wanted {
-		port, err := s.path.NewPort()
+		port, err := s.path.NewPort(ctx)
 		if err != nil {
 			return nil, err
 		}

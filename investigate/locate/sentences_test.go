@@ -60,7 +60,7 @@ func TestLocated(t *testing.T) {
 		{Spread: event.SpreadAll, Flows: all, Quotes: quoted(0, 0, 1, event.Intact)},
 		{Spread: event.SpreadAll, Flows: all, Quotes: &event.Quotes{}},
 	} {
-		text.WriteString(located(&l) + "\n")
+		text.WriteString(conclusionOf(&l) + "\n")
 	}
 	golden.Check(t, "located", text.String())
 }

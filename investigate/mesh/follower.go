@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
 	"wireproof/receiver/evidence"
+	"wireproof/run"
 )
 
 const (
@@ -19,139 +19,117 @@ const (
 	answerTime = time.Second
 )
 
-// follower follows one pairing's task from its start to its result.
+// follower takes the events and faults of one pairing's run, one at a time.
 type follower struct {
 	*coordinator
 	pairing
-	progress event.ByDirection[progress]
-	summary  *event.Summary
-	failure  string
+	// overdue fires at due, by when the run should have ended or made progress.
+	overdue *time.Timer
+	due     time.Time
+	// Intervals, faults and the summary each give counts. counted has the highest so far.
+	counted, byIntervals, byFaults counts
 	// lastInterval is when data began to flow, or was last counted.
 	lastInterval time.Time
-}
-
-// progress is what is known so far of one direction. Intervals, faults and the summary each give
-// counts, and a node that dies may leave any of them as the most recent.
-type progress struct {
-	// most has the highest counts that any of them gave.
-	most, byIntervals, byFaults counts
 }
 
 // test runs a pairing and records its result. It calls release when the nodes may start their next
 // round, which is before the result if the pair makes no progress.
 func (c *coordinator) test(ctx context.Context, next pairing, release func()) {
 	defer release()
-	f := &follower{coordinator: c, pairing: next, lastInterval: time.Now()}
 	dialer, listener := c.nodes[next.dialer], c.nodes[next.listener]
-	if dialer.absence() == "" && listener.absence() == "" {
-		task := control.Task{Address: listener.Address, Instance: listener.agent.Instance}
-		task.Dumps = c.dumps.left(next, c.Test.Directions())
-		f.follow(dialer.agent.assign(task), release)
+	f := &follower{coordinator: c, pairing: next, lastInterval: time.Now()}
+	var summary *event.Summary
+	var failure string
+	if dialer.isPresent() && listener.isPresent() {
+		var err error
+		if summary, err = f.follow(ctx, release); err != nil {
+			failure = err.Error()
+		}
 	}
-	if ctx.Err() != nil && f.total() == (counts{}) {
+	if ctx.Err() != nil && f.counted == (counts{}) {
 		// The mesh was stopped before this pairing carried anything.
 		return
 	}
-	f.conclude(cmp.Or(dialer.absence(), listener.absence()))
+	f.record(summary, cmp.Or(dialer.absence(), listener.absence(), failure))
 }
 
-func (f *follower) follow(updates <-chan *control.Update, release func()) {
-	limit := f.Test.Limit()
-	due := time.Now().Add(max(limit, answerTime))
-	overdue := time.NewTimer(time.Until(due))
-	defer overdue.Stop()
-	for {
-		select {
-		case <-overdue.C:
-			release()
-		case update, more := <-updates:
-			switch {
-			case !more:
-				return
-			case update.Reached:
-				// Many connections, or a payload file, take their time to set up.
-				due = time.Now().Add(f.Test.StallTimeout.Std())
-			case update.Begun:
-				due, f.lastInterval = time.Now().Add(max(limit, stallTime)), time.Now()
-			default:
-				before := f.total().verified
-				f.apply(update)
-				if f.total().verified > before && time.Until(due) < stallTime {
-					due = time.Now().Add(stallTime)
-				}
-			}
-			overdue.Reset(time.Until(due))
-		}
+func (f *follower) follow(ctx context.Context, release func()) (*event.Summary, error) {
+	wait := max(f.Test.Limit(), answerTime)
+	f.due, f.overdue = time.Now().Add(wait), time.AfterFunc(wait, release)
+	defer f.overdue.Stop()
+	job := f.jobTo(f.nodes[f.listener])
+	// Many connections, or a payload file, take their time to set up.
+	job.OnReached = func() { f.allow(f.Test.StallTimeout.Std()) }
+	summary, err := f.nodes[f.dialer].Remote.Run(ctx, run.End{Events: f, Dumps: f}, job)
+	if err == nil {
+		f.count(counts{summary.BytesVerified, summary.Mismatches})
 	}
+	return summary, err
 }
 
-func (f *follower) apply(update *control.Update) {
-	switch {
-	case update.Interval != nil:
-		for _, pair := range update.Interval.Pairs {
-			p := f.progress.Of(pair.Direction)
-			p.byIntervals.add(countsOf(pair))
-			f.count(p, p.byIntervals)
-		}
+// allow gives the run so much time from now.
+func (f *follower) allow(d time.Duration) {
+	f.due = time.Now().Add(d)
+	f.overdue.Reset(d)
+}
+
+// Emit implements event.Sink. Of a run's events, only the mismatches are the mesh's too.
+func (f *follower) Emit(e event.Event) {
+	switch e := e.(type) {
+	case *event.Start:
 		f.lastInterval = time.Now()
-	case update.Fault != nil:
-		fault := update.Fault.Unpack(nil)
-		p := f.progress.Of(fault.Mismatch.Direction)
-		p.byFaults.mismatches += fault.Mismatch.Frames
-		f.count(p, p.byFaults)
-		f.publish(fault)
-	case update.Summary != nil:
-		f.summary = update.Summary
-		for _, pair := range f.summary.Pairs {
-			f.count(f.progress.Of(pair.Direction), countsOf(pair))
+		f.allow(max(f.Test.Limit(), stallTime))
+	case *event.Interval:
+		f.byIntervals.add(counts{e.BytesVerified, e.Mismatches})
+		f.count(f.byIntervals)
+		f.lastInterval = time.Now()
+		if e.BytesVerified > 0 && time.Until(f.due) < stallTime {
+			f.allow(stallTime)
 		}
-	default:
-		f.failure = update.Failure
+	case *event.Mismatch:
+		f.byFaults.mismatches += e.Count()
+		f.count(f.byFaults)
+		f.end.Events.Emit(e)
 	}
-}
-
-func (f *follower) total() counts {
-	both := f.progress.Forward.most
-	both.add(f.progress.Reverse.most)
-	return both
 }
 
 // count takes the totals from intervals, faults or the summary, and adds any increase to the mesh's intervals.
-func (f *follower) count(p *progress, totals counts) {
-	added := counts{max(0, totals.verified-p.most.verified), max(0, totals.mismatches-p.most.mismatches)}
-	p.most.add(added)
+func (f *follower) count(totals counts) {
+	added := counts{max(0, totals.verified-f.counted.verified), max(0, totals.mismatches-f.counted.mismatches)}
+	f.counted.add(added)
 	f.intervals.add(added, f.lastInterval, time.Now())
 }
 
-// publish names a fault's nodes as the mesh does, and keeps the coordinator's own dump.
-func (f *follower) publish(fault *evidence.Fault) {
-	m := event.Stamp(&fault.Mismatch)
+// Keep implements evidence.Store. It names a fault's nodes as the mesh does, and keeps the coordinator's own dump.
+func (f *follower) Keep(fault *evidence.Fault) bool {
+	m := &fault.Mismatch
 	at := f.path(m.Direction)
 	m.Parent, m.Sender, m.Receiver = f.id, f.nodes[at.sender].Node, f.nodes[at.receiver].Node
 	if len(m.Hosts) == 2 {
 		m.Hosts[0].Node, m.Hosts[1].Node = m.Sender, m.Receiver
 	}
-	f.dumps.keep(f.end.Dumps, at, fault)
-	f.end.Events.Emit(new(*m))
+	return f.dumps.keep(f.end.Dumps, at, fault)
 }
 
-func (f *follower) conclude(absence string) {
+// DumpsLeft implements fleet.Quota.
+func (f *follower) DumpsLeft() int { return f.dumps.left(f.pairing, f.Test.Directions()) }
+
+// record adds the pairing to the results. The summary is nil if the run never began.
+// The reason, if there is one, is why a pair that is incomplete is so.
+func (f *follower) record(summary *event.Summary, reason string) {
 	var pairs []event.Pair
-	if f.summary != nil {
-		pairs = f.summary.Pairs
-		f.results.addRun(f.pairing, f.summary)
+	if summary != nil {
+		pairs = summary.Pairs
+		f.results.addRun(f.pairing, summary)
 	}
 	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
-		most, pair := f.progress.Of(direction).most, event.Pair{Verdict: event.Incomplete, Reason: f.failure}
+		pair := event.Pair{Verdict: event.Incomplete}
 		if at := slices.IndexFunc(pairs, func(p event.Pair) bool { return p.Direction == direction }); at >= 0 {
 			pair = pairs[at]
-		} else if most.mismatches == 0 && !slices.Contains(f.Test.Directions(), direction) {
+		} else if !slices.Contains(f.Test.Directions(), direction) {
 			continue
 		}
-		pair.BytesVerified, pair.Mismatches, pair.Reason = most.verified, most.mismatches, cmp.Or(absence, pair.Reason)
-		if pair.Mismatches > 0 {
-			pair.Verdict = event.Corrupt
-		}
+		pair.Reason = cmp.Or(reason, pair.Reason)
 		f.results.addPair(f.path(direction), pair)
 	}
 }

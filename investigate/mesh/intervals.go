@@ -9,8 +9,6 @@ import (
 
 type counts struct{ verified, mismatches int64 }
 
-func countsOf(pair event.Pair) counts { return counts{pair.BytesVerified, pair.Mismatches} }
-
 func (c *counts) add(other counts) {
 	c.verified += other.verified
 	c.mismatches += other.mismatches

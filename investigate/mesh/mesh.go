@@ -1,6 +1,5 @@
 // Package mesh tests every directed pair of a set of receivers, and names the
-// culprit. The coordinator only gives tasks to the receivers' agents: data flows
-// between the nodes.
+// culprit. The coordinator only has the nodes dial each other, and carries no data.
 package mesh
 
 import (
@@ -8,19 +7,18 @@ import (
 	"sync"
 	"time"
 
+	"wireproof/fleet"
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
 	"wireproof/run"
 )
 
 // Config says which pairs to test, and how.
 type Config struct {
-	// Addresses are the receivers, each as host:port.
+	// Addresses are the hosts, and Reach makes nodes of them.
 	Addresses []string
-	// Agents, if set, says for each address how the coordinator reaches that node, as over ssh.
-	Agents []Agent
+	Reach     fleet.Reach
 	// Test is that of one pair, and File holds the bytes of its payload file.
 	Test settings.Test
 	File []byte
@@ -37,14 +35,6 @@ type Config struct {
 	Command string
 }
 
-// Agent is a node that was started for this mesh alone, and keeps no dumps.
-type Agent struct {
-	Name string
-	// Channel is open to it, unless Failure says why not.
-	Channel *control.Dialled
-	Failure error
-}
-
 // tick is how often the coordinator looks for intervals to report.
 const tick = 100 * time.Millisecond
 
@@ -53,6 +43,7 @@ type coordinator struct {
 	Config
 	end       run.End
 	id        string
+	group     *fleet.Group
 	nodes     []*node
 	dumps     *quota
 	results   *results
@@ -66,10 +57,14 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	c := &coordinator{Config: config, end: end, id: run.NewID()}
-	notes, err := c.enrolAll(ctx)
+	group, err := config.Reach(ctx, end, config.Test, config.Addresses)
 	if err != nil {
-		c.closeAll()
+		return nil, err
+	}
+	defer group.Close()
+	c := &coordinator{Config: config, end: end, id: run.NewID(), group: group}
+	notes, err := c.enrol(ctx)
+	if err != nil {
 		return nil, err
 	}
 	schedule, identities := config.scheduleFor(len(c.nodes)), identitiesOf(c.nodes)
@@ -79,20 +74,33 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 
 	c.results = newResults(identities, schedule.dataSteps(config.Test.Directions()))
 	c.dumps = newQuota(len(c.nodes), config.Test.MaxDumps, config.DumpBytes)
-	// Neither message can fail to encode, and a lost agent shows in its tasks.
-	defer context.AfterFunc(ctx, func() {
-		c.eachAgent(func(n *node) { _ = n.agent.Send(&control.Legacy{Dismiss: true}) })
-	})()
-	c.eachAgent(func(n *node) { control.PayloadFile.Send(ctx, n.agent.Channel, config.File) })
+	c.eachRemote(func(n *node) { n.Remote.Upload(ctx, c.jobTo(n)) })
 	c.intervals = &intervals{began: time.Now(), every: config.Test.Interval.Std(), lag: c.progressEvery() + tick}
 	c.testAll(ctx, schedule.queue(c.Repeat))
 	seconds := time.Since(c.intervals.began).Seconds()
 	routes := c.traceSome(ctx)
-	c.closeAll()
+	c.eachRemote(func(n *node) { n.damaged = n.Remote.Close() })
 	summary := c.summary(plan, ctx.Err() != nil)
 	summary.Seconds, summary.Routes = seconds, routes
 	summary.Suspects = blame.WithShared(summary)
 	return summary, nil
+}
+
+// jobTo is the test of one pair, for whichever node dials the listener.
+func (c *coordinator) jobTo(listener *node) run.Job {
+	test := c.Test
+	test.Interval = settings.Duration(c.progressEvery())
+	return run.Job{
+		Address: listener.Address, Instance: listener.Remote.Instance(), Test: test, File: c.File, Parent: c.id,
+	}
+}
+
+// progressEvery is how often nodes report: -i, but often enough that a working pair never looks stalled.
+func (c *coordinator) progressEvery() time.Duration {
+	if every := c.Test.Interval.Std(); every > 0 {
+		return min(every, stallTime/2)
+	}
+	return stallTime / 2
 }
 
 // testAll starts each pairing when it is due, and returns when all have ended.

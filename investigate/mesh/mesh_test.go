@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
@@ -30,7 +31,7 @@ func silentEnd(name string) run.End {
 // cluster starts receivers in this process, and returns a small mesh of them.
 func cluster(tb testing.TB, nodes int) Config {
 	tb.Helper()
-	config := Config{Test: settings.Default(), Repeat: 1, DumpBytes: 1 << 30}
+	config := Config{Reach: fleet.Dial, Test: settings.Default(), Repeat: 1, DumpBytes: 1 << 30}
 	config.Test.Bytes = 64 << 10
 	var serving sync.WaitGroup
 	tb.Cleanup(serving.Wait)
@@ -42,7 +43,7 @@ func cluster(tb testing.TB, nodes int) Config {
 		config.Addresses = append(config.Addresses, listener.Addr().String())
 		serving.Go(func() {
 			server := &run.Server{End: silentEnd(fmt.Sprint("n", i))}
-			server.Offers = []control.Offer{Offer(server)}
+			server.Offers = []control.Offer{fleet.Offer(server)}
 			_, _ = server.Serve(tb.Context(), listener)
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
 )
@@ -53,7 +54,11 @@ func DryRun(c Config) (*event.Plan, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	plan := c.plan(identitiesOf(nodesAt(c.Addresses)), c.scheduleFor(len(c.Addresses)))
+	nodes := make([]event.Node, len(c.Addresses))
+	for i, address := range c.Addresses {
+		nodes[i] = fleet.NodeAt(address)
+	}
+	plan := c.plan(nodes, c.scheduleFor(len(nodes)))
 	plan.DryRun, plan.Notes = true, append(plan.Notes, nobodyDialled)
 	return event.Stamp(plan), nil
 }

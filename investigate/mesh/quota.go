@@ -55,12 +55,14 @@ func (q *quota) left(m pairing, directions []event.Direction) (dumps int) {
 }
 
 // keep stores a fault's dump, if it has one and there is room.
-func (q *quota) keep(store evidence.Store, p path, f *evidence.Fault) {
-	if q.charge(p, f) && store.Keep(f) {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.kept++
+func (q *quota) keep(store evidence.Store, p path, f *evidence.Fault) bool {
+	if !q.charge(p, f) || !store.Keep(f) {
+		return false
 	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.kept++
+	return true
 }
 
 func (q *quota) charge(p path, f *evidence.Fault) bool {

@@ -57,10 +57,10 @@ func (r *results) addRun(p pairing, s *event.Summary) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.totals.AddDetails(s)
-	r.leftHost = r.leftHost || !s.Loopback
 	if len(s.Hosts) < 2 {
-		return
+		return // its dialler was lost
 	}
+	r.leftHost = r.leftHost || !s.Loopback
 	dialer, listener := s.Hosts[0], s.Hosts[1]
 	dialer.Node, listener.Node, r.listened[p.listener] = r.nodes[p.dialer], r.nodes[p.listener], true
 	r.totals.AddHost(listener)

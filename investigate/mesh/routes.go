@@ -2,16 +2,12 @@ package mesh
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
-	"wireproof/internal/tracer"
-	"wireproof/run"
 )
 
 const (
@@ -44,7 +40,7 @@ func (c *coordinator) traceSome(ctx context.Context) []event.TracedFlow {
 		senders.Go(func() {
 			for _, i := range indexes {
 				if pair := pairs[i]; ctx.Err() == nil && time.Now().Before(deadline) {
-					traced[i] = c.trace(nodes[pair.Sender], nodes[pair.Receiver], pair.Verdict == event.Corrupt)
+					traced[i] = c.trace(ctx, nodes[pair.Sender], nodes[pair.Receiver], pair.Verdict == event.Corrupt)
 				}
 			}
 		})
@@ -54,60 +50,21 @@ func (c *coordinator) traceSome(ctx context.Context) []event.TracedFlow {
 }
 
 // trace asks whichever end dialled the pair. It returns no hops if neither can tell.
-func (c *coordinator) trace(sender, receiver *node, damaged bool) event.TracedFlow {
-	if sender.absence() != "" || receiver.absence() != "" {
+func (c *coordinator) trace(ctx context.Context, sender, receiver *node, damaged bool) event.TracedFlow {
+	if !sender.isPresent() || !receiver.isPresent() {
 		return event.TracedFlow{}
 	}
 	for _, direction := range c.Test.Directions() {
 		dialer, listener := event.Orient(direction, sender, receiver)
-		var traced *event.TracedFlow
-		task := control.Task{Address: listener.Address, Instance: listener.agent.Instance, Trace: direction}
-		for update := range dialer.agent.assign(task) {
-			traced = update.Traced
+		flow, err := dialer.Remote.Tested(ctx, listener.Address, direction)
+		if err != nil || (flow.Mismatches > 0) != damaged {
+			continue
 		}
-		if traced != nil && traced.Damaged == damaged {
-			traced.Sender, traced.Receiver = sender.Node, receiver.Node
-			return *traced
+		traced, err := dialer.Remote.Routes(ctx, c.end, c.jobTo(listener), []event.Flow{flow})
+		if err == nil && len(traced) == 1 {
+			traced[0].Sender, traced[0].Receiver = sender.Node, receiver.Node
+			return traced[0]
 		}
 	}
 	return event.TracedFlow{}
-}
-
-// tested remembers one connection of each path that an agent tested, for tracing later: a damaged one if there was any.
-type tested struct {
-	mu    sync.Mutex
-	flows map[testedPath]event.Flow
-}
-
-type testedPath struct {
-	address   string
-	direction event.Direction
-}
-
-func (t *tested) remember(address string, flows ...event.Flow) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.flows == nil {
-		t.flows = map[testedPath]event.Flow{}
-	}
-	for _, flow := range flows {
-		if at := (testedPath{address, flow.Direction}); flow.Connection != 0 && t.flows[at].Mismatches == 0 {
-			t.flows[at] = flow
-		}
-	}
-}
-
-// trace follows the connection that is remembered for a job's address.
-func (t *tested) trace(ctx context.Context, end run.End, job run.Job, way event.Direction) (*event.TracedFlow, error) {
-	t.mu.Lock()
-	flow, known := t.flows[testedPath{job.Address, way}]
-	t.mu.Unlock()
-	if !known {
-		return nil, errors.New("this node did not dial that pair")
-	}
-	routes, err := tracer.TraceFlows(ctx, job.Target(end.Token), flow)
-	if err != nil {
-		return nil, err
-	}
-	return &routes[0], nil
 }

@@ -17,7 +17,7 @@ func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
 	if stopped {
 		s.Notes = append(s.Notes, meshStopped)
 	}
-	if c.dumps.short && c.Agents != nil {
+	if c.dumps.short && c.group.Temporary {
 		s.Notes = append(s.Notes, dumpsLeftOut)
 	} else if c.dumps.short {
 		s.Notes = append(s.Notes, dumpsStayed)

@@ -1,14 +1,12 @@
 package triage
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/internal/printable"
 	"wireproof/internal/settings"
@@ -29,8 +27,6 @@ type Config struct {
 	Files map[string][]byte
 	// Only picks among the overlays; empty is all.
 	Only []string
-	// Dial runs one test. It is run.Dial, or a simulation.
-	Dial func(context.Context, run.End, run.Job) (*event.Summary, error)
 }
 
 func (c Config) budget() time.Duration {

@@ -130,7 +130,7 @@ func (s *search) awaitDamage() (waited exposure, err error) {
 			return waited, r.err
 		case b.paused && !told:
 			told = true
-			s.events.Notify(awaitingFault(s.timeLeft()))
+			s.series.Notify(awaitingFault(s.series.Left()))
 		}
 	}
 }

@@ -34,7 +34,7 @@ func TestOverlaysApplyWhereTheFailureCallsForThem(t *testing.T) {
 		c.base.test = settings.Default()
 		c.base.test.ClientPort = 25000
 		var got []string
-		for _, tried := range (&search{runner: &runner{}}).trialsOf(builtIn(), &c.base) {
+		for _, tried := range (&search{tester: &tester{}}).trialsOf(builtIn(), &c.base) {
 			if tried.group == c.group {
 				got = append(got, tried.flags)
 			}

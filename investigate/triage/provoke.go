@@ -44,7 +44,7 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 		if s.stopped() != nil {
 			break
 		}
-		s.events.Notify(provoking(t.flags))
+		s.series.Notify(provoking(t.flags))
 		test := t.test
 		test.Time = settings.Duration(each)
 		r := s.run(test, s.firstDumps())

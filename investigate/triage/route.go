@@ -60,7 +60,7 @@ func (s *search) findRoute() {
 	}
 	s.base.route = found
 	if found.found() {
-		s.events.Notify(routeFound(found.damaged, found.connections))
+		s.series.Notify(routeFound(found.damaged, found.connections))
 	}
 }
 
@@ -91,7 +91,7 @@ func (s *search) survey(test settings.Test) (found route, ports map[int]int) {
 	ports = map[int]int{}
 	test.OnMismatch, test.Time = settings.Continue, settings.Duration(s.limit)
 	size, maxSize := s.base.surveyBytes(test.Connections())
-	odds, blank, end := 1.0, 0, time.Now().Add(s.timeLeft()/3)
+	odds, blank, end := 1.0, 0, time.Now().Add(s.series.Left()/3)
 	for runs := 0; runs < maxRuns && blank < maxBlankRuns && time.Now().Before(end); runs++ {
 		if !s.justDamaged {
 			_, _ = s.awaitDamage() // an error ends the next run too

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
 	"wireproof/run"
@@ -32,6 +33,8 @@ type traffic struct {
 
 // path simulates a receiver behind a faulty path, on synctest's clock.
 type path struct {
+	// Triage only runs tests, so the rest of a Runner is left nil.
+	fleet.Runner
 	// trigger says whether a connection is open to damage; nil is always.
 	trigger func(traffic) bool
 	// gap is the mean number of such bytes between faults.
@@ -121,7 +124,7 @@ func (p *path) carry(test settings.Test) (length float64, hits []hit) {
 	return length, hits
 }
 
-func (p *path) dial(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) {
+func (p *path) Run(ctx context.Context, end run.End, job run.Job) (*event.Summary, error) {
 	test := job.Test
 	time.Sleep(time.Millisecond + p.setup)
 	if p.refuse != nil && p.refuse(test) != nil {
@@ -219,7 +222,7 @@ func simulate(t *testing.T, p path, seed uint64, changes ...func(*Config)) (v ve
 	synctest.Test(t, func(t *testing.T) {
 		p.random, p.born, v.path = rand.New(rand.NewPCG(seed, 1)), time.Now(), &p
 		job := run.Job{Words: []string{"wireproof", "send", "vm2"}, Test: settings.Default().Lasting(UsualTime)}
-		config := Config{Job: job, Budget: settings.Unset, Dial: p.dial}
+		config := Config{Job: job, Budget: settings.Unset}
 		for _, change := range changes {
 			change(&config)
 		}
@@ -232,7 +235,7 @@ func simulate(t *testing.T, p path, seed uint64, changes ...func(*Config)) (v ve
 			}
 		})}
 		var err error
-		v.summary, err = Run(t.Context(), end, config)
+		v.summary, err = Run(t.Context(), &p, end, config)
 		if err != nil || v.Triage == nil {
 			t.Fatal(errors.Join(errors.New("no result"), err))
 		}

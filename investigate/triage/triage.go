@@ -1,8 +1,7 @@
 // Package triage reproduces a fault, then changes one thing at a time to find
 // what triggers it. It has four parts:
 //
-//   - The runner (runner.go) runs each test, holds it to the user's
-//     limits, and joins the events and totals of all runs.
+//   - The tester (tester.go) runs each test, or repeats it, in an investigate.Series.
 //   - The statistics (baseline.go, exposure.go) say how often the fault shows,
 //     and so how long a clean run must be to mean something.
 //   - The search picks the tests: it finds a baseline (provoke.go, measure.go),
@@ -17,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
 	"wireproof/run"
@@ -24,11 +24,11 @@ import (
 
 // Run emits every event but the summary, which it returns. An error means that
 // not even the first test could run. The end of ctx cuts the triage short.
-func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error) {
+func Run(ctx context.Context, runner fleet.Runner, end run.End, config Config) (*event.Summary, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	s := &search{runner: newRunner(ctx, end, config)}
+	s := &search{tester: newTester(ctx, runner, end, config)}
 	defer s.close()
 
 	first := s.run(s.Job.Test, s.firstDumps())
@@ -38,13 +38,13 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 	if s.limit == 0 {
 		s.limit = max(UsualTime, seconds(20*first.seconds))
 	}
-	s.events.Emit(s.investigate(first))
+	s.series.Emit(s.investigate(first))
 	return s.summary(), nil
 }
 
 // search decides which test runs next, and records what each one showed.
 type search struct {
-	*runner
+	*tester
 	findings
 	// provocation is the trial that first brought the fault out, if it took one.
 	provocation *trial
@@ -55,12 +55,12 @@ func (s *search) investigate(first *runResult) *event.Triage {
 		var tried int
 		first, tried = s.provoke()
 		if first == nil {
-			conclusion := nothingReproduced(s.total.Summary(), tried, s.stopped())
+			conclusion := nothingReproduced(s.series.Summary(), tried, s.stopped())
 			return &event.Triage{Overlays: []event.Overlay{}, Conclusion: conclusion, Notes: s.notes}
 		}
 	}
 	s.establishBaseline(first)
-	s.events.Notify(baselineMeasured(s.base.total.Summary()))
+	s.series.Notify(baselineMeasured(s.base.total.Summary()))
 	s.findRoute()
 	s.rates.reproduces, s.connections.reproduces = s.base.rate, s.base.test.Parallel
 	s.trials = s.propose()

@@ -65,7 +65,7 @@ func (s *search) runTrials(trials ...*trial) {
 		for _, t := range open {
 			s.takeTurn(t)
 			if t.decided() && s.stopped() == nil {
-				s.events.Notify(overlayOutcome(t.name, t.flags, t.outcome))
+				s.series.Notify(overlayOutcome(t.name, t.flags, t.outcome))
 			}
 		}
 		open = slices.DeleteFunc(open, (*trial).decided)
@@ -86,7 +86,7 @@ func (s *search) takeTurn(t *trial) {
 	if t.decided() || share == 0 {
 		return
 	}
-	if more := seconds(t.clean.seconds/share - t.clean.seconds); more > s.timeLeft() {
+	if more := seconds(t.clean.seconds/share - t.clean.seconds); more > s.series.Left() {
 		t.giveUp(tooShortToClear(roundedUp(s.budget() + 2*more)))
 	}
 }

@@ -8,27 +8,28 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"wireproof/internal/event"
+	"wireproof/internal/settings"
 	"wireproof/run"
 )
 
-// logged returns a series that reports once a second, and the events that it publishes.
-func logged() (*Series, *[]event.Event) {
-	log := new([]event.Event)
-	sink := event.SinkFunc(func(e event.Event) { *log = append(*log, e) })
-	return New(run.End{Events: sink}, "wireproof triage vm2", time.Second), log
+// logged returns a log that reports once a second, and the events that it publishes.
+func logged() (*log, *[]event.Event) {
+	published := new([]event.Event)
+	sink := event.SinkFunc(func(e event.Event) { *published = append(*published, e) })
+	return newLog(run.End{Events: sink}, Plan{Command: "wireproof triage vm2", Test: settings.Default()}), published
 }
 
 func TestShortRunsLookLikeOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, log := logged()
 		for range 6 {
-			events, child := s.End(nil).Events, event.Header{Run: run.NewID(), Parent: s.ID}
+			events, child := s.endFor(nil).Events, event.Header{Run: run.NewID(), Parent: s.id}
 			events.Emit(&event.Start{Header: child, Role: event.Dialer, Command: "wireproof send vm2", Bytes: 100})
 			time.Sleep(400 * time.Millisecond)
 			events.Emit(&event.Interval{Header: child, Pairs: []event.Pair{{BytesVerified: 100, Mismatches: 1}}})
 		}
 		header := func(name string, ago time.Duration) event.Header {
-			return event.Header{Event: name, Schema: event.Schema, Run: s.ID, Time: time.Now().Add(-ago)}
+			return event.Header{Event: name, Schema: event.Schema, Run: s.id, Time: time.Now().Add(-ago)}
 		}
 		interval := func(ago time.Duration, elapsed float64) *event.Interval {
 			return &event.Interval{
@@ -37,7 +38,7 @@ func TestShortRunsLookLikeOne(t *testing.T) {
 			}
 		}
 		want := []event.Event{
-			&event.Start{Header: header("start", 2400*time.Millisecond), Role: event.Coordinator, Command: s.Command},
+			&event.Start{Header: header("start", 2400*time.Millisecond), Role: event.Coordinator, Command: s.plan.Command},
 			interval(1200*time.Millisecond, 1.2), interval(0, 2.4),
 		}
 		if diff := cmp.Diff(want, *log); diff != "" {
@@ -49,7 +50,7 @@ func TestShortRunsLookLikeOne(t *testing.T) {
 func TestEveryMismatchIsSeenAndEveryDumpListed(t *testing.T) {
 	s, log := logged()
 	seen := 0
-	events := s.End(func(*event.Mismatch) { seen++ }).Events
+	events := s.endFor(func(*event.Mismatch) { seen++ }).Events
 	for range 2 * maxListed {
 		events.Emit(&event.Mismatch{})
 	}

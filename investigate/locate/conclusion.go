@@ -1,0 +1,227 @@
+package locate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"wireproof/internal/event"
+	"wireproof/internal/phrase"
+)
+
+// damagedTheOtherWay follows the conclusion of a search whose way back showed damage.
+func damagedTheOtherWay(searched event.Direction) string {
+	flag := "with -R"
+	if searched == event.Reverse {
+		flag = "without -R"
+	}
+	return "Data going the other way was damaged; to find where, run locate " + flag + "."
+}
+
+// conclusionOf words a search: first the place, or that none is shown, then how sure that is.
+func conclusionOf(l *event.Locate) string {
+	var sentences []string
+	for i, place := range l.Places {
+		sentences = append(sentences, placeSentences(place, i == 0)...)
+	}
+	if l.Unexplained > 0 {
+		sentences = append(sentences, fmt.Sprintf("For %s on other routes, the hop is not shown.",
+			phrase.Counted(l.Unexplained, "bad flow")))
+	}
+	if len(l.Places) == 0 && l.Spread != event.SpreadNone {
+		sentences = append(sentences, "The hop is not shown.")
+	}
+	sentences = append(sentences, spreadSentence(l), whyUnplaced(l), quotesSentence(l))
+	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
+}
+
+func placeSentences(place event.Place, first bool) []string {
+	opening := "The damage happens "
+	if !first {
+		opening = "It also happens "
+	}
+	if place.Evidence == event.ByQuotes {
+		from, to := place.Hops[0], place.Hops[len(place.Hops)-1]
+		return []string{opening + "between " + hopName(from) + " and " + hopName(to) + ", both included."}
+	}
+	proof := fmt.Sprintf("Tracing found %s there and %s elsewhere; the chance of that by coincidence is %s.",
+		phrase.Counted(len(place.Ports), "bad flow"),
+		phrase.Counted(place.CleanFlows, "clean flow"), odds(place.Chance))
+	return []string{opening + whereIs(place) + ".", gapSentence(place), proof}
+}
+
+// whereIs words where a fault is, to follow "The damage happens".
+func whereIs(place event.Place) string {
+	var names []string
+	for _, hop := range place.Hops {
+		if len(hop.Addresses) > 0 {
+			names = append(names, hopName(hop))
+		}
+	}
+	between := phrase.Known(" after %s", place.After) + phrase.Known(" before %s", place.Before)
+	if place.After != "" && place.Before != "" {
+		between = " between " + place.After + " and " + place.Before
+	}
+	switch {
+	case place.Evidence == event.ByLink:
+		return "on the link from " + strings.Join(names, " to ")
+	case len(names) == 0:
+		return "on a route" + between + " whose hops do not answer"
+	case len(names) < len(place.Hops):
+		return "on the route" + between + " that runs through " + strings.Join(names, " and ")
+	case len(names) == 1:
+		return "at " + names[0] + ", or on one of its links"
+	default:
+		return "at " + strings.Join(names, " or ") + ", or on one of their links"
+	}
+}
+
+func hopName(hop event.PlaceHop) string {
+	const maxAddresses = 4
+	switch {
+	case hop.Hop == 0:
+		return "the sending host"
+	case len(hop.Addresses) == 0:
+		return fmt.Sprint("hop ", hop.Hop)
+	case len(hop.Addresses) == 1:
+		return fmt.Sprintf("%s (hop %d)", hop.Addresses[0], hop.Hop)
+	case len(hop.Addresses) > maxAddresses:
+		return fmt.Sprintf("hop %d (%d addresses)", hop.Hop, len(hop.Addresses))
+	default:
+		return fmt.Sprintf("hop %d (%s)", hop.Hop, strings.Join(hop.Addresses, ", "))
+	}
+}
+
+func gapSentence(place event.Place) string {
+	var gaps []string
+	for _, hop := range place.Hops {
+		if len(hop.Addresses) == 0 {
+			gaps = append(gaps, fmt.Sprint(hop.Hop))
+		}
+	}
+	switch len(gaps) {
+	case 0:
+		return ""
+	case 1:
+		return "Hop " + gaps[0] + " gave no answer, so it is neither cleared nor named."
+	default:
+		return "Hops " + strings.Join(gaps, ", ") + " gave no answer, so they are neither cleared nor named."
+	}
+}
+
+// odds words a chance, rounded up to a power of ten, and never below one in a million.
+func odds(chance float64) string {
+	return "under 1 in " + phrase.Grouped(int64(math.Pow(10, min(6, math.Floor(-math.Log10(chance))))))
+}
+
+func spreadSentence(l *event.Locate) string {
+	bad, all := l.Count(event.FlowBad), len(l.Flows)
+	switch l.Spread {
+	case event.SpreadNone:
+		return "No damage was seen on " + phrase.Counted(all, "flow") + ", so there is no suspect."
+	case event.SpreadAll:
+		return "All " + phrase.Counted(all, "flow") +
+			" are bad, which points at a host or at a hop that every route shares."
+	case event.SpreadPorts:
+		if len(l.Places) > 0 {
+			return fmt.Sprintf("In all, %d of %s are bad.", bad, phrase.Counted(all, "flow"))
+		}
+		return badShare(l, "flow") + "."
+	case event.SpreadConnections:
+		return "Damage follows connections and not ports: the same source port was bad on one connection and " +
+			"clean on the next. NAT and overlays do that, and probes then cannot follow the data. " +
+			"Tested side by side, " + badShare(l, "connection") + "."
+	default:
+		if bad == 0 {
+			return fmt.Sprintf("Damage was seen, but not on the %s of the search; more -t may tell.",
+				phrase.Counted(all, "flow"))
+		}
+		return fmt.Sprintf(
+			"Damage hit %d of %s, which is too little to tell whether the route matters; more -t or -n may tell.",
+			bad, phrase.Counted(all, "flow"))
+	}
+}
+
+// badShare gives the share of flows that are bad, and from it estimates the share of bad routes.
+func badShare(l *event.Locate, noun string) string {
+	bad, all := l.Count(event.FlowBad), len(l.Flows)
+	verb := "are"
+	if bad == 1 {
+		verb = "is"
+	}
+	text := fmt.Sprintf("%d of %s %s bad", bad, phrase.Counted(all, noun), verb)
+	share := float64(bad) / float64(all)
+	if unsure := l.Count(event.FlowUndamaged); 10*unsure > all {
+		return fmt.Sprintf("%s, and %d more carried too little to tell", text, unsure)
+	} else if share > 0.55 {
+		return fmt.Sprintf("%s, so about %.0f%% of the routes", text, 100*share)
+	}
+	text += fmt.Sprintf(", so about 1 route in %.0f", 1/share)
+	low, high := wilson(share, float64(all))
+	return text + fmt.Sprintf(" (%.0f%% to %.0f%% of them, with 95%% confidence)",
+		math.Floor(100*low), math.Ceil(100*high))
+}
+
+// wilson is the 95% interval of a share of n.
+func wilson(share, n float64) (low, high float64) {
+	const z = 1.96
+	centre, radius := share+z*z/(2*n), z*math.Sqrt(share*(1-share)/n+z*z/(4*n*n))
+	return (centre - radius) / (1 + z*z/n), (centre + radius) / (1 + z*z/n)
+}
+
+func whyUnplaced(l *event.Locate) string {
+	answered := slices.ContainsFunc(l.Flows, func(f event.TestedFlow) bool {
+		return slices.ContainsFunc(f.Hops[:max(0, len(f.Hops)-1)], func(hop *string) bool { return hop != nil })
+	})
+	switch {
+	case len(l.Places) > 0 || l.Spread == event.SpreadNone || l.Spread == event.SpreadConnections:
+		return ""
+	case l.Untraced != "":
+		return "The flows could not be traced: " + l.Untraced + "."
+	case l.Spread != event.SpreadPorts:
+		return ""
+	case answered:
+		return "No hop that answered was shown to set them apart. " +
+			"A hidden switch or link, or one queue of a host, would look like this."
+	default:
+		return "The path hides its hops. One queue of a host would also look like this."
+	}
+}
+
+func quotesSentence(l *event.Locate) string {
+	q := l.Quotes
+	if q == nil {
+		return ""
+	}
+	var quotes, damaged int
+	for _, hop := range q.Hops {
+		quotes, damaged = quotes+hop.Intact+hop.Damaged, damaged+hop.Damaged
+	}
+	switch {
+	case q.DamagedFrom > 0:
+	case len(l.Places) > 0:
+		return ""
+	case quotes == 0:
+		return "The routers quote too little of a probe to show damage."
+	case damaged > 0:
+		return fmt.Sprintf("%d of %s that routers quoted came back damaged, which does not show where.",
+			damaged, phrase.Counted(quotes, "probe"))
+	default:
+		return "Routers quoted " + phrase.Counted(quotes, "probe") + " intact. That clears none of them, " +
+			"as a fault may spare probes, or come after the last quote."
+	}
+	text := "The payload that routers quote is " + phrase.Known("intact at hop %d, ", q.IntactAt) +
+		fmt.Sprintf("damaged from hop %d on", q.DamagedFrom)
+	switch {
+	case q.WayBack == event.Corrupt:
+		return text + ", but the way back does damage too, so the quotes may have been damaged there."
+	case q.WayBack != event.Intact:
+		return text + ", but the way back, which the quotes travel, was not tested."
+	case q.IntactAt > 0 && len(l.Places) > 0 && l.Places[0].Evidence == event.ByQuotes:
+		return text + ", and the way back is clean; the chance of that by coincidence is " +
+			odds(l.Places[0].Chance) + "."
+	default:
+		return text + ", and the way back is clean."
+	}
+}
