@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +37,10 @@ a hex dump from any tool, a list of bytes, a string literal or base64. Or give
 it inputs that hold both halves: wireproof dumps, a directory of them, JSON
 events, the output of cmp -l, a diff of two dumps, a test failure, a
 side-by-side paste or a Java exception. With no FILE, or for -, it reads
-standard input. A half may be up to 1 GiB.
+standard input. Files may be of any size; a pasted or piped half, up to 1 GiB.
+
+Given a folder and its copy, it pairs the files by their paths, compares their
+bytes, and lists those that only one side has.
 
 Given two packet captures (pcap or pcapng) from two places, it explains each
 TCP or UDP packet that changed between them; given one, each segment that
@@ -47,6 +49,7 @@ differs from its retransmission.
 Exit codes: 0 no difference, 1 they differ, 2 unreadable input, 3 the run in
 the input is incomplete or has no verdict.`,
 		Example: `  wireproof diff sent.bin received.bin
+  wireproof diff photos /mnt/backup/photos
   wireproof diff wireproof-dumps --html ticket.html
   wireproof diff client.pcap server.pcapng.gz
   wireproof diff page.hex page-again.hex --as 'decimal(7,2)'
@@ -61,8 +64,7 @@ the input is incomplete or has no verdict.`,
 				return err
 			}
 			run := diffrun.New(options, diffIO(out))
-			defer context.AfterFunc(command.Context(), run.Interrupted)()
-			verdict, err := run.Finish(run.Read(paths))
+			verdict, err := run.Finish(run.Compare(command.Context(), paths))
 			if out.stdout.failure() != nil {
 				verdict = verdict.Worse(event.Incomplete) // that ended the reading
 			}
@@ -93,6 +95,10 @@ func diffIO(out *output) diffrun.IO {
 	}
 	if out.json {
 		with.Text = io.Discard
+	}
+	// Events are written in the background, so on one terminal they would run into the bar.
+	if styleFor(out.stdio.Err).Terminal && (!out.json || !isTerminal(out.stdio.Out)) {
+		with.Terminal = out.stdio.Err
 	}
 	return with
 }

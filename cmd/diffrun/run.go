@@ -43,6 +43,8 @@ type IO struct {
 	// Text takes the report for people, and Events the one for programs.
 	Text   io.Writer
 	Events event.Sink
+	// Terminal, if set, takes a progress bar.
+	Terminal io.Writer
 	// Warn takes a problem that does not affect the verdict.
 	Warn func(error)
 	// Failure says why results can no longer be written, which ends the run.
@@ -58,6 +60,10 @@ type Run struct {
 	groups  mirror.Grouper
 	page    diffview.Page
 	full    int
+	// progress is set while files are compared on disk.
+	progress *progress
+	// closing, if set, counts the files of two folders.
+	closing string
 	// printed and brief say whether text was printed yet, and whether the last was a single line.
 	printed, brief bool
 	// failure is the first flag that could not be honoured. The reports go on.
@@ -100,7 +106,7 @@ func (r *Run) extract(p *paste.Pair, diff *event.Diff) {
 	paths, err := p.Extract(r.options.Extract, r.groups.Total()+1)
 	r.fail("--extract", err)
 	if err == nil {
-		diff.Notes = append(diff.Notes, extracted(paths))
+		diff.Notes = append(diff.Notes, fmt.Sprintf("The halves are in %s and %s.", paths[0], paths[1]))
 	}
 }
 
@@ -152,7 +158,7 @@ func (r *Run) fail(flag string, err error) {
 func (r *Run) report(diff *event.Diff) error {
 	r.verdict.compared = r.verdict.compared.Worse(diff.Verdict())
 	r.streams.Events.Emit(event.Stamp(diff))
-	first := r.groups.Add(diff)
+	first := diff.Unpaired == "" && r.groups.Add(diff)
 	if r.options.HTML != "" {
 		r.page.Add(diff, first)
 	}
@@ -167,6 +173,7 @@ func (r *Run) report(diff *event.Diff) error {
 
 // print writes one block of text at once, after a blank line unless it and the one before are brief.
 func (r *Run) print(brief bool, write func(io.Writer)) {
+	r.progress.clear()
 	var text bytes.Buffer
 	if r.printed && (!brief || !r.brief) {
 		text.WriteByte('\n')
@@ -176,6 +183,12 @@ func (r *Run) print(brief bool, write func(io.Writer)) {
 	r.printed, r.brief = true, brief
 }
 
+// say gives a sentence to both people and programs.
+func (r *Run) say(text string) {
+	r.streams.Events.Emit(event.Stamp(&event.Notice{Message: text}))
+	r.print(false, func(w io.Writer) { r.options.Text.Sentence(w, text) })
+}
+
 // Finish sums up what was read. Unread is why the rest could not be.
 func (r *Run) Finish(unread error) (event.Verdict, error) {
 	if r.groups.Total() > 1 {
@@ -183,12 +196,14 @@ func (r *Run) Finish(unread error) (event.Verdict, error) {
 		r.streams.Events.Emit(r.page.Groups)
 		r.print(false, func(w io.Writer) { r.options.Text.Groups(w, r.page.Groups) })
 	}
+	if r.closing != "" {
+		r.page.AddReason(r.closing)
+		r.say(r.closing)
+	}
 	verdict, reported := r.verdict.close()
 	if reason := r.verdict.reason(verdict); reason != "" {
-		text := fmt.Sprintf("%s: %s", verdict, reason)
 		r.page.AddReason(reason)
-		r.streams.Events.Emit(event.Stamp(&event.Notice{Message: text}))
-		r.print(false, func(w io.Writer) { r.options.Text.Sentence(w, text) })
+		r.say(fmt.Sprintf("%s: %s", verdict, reason))
 	}
 	if r.streams.Failure() != nil {
 		unread = nil // the stream's owner reports it
@@ -210,9 +225,4 @@ func (r *Run) writePage(verdict event.Verdict) error {
 		return fmt.Errorf("--html: %w", err)
 	}
 	return nil
-}
-
-// extracted notes where --extract put the halves.
-func extracted(paths [2]string) string {
-	return fmt.Sprintf("The halves are in %s and %s.", paths[0], paths[1])
 }

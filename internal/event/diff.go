@@ -11,6 +11,8 @@ type Diff struct {
 	// damage even if they are equal.
 	ChecksumFailed bool    `json:"checksum_failed,omitempty"`
 	Values         *Values `json:"values,omitempty"`
+	// Unpaired is set for a path at which two folders have no two files to compare. Inputs says what they have.
+	Unpaired Unpaired `json:"unpaired,omitempty"`
 	// Notes are whole sentences, such as how the original half is known.
 	Notes []string `json:"notes,omitempty"`
 	// Mismatch is the event that the halves came with, less its diagnosis.
@@ -25,11 +27,21 @@ func (*Diff) Name() string { return "diff" }
 
 // Verdict says whether the comparison showed damage.
 func (d *Diff) Verdict() Verdict {
-	if len(d.Findings) > 0 || d.ChecksumFailed {
+	if len(d.Findings) > 0 || d.ChecksumFailed || d.Unpaired != "" {
 		return Corrupt
 	}
 	return Intact
 }
+
+// Unpaired says why a path in two folders is not a pair of files.
+type Unpaired string
+
+// The reasons.
+const (
+	OnlyOriginal Unpaired = "only_original"
+	OnlyChanged  Unpaired = "only_changed"
+	OtherKind    Unpaired = "other_kind"
+)
 
 // Input says how a file was read.
 type Input struct {

@@ -54,6 +54,12 @@ func clueText(d *event.Diagnosis, clue event.Clue) string {
 func headline(d *event.Diff) string {
 	others := len(ownFindings(&d.Diagnosis))
 	switch {
+	case d.Unpaired == event.OtherKind && len(d.Inputs) == 2:
+		return fmt.Sprintf("a %s became a %s", d.Inputs[0].Format, d.Inputs[1].Format)
+	case d.Unpaired == event.OnlyChanged:
+		return "only in the changed folder"
+	case d.Unpaired != "":
+		return "missing from the changed folder"
 	case d.Rule != nil && others > 0:
 		return fmt.Sprintf("%s; and %s", d.Rule.Text, phrase.Counted(others, "other finding"))
 	case d.Rule != nil:
@@ -85,10 +91,12 @@ func inputName(in event.Input) string {
 func evidence(d *event.Diff) (facts []mirror.Fact) {
 	for _, in := range d.Inputs {
 		fact := mirror.Fact{Name: in.Holds, Value: fmt.Sprintf("%s, read as %s, ", inputName(in), in.Format)}
-		switch in.Holds {
-		case "original":
+		switch {
+		case d.Unpaired != "":
+			fact.Value = fmt.Sprintf("%s, a %s", in.Name, in.Format)
+		case in.Holds == "original":
 			fact.Value += phrase.Counted(d.OriginalBytes, "byte")
-		case "changed":
+		case in.Holds == "changed":
 			fact.Value += phrase.Counted(d.ChangedBytes, "byte")
 		default:
 			fact.Name = "input"
