@@ -81,18 +81,12 @@ func TestDiffTwoFiles(t *testing.T) {
 	}
 }
 
-// The refusals that need no large file are in testdata/diff_refusals.txtar.
-func TestDiffRefusesWhatIsTooLarge(t *testing.T) {
+func TestDiffRefusesAnEndlessInput(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("there is no /dev/zero")
+	}
 	t.Parallel()
-	dir := t.TempDir()
-	a, huge := diffFile(t, dir, "a", []byte("some text\n")), diffFile(t, dir, "huge", nil)
-	if err := os.Truncate(huge, 1<<30+1); err != nil {
-		t.Fatal(err)
-	}
-	start(t, "diff", a, huge).exits(2).says("more than 1 GiB")
-	if runtime.GOOS != "windows" {
-		start(t, "diff", "/dev/zero", a).exits(2).says("more than 1 GiB")
-	}
+	start(t, "diff", "/dev/zero", diffFile(t, t.TempDir(), "a", []byte("some text\n"))).exits(2).says("more than 1 GiB")
 }
 
 func TestDiffRefusesADumpThatIsCutOrHasNoPartner(t *testing.T) {

@@ -1,6 +1,7 @@
 package diffrun
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -21,7 +22,7 @@ const (
 	// A file of more than largeFile bytes is not taken into memory, unless it is pasted text.
 	largeFile = 64 << 20
 	// headSize is how much of a file shows what it holds.
-	headSize = 1 << 20
+	headSize = 64 << 10
 )
 
 // Compare reads the inputs. Two folders of files, or two large files, it compares where they lie.
@@ -157,21 +158,25 @@ func (f *diskFile) measure() error {
 	return cmp.Or(errStart, errEnd, err)
 }
 
-func (f *diskFile) head() io.Reader { return io.NewSectionReader(f.File, f.start, headSize) }
+func (f *diskFile) head() []byte {
+	head, _ := io.ReadAll(io.NewSectionReader(f.File, f.start, headSize)) // the comparison reports an error
+	return head
+}
 
 // holdsMoreThanBytes says that f begins as a capture, a dump or other pasted text does.
 func (f *diskFile) holdsMoreThanBytes() bool {
-	head, _ := io.ReadAll(f.head()) // the comparison reports an error
-	return isCapture(&paste.File{File: f.File}) || f.holdsBothHalves() ||
+	head := f.head()
+	found, _ := scanHead(head) // a head may end anywhere
+	return found || bytes.HasPrefix(head, []byte(mirror.DumpOpening)) || isCapture(&paste.File{File: f.File}) ||
 		slices.ContainsFunc(notation.Detect(head), func(r notation.Reading) bool {
 			return r.Confidence == notation.Likely && r.Format != notation.Binary
 		})
 }
 
-func (f *diskFile) holdsBothHalves() bool {
-	var found sighting
-	_ = paste.Scan(f.head(), f.name, "", &found) // a head may end anywhere
-	return bool(found)
+// scanHead looks for an event, or for both halves, at the start of a file.
+func scanHead(head []byte) (found bool, err error) {
+	err = paste.Scan(bytes.NewReader(head), "", "", (*sighting)(&found))
+	return found, err
 }
 
 // sighting is a paste.Handler that notes whether there was anything to handle.
