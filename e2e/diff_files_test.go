@@ -129,7 +129,8 @@ func TestDiffComparesLinksInFolders(t *testing.T) {
 	}
 	a := withLinks("here")
 	start(t, "diff", a, withLinks("here")).exits(0).says("2 files equal, 2 not followed")
-	start(t, "diff", a, withLinks("there"), "--width", "999").exits(1).says("link to here became a dangling link to there")
+	start(t, "diff", a, withLinks("there"), "--width", "999").exits(1).
+		says("link to here became a dangling link to there")
 }
 
 func TestDiffReadsTwoFoldersOfDumps(t *testing.T) {

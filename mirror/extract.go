@@ -56,5 +56,8 @@ func holds(path string, data align.Buffer) (equal bool) {
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
-	return err == nil && align.Reading(func() { equal = data.Equal(align.InFile(file, int(info.Size()))) }) == nil && equal
+	if err == nil {
+		err = align.Reading(func() { equal = data.Equal(align.InFile(file, int(info.Size()))) })
+	}
+	return err == nil && equal
 }

@@ -30,6 +30,10 @@ func every(period, first, size int, change func([]byte) []byte) func([]byte) []b
 
 func zeros(data []byte) []byte { return make([]byte, len(data)) }
 
+func setBit2(data []byte) []byte { return []byte{data[0] | 4} }
+
+func flipBit0(data []byte) []byte { return flip(data, 0) }
+
 func always(with string) func([]byte) []byte { return func([]byte) []byte { return []byte(with) } }
 
 var periods = map[string]func([]byte) []byte{
@@ -40,8 +44,8 @@ var periods = map[string]func([]byte) []byte{
 	"every 1,000th byte was dropped":                       every(1000, 999, 1, always("")),
 	"2 bytes were inserted every 1,024 bytes, from 0x400":  every(1024, 1024, 0, always("\xfe\xfd")),
 	"4 bytes were inserted every 2,048 bytes, from 0x0 on": every(2048, 0, 0, always("\xf1\xf2\xf3\xf4")),
-	"every 8th byte had bit 2 stuck, from 0x3 on":          every(8, 3, 1, func(p []byte) []byte { return []byte{p[0] | 4} }),
-	"every 333rd byte had bit 0 flipped, from 0x14c on":    every(333, 332, 1, func(p []byte) []byte { return flip(p, 0) }),
+	"every 8th byte had bit 2 stuck, from 0x3 on":          every(8, 3, 1, setBit2),
+	"every 333rd byte had bit 0 flipped, from 0x14c on":    every(333, 332, 1, flipBit0),
 }
 
 func TestDamageWithAPeriod(t *testing.T) {
@@ -112,6 +116,7 @@ func TestEncodings(t *testing.T) {
 	t.Parallel()
 	body := text(seeded(2), 50_000)
 	packed, framed := gzipped(body), chunked(body, "", "")
+	signed := chunked(body, ";chunk-signature=5e", "x-amz-checksum-crc32:AA==\r\n")
 	for name, c := range map[string]struct {
 		original, changed []byte
 		want              event.RuleKind
@@ -121,7 +126,7 @@ func TestEncodings(t *testing.T) {
 		"gzip twice":       {packed, gzipped(packed), event.RuleGzipAdded},
 		"gunzip":           {packed, body, event.RuleGzipRemoved},
 		"chunks":           {body, framed, event.RuleChunksAdded},
-		"aws-chunked":      {body, chunked(body, ";chunk-signature=5e", "x-amz-checksum-crc32:AA==\r\n"), event.RuleChunksAdded},
+		"aws-chunked":      {body, signed, event.RuleChunksAdded},
 		"no chunks":        {framed, body, event.RuleChunksRemoved},
 		"another body":     {body, gzipped(flip(body, 399_999)), ""},
 		"a longer body":    {body[:40_000], packed, ""},
@@ -134,7 +139,8 @@ func TestEncodings(t *testing.T) {
 	} {
 		d := compare(c.original, c.changed)
 		checkFindings(t, c.original, c.changed)
-		if got := cmp.Or(d.Rule, &event.Rule{}).Kind; got != c.want || got != "" && len(d.OwnFindings())+len(d.Clues) > 0 {
+		got := cmp.Or(d.Rule, &event.Rule{}).Kind
+		if got != c.want || got != "" && len(d.OwnFindings())+len(d.Clues) > 0 {
 			t.Errorf("%s: %+v, with the clues %+v", name, d.Rule, d.Clues)
 		}
 	}
@@ -161,7 +167,8 @@ func TestRulesHoldInFiles(t *testing.T) {
 			t.Errorf("%+v, and %q", d.Rule, sentences(d.OwnFindings()))
 		}
 	}
-	if changed := flip(original, 9, 9_000_000); !reflect.DeepEqual(compareFiles(original, changed), compare(original, changed)) {
+	changed := flip(original, 9, 9_000_000)
+	if !reflect.DeepEqual(compareFiles(original, changed), compare(original, changed)) {
 		t.Error("files and memory get different diagnoses")
 	}
 }

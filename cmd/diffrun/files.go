@@ -44,7 +44,8 @@ func (r *Run) Compare(ctx context.Context, paths []string) error {
 
 // allowsBytes says that --from names no other form.
 func (r *Run) allowsBytes() bool {
-	return !slices.ContainsFunc(r.options.Formats[:], func(f paste.Format) bool { return f != "" && f != notation.Binary })
+	isOther := func(f paste.Format) bool { return f != "" && f != notation.Binary }
+	return !slices.ContainsFunc(r.options.Formats[:], isOther)
 }
 
 // areLargeFiles says that two inputs stand for their own bytes, and are worth leaving on disk.
@@ -81,7 +82,8 @@ func (r *Run) compareFiles(ctx context.Context, paths [2]string, take func(*past
 		}
 		defer file.close()
 		files[i], sections[i] = file, io.NewSectionReader(watchedFile{file, ctx.Err, r.progress}, file.start, file.size)
-		pair.Inputs = append(pair.Inputs, event.Input{Name: file.name, Format: string(notation.Binary), Holds: holds[i]})
+		pair.Inputs = append(pair.Inputs,
+			event.Input{Name: file.name, Format: string(notation.Binary), Holds: holds[i]})
 		if err := r.spareFromPage(file.info, file.name); err != nil {
 			return err
 		}

@@ -36,7 +36,8 @@ func compareLarge(ctx context.Context, t *testing.T, drawn func(path, bar string
 func TestLargeFilesShowABarAndClearIt(t *testing.T) {
 	var screen string
 	verdict, err := compareLarge(t.Context(), t, func(_, bar string) { screen += bar })
-	if verdict != event.Intact || err != nil || !strings.Contains(screen, "comparing") || !strings.HasSuffix(screen, " \r") {
+	if verdict != event.Intact || err != nil || !strings.Contains(screen, "comparing") ||
+		!strings.HasSuffix(screen, " \r") {
 		t.Errorf("%s, %v, after %q", verdict, err, screen)
 	}
 }
@@ -44,7 +45,8 @@ func TestLargeFilesShowABarAndClearIt(t *testing.T) {
 func TestAComparisonThatIsCutShortGivesNoAllClear(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	if verdict, err := compareLarge(ctx, t, func(_, _ string) { interrupt() }); verdict != "" || !errors.Is(err, errInterrupted) {
+	verdict, err := compareLarge(ctx, t, func(_, _ string) { interrupt() })
+	if verdict != "" || !errors.Is(err, errInterrupted) {
 		t.Errorf("interrupted: %s, %v", verdict, err)
 	}
 	for _, size := range []int64{largeFile / 2, largeFile * 2} {

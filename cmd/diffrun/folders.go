@@ -155,7 +155,8 @@ func (r *Run) isDump(path string) bool {
 	defer file.close()
 	// A long dump is cut short in its head, which is another error than these.
 	found, err := scanHead(file.head())
-	return found || !errors.Is(err, paste.ErrNoPair) && !errors.Is(err, paste.ErrEmpty) && !errors.Is(err, paste.ErrTrinoLog)
+	return found ||
+		!errors.Is(err, paste.ErrNoPair) && !errors.Is(err, paste.ErrEmpty) && !errors.Is(err, paste.ErrTrinoLog)
 }
 
 // folderTally counts the paths in two folders by how they compare.

@@ -103,7 +103,8 @@ func TestMostlyEqualFilesAreReadAboutOnce(t *testing.T) {
 func TestAFailedReadEndsTheComparison(t *testing.T) {
 	data := make([]byte, 20_000)
 	for _, bad := range []int64{0, 1, 150, 9000, 19_999} {
-		a, b := inSmallBlocks(bytes.NewReader(data), len(data)), inSmallBlocks(&countingReader{data: data, bad: bad}, len(data))
+		a := inSmallBlocks(bytes.NewReader(data), len(data))
+		b := inSmallBlocks(&countingReader{data: data, bad: bad}, len(data))
 		if err := Reading(func() { Compare(a, b, 100) }); errors.Is(err, errBadSector) != (bad > 0) {
 			t.Errorf("a bad byte at %d: %v", bad, err)
 		}

@@ -11,7 +11,7 @@ const (
 	hunksPerCopy = 4
 	// longestChance is the longest match that unrelated data of one sort is expected to have.
 	longestChance = 96
-	// longestCopy bounds a copy that split into hunks. Otherwise any two faults would cost a search of all between them.
+	// longestCopy bounds a copy that split into hunks. Otherwise any two faults cost a search of all between.
 	longestCopy = 16 << 20
 )
 

@@ -61,11 +61,13 @@ func differingRuns(a, b align.Buffer) (runs []align.Edit) {
 	}
 	start := a.CommonPrefix(b)
 	x, y := a.From(start).First(window).Bytes(), b.From(start).First(window).Bytes()
-	for from, to := 0, 0; from < len(x) && len(runs) < sampledChanges; from = to + align.CommonPrefix(x[to:], y[to:]) {
-		for to = from; to < len(x) && x[to] != y[to]; {
+	for from := 0; from < len(x) && len(runs) < sampledChanges; {
+		to := from
+		for to < len(x) && x[to] != y[to] {
 			to++
 		}
 		runs = append(runs, align.Edit{A0: start + from, A1: start + to, B0: start + from, B1: start + to})
+		from = to + align.CommonPrefix(x[to:], y[to:])
 	}
 	return runs
 }
