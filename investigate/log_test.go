@@ -60,3 +60,13 @@ func TestEveryMismatchIsSeenAndEveryDumpListed(t *testing.T) {
 		t.Errorf("%d mismatches were seen, and %d listed", seen, len(*log))
 	}
 }
+
+func TestANoticeThatEveryRunRepeatsIsGivenOnce(t *testing.T) {
+	s, log := logged()
+	for _, message := range []string{"capturing", "following up", "capturing"} {
+		s.endFor(nil).Events.Emit(&event.Notice{Message: message})
+	}
+	if len(*log) != 2 {
+		t.Errorf("%d notices were given", len(*log))
+	}
+}

@@ -76,5 +76,5 @@ func (s *socket) readICMP() (Answer, bool) {
 	if report.Quoted > 0 {
 		quoted = min(quoted, int(report.Quoted))
 	}
-	return Answer{From: from, Quote: judge(s.payload, quote[:quoted], s.udp)}, true
+	return Answer{From: from, Quote: compareQuote(s.payload, quote[:quoted], s.udp)}, true
 }

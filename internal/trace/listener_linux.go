@@ -7,13 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lending is held from a probe's bind until it is connected. Otherwise two probes could
+// sharingPort is held from a probe's bind until it is connected. Otherwise two probes could
 // clear SO_REUSEPORT under each other, or take each other's answers.
-var lending sync.Mutex
+var sharingPort sync.Mutex
 
 // bindBeside binds a socket to the port of a listener. Linux allows that only if
 // both have SO_REUSEPORT, which the listener has just for that moment: kept, it
-// would let a second receiver open the same port. The caller holds lending.
+// would let a second receiver open the same port. The caller holds sharingPort.
 func bindBeside(listener syscall.Conn, fd int, address unix.Sockaddr) error {
 	raw, err := listener.SyscallConn()
 	if err != nil {

@@ -97,8 +97,8 @@ func (s *socket) launch(filled bool) error {
 	filled = filled && (s.udp || unix.SetsockoptInt(s.fd, unix.SOL_TCP, unix.TCP_FASTOPEN_NO_COOKIE, 1) == nil &&
 		unix.SetsockoptInt(s.fd, unix.SOL_TCP, unix.TCP_FASTOPEN_CONNECT, 1) == nil)
 	if s.listener != nil {
-		lending.Lock()
-		defer lending.Unlock()
+		sharingPort.Lock()
+		defer sharingPort.Unlock()
 	}
 	if err := s.bind(); err != nil {
 		return err

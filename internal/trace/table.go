@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// strikes is how often a hop must ignore a probe that no rate limit explains.
-	strikes = 2
+	// silentAfter is how many probes a hop must ignore, with no rate limit to explain it, to count as silent.
+	silentAfter = 2
 	// agreeing is how many flows must give the same answer before the rest are
 	// spared the question.
 	agreeing = 8
@@ -213,7 +213,7 @@ func (t *Table) ask(ctx context.Context, probes []Probe) error {
 		// After a Refill without probes, a rate-limited router answers at least one.
 		if i, r := probe.TTL-1, t.row(probe.Port); rested[i] && answered[i] == 0 {
 			r.ignored[i]++
-			if r.ignored[i] == strikes && r.At(probe.TTL).State == Unknown {
+			if r.ignored[i] == silentAfter && r.At(probe.TTL).State == Unknown {
 				r.set(probe.TTL, Hop{State: Silent})
 			}
 		}

@@ -117,7 +117,7 @@ func TestQuotes(t *testing.T) {
 		"half of a TCP header":   {header[:8], false, Unquoted},
 		"a header that overruns": {header[:14], false, Unquoted},
 	} {
-		if got := judge(sent, c.quoted, c.udp); got != c.want {
+		if got := compareQuote(sent, c.quoted, c.udp); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -46,7 +46,7 @@ func newStretch(c candidate, group, clean flows) *stretch {
 	s := &stretch{candidate: c, ports: group.ports(), clean: clean, marks: []mark{{}}, roles: []role{outside}}
 	s.group = group.where(func(f *flow) bool { return f.route.At(c.mark.ttl).Address == c.mark.address })
 	for ttl := 1; ttl <= trace.MaxHops+1; ttl++ {
-		m, r := s.judge(ttl)
+		m, r := s.roleAt(ttl)
 		s.marks, s.roles = append(s.marks, m), append(s.roles, r)
 	}
 	s.link = c.link() && s.roles[c.mark.ttl] == outside && s.roles[c.next.ttl] == outside
@@ -55,7 +55,7 @@ func newStretch(c candidate, group, clean flows) *stretch {
 		s.marks[c.next.ttl], s.roles[c.next.ttl] = c.next, inside
 	}
 	if before := slices.Index(s.roles, inside) - 1; !s.link && before > 0 && s.roles[before] == outside {
-		s.roles[before] = s.judgeFeeding(before)
+		s.roles[before] = s.roleOfFeeder(before)
 	}
 	return s
 }
@@ -69,7 +69,7 @@ func (s *stretch) addressesAt(ttl int) (addresses []netip.Addr) {
 	return addresses
 }
 
-func (s *stretch) judgeFeeding(ttl int) role {
+func (s *stretch) roleOfFeeder(ttl int) role {
 	crossed := func(a netip.Addr) bool { return s.clean.any(crosses, candidate{mark: mark{ttl, a}}) }
 	if slices.ContainsFunc(s.addressesAt(ttl), crossed) {
 		return outside
@@ -77,8 +77,8 @@ func (s *stretch) judgeFeeding(ttl int) role {
 	return feeding
 }
 
-// judge returns the mark that the group's flows share at a TTL, if they do, and its role.
-func (s *stretch) judge(ttl int) (mark, role) {
+// roleAt returns the mark that the group's flows share at a TTL, if they do, and its role.
+func (s *stretch) roleAt(ttl int) (mark, role) {
 	known := s.group.where(func(f *flow) bool { return f.route.At(ttl).State != trace.Unknown })
 	if len(known) == 0 {
 		if slices.ContainsFunc(s.group, func(f *flow) bool { return ttl < len(f.route.Hops) }) {

@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -122,4 +123,30 @@ func BenchmarkPair(b *testing.B) {
 	config.Test.Bytes, config.Rounds, config.Repeat = 1<<10, 1, (b.N+nodes-1)/nodes
 	b.ReportAllocs()
 	runIntact(b, config)
+}
+
+func TestANodeThatIsLostSpoilsOnlyItsOwnPairs(t *testing.T) {
+	config := cluster(t, 3)
+	var lost *fleet.Remote
+	config.Reach = func(ctx context.Context, end run.End, test settings.Test, hosts []string) (*fleet.Group, error) {
+		group, err := fleet.Dial(ctx, end, test, hosts)
+		lost = group.Members[2].Remote
+		return group, err
+	}
+	end := silentEnd("coordinator")
+	end.Events = event.SinkFunc(func(e event.Event) {
+		if _, planned := e.(*event.Plan); planned {
+			lost.Close()
+		}
+	})
+	s, err := Run(t.Context(), end, config)
+	if err != nil || s.Verdict != event.Incomplete || len(s.Pairs) != 6 {
+		t.Fatalf("%v, %+v", err, s)
+	}
+	for _, pair := range s.Pairs {
+		its := pair.Sender.Name == "n2" || pair.Receiver.Name == "n2"
+		if its != strings.HasPrefix(pair.Reason, "lost n2") || its == (pair.Verdict == event.Intact) {
+			t.Errorf("%+v", pair)
+		}
+	}
 }

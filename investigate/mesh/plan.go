@@ -59,7 +59,7 @@ func DryRun(c Config) (*event.Plan, error) {
 		nodes[i] = fleet.NodeAt(address)
 	}
 	plan := c.plan(nodes, c.scheduleFor(len(nodes)))
-	plan.DryRun, plan.Notes = true, append(plan.Notes, nobodyDialled)
+	plan.DryRun, plan.Notes = true, append(plan.Notes, "No node was dialled, so each address counts as a node.")
 	return event.Stamp(plan), nil
 }
 
@@ -77,7 +77,7 @@ func (c Config) plan(nodes []event.Node, s schedule) *event.Plan {
 	p.LeftOut = s.nodes*(s.nodes-1) - p.Pairs
 	p.Seconds = c.pairSeconds() * math.Ceil(float64(s.nodes*p.Rounds)*float64(c.Repeat)/float64(p.Concurrency))
 	if s.nodes < c.Expect {
-		p.Notes = append(p.Notes, cannotBeIntact(tooFewNodes(c.Expect, s.nodes)))
+		p.Notes = append(p.Notes, "The result cannot be intact: "+tooFewNodes(c.Expect, s.nodes)+".")
 	}
 	return p
 }
@@ -95,12 +95,7 @@ func (c Config) pairSeconds() float64 {
 	return min(paced, cmp.Or(limit, paced))
 }
 
-const nobodyDialled = "No node was dialled, so each address counts as a node."
-
 // tooFewNodes is the reason when --expect is not met.
 func tooFewNodes(expected, found int) string {
 	return fmt.Sprintf("%d nodes were expected and %d found", expected, found)
 }
-
-// cannotBeIntact warns of a reason before the test.
-func cannotBeIntact(reason string) string { return "The result cannot be intact: " + reason + "." }

@@ -76,7 +76,7 @@ func (r *results) summary(reasons []string) *event.Summary {
 	for step, senders := range r.untested {
 		for sender, untested := range senders {
 			if untested {
-				pair := event.Pair{Verdict: event.Incomplete, Reason: pairUntested}
+				pair := event.Pair{Verdict: event.Incomplete, Reason: "the mesh was stopped before this pair was tested"}
 				r.addPair(path{sender, (sender + step) % len(r.nodes)}, pair)
 			}
 		}
@@ -99,5 +99,3 @@ func (r *results) summary(reasons []string) *event.Summary {
 	s.Role, s.Loopback = event.Coordinator, !r.leftHost && len(s.Hosts) > 0
 	return s
 }
-
-const pairUntested = "the mesh was stopped before this pair was tested"

@@ -7,20 +7,24 @@ import (
 	"wireproof/internal/printable"
 )
 
+// summary is the mesh's result. Stopped says that a signal ended it.
 func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
 	s := c.results.summary(abridged(c.reasons()))
 	s.Run, s.Command, s.Seed, s.Dumps = c.id, c.Command, event.Hex64(c.Test.Seed), c.dumps.kept
 	s.Notes = abridged(s.Notes)
 	if plan.LeftOut > 0 {
-		s.Notes = append(s.Notes, pairsLeftOut(plan.LeftOut, plan.LeftOut+plan.Pairs))
+		s.Notes = append(s.Notes,
+			fmt.Sprintf("This sample left out %d of the %d directed pairs.", plan.LeftOut, plan.LeftOut+plan.Pairs))
 	}
 	if stopped {
-		s.Notes = append(s.Notes, meshStopped)
+		s.Notes = append(s.Notes, "The mesh was told to stop, and ended early.")
 	}
 	if c.dumps.short && c.group.Temporary {
-		s.Notes = append(s.Notes, dumpsLeftOut)
+		s.Notes = append(s.Notes,
+			"Some mismatches have no dump, as each node's pairs get only a share of --max-dump-bytes.")
 	} else if c.dumps.short {
-		s.Notes = append(s.Notes, dumpsStayed)
+		s.Notes = append(s.Notes,
+			"Some dumps stayed on the nodes, as each node's pairs get only a share of --max-dump-bytes here.")
 	}
 	return event.Stamp(s)
 }
@@ -32,27 +36,11 @@ func (c *coordinator) reasons() (reasons []string) {
 	}
 	for _, n := range c.nodes {
 		if n.damaged > 0 {
-			reasons = append(reasons, coordinatorPathDamaged(n.Node, n.damaged))
+			reasons = append(reasons, fmt.Sprintf(
+				"messages between the coordinator and %v were damaged, %d in all; "+
+					"that path is no pair of the mesh, so test it with: %s",
+				n.Node, n.damaged, printable.Command("wireproof", "send", n.Address, "--bidir")))
 		}
 	}
 	return reasons
 }
-
-const meshStopped = "The mesh was told to stop, and ended early."
-
-const dumpsStayed = "Some dumps stayed on the nodes, as each node's pairs get only a share of --max-dump-bytes here."
-
-// pairsLeftOut notes the pairs that --rounds skipped.
-func pairsLeftOut(leftOut, all int) string {
-	return fmt.Sprintf("This sample left out %d of the %d directed pairs.", leftOut, all)
-}
-
-// coordinatorPathDamaged is the reason when a node's own channel had damage.
-func coordinatorPathDamaged(node event.Node, messages int64) string {
-	return fmt.Sprintf("messages between the coordinator and %v were damaged, %d in all; "+
-		"that path is no pair of the mesh, so test it with: %s",
-		node, messages, printable.Command("wireproof", "send", node.Address, "--bidir"))
-}
-
-// dumpsLeftOut takes the place of DumpsStayed for nodes that keep nothing.
-const dumpsLeftOut = "Some mismatches have no dump, as each node's pairs get only a share of --max-dump-bytes."

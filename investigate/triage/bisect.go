@@ -65,7 +65,8 @@ func (s *search) markSlowTrials() {
 			s.stepRate(below)
 		}
 		if below < s.rates.reproduces {
-			t.slow, t.reason = true, ranSlowly(float64(roundedRate(rate)))
+			t.slow = true
+			t.reason = "it ran at " + phrase.Bitrate(float64(roundedRate(rate))) + ", and that alone may be why"
 		}
 	}
 }
@@ -85,16 +86,6 @@ func (s *search) bisectConnections() {
 		}
 	}
 	if single.slow {
-		single.reason += "; " + connectionsReproduce(c.reproduces)
+		single.reason += fmt.Sprintf("; %d connections reproduce it", c.reproduces)
 	}
 }
-
-// ranSlowly is the reason where an overlay that cleared was slow too.
-func ranSlowly(rate float64) string {
-	return "it ran at " + phrase.Bitrate(rate) + ", and that alone may be why"
-}
-
-// connectionsReproduce follows RanSlowly for a single connection.
-func connectionsReproduce(count int) string { return fmt.Sprintf("%d connections reproduce it", count) }
-
-const factorRate factorText = "rate"

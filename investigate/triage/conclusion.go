@@ -38,7 +38,7 @@ func (f *findings) conclude(line string, stopped error) *event.Triage {
 		},
 	}
 	needs := f.addNeeds(e)
-	e.Conclusion = conclusionText{
+	e.Conclusion = conclusion{
 		Needs: needs, RuledOut: f.ruledOut(e.Needs), LowestRate: float64(roundedRate(float64(f.rates.reproduces))),
 		Tried:        f.names(func(*trial) bool { return true }),
 		Slow:         f.names(func(t *trial) bool { return t.slow }),
@@ -76,7 +76,7 @@ func (f *findings) rows(trials []*trial) []event.Overlay {
 // addNeeds fills in what the fault needs and what avoids it, and returns a
 // clause for each.
 func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
-	need := func(factor factorText, clause, avoid string) {
+	need := func(factor factor, clause, avoid string) {
 		e.Needs, e.Avoid = appendNew(e.Needs, string(factor)), appendNew(e.Avoid, avoid)
 		clauses = appendNew(clauses, clause)
 	}
@@ -88,12 +88,12 @@ func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
 	}
 	if c := f.connections; f.needsConnections() {
 		e.MinConnections = c.reproduces
-		need(factorConnections, needsConnectionsText(c.clears, c.reproduces), fmt.Sprint("-P ", c.clears))
+		need(factorConnections, connectionsClause(c.clears, c.reproduces), fmt.Sprint("-P ", c.clears))
 	}
 	if r := f.rates; r.clears > 0 {
 		e.MinBitrate = int64(r.reproduces)
 		enough := roundedRate(float64(r.reproduces))
-		need(factorRate, needsRate(float64(r.clears), float64(enough)), "-b "+r.clears.String())
+		need(factorRate, rateClause(float64(r.clears), float64(enough)), "-b "+r.clears.String())
 	}
 	for _, t := range f.trials {
 		bisected := t.factor == factorRate || t.factor == factorConnections && f.needsConnections()
@@ -108,14 +108,14 @@ func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
 		if t.cleared != nil {
 			need(t.factor, t.cleared(f.base), flags)
 		} else {
-			need(t.factor, goesAwayWith(flags), flags)
+			need(t.factor, "goes away with "+flags, flags)
 		}
 	}
 	return clauses
 }
 
 // ruledOut lists the factors for which every overlay reproduced the fault.
-func (f *findings) ruledOut(needs []string) (factors []factorText) {
+func (f *findings) ruledOut(needs []string) (factors []factor) {
 	for _, t := range f.trials {
 		open := slices.ContainsFunc(f.trials, func(other *trial) bool {
 			return other.factor == t.factor && !other.unchanged && !other.partial && !other.shows(event.Reproduces)
@@ -137,18 +137,18 @@ func (f *findings) whyOffloads() string {
 	}
 	for _, t := range f.trials {
 		if t.shows(event.Clears) && (t.factor == factorWriteSize || t.factor == factorSegmentSize) {
-			return clearsFault(t.name)
+			return t.name + " clears the fault"
 		}
 	}
 	switch {
 	case f.base.route.spread != everyConnection:
 		return ""
 	case f.base.mostly(event.ClueSegment):
-		return damageFitsSegment
+		return "the damage fits the size of a segment"
 	case strings.Contains(f.base.total.Summary().Via, "://"):
 		return "" // an HTTP proxy or a TLS terminator writes new checksums
 	case f.base.mostly(event.ClueChecksumChanged):
-		return checksumMissedDamage
+		return "TCP's checksum should have caught this damage"
 	default:
 		return ""
 	}
@@ -172,7 +172,7 @@ func (f *findings) names(match func(*trial) bool) (names []string) {
 	return names
 }
 
-func (f *findings) clearedBy(factor factorText) bool {
+func (f *findings) clearedBy(factor factor) bool {
 	return slices.ContainsFunc(f.trials, func(t *trial) bool { return t.factor == factor && t.shows(event.Clears) })
 }
 
@@ -203,15 +203,6 @@ func portsUnproved(hits map[int]int, connections int) string {
 		"No overlay proved that the ports are why.", len(hits), connections, worstPorts(hits))
 }
 
-// Why offloads are suspect.
-const (
-	damageFitsSegment    = "the damage fits the size of a segment"
-	checksumMissedDamage = "TCP's checksum should have caught this damage"
-)
-
-// clearsFault names the overlay that makes offloads suspect.
-func clearsFault(overlay string) string { return overlay + " clears the fault" }
-
 // offloadNotes gives each host's ethtool line, after a line break.
 func offloadNotes(why string, hosts []event.Host) (notes []string) {
 	for _, host := range hosts {
@@ -237,24 +228,11 @@ func offloadNotes(why string, hosts []event.Host) (notes []string) {
 	return notes
 }
 
-// factorText is what a triage's overlay changes, in words that follow "depends on".
-type factorText string
-
-const factorConnections factorText = "the number of connections"
-
-const FactorPorts factorText = "source ports"
-
-const FactorRoute factorText = "route"
-
-const factorWriteSize factorText = "write size"
-
-const factorSegmentSize factorText = "segment size"
-
-// conclusionText is what a triage showed about a fault that it reproduced.
-type conclusionText struct {
+// conclusion is what a triage showed about a fault that it reproduced.
+type conclusion struct {
 	// Needs has a clause for each thing that the fault depends on.
 	Needs    []string
-	RuledOut []factorText
+	RuledOut []factor
 	// LowestRate is the least that reproduced, in bits per second.
 	LowestRate float64
 	// Tried, Slow and Inconclusive name overlays.
@@ -264,7 +242,7 @@ type conclusionText struct {
 	Stopped error
 }
 
-func (c conclusionText) String() string {
+func (c conclusion) String() string {
 	clauses := slices.Clone(c.Needs)
 	if len(c.Slow) > 0 {
 		clauses = append(clauses, "the lower rate may be all that cleared "+english.WordSeries(c.Slow, "and"))
@@ -273,11 +251,12 @@ func (c conclusionText) String() string {
 		clauses = append(clauses, "reproduces under every overlay tried")
 	}
 	var ruledOut []string
-	for _, factor := range c.RuledOut {
-		if factor == factorRate {
-			factor += factorText(" (down to " + phrase.Bitrate(c.LowestRate) + ")")
+	for _, f := range c.RuledOut {
+		words := string(f)
+		if f == factorRate {
+			words += " (down to " + phrase.Bitrate(c.LowestRate) + ")"
 		}
-		ruledOut = append(ruledOut, string(factor))
+		ruledOut = append(ruledOut, words)
 	}
 	if len(ruledOut) > 0 {
 		clauses = append(clauses, "does not depend on "+english.WordSeries(ruledOut, "or"))
@@ -299,21 +278,18 @@ func (c conclusionText) String() string {
 	return strings.Join(clauses, "; ")
 }
 
-// needsConnectionsText takes the most connections that cleared and the least that reproduced.
-func needsConnectionsText(clears, reproduces int) string {
+// connectionsClause takes the most connections that cleared and the least that reproduced.
+func connectionsClause(clears, reproduces int) string {
 	if reproduces > clears+1 {
 		return fmt.Sprintf("needs more than %s (%d are enough)", phrase.Counted(clears, "connection"), reproduces)
 	}
 	return fmt.Sprintf("needs %d or more connections", reproduces)
 }
 
-// needsRate takes the highest rate that cleared and the lowest that reproduced.
-func needsRate(clears, reproduces float64) string {
+// rateClause takes the highest rate that cleared and the lowest that reproduced.
+func rateClause(clears, reproduces float64) string {
 	return fmt.Sprintf("needs a rate above %s (%s is enough)", phrase.Bitrate(clears), phrase.Bitrate(reproduces))
 }
-
-// goesAwayWith is the clause for an overlay that has none of its own.
-func goesAwayWith(flags string) string { return "goes away with " + flags }
 
 // onlySomeConnections is for a bad route that source ports were not shown to choose.
 func onlySomeConnections(damaged, connections int64) string {

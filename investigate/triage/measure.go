@@ -130,13 +130,8 @@ func (s *search) awaitDamage() (waited exposure, err error) {
 			return waited, r.err
 		case b.paused && !told:
 			told = true
-			s.series.Notify(awaitingFault(s.series.Left()))
+			s.series.Notify(fmt.Sprintf("the fault has stopped showing; waiting for it until --budget ends in %v "+
+				"(Ctrl-C prints what is known)", s.series.Left().Round(time.Second)))
 		}
 	}
-}
-
-// awaitingFault says that triage waits for a fault that has paused.
-func awaitingFault(left time.Duration) string {
-	return fmt.Sprintf("the fault has stopped showing; waiting for it until --budget ends in %v "+
-		"(Ctrl-C prints what is known)", left.Round(time.Second))
 }

@@ -10,12 +10,30 @@ import (
 	"wireproof/internal/settings"
 )
 
+// factor is what an overlay changes, in words that follow "depends on".
+type factor string
+
+// The factors. A report knows the first two as signs of a bad route.
+const (
+	FactorPorts       factor = "source ports"
+	FactorRoute       factor = "route"
+	factorConnections factor = "the number of connections"
+	factorRate        factor = "rate"
+	factorDirection   factor = "direction"
+	factorWriteSize   factor = "write size"
+	factorSegmentSize factor = "segment size"
+	factorNagle       factor = "Nagle's algorithm"
+	factorPayload     factor = "payload"
+	factorShape       factor = "traffic shape"
+	factorWriteMode   factor = "write mode"
+)
+
 // overlay changes one thing in the baseline.
 type overlay struct {
 	name string
 	// group is the "plugin" column of the results.
 	group  string
-	factor factorText
+	factor factor
 	// applies says whether the baseline calls for this overlay; nil is always.
 	applies func(*baseline) bool
 	change  func(*baseline, *settings.Test)
@@ -52,22 +70,22 @@ func builtIn() []overlay {
 	}, {
 		name: reverse, group: "direction", factor: factorDirection, reroutes: true,
 		change:  otherDirection,
-		cleared: func(b *baseline) string { return onlyInDirection(b.test.Directions()) },
+		cleared: onlyInDirection,
 	}, {
 		name: "small-writes", group: "sizes", factor: factorWriteSize,
 		change:  func(_ *baseline, t *settings.Test) { t.WriteSize = min(cmp.Or(t.WriteSize, smallWrite), smallWrite) },
-		cleared: always(needsLargeWrites),
+		cleared: always("needs large writes"),
 	}, {
 		name: "small-segments", group: "sizes", factor: factorSegmentSize,
 		change:  func(_ *baseline, t *settings.Test) { t.MSS = min(cmp.Or(t.MSS, smallSegment), smallSegment) },
-		cleared: always(needsLargeSegments),
+		cleared: always("needs large segments"),
 	}, {
 		name: "nagle", group: "sizes", factor: factorNagle,
 		change: func(_ *baseline, t *settings.Test) { t.Nagle = !t.Nagle },
 	}, {
 		name: "random-payload", group: "content", factor: factorPayload,
 		change:  func(_ *baseline, t *settings.Test) { setPattern(t, "random") },
-		cleared: func(b *baseline) string { return sparesRandomData(b.hitsZeroHeavyData()) },
+		cleared: sparesRandomData,
 	}, {
 		name: "damaged-pattern", group: "one-pattern", factor: factorPayload, partial: true,
 		applies: func(b *baseline) bool { return b.onlyDamagedPattern() != "" },
@@ -91,7 +109,7 @@ func builtIn() []overlay {
 		name: churn, group: "lost-tail", factor: factorShape, partial: true,
 		applies: (*baseline).losesTails,
 		change:  func(_ *baseline, t *settings.Test) { t.Shape = settings.Churn },
-		cleared: always(needsLongConnections),
+		cleared: always("needs long connections"),
 	}}
 	for _, mode := range settings.WriteModes() {
 		if mode == settings.Fastest {
@@ -109,7 +127,7 @@ func builtIn() []overlay {
 func (c Config) customOverlays() (overlays []overlay) {
 	for _, custom := range c.Custom {
 		overlays = append(overlays, overlay{
-			name: custom.Name, group: "user", factor: factorText(custom.Name), partial: true,
+			name: custom.Name, group: "user", factor: factor(custom.Name), partial: true,
 			applies: func(b *baseline) bool { return len(custom.When) == 0 || slices.ContainsFunc(custom.When, b.has) },
 			change:  func(_ *baseline, t *settings.Test) { *t = custom.Apply(*t) },
 		})
@@ -128,8 +146,6 @@ func namesOf(overlays []overlay) (names []string) {
 }
 
 func always(text string) func(*baseline) string { return func(*baseline) string { return text } }
-
-func onlySomePorts(b *baseline) string { return onlySomePortsText(b.ports) }
 
 func otherDirection(_ *baseline, t *settings.Test) { t.Reverse, t.Bidir = !t.Reverse, false }
 
@@ -160,26 +176,9 @@ func (b *baseline) hitsZeroHeavyData() bool {
 	return all > 0 && 10*zeroHeavy >= 9*all
 }
 
-const factorDirection factorText = "direction"
-
-const factorPayload factorText = "payload"
-
-const factorShape factorText = "traffic shape"
-
-const factorWriteMode factorText = "write mode"
-
-const factorNagle factorText = "Nagle's algorithm"
-
-// The clauses for what a fault needs.
-const (
-	needsLargeWrites     = "needs large writes"
-	needsLargeSegments   = "needs large segments"
-	needsLongConnections = "needs long connections"
-)
-
-// onlyInDirection takes the baseline's directions, where a run with another cleared.
-func onlyInDirection(directions []event.Direction) string {
-	switch {
+// onlyInDirection is the conclusion where the other direction cleared.
+func onlyInDirection(b *baseline) string {
+	switch directions := b.test.Directions(); {
 	case len(directions) > 1:
 		return "goes away with -R in place of --bidir"
 	case directions[0] == event.Reverse:
@@ -189,15 +188,15 @@ func onlyInDirection(directions []event.Direction) string {
 	}
 }
 
-// sparesRandomData says too whether nearly all damage hit zero-heavy patterns.
-func sparesRandomData(zeroHeavy bool) string {
-	if zeroHeavy {
+// sparesRandomData is the conclusion where random data cleared.
+func sparesRandomData(b *baseline) string {
+	if b.hitsZeroHeavyData() {
 		return "depends on payload: it hits zero-heavy data and spares random data"
 	}
 	return "depends on payload: random data is spared"
 }
 
-// onlySomePortsText takes the damaged runs of each source port.
-func onlySomePortsText(hits map[int]int) string {
-	return "happens only on some source ports, such as " + worstPorts(hits)
+// onlySomePorts is the conclusion where other source ports cleared.
+func onlySomePorts(b *baseline) string {
+	return "happens only on some source ports, such as " + worstPorts(b.ports)
 }

@@ -73,7 +73,7 @@ func (b *baseline) withConnections(test settings.Test, count int) settings.Test 
 }
 
 // suspectsPorts says that the damage kept to some source ports. If the survey could not tell, it
-// judges by the first damage of each run.
+// goes by the first damage of each run.
 func (b *baseline) suspectsPorts() bool {
 	if b.route.spread != unknownSpread || !pinned(b.test) || b.test.Bidir {
 		return b.route.spread == somePorts

@@ -16,7 +16,7 @@ func (s *search) provocations() []*trial {
 			all = append(all, t)
 		}
 	}
-	add := func(factor factorText, change func(*baseline, *settings.Test)) {
+	add := func(factor factor, change func(*baseline, *settings.Test)) {
 		if t := newTrial(overlay{factor: factor, change: change}, given); !t.unchanged && t.fitsProtocol() {
 			all = append(all, t)
 		}
@@ -44,19 +44,19 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 		if s.stopped() != nil {
 			break
 		}
-		s.series.Notify(provoking(t.flags))
+		s.series.Notify("no damage so far; trying " + t.flags)
 		test := t.test
 		test.Time = settings.Duration(each)
 		r := s.run(test, s.firstDumps())
 		switch {
 		case r.damaged:
 			s.provocation, r.test = t, t.test
-			s.notes = append(s.notes, provoked(t.flags))
+			s.notes = append(s.notes, "The test as given showed no damage. The first came with "+t.flags+".")
 			return r, tried
 		case r.err == nil:
 			tried++
 		case s.stopped() == nil:
-			s.notes = append(s.notes, provocationFailed(t.flags, r.err.Error()))
+			s.notes = append(s.notes, "The test with "+t.flags+" told nothing: "+r.err.Error()+".")
 		}
 	}
 	return nil, tried
@@ -72,24 +72,6 @@ func (s *search) unprovoked() overlay {
 	return overlay{
 		name: unprovoked, group: "provocation", factor: p.factor,
 		change:  func(_ *baseline, t *settings.Test) { *t = t.With(given, p.test.Changed(given)...) },
-		cleared: always(needsProvocation(p.flags)),
+		cleared: always("the test as given does not show it, but " + p.flags + " does"),
 	}
-}
-
-// provoking announces a further test, after clean ones.
-func provoking(flags string) string { return "no damage so far; trying " + flags }
-
-// provoked names the flags that brought the fault out.
-func provoked(flags string) string {
-	return "The test as given showed no damage. The first came with " + flags + "."
-}
-
-// provocationFailed names a provoking test that could not run.
-func provocationFailed(flags, cause string) string {
-	return "The test with " + flags + " told nothing: " + cause + "."
-}
-
-// needsProvocation takes the flags without which the fault did not show.
-func needsProvocation(flags string) string {
-	return "the test as given does not show it, but " + flags + " does"
 }

@@ -60,7 +60,8 @@ func (s *search) findRoute() {
 	}
 	s.base.route = found
 	if found.found() {
-		s.series.Notify(routeFound(found.damaged, found.connections))
+		s.series.Notify(fmt.Sprintf("damage kept to %d of %d connections that carried the same traffic",
+			found.damaged, found.connections))
 	}
 }
 
@@ -166,9 +167,4 @@ func (f *findings) routeSpread() spread {
 		return someConnections
 	}
 	return f.base.route.spread
-}
-
-// routeFound says that damage kept to some connections.
-func routeFound(damaged, connections int64) string {
-	return fmt.Sprintf("damage kept to %d of %d connections that carried the same traffic", damaged, connections)
 }

@@ -41,11 +41,11 @@ type tester struct {
 
 func newTester(ctx context.Context, runner fleet.Runner, end run.End, config Config) *tester {
 	plan := investigate.Plan{Command: config.command(), Test: config.Job.Test, Budget: config.budget()}
-	r := &tester{Config: config, series: investigate.New(runner, end, plan), limit: config.Job.Test.Limit()}
-	r.Job.Test = r.Job.Test.With(settings.Default(), settings.TriageFlags()...)
-	ctx, r.close = context.WithTimeoutCause(ctx, r.series.Left(), errBudget)
-	r.ctx, r.giveUp = context.WithCancelCause(ctx)
-	return r
+	t := &tester{Config: config, series: investigate.New(runner, end, plan), limit: config.Job.Test.Limit()}
+	t.Job.Test = t.Job.Test.With(settings.Default(), settings.TriageFlags()...)
+	ctx, t.close = context.WithTimeoutCause(ctx, t.series.Left(), errBudget)
+	t.ctx, t.giveUp = context.WithCancelCause(ctx)
+	return t
 }
 
 // runResult is what one run showed.
@@ -60,52 +60,80 @@ type runResult struct {
 	damage
 }
 
+// maxKept mismatches are enough to see what a fault is like.
+const maxKept = 256
+
+// damage is what the mismatches of one run showed.
+type damage struct {
+	// hits counts occasions: damage that covers frames in a row is one.
+	hits int
+	// earliest is the lowest stream offset with damage.
+	earliest int64
+	kept     []*event.Mismatch
+	// onControl counts the mismatches that were not on a data connection.
+	onControl int64
+}
+
+func (d *damage) add(m *event.Mismatch) {
+	if m.Connection == 0 {
+		d.onControl += m.Count()
+		return
+	}
+	d.hits++
+	if d.hits == 1 || m.StreamOffset < d.earliest {
+		d.earliest = m.StreamOffset
+	}
+	if len(d.kept) < maxKept {
+		d.kept = append(d.kept, m)
+	}
+}
+
 // run runs one test, which may keep the given number of dumps.
-func (r *tester) run(test settings.Test, dumps int) *runResult {
-	got := &runResult{test: test, err: r.stopped()}
-	maxRate := r.Job.Test.Bitrate
+func (t *tester) run(test settings.Test, dumps int) *runResult {
+	got := &runResult{test: test, err: t.stopped()}
+	maxRate := t.Job.Test.Bitrate
 	if got.err == nil && maxRate > 0 && (test.Bitrate == 0 || test.Bitrate > maxRate) {
 		got.err = fmt.Errorf("it would exceed -b %v", maxRate)
 	}
 	if got.err != nil {
 		return got
 	}
-	job := r.Job
+	job := t.Job
 	job.Test = test
 	job.Test.MaxDumps = dumps
-	if test.PayloadFile != r.Job.Test.PayloadFile {
-		job.File = r.Files[test.PayloadFile]
+	if test.PayloadFile != t.Job.Test.PayloadFile {
+		job.File = t.Files[test.PayloadFile]
 	}
-	outcome, err := r.series.Run(r.ctx, job, got.add)
+	outcome, err := t.series.Run(t.ctx, job, got.add)
 	if err != nil {
 		got.err = err
-		r.giveUpIfLost(err)
+		t.giveUpIfLost(err)
 		return got
 	}
 	s := outcome.Summary
 	got.summary, got.exposure = s, exposure{float64(s.BytesVerified), s.Seconds, float64(s.Connections)}
 	if outcome.Empty {
-		got.err = r.stopped()
+		got.err = t.stopped()
 		return got
 	} else if s.Verdict == event.Incomplete {
 		got.err = fmt.Errorf("the run was incomplete: %s", strings.Join(s.Reasons, "; "))
 	}
 	// Overlays do not change the control connection, so its damage says nothing about them.
 	got.damaged = s.Mismatches > got.onControl
-	r.justDamaged = got.damaged
+	t.justDamaged = got.damaged
 	return got
 }
 
 // giveUpIfLost ends the triage if a run could not begin because a host is gone.
-func (r *tester) giveUpIfLost(err error) {
-	if !errors.Is(err, transport.ErrUnreachable) || r.stopped() != nil {
+func (t *tester) giveUpIfLost(err error) {
+	if !errors.Is(err, transport.ErrUnreachable) || t.stopped() != nil {
 		return
 	}
-	r.series.AddReason(err.Error())
+	t.series.AddReason(err.Error())
 	if errors.Is(err, fleet.ErrLost) {
-		r.giveUp(errDiallerLost)
+		t.giveUp(errDiallerLost)
 	} else {
-		r.giveUp(errReceiverLost)
+		t.giveUp(errReceiverLost)
 	}
 }
 
@@ -118,7 +146,7 @@ type batch struct {
 
 // expose repeats a test until it shows damage, until had and the new exposure together cover need, or
 // until the allowed time is over. It covers the seconds first, so that load can build up in one run.
-func (r *tester) expose(test settings.Test, need, had exposure, allowed time.Duration, dumps int) (s batch) {
+func (t *tester) expose(test settings.Test, need, had exposure, allowed time.Duration, dumps int) (s batch) {
 	const leastTime = 20 * time.Millisecond
 	for end := time.Now().Add(allowed); ; {
 		next, length := test, time.Until(end)
@@ -130,8 +158,8 @@ func (r *tester) expose(test settings.Test, need, had exposure, allowed time.Dur
 		case left.connections > 0:
 			next = atMost(next, need.bytes/need.connections*float64(test.Connections()))
 		}
-		next.Time = settings.Duration(min(max(length, leastTime), r.limitOf(test)))
-		s.last = r.run(next, dumps)
+		next.Time = settings.Duration(min(max(length, leastTime), t.limitOf(test)))
+		s.last = t.run(next, dumps)
 		s.runs, s.seen = append(s.runs, s.last), s.seen.plus(s.last.exposure)
 		if s.last.damaged || s.last.err != nil || had.plus(s.seen).covers(need) || !time.Now().Before(end) {
 			return s
@@ -150,25 +178,25 @@ func atMost(test settings.Test, bytes float64) settings.Test {
 }
 
 // limitOf is how long one run of a test may be: -t, unless an overlay sets it.
-func (r *tester) limitOf(test settings.Test) time.Duration {
+func (t *tester) limitOf(test settings.Test) time.Duration {
 	if test.Limit() > 0 {
 		return test.Limit()
 	}
-	return r.limit
+	return t.limit
 }
 
 // stopped says why no more runs can begin, if none can.
-func (r *tester) stopped() error {
-	err := context.Cause(r.ctx)
+func (t *tester) stopped() error {
+	err := context.Cause(t.ctx)
 	if err == nil || errors.Is(err, errBudget) || errors.Is(err, errReceiverLost) || errors.Is(err, errDiallerLost) {
 		return err
 	}
 	return errInterrupted
 }
 
-func (r *tester) summary() *event.Summary {
+func (t *tester) summary() *event.Summary {
 	const maxReasons = 3
-	s := r.series.Summary()
+	s := t.series.Summary()
 	s.Seed, s.Reasons = 0, s.Reasons[:min(len(s.Reasons), maxReasons)]
 	for i, pair := range s.Pairs {
 		if s.Verdict == event.Incomplete && pair.Verdict == event.Intact {

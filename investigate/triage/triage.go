@@ -55,12 +55,13 @@ func (s *search) investigate(first *runResult) *event.Triage {
 		var tried int
 		first, tried = s.provoke()
 		if first == nil {
-			conclusion := nothingReproduced(s.series.Summary(), tried, s.stopped())
-			return &event.Triage{Overlays: []event.Overlay{}, Conclusion: conclusion, Notes: s.notes}
+			text := nothingReproduced(s.series.Summary(), tried, s.stopped())
+			return &event.Triage{Overlays: []event.Overlay{}, Conclusion: text, Notes: s.notes}
 		}
 	}
 	s.establishBaseline(first)
-	s.series.Notify(baselineMeasured(s.base.total.Summary()))
+	total := s.base.total.Summary()
+	s.series.Notify("baseline: " + damageFrequency(total.Mismatches, total.BytesVerified))
 	s.findRoute()
 	s.rates.reproduces, s.connections.reproduces = s.base.rate, s.base.test.Parallel
 	s.trials = s.propose()
@@ -81,7 +82,7 @@ func (s *search) propose() []*trial {
 	}
 	for _, name := range wanted {
 		if !slices.ContainsFunc(trials, func(t *trial) bool { return t.name == name }) {
-			s.notes = append(s.notes, overlayDidNotApply(name))
+			s.notes = append(s.notes, "The overlay "+name+" did not run, as it does not apply to this failure.")
 		}
 	}
 	return trials
@@ -102,19 +103,10 @@ func (t *trial) fitsProtocol() bool { return !t.test.UDP || t.test.Validate() ==
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }
 
-// baselineMeasured says how often a triage's baseline has damage.
-func baselineMeasured(total *event.Summary) string {
-	return "baseline: " + damageFrequency(total.Mismatches, total.BytesVerified)
-}
-
+// damageFrequency says how often damage came.
 func damageFrequency(mismatches, bytes int64) string {
 	return fmt.Sprintf("%s in %s, or about one in every %s",
 		phrase.Counted(mismatches, "mismatch"), phrase.Size(bytes), phrase.Size(bytes/max(1, mismatches)))
-}
-
-// overlayDidNotApply names an overlay that the user asked for, and that did not run.
-func overlayDidNotApply(name string) string {
-	return "The overlay " + name + " did not run, as it does not apply to this failure."
 }
 
 // nothingReproduced is the conclusion of a triage that saw no damage to its data.

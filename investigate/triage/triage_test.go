@@ -43,7 +43,7 @@ func overlays(t *testing.T, texts ...string) func(*Config) {
 func TestTriggersAreDiagnosed(t *testing.T) {
 	for name, c := range map[string]struct {
 		path       path
-		needs      []factorText
+		needs      []factor
 		says, line string
 	}{
 		"always": {path{gap: frequent}, nil, "reproduces under every overlay", "vm2"},
@@ -51,23 +51,23 @@ func TestTriggersAreDiagnosed(t *testing.T) {
 		"closes": {path{closes: 0.3}, nil, "reproduces under every overlay", "--shape churn"},
 		"connections": {
 			when(func(t traffic) bool { return t.Parallel >= 4 }),
-			[]factorText{factorConnections}, "needs 4 or more connections", "vm2 -P 4",
+			[]factor{factorConnections}, "needs 4 or more connections", "vm2 -P 4",
 		},
 		"rate": {
 			when(func(t traffic) bool { return t.rate > gigabit/2 }),
-			[]factorText{factorRate}, "needs a rate above", "vm2",
+			[]factor{factorRate}, "needs a rate above", "vm2",
 		},
 		"rate that slow overlays miss": {
-			when(func(t traffic) bool { return t.rate > 5*gigabit }), []factorText{factorRate},
+			when(func(t traffic) bool { return t.rate > 5*gigabit }), []factor{factorRate},
 			"the lower rate may be all that cleared single-connection and small-writes", "vm2",
 		},
 		"rate and connections": {
 			when(func(t traffic) bool { return t.rate > gigabit/2 && t.Parallel >= 7 }),
-			[]factorText{factorConnections, factorRate}, "needs 7 or more", "-P 7",
+			[]factor{factorConnections, factorRate}, "needs 7 or more", "-P 7",
 		},
 		"large writes": {
 			when(func(t traffic) bool { return t.WriteSize == 0 }),
-			[]factorText{factorWriteSize}, "needs large writes", "vm2",
+			[]factor{factorWriteSize}, "needs large writes", "vm2",
 		},
 		"large frames": {
 			when(func(t traffic) bool { return t.FrameLength() >= settings.Default().FrameLength() }), nil,
@@ -75,31 +75,31 @@ func TestTriggersAreDiagnosed(t *testing.T) {
 		},
 		"payload": {
 			when(func(t traffic) bool { return t.Pattern != "random" }),
-			[]factorText{factorPayload}, "depends on payload", "vm2",
+			[]factor{factorPayload}, "depends on payload", "vm2",
 		},
 		"forward": {
 			when(func(t traffic) bool { return !t.Reverse }),
-			[]factorText{factorDirection}, "only in the forward direction", "vm2",
+			[]factor{factorDirection}, "only in the forward direction", "vm2",
 		},
 		"reverse": {
 			when(func(t traffic) bool { return t.Reverse }),
-			[]factorText{factorDirection}, "only in the reverse direction", "vm2 -R",
+			[]factor{factorDirection}, "only in the reverse direction", "vm2 -R",
 		},
 		"shape": {
 			when(func(t traffic) bool { return t.Shape == settings.Burst }),
-			[]factorText{factorShape}, "--shape burst does", "vm2 --shape burst",
+			[]factor{factorShape}, "--shape burst does", "vm2 --shape burst",
 		},
 		"write mode": {
 			when(func(t traffic) bool { return t.Write != settings.Splice }),
-			[]factorText{"write mode"}, "goes away with --write splice", "vm2",
+			[]factor{"write mode"}, "goes away with --write splice", "vm2",
 		},
 		"some ports": {
 			path{gap: frequent / 4, trigger: func(t traffic) bool { return t.port%8 == 0 }},
-			[]factorText{FactorPorts}, "only on some source ports", "",
+			[]factor{FactorPorts}, "only on some source ports", "",
 		},
 		"a port range": {
 			when(func(t traffic) bool { return t.port >= 40000 }),
-			[]factorText{FactorPorts}, "only on some source ports", "",
+			[]factor{FactorPorts}, "only on some source ports", "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -44,7 +44,7 @@ func newTrial(o overlay, b *baseline) *trial {
 	}
 	t.flags, t.unchanged = t.test.FlagsSince(b.test), t.test == b.test
 	if t.unchanged {
-		t.outcome, t.reason = event.Reproduces, baselineHasSetting
+		t.outcome, t.reason = event.Reproduces, "the baseline has this setting already"
 	}
 	return t
 }
@@ -65,7 +65,7 @@ func (s *search) runTrials(trials ...*trial) {
 		for _, t := range open {
 			s.takeTurn(t)
 			if t.decided() && s.stopped() == nil {
-				s.series.Notify(overlayOutcome(t.name, t.flags, t.outcome))
+				s.series.Notify(fmt.Sprintf("%s (%s): %s", t.name, t.flags, t.outcome))
 			}
 		}
 		open = slices.DeleteFunc(open, (*trial).decided)
@@ -77,7 +77,7 @@ func (s *search) takeTurn(t *trial) {
 	for began := time.Now(); !t.decided() && time.Since(began) < 2*max(s.limit, UsualTime); {
 		err := s.runSlice(t)
 		if err != nil && s.base.paused {
-			t.giveUp(baselineStopped)
+			t.giveUp("the baseline no longer reproduced")
 		} else if err != nil {
 			t.giveUp(err.Error())
 		}
@@ -87,7 +87,8 @@ func (s *search) takeTurn(t *trial) {
 		return
 	}
 	if more := seconds(t.clean.seconds/share - t.clean.seconds); more > s.series.Left() {
-		t.giveUp(tooShortToClear(roundedUp(s.budget() + 2*more)))
+		t.giveUp(fmt.Sprintf("too short to clear at the baseline's rate of damage: that takes about --budget %v",
+			roundedUp(s.budget()+2*more)))
 	}
 }
 
@@ -153,30 +154,9 @@ func (s *search) faultPresent(t *trial) (bool, error) {
 	}
 	t.controlMisses++
 	if t.controlMisses == maxControlMisses {
-		t.giveUp(controlWasClean(control.FlagsSince(s.base.test)))
+		t.giveUp("the test to compare it with, " + control.FlagsSince(s.base.test) + ", showed no damage either")
 	}
 	return false, nil
 }
 
 func roundedUp(d time.Duration) time.Duration { return d.Truncate(time.Second) + time.Second }
-
-// overlayOutcome announces one overlay's result.
-func overlayOutcome(name, flags string, outcome event.Outcome) string {
-	return fmt.Sprintf("%s (%s): %s", name, flags, outcome)
-}
-
-// The reasons beside an overlay's outcome.
-const (
-	baselineHasSetting = "the baseline has this setting already"
-	baselineStopped    = "the baseline no longer reproduced"
-)
-
-// tooShortToClear is the reason where an overlay needs a larger budget.
-func tooShortToClear(budget time.Duration) string {
-	return fmt.Sprintf("too short to clear at the baseline's rate of damage: that takes about --budget %v", budget)
-}
-
-// controlWasClean is the reason where the test that an overlay is compared with showed no damage.
-func controlWasClean(flags string) string {
-	return "the test to compare it with, " + flags + ", showed no damage either"
-}
