@@ -4,6 +4,7 @@ package lab
 
 import (
 	"crypto/rand"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -45,15 +46,25 @@ func install(dir string) (err error) {
 		return err
 	}
 	Binary = filepath.Join(dir, "wireproof")
-	build := exec.Command("env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-o", Binary, ".")
 	if given := os.Getenv("WIREPROOF"); given != "" {
-		build = exec.Command("install", given, Binary)
+		err = runInRepository("install", given, Binary)
+	} else {
+		err = goBuild(Binary, ".")
 	}
-	build.Dir = Repository
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%v: %w\n%s", build, err, out)
+	return errors.Join(err, os.Chmod(dir, 0o755))
+}
+
+func goBuild(program, source string) error {
+	return runInRepository("env", "CGO_ENABLED=0", "go", "build", "-o", program, source)
+}
+
+func runInRepository(program string, arguments ...string) error {
+	command := exec.Command(program, arguments...)
+	command.Dir = Repository
+	if out, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%v: %w\n%s", command, err, out)
 	}
-	return os.Chmod(dir, 0o755)
+	return nil
 }
 
 // Lab is one case's hosts and networks.

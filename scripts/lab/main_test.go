@@ -4,6 +4,7 @@ package lab
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"wireproof/internal/event"
@@ -40,4 +41,12 @@ func firstKind(d event.Diagnosis) event.Kind {
 		return ""
 	}
 	return d.Findings[0].Kind
+}
+
+// wantError wants a run that cannot begin, with a phrase in its error. It returns the message.
+func wantError(p *Process, phrase string) string {
+	p.host.lab.Helper()
+	message := First[*event.Error](p.Exits(2)).Message
+	p.Want(strings.Contains(message, phrase))
+	return message
 }

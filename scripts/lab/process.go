@@ -167,6 +167,15 @@ func (p *Process) Path(name string) string {
 }
 
 func (p *Process) String() string {
-	tail := func(text string) string { return text[max(0, len(text)-6000):] }
-	return fmt.Sprintf("on %s: %s\nstdout:\n%s\nstderr:\n%s", p.host.Name, p.Args[2], tail(p.Output()), tail(p.Errors()))
+	return fmt.Sprintf("on %s: %s\nstdout:\n%sstderr:\n%s",
+		p.host.Name, p.Args[2], lastLines(p.Output(), 6), lastLines(p.Errors(), 40))
+}
+
+// lastLines returns the end of some output, with long lines cut short.
+func lastLines(text string, count int) (tail string) {
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	for _, text := range lines[max(0, len(lines)-count):] {
+		tail += fmt.Sprintf("%.4000s\n", text)
+	}
+	return tail
 }

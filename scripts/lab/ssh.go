@@ -60,6 +60,7 @@ func (s *SSH) Serve(h *Host, alias string, options ...string) *Process {
 	return h.Serve(22, s.Server, "-D -e -f", l.File("sshd_config", strings.Join(options, "\n")+fmt.Sprintf(`
 		HostKey %[1]s/host_key
 		AuthorizedKeysFile %[1]s/user_key.pub
+		AllowUsers root
 		PidFile none
 		StrictModes no
 		UsePAM no
