@@ -75,11 +75,12 @@ func TestAPeriodMustHoldThroughout(t *testing.T) {
 	const spared = 20*4096 - 1
 	r := seeded(1)
 	for name, changed := range map[string][]byte{
-		"the first half": slices.Concat(all[:100_000], original[100_000:]),
-		"the last half":  slices.Concat(original[:100_000], all[100_000:]),
-		"all but one":    overwrite(all, spared, original[spared:][:1]),
-		"new noise":      every(4096, 0, 4, func([]byte) []byte { return random(r, 4) })(original),
-		"three times":    every(70_000, 9, 1, zeros)(original),
+		"the first half":              slices.Concat(all[:100_000], original[100_000:]),
+		"the last half":               slices.Concat(original[:100_000], all[100_000:]),
+		"all but one":                 overwrite(all, spared, original[spared:][:1]),
+		"new noise":                   every(4096, 0, 4, func([]byte) []byte { return random(r, 4) })(original),
+		"a short one, and then noise": slices.Concat(every(2, 1, 1, zeros)(original[:90_000]), random(r, 110_000)),
+		"three times":                 every(70_000, 9, 1, zeros)(original),
 	} {
 		if d := compare(original, changed); d.Rule != nil {
 			t.Errorf("%s: %+v", name, d.Rule)

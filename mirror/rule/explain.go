@@ -27,6 +27,8 @@ type merger struct {
 	grown, shifted int
 	// separate counts the places that do not touch the one before, which ends at lastEnd.
 	separate, lastEnd int
+	// covered counts the places that other changes overlap, and where the rule is therefore not seen.
+	covered int
 }
 
 // explain returns nil unless the rule accounts for nearly all of the difference.
@@ -55,6 +57,10 @@ func (r *Rule) explain(a, b align.Buffer, limit int) *Explanation {
 	}
 	m.sitesBefore(math.MaxInt)
 	if m.separate < r.least || m.separate < sitesPerOther*m.others {
+		return nil
+	}
+	// A short period that stops partway would otherwise pass, with all the rest as one other change.
+	if r.Period != nil && m.separate < sitesPerOther*m.covered {
 		return nil
 	}
 	return &m.Explanation
@@ -108,6 +114,7 @@ func (m *merger) other(others []other) (used int, ok bool) {
 		to, m.shifted, used = max(to, o.A1), o.B1-o.A1, used+1
 		for m.hasSite && m.site.at+m.grown < to {
 			to, overlapped = max(to, m.site.at+m.grown+len(m.site.with)), true
+			m.covered++
 			m.skipSite()
 		}
 	}
