@@ -81,7 +81,16 @@ func (o *dialOptions) jobFor(address string) (run.Job, error) {
 	if err == nil {
 		err = receiver.Aim(&job)
 	}
+	job.Words = append(job.Words, o.tokenArgs()...)
 	return job, err
+}
+
+// tokenArgs give a repeated command the same token.
+func (o *dialOptions) tokenArgs() []string {
+	if o.tokenFile == "" {
+		return nil
+	}
+	return []string{"--token-file", o.tokenFile}
 }
 
 func (o *dialOptions) bindEnd(flags *pflag.FlagSet) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,11 +74,12 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 	config := o.config
 	o.nodes.Given, o.nodes.Parse = args, o.address
 	config.Test, config.File, config.DumpBytes = job.Test, job.File, int64(o.node.maxDumpBytes)
-	config.Command = printable.Command(slices.Concat([]string{"wireproof", "mesh"}, args, o.args(), job.Test.Args())...)
 	config.Addresses, err = o.nodes.Addresses(ctx, out.stdio.In, job.Test.Family())
 	if err != nil {
 		return err
 	}
+	config.Command = printable.Command(
+		slices.Concat([]string{"wireproof", "mesh"}, o.args(config.Addresses), job.Test.Args())...)
 	if o.dryRun {
 		plan, err := mesh.DryRun(config)
 		if err == nil {
@@ -106,15 +108,22 @@ func (o *meshOptions) address(text string) (string, error) {
 	return receiver.Address, cmp.Or(mesh.CheckAddress(text), err)
 }
 
-// args returns the flags that choose the nodes and the pairs.
-func (o *meshOptions) args() []string {
-	args := o.ssh.Args()
+// args returns the words that choose the nodes and the pairs. They spell out a list that came
+// from standard input or a pipe, which cannot be read again.
+func (o *meshOptions) args(addresses []string) []string {
+	args := slices.Clone(o.nodes.Given)
 	for _, file := range o.nodes.Files {
 		args = append(args, "--nodes", file)
 	}
 	for _, name := range o.nodes.Names {
 		args = append(args, "--dns", name)
 	}
+	if slices.ContainsFunc(o.nodes.Files, func(path string) bool {
+		return strings.HasPrefix(path, "/dev/") || len(filesAt("", path)) == 0
+	}) {
+		args = addresses
+	}
+	args = slices.Concat(args, o.ssh.Args(), o.tokenArgs())
 	for _, flag := range []struct {
 		name         string
 		value, usual int

@@ -60,8 +60,8 @@ func (o *triageOptions) run(out *output, args []string) error {
 	if err != nil {
 		return err
 	}
-	if o.tokenFile != "" {
-		job.Words = append(job.Words, "--token-file", o.tokenFile)
+	o.config.AsRoot = func(node string, commands []string) string {
+		return o.ssh.AsRoot(context.WithoutCancel(o.command.Context()), args, node, commands)
 	}
 	for i, name := range o.config.Only {
 		o.config.Only[i] = strings.TrimSpace(name)

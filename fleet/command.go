@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/transport"
@@ -24,6 +23,7 @@ func (o Options) Start(ctx context.Context, end run.End, test settings.Test, des
 	group := &Group{Temporary: true, Close: f.close}
 	for _, h := range f.hosts {
 		member := Member{Node: event.Node{Name: h.name(), Address: cmp.Or(h.address, h.String())}, Failure: h.failure}
+		member.destination, member.ssh = h.destination, o.pinnedTo(h)
 		if h.failure == nil {
 			member.Remote = h.remote
 		}
@@ -56,10 +56,7 @@ func (o Options) Run(
 		}
 	})
 	f.address(ctx, []*host{receiver}, first == receiver)
-	job.Address, job.Words = receiver.address, slices.Concat([]string{"wireproof", "send"}, destinations, o.Args())
-	if o.Port != 0 {
-		job.Words = append(job.Words, "-p", fmt.Sprint(o.Port))
-	}
+	job.Address, job.Words = receiver.address, o.sendWords(destinations...)
 	var unreached []string
 	for _, h := range f.hosts {
 		if errors.Is(h.failure, transport.ErrUnreachable) {

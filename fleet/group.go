@@ -31,6 +31,10 @@ type Member struct {
 	// Remote is nil if the node cannot take part, and Failure then says why.
 	Remote  *Remote
 	Failure error
+
+	// destination and ssh are how a temporary node is started again.
+	destination destination
+	ssh         Options
 }
 
 // Reach is a way to get a group from a list of hosts: Dial, or Options.Start. The test gives the

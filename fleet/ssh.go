@@ -137,7 +137,7 @@ func (c *client) command(to destination, asks bool) *exec.Cmd {
 
 // hostConfig is what ssh's configuration says of a destination.
 type hostConfig struct {
-	hostName string
+	hostName, user string
 	// jump is the first jump host, or the ProxyCommand.
 	jump string
 }
@@ -151,6 +151,8 @@ func (c *client) config(ctx context.Context, to destination) hostConfig {
 		switch option, value, _ := strings.Cut(strings.TrimSpace(line), " "); option {
 		case "hostname":
 			config.hostName = value
+		case "user":
+			config.user = value
 		case "proxyjump", "proxycommand":
 			config.jump, _, _ = strings.Cut(value, ",")
 		}

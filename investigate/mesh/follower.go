@@ -58,6 +58,7 @@ func (f *follower) follow(ctx context.Context, release func()) (*event.Summary, 
 	f.due, f.overdue = time.Now().Add(wait), time.AfterFunc(wait, release)
 	defer f.overdue.Stop()
 	job := f.jobTo(f.nodes[f.listener])
+	job.Words = f.nodes[f.listener].SendWords(f.nodes[f.dialer].Member)
 	// Many connections, or a payload file, take their time to set up.
 	job.OnReached = func() { f.allow(f.Test.StallTimeout.Std()) }
 	summary, err := f.nodes[f.dialer].Remote.Run(ctx, run.End{Events: f, Dumps: f}, job)

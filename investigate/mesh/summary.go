@@ -39,7 +39,7 @@ func (c *coordinator) reasons() (reasons []string) {
 			reasons = append(reasons, fmt.Sprintf(
 				"messages between the coordinator and %v were damaged, %d in all; "+
 					"that path is no pair of the mesh, so test it with: %s",
-				n.Node, n.damaged, printable.Command("wireproof", "send", n.Address, "--bidir")))
+				n.Node, n.damaged, printable.Command(append(n.SendWords(), "--bidir")...)))
 		}
 	}
 	return reasons

@@ -28,7 +28,7 @@ type findings struct {
 }
 
 // conclude makes the triage event. stopped says why the search ended early, if it did.
-func (f *findings) conclude(line string, stopped error) *event.Triage {
+func (f *findings) conclude(c Config, line string, stopped error) *event.Triage {
 	b, total := f.base, f.base.total.Summary()
 	e := &event.Triage{
 		Overlays: f.rows(f.trials), Steps: f.rows(f.steps), Reproduce: line,
@@ -50,7 +50,7 @@ func (f *findings) conclude(line string, stopped error) *event.Triage {
 		e.Notes = append(e.Notes, portsUnproved(b.ports, b.test.Connections()))
 	}
 	if why := f.whyOffloads(); why != "" {
-		e.Notes = append(e.Notes, offloadNotes(why, total.Hosts)...)
+		e.Notes = append(e.Notes, c.offloadNotes(why, total.Hosts)...)
 	}
 	return e
 }
@@ -204,7 +204,7 @@ func portsUnproved(hits map[int]int, connections int) string {
 }
 
 // offloadNotes gives each host's ethtool line, after a line break.
-func offloadNotes(why string, hosts []event.Host) (notes []string) {
+func (c Config) offloadNotes(why string, hosts []event.Host) (notes []string) {
 	for _, host := range hosts {
 		var commands []string
 		for _, link := range append([]event.Interface{{Name: host.Interface, Offloads: host.Offloads}}, host.Lower...) {
@@ -218,9 +218,14 @@ func offloadNotes(why string, hosts []event.Host) (notes []string) {
 				commands = append(commands, printable.Command(append([]string{"ethtool", "-K", link.Name}, off...)...))
 			}
 		}
-		note := fmt.Sprintf(
-			"Offloads are suspect, as %s. Triage changes no host setting: try this as root on %s, and test again.\n%s",
-			why, cmp.Or(host.Node.Name, host.Node.Address), strings.Join(commands, "; "))
+		how, line := "try this as root on", strings.Join(commands, "; ")
+		if c.AsRoot != nil {
+			if fromHere := c.AsRoot(host.Node.Name, commands); fromHere != "" {
+				how, line = "run this here to turn them off on", fromHere
+			}
+		}
+		note := fmt.Sprintf("Offloads are suspect, as %s. Triage changes no host setting: %s %s, and test again.\n%s",
+			why, how, cmp.Or(host.Node.Name, host.Node.Address), line)
 		if len(commands) > 0 && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}

@@ -27,6 +27,8 @@ type Config struct {
 	Files map[string][]byte
 	// Only picks among the overlays; empty is all.
 	Only []string
+	// AsRoot, if set, returns the line that runs commands on a node from here, or "" if there is none.
+	AsRoot func(node string, commands []string) string
 }
 
 func (c Config) budget() time.Duration {

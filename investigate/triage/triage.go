@@ -70,7 +70,7 @@ func (s *search) investigate(first *runResult) *event.Triage {
 	s.markSlowTrials()
 	s.bisectConnections()
 	line := s.shortestLine()
-	return s.conclude(line, s.stopped())
+	return s.conclude(s.Config, line, s.stopped())
 }
 
 // propose makes a trial of each overlay that applies to the baseline.

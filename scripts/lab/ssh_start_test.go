@@ -4,6 +4,7 @@ package lab
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -139,4 +140,37 @@ func TestSSHTellsADeadLinkFromASlowCopy(t *testing.T) {
 	p.Exits(3).Says("no progress in 6s")
 	// The bound only tells this from a time-out of minutes.
 	p.Want(time.Since(cut) < time.Minute)
+}
+
+// No receiver outlives a command, so each printed line must start its own.
+func TestSSHPrintsLinesThatRunHere(t *testing.T) {
+	l := New(t)
+	laptop, vms, ssh := sshHosts(l, 3)
+	serveInstalled(ssh, vms...)
+	ssh.Command = "nice " + ssh.Command
+	// Only vm1 and vm2 share this network, which is sound. Alone, they could be tested on it.
+	l.Link(vms[0], vms[1])
+	vms[0].Damage(vms[1], 3)
+	again := func(printed string) *Process { return laptop.StartAsUser(printed, "--json").Exits(1) }
+
+	mesh := ssh.Wireproof("mesh -n 1M -P 2 --nodes - <", l.File("nodes", "vm1\nvm2\nvm3\n")).Exits(1)
+	Equal(mesh, Pairs(again(mesh.Summary().Command).Summary(), event.Corrupt), []string{"vm1>vm2"})
+	pair := again(mesh.Dumped().Command)
+	Equal(pair, Pairs(pair.Summary(), event.Corrupt), []string{"vm1>vm2"})
+	again(pair.Summary().Command)
+
+	flags := "vm1 vm2 -t 1 -b 50M --network 10.1.0.0/24"
+	again(ssh.Wireproof("locate", flags).Exits(1).Summary().Command)
+	triage := ssh.Wireproof("triage", flags, "--only reverse --budget 20").Exits(1)
+	found := First[*event.Triage](triage)
+	again(found.Reproduce)
+	for _, vm := range vms[:2] {
+		l.Must(os.Symlink(laptop.Sh("command -v ethtool"), ssh.Home(vm)+".bin/ethtool"))
+	}
+	for _, note := range found.Notes {
+		if _, printed, has := strings.Cut(note, "\n"); has {
+			laptop.Sh(printed)
+		}
+	}
+	triage.Want(strings.Contains(vms[0].Sh("ethtool -k", vms[0].Device), "tcp-segmentation-offload: off"))
 }
