@@ -167,7 +167,9 @@ func (r *Remote) Run(ctx context.Context, end run.End, job run.Job) (*event.Summ
 
 func requestFor(end run.End, job run.Job) (runRequest, error) {
 	spec, err := specOf(job)
-	request := runRequest{Job: spec, Dumps: job.Test.MaxDumps, Opened: job.OnOpened != nil, Results: job.OnStream != nil}
+	request := runRequest{
+		Job: spec, Dumps: job.Test.MaxDumps, Opened: job.OnOpened != nil, Results: job.OnStream != nil,
+	}
 	if quota, ok := end.Dumps.(Quota); ok {
 		request.Dumps = quota.DumpsLeft()
 	}

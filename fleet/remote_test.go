@@ -73,7 +73,7 @@ func TestACleanRunIsTheSameOnEveryRunner(t *testing.T) {
 		}
 		slices.Sort(finished)
 		if reached != 1 || !slices.Equal(opened, job.Ports) || !slices.Equal(finished, job.Ports) {
-			t.Errorf("reached %d times; of the ports %v, %v opened and %v finished", reached, job.Ports, opened, finished)
+			t.Errorf("reached %d times; of %v, %v opened and %v finished", reached, job.Ports, opened, finished)
 		}
 		starts := eventsOf[*event.Start](&here)
 		if len(starts) != 1 || starts[0].Parent != job.Parent || eventsOf[*event.Summary](&here) != nil {
@@ -117,10 +117,11 @@ func TestAnErrorKeepsItsKindAndItsHint(t *testing.T) {
 			t.Errorf("a refusal is %v, with the hint %q", err, hint.Of(err))
 		}
 		silent := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
-		defer silent.Close()
+		defer func() { _ = silent.Close() }()
 		job := smallJob(silent.Addr().String())
 		job.Test.ConnectTimeout = 100e6
-		if _, err := runner.Run(t.Context(), end, job); !errors.Is(err, transport.ErrUnreachable) || errors.Is(err, ErrLost) {
+		_, err = runner.Run(t.Context(), end, job)
+		if !errors.Is(err, transport.ErrUnreachable) || errors.Is(err, ErrLost) {
 			t.Errorf("a silent receiver gives %v", err)
 		}
 	})
@@ -169,7 +170,8 @@ func TestDamageBeforeTheStartStillCounts(t *testing.T) {
 	seen := newPartial(smallJob("b"))
 	seen.addFault(&event.Mismatch{Direction: event.Reverse, Sender: event.Node{Name: "b"}})
 	s := seen.summary("lost")
-	if s.Verdict != event.Corrupt || len(s.Pairs) != 2 || s.Pairs[0].Receiver.Name != "b" || s.Pairs[1].Mismatches != 1 {
+	if s.Verdict != event.Corrupt || len(s.Pairs) != 2 ||
+		s.Pairs[0].Receiver.Name != "b" || s.Pairs[1].Mismatches != 1 {
 		t.Errorf("the summary is %+v", s)
 	}
 }
@@ -209,14 +211,16 @@ func TestAReceiverDialsOnlyWithinItsCaps(t *testing.T) {
 		}
 	}
 	job.Test.Bitrate = 1e9
-	if s := must(node.Run(t.Context(), end, job)); s.Verdict != event.Intact || len(eventsOf[*event.Start](&b.user)) != 1 {
+	s := must(node.Run(t.Context(), end, job))
+	if s.Verdict != event.Intact || len(eventsOf[*event.Start](&b.user)) != 1 {
 		t.Errorf("with -b: %+v", s)
 	}
 }
 
 func TestNodesOverPipesDialEachOther(t *testing.T) {
 	a, _ := pipedNode(t, setup{Token: "made up", Name: "a", Labels: event.Labels{"zone": "x"}})
-	_, b := pipedNode(t, setup{Token: "made up", Name: "b", Listen: true, Port: must(a.FreePorts(t.Context(), 24100, 1))[0]})
+	port := must(a.FreePorts(t.Context(), 24100, 1))[0]
+	_, b := pipedNode(t, setup{Token: "made up", Name: "b", Listen: true, Port: port})
 	job := smallJob(fmt.Sprint("127.0.0.1:", b.Port))
 	job.Instance = b.Instance
 	s := must(a.Run(t.Context(), new(user).end("here"), job))

@@ -31,14 +31,16 @@ func TestANodeProbesOnlyAReceiverThatHasProvedTheToken(t *testing.T) {
 	b := startReceiver(t, "b", run.Caps{})
 	ctx, end, job := t.Context(), new(user).end("a"), smallJob(b.address)
 	stranger, _ := pipedNode(t, setup{Token: "another token", Name: "c"})
-	if _, err := stranger.Trace(ctx, end, job); err == nil || !strings.Contains(err.Error(), session.ErrWrongToken.Error()) {
+	_, err := stranger.Trace(ctx, end, job)
+	if err == nil || !strings.Contains(err.Error(), session.ErrWrongToken.Error()) {
 		t.Errorf("with another token: %v", err)
 	}
 
 	node := dialNode(t, startReceiver(t, "a", run.Caps{}).address)
 	must(node.Run(ctx, end, job))
 	flows := []event.Flow{must(node.Tested(ctx, b.address, event.Forward))}
-	if routes := must(node.Routes(ctx, end, job, flows)); len(routes) != 1 || routes[0].SourcePort != flows[0].SourcePort {
+	routes := must(node.Routes(ctx, end, job, flows))
+	if len(routes) != 1 || routes[0].SourcePort != flows[0].SourcePort {
 		t.Errorf("the node that dialled it traced %+v", routes)
 	}
 	if _, err := stranger.Routes(ctx, end, job, flows); err == nil || err.Error() != errNotTested.Error() {

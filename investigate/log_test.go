@@ -38,7 +38,9 @@ func TestShortRunsLookLikeOne(t *testing.T) {
 			}
 		}
 		want := []event.Event{
-			&event.Start{Header: header("start", 2400*time.Millisecond), Role: event.Coordinator, Command: s.plan.Command},
+			&event.Start{
+				Header: header("start", 2400*time.Millisecond), Role: event.Coordinator, Command: s.plan.Command,
+			},
 			interval(1200*time.Millisecond, 1.2), interval(0, 2.4),
 		}
 		if diff := cmp.Diff(want, *log); diff != "" {

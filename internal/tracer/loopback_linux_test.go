@@ -56,8 +56,8 @@ func closedFlow(t *testing.T, target Target, direction event.Direction) event.Fl
 	}
 	// A reset leaves the port free at once.
 	_, _ = conn.SetLinger(0), conn.Close()
-	own := conn.LocalAddr().String()
-	flow := event.Flow{Direction: direction, Connection: 1, Mismatches: 1, SourcePort: conn.LocalAddr().(*net.TCPAddr).Port}
+	own, port := conn.LocalAddr().String(), conn.LocalAddr().(*net.TCPAddr).Port
+	flow := event.Flow{Direction: direction, Connection: 1, Mismatches: 1, SourcePort: port}
 	flow.Sender, flow.Receiver = event.Orient(direction,
 		event.Socket{Local: own, Remote: target.Address}, event.Socket{Local: target.Address, Remote: own})
 	return flow

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"syscall"
 
-	"wireproof/internal/link/control"
 	"wireproof/internal/hint"
+	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"

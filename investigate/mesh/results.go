@@ -73,10 +73,10 @@ func (r *results) addRun(p pairing, s *event.Summary) {
 
 // summary is for when every pairing has ended. Any of the reasons makes the mesh incomplete.
 func (r *results) summary(reasons []string) *event.Summary {
+	pair := event.Pair{Verdict: event.Incomplete, Reason: "the mesh was stopped before this pair was tested"}
 	for step, senders := range r.untested {
 		for sender, untested := range senders {
 			if untested {
-				pair := event.Pair{Verdict: event.Incomplete, Reason: "the mesh was stopped before this pair was tested"}
 				r.addPair(path{sender, (sender + step) % len(r.nodes)}, pair)
 			}
 		}
