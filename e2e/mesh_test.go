@@ -130,7 +130,7 @@ func TestMeshSamplesAndSaysWhatItLeftOut(t *testing.T) {
 	}
 	heard := receivers[0].stdout.String()
 	start(t, append([]string{"mesh", "--dry-run", "--repeat", "2"}, addresses...)...).exits(0).
-		says("12 directed pairs in 3 rounds", "about 30 s", "fill every NIC")
+		says("12 directed pairs in 3 rounds", "about 30 s", "fill the NICs")
 	if strings.Contains(receivers[0].stdout.String()[len(heard):], `"start"`) {
 		t.Error("a dry run began a test")
 	}

@@ -99,11 +99,11 @@ const (
 const lengthChangedClue = "The length changed. TCP numbers every byte, so damage on the wire cannot do that. " +
 	"Unless damage beside these halves makes up for it, look at a proxy, the hosts or the application."
 
-const checksumNeutralClue = "The damage is checksum-neutral: the TCP checksum is unchanged, " +
-	"so TCP could not have seen it. It may have happened anywhere, the wire included."
+const checksumNeutralClue = "TCP could not have caught this: the damage is checksum-neutral, " +
+	"so it may have happened anywhere, the wire included."
 
-const checksumChangedClue = "The damage changes the TCP checksum, so it happened outside the checksum's cover " +
-	"(in a host, an offload, a proxy, or a router that writes a new checksum), or nothing verified the checksum."
+const checksumChangedClue = "TCP should have caught this and did not: " +
+	"look at a host, an offload, or a proxy or router that writes new checksums."
 
 // checksumCaveat qualifies a clue about the checksum. Reach is the number of bytes from the first damage to the last.
 func checksumCaveat(reach int64) string {

@@ -72,8 +72,8 @@ func HostFacts(m *event.Mismatch) []Fact {
 	}
 	for _, host := range m.Hosts {
 		var parts []string
-		for label, value := range facts.Host(host, true) {
-			parts = append(parts, label+" "+value)
+		for _, fact := range facts.Host(host) {
+			parts = append(parts, fact.Label+" "+fact.Value)
 		}
 		l.add("host", "%s: %s", host.Node.Name, strings.Join(parts, "; "))
 	}

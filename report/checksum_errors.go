@@ -8,108 +8,115 @@ import (
 	"wireproof/internal/phrase"
 )
 
-func followedUp(s *event.Summary, outcome event.FollowUpOutcome) (pairs []*event.Pair) {
-	for i := range s.Pairs {
-		if followUp := s.Pairs[i].FollowUp; followUp != nil && followUp.Outcome == outcome {
-			pairs = append(pairs, &s.Pairs[i])
+// checksumErrors is what a result shows of the damage that TCP caught.
+type checksumErrors struct {
+	// OnHosts says by how much the hosts' counts rose. The other three say so for the pairs that were
+	// followed up, by outcome.
+	OnHosts, Ours, NotOurs, Unsettled string
+	// Open is the undamaged pair with the most errors that nothing explains, if there is one.
+	Open *event.Pair
+	// Counted and Captured count the discarded segments that only counters saw, and that a capture holds.
+	Counted, Captured int64
+	Datagrams         *event.Datagrams
+
+	// byCounters is a pair whose damage only counters saw, if there is one.
+	byCounters *event.Pair
+	// discarded says that TCP discarded some of the test's own packets.
+	discarded bool
+	corrupt   bool
+}
+
+func (v result) checksumErrors() checksumErrors {
+	e := checksumErrors{Datagrams: v.Datagrams, OnHosts: v.hostRises(), corrupt: v.Verdict == event.Corrupt}
+	rose := map[event.FollowUpOutcome][]*event.Pair{}
+	for i := range v.Pairs {
+		pair := &v.Pairs[i]
+		f := pair.FollowUp
+		if f == nil {
+			continue
+		}
+		e.discarded = e.discarded || f.Outcome == event.Ours
+		if f.Outcome == event.Ours && f.By == event.ByCounters {
+			e.Counted, e.byCounters = e.Counted+pair.Discarded, cmp.Or(e.byCounters, pair)
+		}
+		if f.ChecksumErrors > 0 && (f.Outcome != event.Unsettled || pair.Verdict != event.Corrupt) {
+			rose[f.Outcome] = append(rose[f.Outcome], pair)
 		}
 	}
-	return pairs
-}
-
-func wasFollowedUp(s *event.Summary) bool {
-	return slices.ContainsFunc(s.Pairs, func(pair event.Pair) bool { return pair.FollowUp != nil })
-}
-
-// unsettledRemark warns of checksum errors whose cause is still unknown. It stands right below the
-// first line, as the verdict alone would read as an all-clear.
-func unsettledRemark(s *event.Summary) Remark {
-	pairs := unsettledPairs(s)
-	if len(pairs) == 0 {
-		return Remark{}
+	e.Captured = max(0, v.Discarded-e.Counted-cmp.Or(v.Datagrams, &event.Datagrams{}).Discarded)
+	e.discarded = e.corrupt && (e.discarded || e.Captured > 0)
+	if open := rose[event.Unsettled]; len(open) > 0 {
+		slices.SortStableFunc(open, func(a, b *event.Pair) int {
+			return cmp.Compare(b.FollowUp.ChecksumErrors, a.FollowUp.ChecksumErrors)
+		})
+		e.Open = open[0]
 	}
-	first := pairs[0]
-	text := unsettledText(s) + " To settle it, " +
-		known("open UDP port %d at the end that listens and test again, or ", first.FollowUp.Port) +
-		"run this with CAP_NET_RAW at both ends"
-	if isMesh(s.Pairs) {
-		text += ", for " + pairText(first.Sender, first.Receiver)
-	}
-	return Remark{Text: text + ":", Command: first.FollowUp.Command}
+	e.Ours, e.NotOurs, e.Unsettled = v.rises(rose[event.Ours]), v.rises(rose[event.NotOurs]), v.rises(rose[event.Unsettled])
+	return e
 }
 
-// unsettledPairs returns the undamaged pairs with unexplained checksum errors, those with the most first.
-func unsettledPairs(s *event.Summary) []*event.Pair {
-	pairs := followedUp(s, event.Unsettled)
-	pairs = slices.DeleteFunc(pairs, func(pair *event.Pair) bool { return pair.Verdict == event.Corrupt })
-	slices.SortStableFunc(pairs, func(a, b *event.Pair) int {
-		return cmp.Compare(b.FollowUp.ChecksumErrors, a.FollowUp.ChecksumErrors)
-	})
-	return pairs
-}
-
-func unsettledText(s *event.Summary) string {
-	pairs := unsettledPairs(s)
+// rises says where the errors of some pairs rose. In a mesh it also names the senders.
+func (v result) rises(pairs []*event.Pair) string {
 	if len(pairs) == 0 {
 		return ""
 	}
-	followUp := pairs[0].FollowUp
-	text := risesText(s, pairs) + ". That count is the whole host's, and "
-	if followUp.Reason != "" {
-		return text + "datagrams could not show whether this path is the cause (" + followUp.Reason + ")."
-	}
-	return text + "the " + phrase.Counted(followUp.Datagrams, "datagram") + " sent to check arrived intact. " +
-		"So the errors are another program's, or the fault is rare, or it spares UDP."
-}
-
-// risesText says where the errors rose. In a mesh it also names a sender that all those pairs share.
-func risesText(s *event.Summary, pairs []*event.Pair) string {
-	other := func(pair *event.Pair) bool { return pair.Sender != pairs[0].Sender }
-	oneSender := !slices.ContainsFunc(pairs, other)
-	var rises []string
-	for _, pair := range pairs {
-		rise := "by " + phrase.Grouped(pair.FollowUp.ChecksumErrors) + " on " + unbroken(nodeText(pair.Receiver))
-		if isMesh(s.Pairs) && !oneSender {
-			rise += " while " + unbroken(nodeText(pair.Sender)) + " sent to it"
+	oneSender := !slices.ContainsFunc(pairs, func(pair *event.Pair) bool { return pair.Sender != pairs[0].Sender })
+	text := phrase.Joined(lines(pairs, screenDetail.items, func(pair *event.Pair) string {
+		rise := "by " + phrase.Grouped(pair.FollowUp.ChecksumErrors) + " on " + v.names.of(pair.Receiver)
+		if v.isMesh() && !oneSender {
+			rise += " while " + v.names.of(pair.Sender) + " sent to it"
 		}
-		rises = append(rises, rise)
+		return rise
+	})...)
+	if v.isMesh() && oneSender {
+		return "in the pairs that " + v.names.of(pairs[0].Sender) + " sends: " + text
 	}
-	text := "TCP checksum errors rose "
-	if isMesh(s.Pairs) && oneSender {
-		text += "in the pairs that " + unbroken(nodeText(pairs[0].Sender)) + " sends: "
-	}
-	return text + listed(rises, 5)
+	return text
 }
 
-// notOursText reports checksum errors that a capture showed to belong to other traffic.
-func notOursText(s *event.Summary) string {
-	pairs := followedUp(s, event.NotOurs)
-	if len(pairs) == 0 || s.Verdict == event.Corrupt {
-		return ""
-	}
-	return risesText(s, pairs) +
-		", while a capture found no damage in this test's payload. They belong to other traffic, " +
-		"unless a fault strikes headers alone."
-}
-
-// checksumRises words each host whose TCP checksum errors rose.
-func checksumRises(s *event.Summary) []string {
+func (v result) hostRises() string {
 	var rises []string
-	for _, host := range s.Hosts {
+	for _, host := range v.Hosts {
 		if n := host.TCPChecksumErrors; n != nil && *n > 0 {
 			rises = append(rises, "by "+phrase.Grouped(*n)+" on "+cmp.Or(host.Node.Name, host.Node.Address))
 		}
 	}
-	return slices.Compact(rises)
+	return listed(slices.Compact(rises), screenDetail.items)
 }
 
-// caughtByTCP reports checksum errors in a result without damage. A corrupt result shows them in its host facts.
-func caughtByTCP(s *event.Summary) string {
-	rises := checksumRises(s)
-	if s.Verdict == event.Corrupt || len(rises) == 0 || wasFollowedUp(s) {
+// remark says what the errors mean. It is empty if there were none, or if other damage says more.
+func (e checksumErrors) remark() string {
+	switch {
+	case e.discarded:
+		return prose("discarded", e)
+	case e.Open != nil:
+		return prose("unsettled", e)
+	case e.corrupt:
 		return ""
+	case e.NotOurs != "":
+		return prose("not ours", e)
+	case e.OnHosts != "":
+		return prose("unexamined", e)
 	}
-	return "TCP checksum errors rose " + listed(rises, 5) + ": something damaged segments, and TCP caught them. " +
-		"The counter is host-wide, so they may belong to other traffic, and it does not change the verdict. " +
-		"This run does not show that the path is sound."
+	return ""
+}
+
+// followUpSteps gives the commands that would show what counters could not.
+func (v result) followUpSteps() (steps []step) {
+	e := v.checksumErrors()
+	of := func(pair *event.Pair) string {
+		if !v.isMesh() {
+			return ""
+		}
+		return " for " + v.names.pair(pair.Sender, pair.Receiver)
+	}
+	if pair := e.byCounters; pair != nil {
+		steps = append(steps, step{"To get the damaged bytes" + of(pair) + ":", pair.FollowUp.Command})
+	}
+	if pair := e.Open; pair != nil {
+		orUDP := phrase.Known("open UDP port %d at the end that listens and test again, or ", pair.FollowUp.Port)
+		purpose := "To settle it" + of(pair) + ", " + orUDP + "run this with CAP_NET_RAW at both ends:"
+		steps = append(steps, step{purpose, pair.FollowUp.Command})
+	}
+	return steps
 }

@@ -4,16 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/printable"
+	"wireproof/report/doc"
+	"wireproof/report/ledger"
 )
 
-// A run's first mismatches are printed in full, the next in brief, and the
-// rest only counted.
-const (
-	fullMismatches  = 2
-	briefMismatches = 10
-)
+// A run's first mismatch is printed in full, the next in brief, and the rest only counted.
+const printedMismatches = 3
 
 // Console prints events for a person as they happen. It is an event.Sink that
 // takes one event at a time.
@@ -26,10 +27,8 @@ type Console struct {
 	runs              map[string]*liveRun
 	// unstarted counts the mismatches of runs for which no start event came.
 	unstarted liveRun
-	// triage is held until its summary has been printed, so that its conclusion comes last.
-	triage *event.Triage
-	// locates are held likewise.
-	locates []*event.Locate
+	// held has the results of triage and locate until their summary comes, so that their conclusion is last.
+	held ledger.Report
 	// lastLines is how many lines the latest result had. A blank line sets long results apart.
 	lastLines int
 }
@@ -46,6 +45,9 @@ type liveRun struct {
 	limit, verified      int64
 	mismatches, reported int64
 	printed              int
+	// names are those of a mesh's nodes, and dump is the first that was kept.
+	names names
+	dump  string
 	// rate is that of the latest interval, in bits per second.
 	rate float64
 }
@@ -63,87 +65,99 @@ func NewConsole(results io.Writer, resultsStyle Style, progress io.Writer, progr
 
 // Emit implements event.Sink.
 func (c *Console) Emit(e event.Event) {
-	result, progress := printer{style: c.results.style}, printer{style: c.progress.style}
+	var result, progress []doc.Block
 	switch e := e.(type) {
 	case *event.Listening:
-		result.wrap("", plain, "listening on "+e.Address)
+		result = []doc.Block{doc.Paragraph{Text: "listening on " + e.Address}}
 	case *event.Plan:
-		result.plan(e)
+		result = planView(e)
 		if !e.DryRun {
-			c.runs[e.Run] = &liveRun{peer: "mesh", seconds: e.Seconds}
+			c.runs[e.Run] = &liveRun{peer: "mesh", seconds: e.Seconds, names: namesOf(slices.Values(e.Nodes))}
 		}
 	case *event.Start:
-		c.start(&progress, e)
+		progress = []doc.Block{c.start(e)}
 	case *event.Interval:
-		c.interval(&progress, e)
+		progress = c.interval(e)
 	case *event.Notice:
-		progress.wrap("", plain, e.Message)
+		progress = []doc.Block{doc.Paragraph{Text: e.Message}}
 	case *event.Mismatch:
-		if !c.mismatch(&result, e) {
+		if result = c.mismatch(e); result == nil {
 			return
 		}
 	case *event.Triage:
-		if c.runs[e.Run] == nil {
-			result.triage(e)
-		} else {
-			result.triageTable(e)
-			c.triage = e
-		}
+		c.held.Triages = append(c.held.Triages, e)
 	case *event.Locate:
-		c.locates = append(c.locates, e)
+		c.held.Locates = append(c.held.Locates, e)
 	case *event.Summary:
-		delete(c.runs, e.Run)
-		c.unstarted = liveRun{}
-		result.summary(e)
-		if c.triage != nil && c.triage.Run == e.Run {
-			result.conclusion(c.triage)
-		}
-		for _, l := range c.locates {
-			result.locate(l)
-		}
-		c.locates = nil
+		result = c.summary(e)
 	case *event.Error:
 		clear(c.runs)
 	}
-	c.print(&result, &progress)
+	c.print(doc.Text(c.results.style, result...), doc.Text(c.progress.style, progress...))
 }
 
-func (c *Console) print(result, progress *printer) {
-	if result.text.Len()+progress.text.Len() > 0 || len(c.runs) == 0 {
+func (c *Console) print(result, progress string) {
+	if result+progress != "" || len(c.runs) == 0 {
 		c.bar.clear()
 	}
-	progress.flush(c.progress.to)
-	const briefLines = 3
-	if lines := result.lines(); lines > 0 {
+	if progress != "" {
+		fmt.Fprint(c.progress.to, progress)
+	}
+	const briefLines = 2
+	if lines := strings.Count(result, "\n"); lines > 0 {
 		if c.lastLines > briefLines || lines > briefLines && (c.lastLines > 0 || c.results.style.Terminal) {
-			fmt.Fprintln(c.results.to)
+			result = "\n" + result
 		}
 		c.lastLines = lines
-		result.flush(c.results.to)
+		fmt.Fprint(c.results.to, result)
 	}
 	c.bar.draw(c.runs)
 }
 
-// mismatch prints m in full, in brief or not at all, and says whether it printed anything.
-func (c *Console) mismatch(p *printer, m *event.Mismatch) bool {
+// mismatch shows m in full, in brief or not at all.
+func (c *Console) mismatch(m *event.Mismatch) []doc.Block {
 	r := cmp.Or(c.runs[m.Parent], c.runs[m.Run], &c.unstarted)
 	r.reported += m.Count()
 	r.printed++
+	if r.dump == "" && m.Dump != nil {
+		r.dump = *m.Dump
+	}
+	pair := pairName(m.Sender, m.Receiver)
+	if r.names != nil {
+		pair = r.names.pair(m.Sender, m.Receiver)
+	}
 	switch {
-	case r.printed <= fullMismatches:
-		p.mismatch(m)
-	case r.printed <= briefMismatches:
-		p.briefMismatch(m)
-	case r.printed == briefMismatches+1:
-		log := cmp.Or(c.Log, "--log FILE")
+	case r.printed == 1:
+		return []doc.Block{doc.Title{Text: "mismatch: " + pair, Tone: doc.Bad}, mismatchFields(m, screenDetail)}
+	case r.printed <= printedMismatches:
+		return []doc.Block{doc.Paragraph{Text: "mismatch: " + pair + ": " + whatChanged(m)}}
+	case r.printed == printedMismatches+1:
 		kept := " records each one."
 		if m.Parent != "" {
 			// Triage and locate list only their first mismatches.
 			kept = " records more of them."
 		}
-		p.wrap("", plain, "Further mismatches are counted, not printed; "+log+kept)
-	default:
-		return false
+		text := "Further mismatches are only counted; " + cmp.Or(c.Log, "--log FILE") + kept
+		return []doc.Block{doc.Paragraph{Text: text}}
 	}
-	return true
+	return nil
+}
+
+// summary fits a screen, and ends with the conclusion and one command.
+func (c *Console) summary(s *event.Summary) []doc.Block {
+	r, held := cmp.Or(c.runs[s.Run], new(c.unstarted)), c.held
+	delete(c.runs, s.Run)
+	c.unstarted, c.held = liveRun{}, ledger.Report{}
+
+	v := newResult(s, screenDetail)
+	conclusion, steps := conclusions(&held, v)
+	switch {
+	case len(held.Triages) > 0: // its conclusion has a command
+	case s.Verdict == event.Corrupt && r.dump != "":
+		steps = append(steps, step{"To see the bytes:", printable.Command("wireproof", "diff", r.dump)})
+	case s.Verdict != event.Intact && s.Role != event.Listener:
+		steps = append(steps, v.repeatStep())
+	}
+	next := stepsView(some(runnable(steps), 1)...)
+	return slices.Concat([]doc.Block{v.title()}, v.body(), searches(&held, screenDetail), conclusion, next)
 }

@@ -22,9 +22,8 @@ func TestSummaryWording(t *testing.T) {
 		want       []string
 	}{
 		"clean": {event.Intact, 0, event.Summary{}, []string{
-			"alpha (192.0.2.1) -> beta (192.0.2.2:20165)", "3.0 GiB (3,221,225,472 bytes) in 10 s",
-			"on the wire 4.0 GiB", "2.6 Gbit/s",
-			"95% confidence", "once in every 1.0 GiB", "does not rule out", "!corrupt", "!loopback", "!TCP",
+			"3.0 GiB in 10 s, 2.6 Gbit/s, alpha -> beta", "95% confidence", "once in 1.0 GiB",
+			"for this traffic, route and time", "!corrupt", "!loopback", "!TCP", "!20165",
 		}},
 		"loopback": {
 			event.Intact, 0, event.Summary{Loopback: true, PayloadRepeats: true, Notes: []string{"A note."}},
@@ -36,7 +35,7 @@ func TestSummaryWording(t *testing.T) {
 		},
 		"not caught": {
 			event.Corrupt, 1, event.Summary{Hosts: rising},
-			[]string{"7 checksum errors", "Linux 6.1", "!TCP caught", "!95%", "!intact"},
+			[]string{"from alpha (192.0.2.1) to beta (192.0.2.2)", "!Linux", "!TCP caught", "!95%", "!intact"},
 		},
 		"lost": {
 			event.Incomplete, 0, event.Summary{Reasons: []string{"beta stalled"}, Gaps: gaps},
@@ -45,7 +44,7 @@ func TestSummaryWording(t *testing.T) {
 		"injected": {
 			event.Corrupt, 1, event.Summary{Injected: "bitflip"}, []string{"injected this damage (bitflip)"},
 		},
-		"patterns": {event.Corrupt, 3, event.Summary{Patterns: patterns}, []string{"3 in sparse; none in random"}},
+		"patterns": {event.Corrupt, 3, event.Summary{Patterns: patterns}, []string{"3 in sparse", "!random"}},
 		"retries": {
 			event.Corrupt, 6, event.Summary{Retries: &event.Retries{Recovered: 2, Failed: 1, ContentDependent: 1}},
 			[]string{"2 frames recovered, 1 failed every time", "depends on content"},
@@ -62,7 +61,7 @@ func TestSummaryWording(t *testing.T) {
 				t.Errorf("the verdict is not first:\n%s", text)
 			}
 			says(t, text, c.want...)
-			fits(t, text, 23)
+			fits(t, text, 13)
 		})
 	}
 }
@@ -73,10 +72,9 @@ func TestAFloodOfMismatchesStaysShort(t *testing.T) {
 		events = append(events, mismatchOf(frame, "x"))
 	}
 	results, progress := live(Style{Width: 80}, append(events, &event.Interval{Header: head, Seconds: 1})...)
-	says(t, results, "alpha (192.0.2.1:40001) -> beta (192.0.2.2:20165)", "connection 3, frame 0, stream offset 4096",
-		"read 0x00000000000000aa, calculated 0x00000000000000bb", "overwritten", "counted, not printed")
+	says(t, results, "alpha -> beta", "connection 3, frame 0, stream offset 4096", "overwritten", "only counted")
 	says(t, progress, "10,000 mismatches")
-	fits(t, results, 40)
+	fits(t, results, 10)
 }
 
 func TestProgress(t *testing.T) {
@@ -99,7 +97,7 @@ func TestProgress(t *testing.T) {
 		summaryOf(event.Intact, 0),
 	}
 	_, lines := live(Style{Width: 80}, events...)
-	says(t, lines, "beta (192.0.2.2:20165) -> alpha", "1.0 s 8.6 Gbit/s 1.0 GiB verified 0 mismatches",
+	says(t, lines, "beta -> alpha", "1.0 s 8.6 Gbit/s 1.0 GiB verified 0 mismatches",
 		"mismatches gamma", "2.0 GiB verified", "!\x1b")
 	if strings.Contains(lines, "\r") {
 		t.Errorf("a log got a bar: %q", lines)
@@ -129,18 +127,18 @@ func TestEquallyGoodAccountsAreNamed(t *testing.T) {
 		func(p event.Pair) bool { return p.Sender.Name == "node-2" && p.Receiver.Name != "node-3" })
 	s.Suspects = blame.Suspects(s.Pairs)
 	tied, _ := live(Style{}, s)
-	says(t, tied, "pair node-2", "(or in its place, equally well: sender node-2", "tell them apart")
+	says(t, tied, "pair node-2", "(or, equally well, sender node-2", "tell them apart")
 }
 
 func TestMeshText(t *testing.T) {
 	small, _ := live(Style{Width: 80}, meshOf(10, "node-"))
 	says(t, small, "2 node-2 X X X X X X X X ? 3 node-3", "5 node-5 . . . . . . X . ? 6",
-		"10 node-10 ? ? ? ? ? ? ? ? ?", "least tested 0 bytes")
+		"10 node-10 ? ? ? ? ? ? ? ? ?")
 
 	large, _ := live(Style{Width: 80}, meshOf(100, "ip-10-0-0.eu-west-1.node-"))
-	says(t, large, "99 mismatches on 99 of 9,900 pairs", "sender ip-10-0-0.eu-west-1.node-2 ", "98 of 98",
+	says(t, large, "on 99 of 9,900 pairs (99 mismatches)", "sender ip-10-0-0.eu-west-1.node-2 ", "98 of 98",
 		"pair ip-10-0-0.eu-west-1.node-5 ", "93 others", "198 of the 198 pairs of ip-10-0-0.eu-west-1.node-100")
-	fits(t, large, 60)
+	fits(t, large, 40)
 
 	plan, _ := live(Style{Width: 80}, &event.Plan{
 		Nodes: make([]event.Node, 100), Pairs: 300, LeftOut: 9600, Rounds: 3, Repeat: 2, Seconds: 30,
@@ -166,10 +164,54 @@ func TestBackendsAreNotBlamedAsAMesh(t *testing.T) {
 		s.Suspects = blame.Suspects(s.Pairs)
 		text, _ := live(Style{}, s)
 		for _, shown := range []string{text, render(t, Options{Format: FormatHTML}, s)} {
-			says(t, shown, "backend-0", "!Suspects", "!The suspects", "!Test more pairs", `!class="suspect"`)
+			says(t, shown, "backend-0", "!suspect is", "!suspects", "!Test more pairs", `!class="suspect"`)
 		}
 		s.Role = event.Coordinator
 		mesh, _ := live(Style{}, s)
-		says(t, mesh, "Suspects")
+		says(t, mesh, "the suspect")
 	}
+}
+
+func TestAResultEndsWithItsConclusionAndOneCommand(t *testing.T) {
+	untested, listening, onLoopback := summaryOf(event.Intact, 0), summaryOf(event.Incomplete, 0), summaryOf(event.Corrupt, 1)
+	untested.Untested = []event.Untested{{Text: "the other direction", Command: "wireproof send beta -R"}}
+	listening.Role, onLoopback.Loopback = event.Listener, true
+	dumped := mismatchOf(1, "x")
+	dumped.Dump = new("my dumps/1.dump")
+	for name, c := range map[string]struct {
+		events []event.Event
+		lines  int
+		last   string
+	}{
+		"clean":       {[]event.Event{summaryOf(event.Intact, 0)}, 5, "  wireproof send beta -t 100s"},
+		"untested":    {[]event.Event{untested}, 6, "  wireproof send beta -R"},
+		"incomplete":  {[]event.Event{summaryOf(event.Incomplete, 0)}, 6, "  wireproof send beta -P 16 -t 10s"},
+		"a listener":  {[]event.Event{listening}, 4, "whether the path is sound."},
+		"corrupt":     {[]event.Event{dumped, summaryOf(event.Corrupt, 1)}, 12, "  wireproof locate beta"},
+		"on loopback": {[]event.Event{dumped, onLoopback}, 13, "  wireproof diff 'my dumps/1.dump'"},
+		"a mesh":      {[]event.Event{dumped, meshOf(6, "db")}, 30, "  wireproof diff 'my dumps/1.dump'"},
+	} {
+		text, _ := live(Style{}, c.events...)
+		fits(t, text, c.lines)
+		if !strings.HasSuffix(text, c.last+"\n") || strings.Count(text, "\nConclusion: ") != 1 {
+			t.Errorf("%s: got\n%s", name, text)
+		}
+	}
+}
+
+func TestWhatWasNotTestedIsInEveryFormat(t *testing.T) {
+	s := summaryOf(event.Intact, 0)
+	s.Untested = []event.Untested{{Kind: event.UntestedDiscarded, Text: "discarded damage", Command: "wireproof send beta -u"}}
+	text, _ := live(Style{}, s)
+	says(t, strings.Split(text, "\n")[2], "untested discarded damage")
+	for _, format := range formats {
+		says(t, render(t, Options{Format: format}, s), "discarded damage", "wireproof send beta -u")
+	}
+}
+
+func TestNodesThatShareANameAreToldApart(t *testing.T) {
+	s := summaryOf(event.Corrupt, 1)
+	s.Pairs[0].Receiver.Name = alpha.Name
+	text, _ := live(Style{}, s)
+	says(t, text, "192.0.2.1 -> 192.0.2.2:20165")
 }

@@ -26,7 +26,7 @@ func TestTheFirstLineSaysWhatAChecksumDid(t *testing.T) {
 		"data arrived changed (4 mismatches)": {Mismatches: 4},
 	} {
 		s.Verdict = event.Corrupt
-		if got := headline(&s); !strings.HasPrefix(got, want) {
+		if got := newResult(&s, screenDetail).headline(); !strings.HasPrefix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -45,8 +45,13 @@ func TestUnsettledChecksumErrorsComeFirst(t *testing.T) {
 		ChecksumErrors: 7, Outcome: event.Unsettled, Reason: "UDP is blocked", Port: 20165, Command: "wireproof send b",
 	}
 	text, _ := live(Style{}, s)
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n\n")
-	says(t, first, "intact", "TCP checksum errors rose by 7", "open UDP port 20165", "wireproof send b")
+	says(t, strings.Split(text, "\n")[0], "intact", "but TCP checksum errors rose")
+	says(t, text, "rose by 7 on beta", "UDP is blocked", "open UDP port 20165", "both ends: wireproof send b", "!95%")
+
+	// Datagrams also go beside streams that only retransmit.
+	s.Pairs[0].FollowUp = &event.FollowUp{Outcome: event.Unsettled, Datagrams: 100}
+	text, _ = live(Style{}, s)
+	says(t, text, "95%", "!checksum errors")
 
 	s.Pairs[0].FollowUp = &event.FollowUp{ChecksumErrors: 7, Outcome: event.NotOurs}
 	text, _ = live(Style{}, s)
@@ -54,4 +59,31 @@ func TestUnsettledChecksumErrorsComeFirst(t *testing.T) {
 	if strings.Contains(text, "To settle it") || strings.Contains(text, "TCP discarded") {
 		t.Errorf("another program's errors are blamed on the path:\n%s", text)
 	}
+}
+
+func TestDamageThatOnlyCountersSawClaimsNoBytes(t *testing.T) {
+	s := summaryOf(event.Corrupt, 8)
+	s.Discarded, s.Pairs[0].Discarded = 8, 8
+	s.Pairs[0].FollowUp = &event.FollowUp{
+		ChecksumErrors: 8, By: event.ByCounters, Outcome: event.Ours, Command: "wireproof send beta --capture",
+	}
+	s.Flows = []event.Flow{{Connection: 3, Mismatches: 8, Sender: event.Socket{Local: "192.0.2.1:40001"}}}
+	m := &event.Mismatch{Header: head, Sender: alpha, Receiver: beta, Connection: 3, Frames: 8, Discarded: true, Counted: true}
+	text, _ := live(Style{}, m, s)
+	all := []string{text}
+	for _, format := range []Format{FormatText, FormatJUnit, FormatHTML} {
+		all = append(all, render(t, Options{Format: format}, m, s))
+	}
+	for _, text := range all {
+		says(t, text, "none reached the application", "dropped 8 segments", "holds none of their bytes",
+			"192.0.2.1:40001", "wireproof send beta --capture", "!A capture showed", "!frame 0")
+	}
+}
+
+func TestErrorsThatConntrackHidAreNotClaimed(t *testing.T) {
+	s := summaryOf(event.Corrupt, 2)
+	s.Discarded, s.Datagrams = 2, &event.Datagrams{Sent: 50, Received: 50, Damaged: 2, Discarded: 2}
+	s.Pairs[0].FollowUp = &event.FollowUp{By: event.ByDatagrams, Outcome: event.Ours}
+	text, _ := live(Style{}, s)
+	says(t, text, "Of 50 datagrams", "2 arrived changed", "!errors rose", "!holds none")
 }

@@ -1,13 +1,6 @@
 // Package report renders events for people and programs.
 //
-// Console prints events as they happen. Write renders a ledger.Report, which is what events add up to, as text,
-// JSON, JUnit or HTML. The formats only lay out: what they say comes from these functions, so that a new fact is
-// added once.
-//
-//	headline, figures   words.go          the first line, and the rows below it
-//	suspectLines        suspects.go       the suspects
-//	lists               pairs.go          every other list of a summary
-//	remarks             remarks.go        the paragraphs on what a result means
-//	mismatchFacts       text_mismatch.go  the rows of one mismatch
-//	ticket              ticket.go         the paragraph to paste
+// Each view is a function from events to the blocks of package doc, which lays them out as text or as a
+// page. Console prints the short views as events happen. Write renders a ledger.Report, which is what
+// events add up to, in full. Long prose is in prose.tmpl and ticket.tmpl.
 package report

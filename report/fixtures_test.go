@@ -8,6 +8,7 @@ import (
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
+	"wireproof/report/doc"
 	"wireproof/report/ledger"
 )
 
@@ -30,6 +31,10 @@ func summaryOf(verdict event.Verdict, mismatches int64) *event.Summary {
 		Mismatches:    mismatches,
 		Connections:   16,
 		Command:       "wireproof send beta -P 16 -t 10s",
+		Setup: &event.Setup{
+			Parallel: 16, Unpinned: "wireproof send beta -t 10s",
+			Longer: "wireproof send beta -t 100s", Locate: "wireproof locate beta",
+		},
 		Pairs: []event.Pair{
 			{Sender: alpha, Receiver: beta, Verdict: verdict, BytesVerified: 3 << 30, Mismatches: mismatches},
 		},
@@ -137,7 +142,7 @@ func fits(t *testing.T, text string, lines int) {
 		t.Errorf("more than %d lines:\n%s", lines, text)
 	}
 	for _, line := range strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if columns(line) > width {
+		if doc.Width(line) > width {
 			t.Errorf("wider than %d: %q", width, line)
 		}
 	}

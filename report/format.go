@@ -11,6 +11,7 @@ import (
 
 	"wireproof/internal/hint"
 	"wireproof/report/diffview"
+	"wireproof/report/doc"
 	"wireproof/report/ledger"
 )
 
@@ -59,6 +60,9 @@ func FormatOf(path string) (Format, error) {
 // Private says whether the format holds as much as a log does, so that only its owner should read the file.
 func (f Format) Private() bool { return f == FormatText || f == FormatJSON }
 
+// Style says what the place that text goes to can show.
+type Style = doc.Style
+
 // Options say how to write a report.
 type Options struct {
 	Format Format
@@ -80,11 +84,9 @@ func Write(w io.Writer, r *ledger.Report, options Options) error {
 	case FormatJUnit:
 		err = writeJUnit(buffered, r)
 	case FormatHTML:
-		err = writePage(buffered, r, options)
+		err = doc.HTML(buffered, "wireproof report: "+string(r.Verdict), pageView(r)...)
 	default:
-		p := printer{style: options.Style}
-		p.report(r)
-		p.flush(buffered)
+		_, err = buffered.WriteString(doc.Text(options.Style, textView(r)...))
 	}
 	return cmp.Or(err, buffered.Flush())
 }

@@ -38,7 +38,7 @@ func TestTriageIsInEveryFormat(t *testing.T) {
 			{Name: "low-rate", Plugin: "load", Outcome: event.Inconclusive, Reason: "the budget ran out"},
 		},
 	}
-	console, _ := live(Style{Width: 80}, triage)
+	console, _ := live(Style{Width: 80}, triage, summaryOf(event.Corrupt, 1))
 	fits(t, console, 20)
 	outputs := []string{console}
 	for _, format := range formats {
@@ -118,7 +118,7 @@ func TestJUnitHasACaseForEachPair(t *testing.T) {
 			t.Errorf("%s: got\n%s", name, text)
 		}
 		if name == "corrupt" {
-			says(t, got.Suite.Cases[0].Name+got.Suite.Cases[0].Failure.Text, "alpha (192.0.2.1) -> beta",
+			says(t, got.Suite.Cases[0].Name+got.Suite.Cases[0].Failure.Text, "alpha (192.0.2.1) -> beta (192.0.2.2:20165)",
 				"some bytes were overwritten")
 		}
 	}

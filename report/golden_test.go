@@ -59,11 +59,11 @@ func TestTheTicketSaysOnlyWhatWasShown(t *testing.T) {
 		return regexp.MustCompile(`id="ticket">[^<]*`).FindString(page)
 	}
 	says(t, ticketOf(event.Intact, 0), "through proxy:443", "95% confidence", "reaches the application", "!errors")
-	says(t, ticketOf(event.Intact, 1655), "rose by 1,655 on beta", "host-wide", "!95%", "!once in every")
+	says(t, ticketOf(event.Intact, 1655), "rose by 1,655 on beta", "host-wide", "!95%", "!once in")
 
 	m := mismatchOf(1, "x")
 	m.Clues = []event.Clue{{Kind: event.ClueChecksumChanged, Text: "A router may have written a new checksum."}}
-	says(t, ticketOf(event.Corrupt, 7, m), "rose by 7 on beta", "A router may", "!could not have detected")
+	says(t, ticketOf(event.Corrupt, 7, m), "rose by 7 on beta", "A router may", "!could not have caught")
 
 	forwarded, direct := summaryOf(event.Intact, 0), summaryOf(event.Intact, 0)
 	forwarded.Via, direct.Pairs[0].Receiver.Address = "unix:/run/a", "unix:/run/a"
@@ -89,7 +89,7 @@ func TestTheConsoleAdvisesALogOnlyIfThereIsNone(t *testing.T) {
 func TestEveryTicketAdmitsInjectedDamage(t *testing.T) {
 	s := summaryOf(event.Corrupt, 1)
 	s.Injected = "bitflip"
-	found := &event.Locate{Header: head, Spread: event.SpreadAll, Conclusion: "The hop is not shown."}
+	found := &event.Locate{Header: head, Spread: event.SpreadAll, Conclusion: "We could not identify the router."}
 	for _, events := range [][]event.Event{{s}, {found, s}} {
 		says(t, render(t, Options{Format: FormatHTML}, events...), `id="ticket">wireproof injected this damage`)
 	}

@@ -5,14 +5,14 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"wireproof/internal/event"
 	"wireproof/internal/printable"
+	"wireproof/report/doc"
 	"wireproof/report/ledger"
 )
-
-const maxJUnitEvidence = 3
 
 type junitCase struct {
 	Name    string        `xml:"name,attr"`
@@ -38,12 +38,8 @@ type junitText struct {
 // never a skipped test, which would show as green. It writes one case at a
 // time, since a mesh may have a million.
 func writeJUnit(w io.Writer, r *ledger.Report) error {
-	whole := printer{}
-	whole.summary(&r.Summary)
-	whole.searches(r)
-	for _, step := range nextSteps(r, maxTextItems) {
-		whole.remark(step)
-	}
+	v := newResult(&r.Summary, textDetail)
+	whole := doc.Text(doc.Style{}, slices.Concat([]doc.Block{v.title()}, details(r, v), ending(r, v))...)
 	tests, verdicts := len(r.Pairs), countVerdicts(r.Pairs)
 	// A missing node or a cut-off log may leave every pair green.
 	needsWhole := verdicts[r.Verdict] == 0
@@ -64,34 +60,31 @@ func writeJUnit(w io.Writer, r *ledger.Report) error {
 		err = cmp.Or(err, encoder.EncodeElement(element, xml.StartElement{Name: xml.Name{Local: name}}))
 	}
 	for i := range r.Pairs {
-		write("testcase", pairCase(r, &r.Pairs[i]))
+		write("testcase", pairCase(r, v, &r.Pairs[i]))
 	}
 	if needsWhole {
-		message := cmp.Or(strings.Join(r.Reasons, "; "), headline(&r.Summary))
-		write("testcase", newCase("the whole test", r.Verdict, message, whole.text.String()))
+		message := cmp.Or(strings.Join(r.Reasons, "; "), v.headline())
+		write("testcase", newCase("the whole test", r.Verdict, message, whole))
 	}
-	write("system-out", junitText{whole.text.String()})
+	write("system-out", junitText{whole})
 	fmt.Fprint(w, "\n  </testsuite>\n</testsuites>\n")
 	return err
 }
 
-func pairCase(r *ledger.Report, pair *event.Pair) junitCase {
-	name, message := plainSpaces(pairText(pair.Sender, pair.Receiver)), pairResult(pair)
-	p := printer{}
-	p.wrap("", plain, message)
-	evidence, _ := some(r.EvidenceFor(pair), maxJUnitEvidence)
-	for _, m := range evidence {
-		p.evidence(m)
-	}
+func pairCase(r *ledger.Report, v result, pair *event.Pair) junitCase {
+	message := pairResult(pair)
+	blocks := []doc.Block{doc.Paragraph{Text: message}}
+	evidence := some(r.EvidenceFor(pair), v.mismatches)
+	blocks = append(blocks, evidenceView(evidence, v.names)...)
 	if len(evidence) > 0 && len(evidence[0].Findings) > 0 {
 		message += "; " + findingLines(evidence[0])[0]
 	}
-	if !isMesh(r.Pairs) && pair.Verdict != event.Intact {
+	if !v.isMesh() && pair.Verdict != event.Intact {
 		// Most CI pages show a failure's own text, and not the suite's.
-		p.list(list{"What was lost", r.Reasons})
-		p.searches(r)
+		blocks = slices.Concat(blocks, titledList("What was lost", r.Reasons), searches(r, v.detail), ending(r, v))
 	}
-	c := newCase(name, pair.Verdict, message, p.text.String())
+	name := printable.Line(pair.Sender.String()) + " -> " + printable.Line(pair.Receiver.String())
+	c := newCase(name, pair.Verdict, message, doc.Text(doc.Style{}, blocks...))
 	c.Time = fmt.Sprintf("%.3f", r.Seconds/float64(len(r.Pairs)))
 	return c
 }

@@ -1,89 +1,61 @@
 package report
 
 import (
+	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
+	"wireproof/report/doc"
 	"wireproof/report/routegraph"
 )
 
-// The most flows of each kind that are listed. With a place, the graph says more.
-const (
-	maxTextFlows   = 6
-	maxPlacedFlows = 2
-	maxPageFlows   = 24
-)
-
-func locateTitle(l *event.Locate) string { return "Routes of " + pairText(l.Sender, l.Receiver) }
-
-// seriesName words a coordinator's start event, by the command that wrote it.
-func seriesName(e *event.Start) string {
-	if strings.HasPrefix(e.Command, "wireproof locate ") {
-		return "looking for bad routes of "
+// locateView shows the routes of a search, and its bad and clean flows.
+func locateView(l *event.Locate, d detail) (blocks []doc.Block) {
+	if graph := routegraph.Figure(l); graph != nil {
+		blocks = []doc.Block{doc.Heading("Routes of " + pairName(l.Sender, l.Receiver) + ", with the flows on each link"), graph}
 	}
-	return "triage of "
+	limit := d.items / 2
+	line := func(f *event.TestedFlow) string { return tuple(l, f) + ": " + flowResult(f) }
+	return slices.Concat(blocks,
+		titledList("Bad flows", lines(l.FlowsIn(event.FlowBad), limit, line)),
+		titledList("Clean flows", lines(l.FlowsIn(event.FlowClean), limit, line)))
 }
 
-func (p *printer) locate(l *event.Locate) {
-	if graph := routegraph.New(l); graph != nil {
-		p.heading(locateTitle(l) + ", with the flows on each link:")
-		for _, line := range graph.Text() {
-			if line.Suspect {
-				line.Text = p.paint(red, line.Text)
-			}
-			p.line(line.Text)
-		}
-		for _, note := range graph.Notes() {
-			p.wrap("  ", plain, note)
-		}
+// locateConclusion names the direction if it is one of several.
+func locateConclusion(l *event.Locate, several bool) doc.Block {
+	if several {
+		return conclusionView(pairName(l.Sender, l.Receiver) + ": " + l.Conclusion)
 	}
-	limit := maxTextFlows
-	if len(l.Places) > 0 {
-		limit = maxPlacedFlows
-	}
-	p.testedFlows(l, event.FlowBad, "Bad", limit)
-	p.testedFlows(l, event.FlowClean, "Clean", limit)
-	p.heading("Conclusion: " + l.Conclusion)
+	return conclusionView(l.Conclusion)
 }
 
-func (p *printer) testedFlows(l *event.Locate, state event.FlowState, title string, limit int) {
-	var lines []string
-	for _, f := range l.FlowsIn(state) {
-		lines = append(lines, tuple(l, f)+": "+flowResult(f))
+// ticketPlaces gives the sentences of the searches that found damage.
+func ticketPlaces(locates []*event.Locate) (sentences []string) {
+	for _, l := range locates {
+		if l.Spread == event.SpreadNone || l.Conclusion == "" {
+			continue
+		}
+		sentences = append(sentences, fmt.Sprintf("From %s to %s: %s", l.Sender, l.Receiver, l.Conclusion))
+		if bad, clean := l.FlowsIn(event.FlowBad), l.FlowsIn(event.FlowClean); len(bad) > 0 && len(clean) > 0 {
+			sentences = append(sentences,
+				"One bad flow is "+tuple(l, bad[0])+", and one clean flow "+tuple(l, clean[0])+".")
+		}
 	}
-	if len(lines) > 0 {
-		p.heading(title + " flows:")
-		p.bullets(lines, limit)
-	}
+	return sentences
 }
 
 // tuple is what a vendor needs to work out a flow's route.
 func tuple(l *event.Locate, f *event.TestedFlow) string {
-	return unbroken(strings.ToUpper(l.Protocol)+" "+f.Source) + " " + unbroken("-> "+f.Destination) +
-		known(" "+unbroken("(flow label %#05x)"), f.FlowLabel)
+	return strings.ToUpper(l.Protocol) + " " + f.Source + " -> " + f.Destination +
+		phrase.Known(" (flow label %#05x)", f.FlowLabel)
 }
 
+// flowResult gives the time from a flow's first damage to its last, or the time of its test if it had none.
 func flowResult(f *event.TestedFlow) string {
 	if f.Mismatches > 0 {
-		return phrase.Counted(f.Mismatches, "mismatch") + ", " + flowTimes(f)
+		return phrase.Joined(counted(f.Mismatches, "mismatch"), doc.Unbroken(timeSpan(f.First, f.Last)))
 	}
-	return unbroken(phrase.Size(f.BytesVerified)) + " verified, " + flowTimes(f)
-}
-
-// flowTimes gives the time from a flow's first damage to its last, or the time of its test if it had none.
-func flowTimes(f *event.TestedFlow) string {
-	from, to := f.From.UTC(), f.To.UTC()
-	if !f.First.IsZero() {
-		from, to = f.First.UTC(), f.Last.UTC()
-	}
-	if from.Equal(to) {
-		return unbroken(utc(from))
-	}
-	end := "15:04:05.000 UTC"
-	if from.Format(time.DateOnly) != to.Format(time.DateOnly) {
-		end = time.DateOnly + " " + end
-	}
-	return unbroken(strings.TrimSuffix(utc(from), " UTC") + " to " + to.Format(end))
+	return phrase.Joined(size(f.BytesVerified)+" verified", doc.Unbroken(timeSpan(f.From, f.To)))
 }

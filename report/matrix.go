@@ -3,20 +3,25 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
+	"wireproof/report/doc"
 )
+
+// So many nodes, with labels so long, fit 80 columns.
+const maxTextNodes, maxTextLabel = 16, 20
 
 // matrix is the sender-by-receiver table. When there are too many nodes, the
 // last row and column stand for all those that have none of their own.
 type matrix struct {
 	nodes  []event.Node
 	others int
+	labels []string
 	cells  [][]cell
 }
 
@@ -26,17 +31,27 @@ type cell struct {
 	pairs int
 }
 
-func newMatrix(s *event.Summary, limit int) *matrix {
-	all := resultsByNode(s.Pairs)
-	m := &matrix{nodes: slices.Collect(maps.Keys(all))}
-	if len(all) > limit {
-		m.nodes = notableNodes(s, all, limit-1)
-		m.others = len(all) - len(m.nodes)
+func (v result) matrixFigure() doc.Figure {
+	return doc.Figure{
+		Text: v.matrix(maxTextNodes).table(), CSS: figuresCSS,
+		HTML: func(w io.Writer) error { return figures().ExecuteTemplate(w, "heat", v.heatMap()) },
 	}
+}
+
+func (v result) matrix(limit int) *matrix {
+	m := &matrix{nodes: slices.Collect(maps.Keys(v.nodes))}
 	sortNodes(m.nodes)
+	if len(m.nodes) > limit {
+		notable := v.notableNodes(m.nodes, limit-1)
+		m.nodes = slices.DeleteFunc(m.nodes, func(node event.Node) bool { return !notable[node] })
+		m.others = len(v.nodes) - len(m.nodes)
+	}
 	position := map[event.Node]int{}
 	for i, node := range m.nodes {
-		position[node] = i
+		position[node], m.labels = i, append(m.labels, v.names.of(node))
+	}
+	if m.others > 0 {
+		m.labels = append(m.labels, phrase.Counted(m.others, "other"))
 	}
 	place := func(node event.Node) int {
 		if i, shown := position[node]; shown {
@@ -44,12 +59,11 @@ func newMatrix(s *event.Summary, limit int) *matrix {
 		}
 		return len(m.nodes)
 	}
-	m.cells = make([][]cell, len(m.nodes)+min(1, m.others))
-	for i := range m.cells {
-		m.cells[i] = make([]cell, len(m.cells))
+	for range m.labels {
+		m.cells = append(m.cells, make([]cell, len(m.labels)))
 	}
-	for i := range s.Pairs {
-		pair := &s.Pairs[i]
+	for i := range v.Pairs {
+		pair := &v.Pairs[i]
 		c := &m.cells[place(pair.Sender)][place(pair.Receiver)]
 		c.Verdict, c.Reason = c.Verdict.Worse(pair.Verdict), cmp.Or(c.Reason, pair.Reason)
 		c.BytesVerified += pair.BytesVerified
@@ -60,57 +74,46 @@ func newMatrix(s *event.Summary, limit int) *matrix {
 }
 
 // notableNodes picks suspects, then absent nodes, then the ends of the other
-// incomplete pairs, and then a few bystanders for contrast.
-func notableNodes(s *event.Summary, all map[event.Node]*nodeResults, limit int) []event.Node {
-	absent, others := absentNodes(s.Pairs, all)
+// incomplete pairs, and then the first few of everyone for contrast.
+func (v result) notableNodes(everyone []event.Node, limit int) map[event.Node]bool {
+	absent, others := v.absentNodes()
 	picked := map[event.Node]bool{}
 	pick := func(nodes ...event.Node) {
 		for _, node := range nodes {
-			if len(picked) < limit && all[node] != nil {
+			if _, tested := v.nodes[node]; tested && len(picked) < limit {
 				picked[node] = true
 			}
 		}
 	}
-	pick(suspectNodes(s.Suspects)...)
+	pick(v.suspectNodes()...)
 	pick(absent...)
 	for _, pair := range others {
 		pick(pair.Sender, pair.Receiver)
 	}
-	everyone := slices.Collect(maps.Keys(all))
-	sortNodes(everyone)
 	limit /= 2
 	pick(everyone...)
-	return slices.Collect(maps.Keys(picked))
+	return picked
 }
 
-var digits = regexp.MustCompile(`\d+`)
-
-// sortNodes puts node-9 before node-10.
-func sortNodes(nodes []event.Node) {
-	keys := make(map[event.Node]string, len(nodes))
-	for _, node := range nodes {
-		text := node.Name + "\x00" + node.Address
-		keys[node] = digits.ReplaceAllStringFunc(text, func(n string) string { return fmt.Sprintf("%020s", n) }) + text
-	}
-	slices.SortFunc(nodes, func(a, b event.Node) int { return strings.Compare(keys[a], keys[b]) })
-}
-
-// labels names each row, with the address where nodes share a name.
-func (m *matrix) labels() []string {
-	uses := map[string]int{}
-	for _, node := range m.nodes {
-		uses[node.Name]++
-	}
-	var labels []string
-	for _, node := range m.nodes {
-		if uses[node.Name] > 1 || !node.Named() {
-			labels = append(labels, cmp.Or(node.Address, node.String()))
-		} else {
-			labels = append(labels, node.Name)
+func (m *matrix) table() []doc.Block {
+	marks := map[event.Verdict]string{event.Intact: ".", event.Corrupt: "X", event.Incomplete: "?"}
+	table := doc.Table{Columns: []doc.Column{{Name: "from \\ to"}}}
+	for i, cells := range m.cells {
+		number := strconv.Itoa(i + 1)
+		if i == len(m.nodes) {
+			number = "*"
 		}
+		table.Columns = append(table.Columns, doc.Column{Name: number, Right: true})
+		row := []doc.Span{{Text: fmt.Sprintf("%2s %s", number, shortened(m.labels[i], maxTextLabel))}}
+		for _, c := range cells {
+			row = append(row, doc.Span{Text: marks[c.Verdict], Tone: toneOf(c.Verdict)})
+		}
+		table.Rows = append(table.Rows, doc.Row{Cells: row})
 	}
+	key := ". intact, X corrupt, ? incomplete"
 	if m.others > 0 {
-		labels = append(labels, phrase.Counted(m.others, "other"))
+		key += "; * is the worst of the others"
 	}
-	return labels
+	table.Rows[len(table.Rows)-1].Note = key
+	return []doc.Block{table}
 }

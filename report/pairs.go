@@ -9,24 +9,8 @@ import (
 	"wireproof/internal/phrase"
 )
 
-// list is a titled list. Items past a format's limit may be empty, as the format only counts them.
-type list struct {
-	Title string
-	Items []string
-}
-
-// lists gives what a summary lists beside its suspects and corrupt pairs. An empty list is not shown.
-func lists(s *event.Summary, limit int) []list {
-	return []list{
-		{"Incomplete pairs", incompleteLines(s.Pairs, limit)},
-		{"Routes of the first damaged connections, with * for no answer", routeLines(s, limit/3)},
-		{"What was lost", otherReasons(s)},
-		{"Gaps, in which nothing was tested", gaps(s)},
-	}
-}
-
 // isMesh says that there are more pairs than two nodes make. A run that reaches several backends counts as one.
-func isMesh(pairs []event.Pair) bool { return len(pairs) > 2 }
+func (v result) isMesh() bool { return len(v.Pairs) > 2 }
 
 func countVerdicts(pairs []event.Pair) map[event.Verdict]int {
 	counts := map[event.Verdict]int{}
@@ -48,8 +32,34 @@ func pairsWith(pairs []event.Pair, verdict event.Verdict) []*event.Pair {
 	return found
 }
 
-// corruptPairs starts with one pair for each suspect, so that a short list is
-// not all about one bad node.
+func leastTested(pairs []event.Pair) event.Pair {
+	return slices.MinFunc(pairs, func(a, b event.Pair) int { return cmp.Compare(a.BytesVerified, b.BytesVerified) })
+}
+
+// pairResult says what became of a pair.
+func pairResult(pair *event.Pair) string {
+	verified := phrase.Size(pair.BytesVerified) + " verified"
+	switch {
+	case pair.Verdict == event.Corrupt && pair.BytesVerified == 0:
+		return phrase.Counted(pair.Mismatches, "mismatch")
+	case pair.Verdict == event.Corrupt:
+		return phrase.Counted(pair.Mismatches, "mismatch") + ", " + verified
+	case pair.Verdict == event.Intact:
+		return "intact, " + verified
+	default:
+		return cmp.Or(pair.Reason, "incomplete, "+verified)
+	}
+}
+
+func (v result) pairLine(pair *event.Pair) string {
+	text := pairResult(pair)
+	if pair.Verdict == event.Corrupt && !v.routine {
+		text = phrase.Counted(pair.Mismatches, "mismatch")
+	}
+	return v.names.pair(pair.Sender, pair.Receiver) + ": " + text
+}
+
+// corruptPairs starts with one pair for each suspect, so that a short list is not all about one bad node.
 func corruptPairs(s *event.Summary) []*event.Pair {
 	unshown := map[event.Ends]bool{}
 	for _, suspect := range s.Suspects {
@@ -74,16 +84,19 @@ func corruptPairs(s *event.Summary) []*event.Pair {
 	return append(first, rest...)
 }
 
-// absentNodes returns the nodes that missed most of their pairs, and the incomplete
-// pairs that those do not explain.
-func absentNodes(pairs []event.Pair, all map[event.Node]*nodeResults) (absent []event.Node, others []*event.Pair) {
-	for node, h := range all {
-		if h.absent() {
+// absentNodes returns the nodes that missed several, and most, of their pairs, and the incomplete pairs
+// that those do not explain.
+func (v result) absentNodes() (absent []event.Node, others []*event.Pair) {
+	var dead []event.Node
+	for node, r := range v.nodes {
+		if v.isMesh() && r.incomplete() > 1 && 2*r.incomplete() > r.pairs() {
 			absent = append(absent, node)
+			if r.incomplete() == r.pairs() {
+				dead = append(dead, node)
+			}
 		}
 	}
 	// In a small mesh, one dead node costs the others half of their pairs, so they would count as absent too.
-	dead := slices.DeleteFunc(slices.Clone(absent), func(n event.Node) bool { return !all[n].dead() })
 	if len(dead) > 0 {
 		absent = dead
 	}
@@ -93,33 +106,15 @@ func absentNodes(pairs []event.Pair, all map[event.Node]*nodeResults) (absent []
 		explains[node] = true
 	}
 	explained := func(p *event.Pair) bool { return explains[p.Sender] || explains[p.Receiver] }
-	return absent, slices.DeleteFunc(pairsWith(pairs, event.Incomplete), explained)
+	return absent, slices.DeleteFunc(pairsWith(v.Pairs, event.Incomplete), explained)
 }
 
-// pairLines returns a line for each pair. Those past the limit are left empty, as the caller only counts them.
-func pairLines(pairs []*event.Pair, limit int) []string {
-	lines := make([]string, len(pairs))
-	for i, pair := range pairs[:min(len(pairs), limit)] {
-		lines[i] = pairText(pair.Sender, pair.Receiver) + ": " + unbroken(phrase.Counted(pair.Mismatches, "mismatch"))
-		if pair.Verdict != event.Corrupt {
-			lines[i] = pairText(pair.Sender, pair.Receiver) + ": " + pairResult(pair)
-		}
+func (v result) incompleteLines() []string {
+	absent, others := v.absentNodes()
+	ofNode := func(node event.Node) string {
+		r := v.nodes[node]
+		return fmt.Sprintf("%s of the %s of %s%s", phrase.Grouped(r.incomplete()),
+			phrase.Counted(r.pairs(), "pair"), v.names.of(node), phrase.Known(": %s", r.reason))
 	}
-	return lines
-}
-
-// incompleteLines is for a mesh. The figures of a single run have a row for each pair.
-func incompleteLines(pairs []event.Pair, limit int) []string {
-	if !isMesh(pairs) {
-		return nil
-	}
-	all := resultsByNode(pairs)
-	absent, others := absentNodes(pairs, all)
-	var lines []string
-	for _, node := range absent {
-		h := all[node]
-		lines = append(lines, fmt.Sprintf("%s of the %s of %s%s", phrase.Grouped(h.incomplete()),
-			phrase.Counted(h.pairs(), "pair"), unbroken(nodeText(node)), known(": %s", h.reason)))
-	}
-	return append(lines, pairLines(others, limit)...)
+	return append(lines(absent, v.items, ofNode), lines(others, v.items, v.pairLine)...)
 }

@@ -8,32 +8,33 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
+	"wireproof/report/doc"
 )
 
-func (c *Console) start(p *printer, e *event.Start) {
+func (c *Console) start(e *event.Start) doc.Block {
 	r := &liveRun{peer: e.Listener.Name, seconds: e.Seconds, limit: e.Bytes}
 	if e.Role == event.Listener {
 		r.peer = e.Dialer.Name
 	}
 	c.runs[e.Run] = r
-	path := pairText(e.Dialer, e.Listener)
+	path := pairName(e.Dialer, e.Listener)
 	if len(e.Directions) > 1 {
 		path += " and back"
 	} else if slices.Contains(e.Directions, event.Reverse) {
-		path = pairText(e.Listener, e.Dialer)
+		path = pairName(e.Listener, e.Dialer)
 	}
 	if e.Role == event.Coordinator {
-		p.wrap("", plain, seriesName(e)+path)
-		return
+		return doc.Paragraph{Text: "investigating " + path}
 	}
 	load := phrase.Counted(e.Connections, "connection") + " " + limits(e.Seconds, e.Bytes)
-	p.wrap("", plain, "testing "+path+", "+unbroken(load))
+	return doc.Paragraph{Text: "testing " + path + ", " + doc.Unbroken(load)}
 }
 
-func (c *Console) interval(p *printer, e *event.Interval) {
+// interval returns a line for a log. A terminal has the bar instead.
+func (c *Console) interval(e *event.Interval) []doc.Block {
 	r := c.runs[e.Run]
 	if r == nil {
-		return
+		return nil
 	}
 	r.elapsed = e.Elapsed
 	r.verified += e.BytesVerified
@@ -41,15 +42,17 @@ func (c *Console) interval(p *printer, e *event.Interval) {
 	if e.Seconds > 0 {
 		r.rate = 8 * float64(e.BytesVerified) / e.Seconds
 	}
-	if p.style.Terminal {
-		return
+	if c.progress.style.Terminal {
+		return nil
 	}
-	line := fmt.Sprintf("%7.1f s %13s %11s verified  %s",
-		r.elapsed, phrase.Bitrate(r.rate), phrase.Size(r.verified), phrase.Counted(r.damaged(), "mismatch"))
-	if len(c.runs) > 1 {
-		line += "  " + shortened(r.peer, max(12, p.width()-len(line)-2))
-	}
-	p.line(line)
+	return []doc.Block{doc.Drawing(func(width int) [][]doc.Span {
+		line := fmt.Sprintf("%7.1f s %13s %11s verified  %s",
+			r.elapsed, phrase.Bitrate(r.rate), phrase.Size(r.verified), phrase.Counted(r.damaged(), "mismatch"))
+		if len(c.runs) > 1 {
+			line += "  " + shortened(r.peer, max(12, width-len(line)-2))
+		}
+		return [][]doc.Span{{{Text: line}}}
+	})}
 }
 
 // damaged counts mismatches so far. Their events may be ahead of the intervals.

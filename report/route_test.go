@@ -28,6 +28,8 @@ func phases(count, flowsEach int, each int64) (flows []event.Flow) {
 	return flows
 }
 
+func hintOf(s *event.Summary) *routeHint { return newResult(s, screenDetail).routeHint() }
+
 func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 	const (
 		strong, weak = "suggests one bad route", "may be chance"
@@ -40,24 +42,21 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 		return flows
 	}
 	for name, c := range map[string]struct {
+		// flags is one of those that the setup records.
 		flags       string
 		connections int64
 		flows       []event.Flow
 		// says is empty where there must be no hint.
 		says, line string
 	}{
-		"two of 16": {"-P 16 -t 10s", 16, damagedFlows(0, 2, 10, second), strong, "-t 10s -P 64 --cport 40003"},
-		"pinned already": {
-			"--cport 40000", 16, damagedFlows(0, 4, 10, second), "-P 1 --cport 40003", "-P 32 --cport 40003",
+		"two of 16": {"", 16, damagedFlows(0, 2, 10, second), strong, "-P 64 --cport 40003"},
+		"a port": {
+			"", 16, damagedFlows(0, 4, 10, second), "-P 1 --cport 40003", "-P 32 --cport 40003",
 		},
 		"many already": {"-P 400", 400, damagedFlows(0, 100, 10, second), strong, "-P 400 --cport 40003"},
 		"one mismatch": {"", 16, damagedFlows(0, 1, 1, 0), "", ""},
 		"one burst":    {"", 16, damagedFlows(0, 1, 50, 0), "", ""},
 		"by chance":    {"", 16, damagedFlows(0, 3, 2, second), "", ""},
-		"a quoted flag": {
-			"--payload-file 'a -P 3 b'", 16, damagedFlows(0, 4, 10, second), strong,
-			"--payload-file 'a -P 3 b' -P 32 --cport 40003",
-		},
 		"the last port": {
 			"", 16, changed(damagedFlows(0, 1, 10, second), func(f *event.Flow) { f.SourcePort = 65535 }),
 			strong, "-P 128 --cport 65408",
@@ -68,9 +67,9 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 			}), "NAT or a proxy changes the source ports", "-P 32 --cport 40003",
 		},
 		"IPv6 from the listener": {
-			"-R", 16, changed(damagedFlows(0, 4, 10, second), func(f *event.Flow) {
+			"", 16, changed(damagedFlows(0, 4, 10, second), func(f *event.Flow) {
 				f.Direction, f.Sender.Local = event.Reverse, "[2001:db8::2]:20165"
-			}), "has enough connections", "-R -P 32",
+			}), "enough connections", "-P 32",
 		},
 		"no ports": {
 			"", 16, changed(damagedFlows(0, 4, 10, second), func(f *event.Flow) { f.SourcePort = 0 }), "", "",
@@ -89,21 +88,27 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := summaryOf(event.Corrupt, 0)
-			s.Command, s.Connections, s.Flows = strings.TrimSpace("wireproof send beta "+c.flags), c.connections,
-				c.flows
+			s.Connections, s.Flows, s.Setup.Churn = c.connections, c.flows, c.flags == "--shape all"
+			switch c.flags {
+			case "-P 400":
+				s.Setup.Parallel = 400
+			case "--bidir":
+				s.Pairs = append(s.Pairs, event.Pair{Sender: beta, Receiver: alpha})
+			}
 			for _, flow := range c.flows {
 				s.Mismatches += flow.Mismatches
 			}
-			got := fewConnections(s)
-			if (got.Text == "") != (c.says == "") || !strings.Contains(plainSpaces(got.Text), c.says) {
-				t.Errorf("want %q, got %q", c.says, got.Text)
+			hint := hintOf(s)
+			text, command := hint.String()+hint.step().purpose, hint.step().command
+			if (text == "") != (c.says == "") || !strings.Contains(text, c.says) {
+				t.Errorf("want %q, got %q", c.says, text)
 			}
-			if c.line != "" && got.Command != "wireproof send beta "+c.line {
-				t.Errorf("want %q, got %q", c.line, got.Command)
+			if c.line != "" && command != s.Setup.Unpinned+" "+c.line {
+				t.Errorf("want %q, got %q", c.line, command)
 			}
 			s.Mismatches++
-			if partial := fewConnections(s); partial.Text != "" {
-				t.Errorf("with connections left out: %q", partial.Text)
+			if partial := hintOf(s); partial != nil {
+				t.Errorf("with connections left out: %q", partial)
 			}
 		})
 	}
@@ -112,11 +117,11 @@ func TestARouteIsHintedOnlyWhereItShows(t *testing.T) {
 func TestABadBackendIsNoBadRoute(t *testing.T) {
 	s := summaryOf(event.Corrupt, 20)
 	s.Flows = damagedFlows(0, 2, 10, time.Second)
-	if fewConnections(s).Text == "" {
+	if hintOf(s) == nil {
 		t.Fatal("with one receiver there is no hint")
 	}
 	s.Pairs = append(s.Pairs, event.Pair{Sender: alpha, Receiver: event.Node{Name: "gamma"}, Verdict: event.Intact})
-	if got := fewConnections(s); got.Text != "" {
-		t.Errorf("with two backends: %q", got.Text)
+	if got := hintOf(s); got != nil {
+		t.Errorf("with two backends: %q", got)
 	}
 }

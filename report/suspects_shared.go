@@ -16,9 +16,9 @@ func sharedLine(s *event.Shared) string {
 		return fmt.Sprintf("%s: data changed on %d of those %s",
 			scopeText(*s.Label), s.Corrupt, phrase.Counted(s.Corrupt+s.Intact, "pair"))
 	}
-	name, it := "hop "+listed(s.Hops, maxTextItems), "it"
+	name, it := "hop "+listed(s.Hops, textDetail.items), "it"
 	if len(s.Hops) > 1 {
-		name, it = "one of the hops "+listed(s.Hops, maxTextItems), "them"
+		name, it = "one of the hops "+listed(s.Hops, textDetail.items), "them"
 	}
 	if s.Label != nil {
 		name += ", on " + scopeText(*s.Label)
@@ -34,7 +34,7 @@ func sharedLine(s *event.Shared) string {
 }
 
 func scopeText(l event.LabelScope) string {
-	group, other := unbroken(l.Key+"="+l.Value), unbroken(l.Key+"="+l.Other)
+	group, other := l.Key+"="+l.Value, l.Key+"="+l.Other
 	switch l.Scope {
 	case event.ScopeFromTo:
 		return "the path from " + group + " to " + other

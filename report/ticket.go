@@ -1,164 +1,124 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/facts"
 	"wireproof/internal/phrase"
-	"wireproof/internal/printable"
+	"wireproof/report/doc"
 	"wireproof/report/ledger"
 )
 
-// ticket is the result as one paragraph for a stranger, such as a vendor's
-// support.
-func ticket(r *ledger.Report) string {
-	sentences := placedTicket(r)
-	if sentences == nil {
-		sentences = ticketSentences(r)
-	}
-	sentences = slices.Insert(sentences, 0, injectedText(&r.Summary))
-	return printable.Line(strings.Join(strings.Fields(plainSpaces(strings.Join(sentences, " "))), " "))
+// ticket holds the clauses and sentences that ticket.tmpl puts together. It names each node in full.
+type ticket struct {
+	Report *ledger.Report
+	// Places say where the damage happens, if that is known. They then come first.
+	Places []string
+	// Example is the first mismatch, if there is one.
+	Example *example
+
+	Protocol, Between, Period                  string
+	CorruptPairs, Suspects, Reasons, Datagrams string
+	Injected, Discarded, ChecksumErrors        string
+	Route, FewConnections, Bound, Untested     string
 }
 
-func ticketSentences(r *ledger.Report) []string {
-	sentences := []string{ticketOpening(r), ticketResult(r)}
-	if len(r.Pairs) > 1 {
-		sentences = append(sentences, known("The suspects: %s.", ticketSuspects(&r.Summary)))
-	}
-	for _, first := range pickEvidence(r, 1) {
-		sentences = append(sentences, ticketExample(first)...)
-	}
-	sentences = append(sentences, ticketRoute(&r.Summary), ticketChecksumErrors(&r.Summary))
-	sentences = append(sentences, fewConnections(&r.Summary).Text, loopbackText(&r.Summary), proofText(&r.Summary))
-	for _, triage := range r.Triages {
-		conclusion := strings.TrimSuffix(triage.Conclusion, ".")
-		sentences = append(sentences, "Changing one setting at a time showed: "+conclusion+".")
-	}
-	return sentences
+type example struct {
+	Mismatch                                  *event.Mismatch
+	Time, Where, What, ChecksumClue, Captures string
 }
 
-func ticketSuspects(s *event.Summary) string {
-	suspects, more := some(suspectLines(s), 3)
-	return strings.Join(suspects, "; ") + known("; and %d more", more)
-}
-
-func ticketOpening(r *ledger.Report) string {
-	if r.Runs == 0 && len(r.Retests) > 0 {
-		return "Trino or Presto logged checksum failures on data that it sent between nodes over TCP."
+func ticketView(r *ledger.Report) doc.Block {
+	v := newResult(&r.Summary, pageDetail)
+	v.names = nil
+	errs := v.checksumErrors()
+	t := ticket{
+		Report: r, Places: ticketPlaces(r.Locates),
+		Protocol: v.protocol(), Between: v.between(), Period: period(r),
+		CorruptPairs: v.ticketPairs(), Suspects: strings.Join(abridged(v.suspectLines(), 3), "; "),
+		Reasons: listed(v.reasons(), 2), Datagrams: datagramCounts(r.Datagrams),
+		Injected: v.injected(), ChecksumErrors: errs.remark(),
+		Route: v.ticketRoute(), FewConnections: v.routeHint().String(), Untested: v.untested(),
 	}
-	where := ""
-	if len(r.Pairs) == 1 {
-		where = " from " + nodeText(r.Pairs[0].Sender) + " to " + nodeText(r.Pairs[0].Receiver)
-	} else if nodes := len(resultsByNode(r.Pairs)); nodes == 2 {
-		where = " between " + nodeText(r.Pairs[0].Sender) + " and " + nodeText(r.Pairs[0].Receiver)
-	} else if nodes > 2 {
-		where = " between " + phrase.Counted(nodes, "node")
-	}
-	return fmt.Sprintf("We sent checksummed data %s%s with wireproof%s, and verified %s.", protocolText(&r.Summary),
-		where+known(", through %s,", r.Via), known(" (%s)", period(r)), phrase.Size(r.BytesVerified))
-}
-
-func ticketResult(r *ledger.Report) string {
-	changed := "Data arrived changed"
-	if r.Mismatches > 0 {
-		changed += " in " + phrase.Counted(r.Mismatches, "message")
-	}
-	if discardedByTCP(&r.Summary) {
-		return discardedHeadline(&r.Summary) + ". " + discardedText(&r.Summary)
-	}
-	switch corrupt := pairsWith(r.Pairs, event.Corrupt); {
-	case r.Verdict == event.Intact && r.UDP:
-		return "Every datagram that arrived was unchanged (" + datagramsText(r.Datagrams) + ")."
+	switch {
+	case errs.discarded:
+		t.Discarded, t.ChecksumErrors = v.headline()+". "+t.ChecksumErrors, ""
+	case r.Verdict == event.Corrupt:
+		t.ChecksumErrors = phrase.Known("Meanwhile the host-wide count of TCP checksum errors rose %s.", errs.OnHosts)
 	case r.Verdict == event.Intact:
-		return "All of it arrived unchanged at the application."
-	case r.Verdict != event.Corrupt:
-		return "No damage was seen, but the test is incomplete" + known(": %s", listed(reasons(&r.Summary), 2)) + "."
-	case len(corrupt) == 0 || len(r.Pairs) == 1 && r.Runs > 0:
-		return changed + "."
-	case len(corrupt) == 1:
-		return fmt.Sprintf("%s, from %s to %s.", changed, nodeText(corrupt[0].Sender), nodeText(corrupt[0].Receiver))
-	default:
-		return fmt.Sprintf("%s, on %s of %s.", changed, phrase.Grouped(len(corrupt)),
-			phrase.Counted(len(r.Pairs), "directed pair"))
+		t.Bound = v.bound()
 	}
+	if slices.ContainsFunc(r.Suspects, isShared) {
+		t.Places = append(t.Places, "We suspect "+t.Suspects+".")
+	}
+	for _, m := range pickEvidence(r, 1) {
+		t.Example = newExample(m)
+	}
+	return doc.Quote{ID: "ticket", Caption: "To paste into a ticket", Text: prose("ticket", t)}
 }
 
-func ticketExample(m *event.Mismatch) []string {
-	what := cmp.Or(m.Headline(), "data changed")
+func newExample(m *event.Mismatch) *example {
+	e := &example{
+		Mismatch: m, Time: facts.Time(m.Time), Where: fromTo(m.Sender, m.Receiver), What: whatChanged(m),
+		ChecksumClue: checksumClue(m),
+		// The directory means nothing to a stranger.
+		Captures: strings.Join(facts.Captures(m, filepath.Base), " and "),
+	}
 	// In a mesh, a mismatch names the ports that its nodes listen on.
-	where := "from " + nodeText(m.Sender) + " to " + nodeText(m.Receiver)
 	if m.Flow != nil {
-		where = "on the connection " + flowText(*m.Flow)
+		e.Where = "on the connection " + socketsText(*m.Flow)
 	}
-	sentences := []string{fmt.Sprintf("At %s, %s, %s.", utc(m.Time), where, what)}
-	if m.ChecksumNeutral {
-		sentences = append(sentences, "That change keeps the 16-bit TCP checksum, so TCP could not have detected it.")
-	}
-	for _, clue := range m.Clues {
-		// This clue names every place that could have made the change, a router included.
-		if clue.Kind == event.ClueChecksumChanged && !m.Discarded && m.Injected == "" {
-			sentences = append(sentences, clue.Text)
-		}
-	}
-	return append(append(sentences, ticketCaptures(m)...), m.Notes...)
+	return e
 }
 
-func ticketChecksumErrors(s *event.Summary) string {
-	if s.Verdict != event.Corrupt {
-		return cmp.Or(unsettledText(s), notOursText(s), caughtByTCP(s))
-	} else if len(followedUp(s, event.Ours)) > 0 {
-		return ""
-	}
-	return known("Meanwhile the host-wide count of TCP checksum errors rose %s.", listed(checksumRises(s), 5))
+func fromTo(sender, receiver event.Node) string {
+	return fmt.Sprintf("from %s to %s", sender, receiver)
 }
 
-// protocolText completes "We sent checksummed data".
-func protocolText(s *event.Summary) string {
+// protocol completes "We sent checksummed data".
+func (v result) protocol() string {
 	onUnix := func(pair event.Pair) bool { return strings.HasPrefix(pair.Receiver.Address, "unix:") }
 	switch {
-	case s.UDP:
+	case v.UDP:
 		return "in UDP datagrams, with UDP's own checksum off,"
-	case strings.HasPrefix(s.Via, "unix:") || slices.ContainsFunc(s.Pairs, onUnix):
+	case strings.HasPrefix(v.Via, "unix:") || slices.ContainsFunc(v.Pairs, onUnix):
 		return "over a Unix socket"
 	}
 	return "over TCP"
 }
 
-// placedTicket is the ticket for a result that says where the damage happens, and begins with that. It
-// is nil unless locate found damage, or a mesh named a hop or a label.
-func placedTicket(r *ledger.Report) (sentences []string) {
-	for _, l := range r.Locates {
-		if l.Spread == event.SpreadNone || l.Conclusion == "" {
-			continue
-		}
-		sentences = append(sentences, fmt.Sprintf("From %s to %s, %s", nodeText(l.Sender), nodeText(l.Receiver),
-			strings.Replace(l.Conclusion, "The ", "the ", 1)))
-		if bad, clean := l.FlowsIn(event.FlowBad), l.FlowsIn(event.FlowClean); len(bad) > 0 && len(clean) > 0 {
-			sentences = append(sentences,
-				"One bad flow is "+tuple(l, bad[0])+", and one clean flow "+tuple(l, clean[0])+".")
-		}
+func (v result) between() string {
+	switch {
+	case len(v.Pairs) == 0:
+		return ""
+	case len(v.Pairs) == 1:
+		return fromTo(v.Pairs[0].Sender, v.Pairs[0].Receiver)
+	case len(v.nodes) == 2:
+		return fmt.Sprintf("between %s and %s", v.Pairs[0].Sender, v.Pairs[0].Receiver)
 	}
-	if slices.ContainsFunc(r.Suspects, isShared) {
-		sentences = append(sentences, "We suspect "+ticketSuspects(&r.Summary)+".")
-	}
-	if sentences == nil {
-		return nil
-	}
-	sentences = append(sentences, ticketResult(r))
-	for _, first := range pickEvidence(r, 1) {
-		sentences = append(sentences, ticketExample(first)[0])
-	}
-	return append(sentences, ticketOpening(r), loopbackText(&r.Summary))
+	return "between " + phrase.Counted(len(v.nodes), "node")
 }
 
-// ticketRoute gives the route of the first damaged connection of a single test.
-func ticketRoute(s *event.Summary) string {
-	if isMesh(s.Pairs) || len(s.Routes) == 0 || len(s.Routes[0].Hops) < 2 {
+// ticketPairs says which pairs are corrupt, unless the ticket has named the only one.
+func (v result) ticketPairs() string {
+	switch corrupt := pairsWith(v.Pairs, event.Corrupt); {
+	case len(corrupt) == 0 || len(v.Pairs) == 1 && v.hadTraffic():
+		return ""
+	case len(corrupt) == 1:
+		return fromTo(corrupt[0].Sender, corrupt[0].Receiver)
+	default:
+		return fmt.Sprintf("on %s of %s", phrase.Grouped(len(corrupt)), phrase.Counted(len(v.Pairs), "directed pair"))
+	}
+}
+
+// ticketRoute gives the port and the route of the first damaged connection of a single test.
+func (v result) ticketRoute() string {
+	if v.isMesh() || len(v.Routes) == 0 || len(v.Routes[0].Hops) < 2 {
 		return ""
 	}
-	first := s.Routes[0]
-	return fmt.Sprintf("Probes from the damaged source port %d went by %s.", first.SourcePort, hopsText(first.Route))
+	return fmt.Sprintf("%d went by %s", v.Routes[0].SourcePort, hopsText(v.Routes[0].Route))
 }

@@ -1,167 +1,99 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
-	"wireproof/internal/event"
+	"wireproof/internal/facts"
 	"wireproof/internal/phrase"
-	"wireproof/internal/printable"
+	"wireproof/report/doc"
 )
 
-// Every format words a result the same way, with the functions of this file.
+func size(bytes int64) string { return doc.Unbroken(phrase.Size(bytes)) }
 
-func nodeText(node event.Node) string { return printable.Line(node.String()) }
+func counted[N int | int64](n N, noun string) string { return doc.Unbroken(phrase.Counted(n, noun)) }
 
-// unbroken keeps a short text, such as a node's name and address, from being wrapped.
-func unbroken(text string) string {
-	if len(text) > 60 {
-		return text
+func share(part, whole int64) string {
+	percent := 100 * float64(part) / float64(max(1, whole))
+	if percent < 0.01 {
+		return "under 0.01%"
 	}
-	return strings.ReplaceAll(text, " ", nbsp)
+	return fmt.Sprintf("%.2f%%", percent)
 }
 
-func plainSpaces(text string) string { return strings.ReplaceAll(text, nbsp, " ") }
-
-func pairText(sender, receiver event.Node) string {
-	return unbroken(nodeText(sender)) + " " + unbroken("-> "+nodeText(receiver))
-}
-
-// pairResult says what became of a pair.
-func pairResult(pair *event.Pair) string {
+func duration(seconds float64) string {
 	switch {
-	case pair.Verdict == event.Corrupt && pair.BytesVerified == 0:
-		return phrase.Counted(pair.Mismatches, "mismatch")
-	case pair.Verdict == event.Corrupt:
-		return phrase.Counted(pair.Mismatches, "mismatch") + ", " + phrase.Size(pair.BytesVerified) + " verified"
-	case pair.Verdict == event.Intact:
-		return "intact, " + phrase.Size(pair.BytesVerified) + " verified"
+	case seconds < 0.9995:
+		return fmt.Sprintf("%.3g ms", 1000*seconds)
+	case seconds < 120:
+		return strings.Replace(fmt.Sprintf("%.1f s", seconds), ".0 ", " ", 1)
+	case seconds < 1e9:
+		return (time.Duration(seconds+0.5) * time.Second).String()
 	default:
-		return cmp.Or(pair.Reason, "incomplete, "+phrase.Size(pair.BytesVerified)+" verified")
+		return fmt.Sprintf("%.0f s", seconds)
 	}
 }
 
-// headline is the text after the verdict, on the first line.
-func headline(s *event.Summary) string { return cmp.Or(discardedHeadline(s), plainHeadline(s)) }
-
-func plainHeadline(s *event.Summary) string {
+// timeSpan writes the date once if both times have the same.
+func timeSpan(from, to time.Time) string {
+	const clock = "15:04:05.000"
+	from, to = from.UTC(), to.UTC()
 	switch {
-	case s.Verdict == event.Intact:
-		return "every byte sent was verified"
-	case s.Verdict != event.Corrupt && s.BytesVerified == 0:
-		return "nothing was verified"
-	case s.Verdict != event.Corrupt:
-		return "no damage was seen, but part of the test was lost"
+	case from.Equal(to):
+		return facts.Time(from)
+	case from.Format(time.DateOnly) == to.Format(time.DateOnly):
+		return from.Format(time.DateOnly+" "+clock) + " to " + to.Format(clock) + " UTC"
 	}
-	text := "data arrived changed"
-	if s.Mismatches > 0 {
-		text = phrase.Counted(s.Mismatches, "mismatch")
-	}
-	if isMesh(s.Pairs) {
-		text += onCorruptPairs(s)
-	} else if s.Mismatches > 0 {
-		text = "data arrived changed (" + text + ")"
-	}
-	if s.Injected != "" {
-		text += ", injected on purpose"
-	}
-	return text
+	return facts.Time(from) + " to " + facts.Time(to)
 }
 
-// onCorruptPairs counts a mesh's corrupt pairs, after a verb. For a single run it is empty.
-func onCorruptPairs(s *event.Summary) string {
-	if !isMesh(s.Pairs) {
-		return ""
+// some returns at most limit of the items.
+func some[T any](items []T, limit int) []T { return items[:min(limit, len(items))] }
+
+// lines words limit of the items, and then counts the rest, unless that is just one.
+func lines[T any](items []T, limit int, word func(T) string) (words []string) {
+	if len(items) == limit+1 {
+		limit++
 	}
-	corrupt := countVerdicts(s.Pairs)[event.Corrupt]
-	return fmt.Sprintf(" on %s of %s", phrase.Grouped(corrupt), phrase.Counted(len(s.Pairs), "pair"))
+	for _, item := range some(items, limit) {
+		words = append(words, word(item))
+	}
+	if len(items) > limit {
+		words = append(words, "and "+phrase.Grouped(len(items)-limit)+" more")
+	}
+	return words
 }
 
-// figures lists what was tested, and how much.
-func figures(s *event.Summary) []Row {
-	rows := append(pairRows(s.Pairs), Row{"via", s.Via})
-	if s.BytesVerified == 0 && s.WireBytes == 0 && s.Seconds == 0 {
-		return rows
-	}
-	rows = append(rows, Row{"verified", exactSize(s.BytesVerified) + " in " + duration(s.Seconds)})
-	if s.Verdict != event.Intact && s.BytesSent > s.BytesVerified {
-		rows = append(rows, Row{"sent", exactSize(s.BytesSent)})
-	}
-	if s.WireBytes > 0 {
-		rows = append(rows, Row{"on the wire", exactSize(s.WireBytes)})
-	}
-	speed := rate(s.BytesVerified, s.Seconds) + " verified"
-	if s.Connections > 0 && s.Role != event.Coordinator {
-		speed += ", over " + phrase.Counted(s.Connections, connectionNoun(s))
-	}
-	rows = append(rows, Row{"rate", speed}, Row{"datagrams", datagramsText(s.Datagrams)})
-	if isMesh(s.Pairs) {
-		least := leastTested(s.Pairs)
-		text := phrase.Size(least.BytesVerified) + ", " + pairText(least.Sender, least.Receiver)
-		rows = append(rows, Row{"least tested", text})
-	}
-	return append(rows, Row{"by pattern", patternsText(s.Patterns)}, Row{"retries", retriesText(s.Retries)},
-		Row{"dumps", known("%d kept; 'wireproof diff DUMP' shows both halves", s.Dumps)})
+// abridged is lines for items that are words already.
+func abridged(words []string, limit int) []string {
+	return lines(words, limit, func(word string) string { return word })
 }
 
-func pairRows(pairs []event.Pair) []Row {
-	if isMesh(pairs) {
-		counts := countVerdicts(pairs)
-		var parts []string
-		for _, verdict := range []event.Verdict{event.Corrupt, event.Incomplete, event.Intact} {
-			if counts[verdict] > 0 {
-				parts = append(parts, phrase.Grouped(counts[verdict])+" "+string(verdict))
-			}
-		}
-		return []Row{{"pairs", strings.Join(parts, ", ")}}
+func listed(words []string, limit int) string { return strings.Join(abridged(words, limit), ", ") }
+
+// labelled gives each value the same label.
+func labelled(label string, values []string) (fields doc.Fields) {
+	for _, value := range values {
+		fields = append(fields, doc.Field{Label: label, Value: value})
 	}
-	var rows []Row
-	for i := range pairs {
-		text := pairText(pairs[i].Sender, pairs[i].Receiver)
-		if len(pairs) > 1 {
-			text += ": " + unbroken(pairResult(&pairs[i]))
-		}
-		rows = append(rows, Row{"pair", text})
-	}
-	return rows
+	return fields
 }
 
-func leastTested(pairs []event.Pair) event.Pair {
-	return slices.MinFunc(pairs, func(a, b event.Pair) int { return cmp.Compare(a.BytesVerified, b.BytesVerified) })
+// titledList is nothing if it has no items.
+func titledList(title string, items []string) []doc.Block {
+	if len(items) == 0 {
+		return nil
+	}
+	return []doc.Block{doc.Heading(title), doc.List{Items: items}}
 }
 
-// patternsText counts mismatches by pattern, and is empty if there are none.
-func patternsText(patterns []event.PatternCount) string {
-	sorted := slices.SortedStableFunc(slices.Values(patterns), func(a, b event.PatternCount) int {
-		return cmp.Compare(b.Mismatches, a.Mismatches)
-	})
-	var hit, missed []string
-	for _, p := range sorted {
-		if p.Mismatches > 0 {
-			hit = append(hit, unbroken(phrase.Grouped(p.Mismatches)+" in "+p.Pattern))
-		} else if p.BytesVerified > 0 {
-			missed = append(missed, p.Pattern)
-		}
+// shortened cuts from the middle, since names in a cluster differ at either end.
+func shortened(text string, limit int) string {
+	runes := []rune(doc.Line(text))
+	if len(runes) <= limit {
+		return string(runes)
 	}
-	if len(hit) == 0 || len(missed) == 0 {
-		return strings.Join(hit, ", ")
-	}
-	return strings.Join(hit, ", ") + "; none in " + strings.Join(missed, ", ")
-}
-
-func retriesText(r *event.Retries) string {
-	if r == nil || *r == (event.Retries{}) {
-		return ""
-	}
-	return joined(phrase.Counted(r.Recovered, "frame")+" recovered", phrase.Grouped(r.Failed)+" failed every time",
-		known("%d cut short by the end of the run", r.Unfinished))
-}
-
-func connectionNoun(s *event.Summary) string {
-	if s.UDP {
-		return "flow"
-	}
-	return "connection"
+	head := (limit - 2) / 2
+	return string(runes[:head]) + ".." + string(runes[len(runes)-(limit-2-head):])
 }

@@ -64,12 +64,13 @@ func NewID() string {
 }
 
 // Command is the shell line that repeats the job.
-func (j Job) Command() string {
-	words := j.Words
-	if words == nil {
-		words = []string{"wireproof", "send", j.Address}
+func (j Job) Command() string { return printable.Command(slices.Concat(j.words(), j.Test.Args())...) }
+
+func (j Job) words() []string {
+	if j.Words == nil {
+		return []string{"wireproof", "send", j.Address}
 	}
-	return printable.Command(slices.Concat(words, j.Test.Args())...)
+	return j.Words
 }
 
 // Dialer is the way that the job's flags say to dial a control connection.
@@ -111,6 +112,14 @@ func (j Job) ports() (ports []int) {
 // Dial runs a job as the client. It emits every event but the summary, which it
 // returns. An error means that the test could not run. The end of ctx drains the run.
 func Dial(ctx context.Context, end End, job Job) (*event.Summary, error) {
+	summary, err := dialJob(ctx, end, job)
+	if summary != nil {
+		summary.Setup = job.setup(summary)
+	}
+	return summary, err
+}
+
+func dialJob(ctx context.Context, end End, job Job) (*event.Summary, error) {
 	job.Test = job.Test.Seeded()
 	open := control.Open{
 		Run: NewID(), Parent: job.Parent, Test: job.Test, FileSize: len(job.File), Injected: job.Injected,

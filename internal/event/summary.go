@@ -31,6 +31,8 @@ type Summary struct {
 	// Command is the shell line that runs the same test.
 	Command string `json:"command,omitempty"`
 	Seed    Hex64  `json:"seed,omitempty"`
+	// Setup is that of Command. Only the dialling side of a run knows it.
+	Setup *Setup `json:"setup,omitempty"`
 	// Via is the address that was dialled, where that is not the receiver's own.
 	Via string `json:"via,omitempty"`
 	// Loopback says that the data never left one host.
@@ -55,6 +57,19 @@ type Summary struct {
 
 // Name implements Event.
 func (*Summary) Name() string { return "summary" }
+
+// Setup holds the settings that a result is read by, and the commands that may follow it.
+type Setup struct {
+	// Parallel counts the connections that are open at once in each direction. With Churn, new ones keep opening.
+	Parallel int  `json:"parallel"`
+	Churn    bool `json:"churn,omitempty"`
+	// Unpinned is a corrupt test's command less -P, --cport, --bidir and a shape that churns.
+	Unpinned string `json:"unpinned_command,omitempty"`
+	// Longer runs an intact test for ten times as long.
+	Longer string `json:"longer_command,omitempty"`
+	// Locate searches the path of a corrupt test, if locate can.
+	Locate string `json:"locate_command,omitempty"`
+}
 
 // Pair is the result for one direction between two nodes.
 type Pair struct {

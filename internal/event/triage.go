@@ -29,8 +29,11 @@ type Triage struct {
 	Conclusion string    `json:"conclusion"`
 	// Reproduce is the shortest send line that shows the fault.
 	Reproduce string `json:"reproduce,omitempty"`
+	// Locate is the line that would name the hop, where the fault depends on the route.
+	Locate string `json:"locate_command,omitempty"`
 	// Avoid lists the flags under which the fault went away.
 	Avoid []string `json:"avoid,omitempty"`
+	// Notes are whole sentences. A second line is a command.
 	Notes []string `json:"notes,omitempty"`
 
 	// Baseline is the test that the overlays change, if one showed damage.

@@ -1,8 +1,7 @@
-// Package facts words what a vendor asks about a host, the same way in reports and in dumps.
+// Package facts words what a vendor asks about a mismatch and its hosts, the same way in reports, diffs and dumps.
 package facts
 
 import (
-	"iter"
 	"maps"
 	"slices"
 
@@ -10,34 +9,46 @@ import (
 	"wireproof/internal/phrase"
 )
 
-// Host yields a label and a value for each fact that was read. The values hold a peer's text as it came.
-func Host(h event.Host, withOffloads bool) iter.Seq2[string, string] {
-	var rows [][2]string
-	add := func(label string, parts ...string) { rows = append(rows, [2]string{label, phrase.Joined(parts...)}) }
-	addInterface := func(label string, i event.Interface, mss int) {
-		add(label, i.Name, phrase.Known("driver %s", i.Driver),
-			phrase.Known("MTU %d", i.MTU), phrase.Known("MSS %d", mss))
-		if withOffloads {
-			add("offloads on", offloads(i.Offloads, true)...)
-			add("offloads off", offloads(i.Offloads, false)...)
-		}
+// Fact is a labelled value, which holds a peer's text as it came. A Routine one is as it nearly always is, or
+// matters only to someone who checks the evidence, so a short account leaves it out.
+type Fact struct {
+	Label, Value string
+	Routine      bool
+}
+
+// list leaves out the facts that have no value.
+type list []Fact
+
+func (l *list) addFact(fact Fact) {
+	if fact.Value != "" {
+		*l = append(*l, fact)
 	}
-	add("labels", labels(h.Labels)...)
-	add("system", h.Kernel, phrase.Known("wireproof %s", h.Version))
+}
+
+func (l *list) add(label string, parts ...string) {
+	l.addFact(Fact{label, phrase.Joined(parts...), false})
+}
+func (l *list) addRoutine(label, value string) { l.addFact(Fact{label, value, true}) }
+
+// Host gives each fact that was read of a host.
+func Host(h event.Host) []Fact {
+	var l list
+	addInterface := func(label string, i event.Interface, mss int) {
+		l.add(label, i.Name, phrase.Known("driver %s", i.Driver),
+			phrase.Known("MTU %d", i.MTU), phrase.Known("MSS %d", mss))
+		l.addRoutine("offloads on", phrase.Joined(offloads(i.Offloads, true)...))
+		l.addRoutine("offloads off", phrase.Joined(offloads(i.Offloads, false)...))
+	}
+	l.add("labels", labels(h.Labels)...)
+	l.add("system", h.Kernel, phrase.Known("wireproof %s", h.Version))
 	routed := event.Interface{Name: h.Interface, Driver: h.Driver, MTU: h.MTU, Offloads: h.Offloads}
 	addInterface("interface", routed, h.MSS)
 	for _, lower := range h.Lower {
 		addInterface("below it", lower, 0)
 	}
-	add("TCP", counted(h.Retransmissions, "retransmission"), counted(h.TCPChecksumErrors, "checksum error"))
-	add("NIC errors", counters(h.NICErrors)...)
-	return func(yield func(label, value string) bool) {
-		for _, row := range rows {
-			if row[1] != "" && !yield(row[0], row[1]) {
-				return
-			}
-		}
-	}
+	l.add("TCP", counted(h.Retransmissions, "retransmission"), counted(h.TCPChecksumErrors, "checksum error"))
+	l.add("NIC errors", counters(h.NICErrors)...)
+	return l
 }
 
 // Socket words one end's view of a connection.

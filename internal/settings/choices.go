@@ -21,6 +21,9 @@ const (
 	AllShapes  Shape = "all"
 )
 
+// Churns says that the shape keeps opening new connections.
+func (s Shape) Churns() bool { return s == Churn || s == AllShapes }
+
 // Shapes lists the shapes that AllShapes rotates through.
 func Shapes() []Shape { return []Shape{Saturate, Burst, Trickle, Sizes, SlowReader, Churn} }
 

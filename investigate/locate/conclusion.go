@@ -26,11 +26,11 @@ func conclusionOf(l *event.Locate) string {
 		sentences = append(sentences, placeSentences(place, i == 0)...)
 	}
 	if l.Unexplained > 0 {
-		sentences = append(sentences, fmt.Sprintf("For %s on other routes, the hop is not shown.",
+		sentences = append(sentences, fmt.Sprintf("For %s on other routes, we could not identify the router.",
 			phrase.Counted(l.Unexplained, "bad flow")))
 	}
 	if len(l.Places) == 0 && l.Spread != event.SpreadNone {
-		sentences = append(sentences, "The hop is not shown.")
+		sentences = append(sentences, "We could not identify the router.")
 	}
 	sentences = append(sentences, spreadSentence(l), whyUnplaced(l), quotesSentence(l))
 	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")

@@ -6,10 +6,11 @@ import (
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
+	"wireproof/run"
 )
 
-// shortestLine takes every flag off the baseline that the fault can do without.
-func (s *search) shortestLine() string {
+// shortestJob takes every flag off the baseline that the fault can do without.
+func (s *search) shortestJob() run.Job {
 	test, keep := s.smallestTest()
 	spare := slices.DeleteFunc(test.Changed(settings.Default()), func(name string) bool {
 		return slices.Contains(keep, name)
@@ -33,7 +34,7 @@ func (s *search) shortestLine() string {
 	}
 	job := s.Job
 	job.Test = s.base.longEnough(test)
-	return job.Command()
+	return job
 }
 
 // smallestTest returns the smallest test that has reproduced the fault, and the flags that must stay

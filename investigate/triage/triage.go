@@ -69,8 +69,12 @@ func (s *search) investigate(first *runResult) *event.Triage {
 	s.bisectRate()
 	s.markSlowTrials()
 	s.bisectConnections()
-	line := s.shortestLine()
-	return s.conclude(s.Config, line, s.stopped())
+	job := s.shortestJob()
+	result := s.conclude(s.Config, job.Command(), s.stopped())
+	if slices.Contains(result.Needs, string(FactorRoute)) || slices.Contains(result.Needs, string(FactorPorts)) {
+		result.Locate = job.LocateCommand(s.base.total.Summary())
+	}
+	return result
 }
 
 // propose makes a trial of each overlay that applies to the baseline.

@@ -3,6 +3,7 @@ package doc
 import (
 	"cmp"
 	_ "embed"
+	"fmt"
 	"html/template"
 	"io"
 	"slices"
@@ -22,10 +23,12 @@ var (
 )
 
 // Template parses HTML when it is first used. Its function "text" does what escaping does not: it
-// shows the characters that would hide or reorder text.
+// shows the characters that would hide or reorder text. "px" rounds a measure.
 func Template(source string) func() *template.Template {
 	return sync.OnceValue(func() *template.Template {
-		functions := template.FuncMap{"text": Line, "printable": printable.Line}
+		functions := template.FuncMap{
+			"text": Line, "printable": printable.Line, "px": func(n float64) string { return fmt.Sprintf("%.1f", n) },
+		}
 		return template.Must(template.New("").Funcs(functions).Parse(source))
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/printable"
+	"wireproof/report/doc"
 )
 
 // maxLinks is the most links that are drawn into one hop.
@@ -39,8 +40,16 @@ type Link struct {
 	Suspect, Within bool
 }
 
-// New returns nil if no flow was traced.
-func New(l *event.Locate) *Graph {
+// Figure draws the routes of l. It is nil if no flow was traced.
+func Figure(l *event.Locate) doc.Block {
+	g := newGraph(l)
+	if g == nil {
+		return nil
+	}
+	return doc.Figure{Text: g.table(), HTML: g.writeSVG, CSS: graphCSS}
+}
+
+func newGraph(l *event.Locate) *Graph {
 	g := &Graph{}
 	for i := range l.Flows {
 		g.add(&l.Flows[i], printable.Line(cmp.Or(l.Sender.Name, l.Sender.Address)))
@@ -129,8 +138,8 @@ func (g *Graph) any(holds func(Link) bool) bool {
 	return slices.ContainsFunc(g.Hops, func(h Hop) bool { return slices.ContainsFunc(h.Links, holds) })
 }
 
-// Notes explain the graph's gaps.
-func (g *Graph) Notes() (notes []string) {
+// notes explain the graph's gaps.
+func (g *Graph) notes() (notes []string) {
 	if g.any(func(l Link) bool { return l.To == silent }) {
 		notes = append(notes, silent+" is a hop that gave no answer.")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/golden"
+	"wireproof/report/doc"
 )
 
 // fourRoutes has a bad second branch, a silent fourth, and one hop that was not asked.
@@ -31,27 +32,26 @@ func fourRoutes() *event.Locate {
 }
 
 func TestDrawings(t *testing.T) {
-	g := New(fourRoutes())
-	var text strings.Builder
-	for _, line := range g.Text() {
-		fmt.Fprintln(&text, line.Text)
-		if line.Suspect != strings.Contains(line.Text, "> 10.2.2.2") {
-			t.Errorf("%+v", line)
+	figure := Figure(fourRoutes())
+	text := doc.Text(doc.Style{}, figure)
+	golden.Check(t, "text", text)
+	for line := range strings.Lines(doc.Text(doc.Style{Color: true}, figure)) {
+		if strings.Contains(line, "\x1b") != strings.Contains(line, "<- suspect") {
+			t.Errorf("only a suspect is painted: %q", line)
 		}
 	}
-	golden.Check(t, "text", text.String()+strings.Join(g.Notes(), "\n")+"\n")
-	html, err := g.HTML()
-	if err != nil {
+	var html strings.Builder
+	if err := newGraph(fourRoutes()).writeSVG(&html); err != nil {
 		t.Fatal(err)
 	}
-	golden.Check(t, "html", string(html))
-	if strings.Contains(string(html), "<alpha>") || strings.Contains(string(html)+text.String(), "\x1b") {
+	golden.Check(t, "html", html.String())
+	if strings.Contains(html.String(), "<alpha>") || strings.Contains(html.String()+text, "\x1b") {
 		t.Error("a node's name is not plain text")
 	}
 }
 
 func TestUntracedFlowsHaveNoGraph(t *testing.T) {
-	if g := New(&event.Locate{Flows: []event.TestedFlow{{State: event.FlowBad}}}); g != nil {
+	if g := Figure(&event.Locate{Flows: []event.TestedFlow{{State: event.FlowBad}}}); g != nil {
 		t.Errorf("%+v", g)
 	}
 }

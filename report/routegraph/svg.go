@@ -4,9 +4,10 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
+	"io"
 	"slices"
-	"strings"
-	"sync"
+
+	"wireproof/report/doc"
 )
 
 // The measures of the picture, in pixels.
@@ -22,11 +23,10 @@ const (
 var (
 	//go:embed graph.html
 	graphHTML string
-	// CSS styles what HTML returns, with the colours of the report's page.
 	//go:embed graph.css
-	CSS template.CSS
+	graphCSS template.CSS
 
-	layout = sync.OnceValue(func() *template.Template { return template.Must(template.New("graph").Parse(graphHTML)) })
+	layout = doc.Template(graphHTML)
 )
 
 type picture struct {
@@ -57,9 +57,9 @@ type edge struct {
 	Anchor string
 }
 
-// HTML draws the graph from left to right, with a column for each hop.
-func (g *Graph) HTML() (template.HTML, error) {
-	p := picture{Columns: g.columns(), Notes: g.Notes(), Unsure: g.any(func(l Link) bool { return l.Undamaged > 0 })}
+// writeSVG draws the graph from left to right, with a column for each hop.
+func (g *Graph) writeSVG(w io.Writer) error {
+	p := picture{Columns: g.columns(), Notes: g.notes(), Unsure: g.any(func(l Link) bool { return l.Undamaged > 0 })}
 	p.arrange()
 	for i, hop := range g.Hops {
 		for _, link := range hop.Links {
@@ -69,9 +69,7 @@ func (g *Graph) HTML() (template.HTML, error) {
 			p.Notes = append(p.Notes, fmt.Sprintf("%d more links lead to hop %d.", hop.Omitted, hop.Number))
 		}
 	}
-	var html strings.Builder
-	err := layout().Execute(&html, p)
-	return template.HTML(html.String()), err //nolint:gosec // the template has escaped it
+	return layout().Execute(w, p)
 }
 
 func (g *Graph) columns() []column {

@@ -4,71 +4,66 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/rivo/uniseg"
+	"wireproof/report/doc"
 )
 
-// Line is one line of a drawing.
-type Line struct {
-	Text    string
-	Suspect bool
-}
-
-// Text draws the graph as a table with a link on each line. A hop that several
-// links leave or enter is written once, and joined to them all.
-func (g *Graph) Text() []Line {
-	const firstCount = 4
-	table, suspects := [][]string{{"hop", "from", "", "to", "bad", "clean", "undamaged", ""}}, []bool{false}
+// table draws the graph with a link on each line. A hop that several links
+// leave or enter is written once, and joined to them all.
+func (g *Graph) table() []doc.Block {
+	unsure := g.any(func(l Link) bool { return l.Undamaged > 0 })
+	table := doc.Table{Columns: []doc.Column{
+		{Name: "hop", Right: true}, {Name: "from", Right: true}, {}, {Name: "to"},
+		{Name: "bad", Right: true}, {Name: "clean", Right: true},
+	}}
+	if unsure {
+		table.Columns = append(table.Columns, doc.Column{Name: "undamaged", Right: true})
+	}
+	table.Columns = append(table.Columns, doc.Column{})
 	for _, hop := range g.Hops {
 		for i, link := range hop.Links {
-			from, joint, to := hop.drawn(i)
-			number, verdict := "", ""
-			if i == 0 {
-				number = strconv.Itoa(hop.Number)
-			}
-			if link.Suspect {
-				verdict = "<- suspect"
-			} else if link.Within {
-				verdict = "<- not cleared"
-			}
-			table = append(table, []string{
-				number, from, joint, to,
-				strconv.Itoa(link.Bad), strconv.Itoa(link.Clean), strconv.Itoa(link.Undamaged), verdict,
-			})
-			suspects = append(suspects, link.Suspect)
+			table.Rows = append(table.Rows, link.row(hop.drawn(i), unsure))
 		}
 		if hop.Omitted > 0 {
-			table = append(table, []string{"", "", "", fmt.Sprintf("and %d more", hop.Omitted)})
-			suspects = append(suspects, false)
+			table.Rows[len(table.Rows)-1].Note = fmt.Sprintf("and %d more", hop.Omitted)
 		}
 	}
-	widths := make([]int, len(table[0]))
-	for _, row := range table {
-		for i, cell := range row {
-			widths[i] = max(widths[i], uniseg.StringWidth(cell))
-		}
+	blocks := []doc.Block{table}
+	for _, note := range g.notes() {
+		blocks = append(blocks, doc.Paragraph{Text: note})
 	}
-	unsure := g.any(func(l Link) bool { return l.Undamaged > 0 })
-	lines := make([]Line, len(table))
-	for n, row := range table {
-		var cells []string
-		for i, cell := range row {
-			switch pad := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)); {
-			case i == firstCount+2 && !unsure:
-			case i <= 1 || i >= firstCount && i <= firstCount+2:
-				cells = append(cells, " "+pad+cell)
-			default:
-				cells = append(cells, cell+pad)
-			}
-		}
-		lines[n] = Line{strings.TrimRight(strings.Join(cells, " "), " "), suspects[n]}
-	}
-	return lines
+	return blocks
 }
 
-// drawn returns the cells of one link, leaving out an end that the line above has.
-func (h *Hop) drawn(i int) (from, joint, to string) {
+// row adds the link's counts to the cells that draw it.
+func (l *Link) row(cells []string, unsure bool) (row doc.Row) {
+	cells = append(cells, strconv.Itoa(l.Bad), strconv.Itoa(l.Clean))
+	if unsure {
+		cells = append(cells, strconv.Itoa(l.Undamaged))
+	}
+	tone := doc.Plain
+	if l.Suspect {
+		cells, tone = append(cells, "<- suspect"), doc.Bad
+	} else if l.Within {
+		cells = append(cells, "<- not cleared")
+	}
+	for _, cell := range cells {
+		row.Cells = append(row.Cells, doc.Span{Text: cell, Tone: tone})
+	}
+	return row
+}
+
+// drawn returns the hop's number and one link, leaving out what the line above has.
+func (h *Hop) drawn(i int) []string {
+	number := ""
+	if i == 0 {
+		number = strconv.Itoa(h.Number)
+	}
+	from, joint, to := h.joined(i)
+	return []string{number, from, joint, to}
+}
+
+func (h *Hop) joined(i int) (from, joint, to string) {
 	link := h.Links[i]
 	same := func(j int) bool { return j >= 0 && j < len(h.Links) && h.Links[j].From == link.From }
 	joins := len(h.Links) > 1 && !slices.ContainsFunc(h.Links, func(l Link) bool { return l.To != link.To })

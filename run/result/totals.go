@@ -61,10 +61,14 @@ func (t *Totals) AddRun(run *event.Summary) {
 // that it keeps is that of the first run with the worst verdict.
 func (t *Totals) describe(run *event.Summary) {
 	s := &t.sum
-	if worse := s.Verdict.Worse(run.Verdict); worse != s.Verdict {
-		s.Verdict, s.Command, s.Seed = worse, cmp.Or(run.Command, s.Command), cmp.Or(run.Seed, s.Seed)
+	worse := s.Verdict.Worse(run.Verdict) != s.Verdict
+	if run.Command != "" && (worse || s.Command == "") {
+		s.Command, s.Setup = run.Command, run.Setup
 	}
-	s.Command, s.Seed = cmp.Or(s.Command, run.Command), cmp.Or(s.Seed, run.Seed)
+	if run.Seed != 0 && (worse || s.Seed == 0) {
+		s.Seed = run.Seed
+	}
+	s.Verdict = s.Verdict.Worse(run.Verdict)
 	s.Injected = cmp.Or(s.Injected, run.Injected)
 	for _, reason := range run.Reasons {
 		t.AddReason(reason)

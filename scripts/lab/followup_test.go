@@ -133,6 +133,6 @@ func TestFollowUpInAMeshWithUDPBlockedSaysWhosePairsRaisedTheCounters(t *testing
 		node.Filter("prerouting", "udp dport 20165 drop")
 	}
 	p := m.run("-n 1M -b 50M").Exits(0)
-	firstLines := m.coordinator.Sh("wireproof report", p.Log, `| sed -n 1,3p | tr '\n' ' '`)
+	firstLines := m.coordinator.Sh("wireproof report", p.Log, `| sed -n 1,12p | tr '\n' ' '`)
 	p.Want(strings.Contains(firstLines, "the pairs that n2 "))
 }

@@ -115,7 +115,7 @@ func runJobOnABadPath(c cluster, manifests string, nodes []*Host, hostsFile stri
 	c.want("job wireproof-mesh", "{.spec.backoffLimit}", "0")
 	job := c.runJob("wireproof-mesh", hostsFile).Exits(1)
 	p := c.control.Start("wireproof report <", job.Log).Exits(1)
-	p.Says("node-2 (" + nodes[1].IP + ":20165) -> node-4").Says("5 nodes were expected and 4 found")
+	p.Says("node-2 -> node-4").Says("5 nodes were expected and 4 found")
 	p.Want(regexp.MustCompile("de ad|ad be|be ef").MatchString(p.Output()))
 	c.control.Start("wireproof report --format html --show-foreign <", job.Log).Exits(1).Says("node-2")
 }

@@ -145,7 +145,7 @@ func TestMeshGivesAlternativesWhereEveryPairIsCorrupt(t *testing.T) {
 	m := newMeshWithBadSenders(New(t), 3, 3)
 	p := m.run(oneMegabyte).Exits(1)
 	p.Want(len(p.Summary().Suspects) == 2, All(p.Summary().Suspects, hasAlternatives))
-	m.coordinator.Start("wireproof report", p.Log).Exits(1).Says("More than one account")
+	m.coordinator.Start("wireproof report", p.Log).Exits(1).Says("Test more pairs")
 }
 
 func TestMeshBlamesNoPairForDamageFromTheCoordinator(t *testing.T) {

@@ -115,8 +115,9 @@ func TestTriageBlamesTheRoute(t *testing.T) {
 		// A run can put none of its connections on the bad route, or too many to tell.
 		var printed string
 		l.Await("send to print a line", func() bool {
-			p = e.Alpha.StartAsUser("wireproof send", target, "-t 2 -b 100M --shape all --on-mismatch continue --max-dumps 0")
-			printed = regexp.MustCompile("wireproof send .* -P [0-9].*").FindString(p.Exits(0, 1).Output() + p.Errors())
+			p = e.Alpha.StartAsUser("wireproof send", target, "-t 2 -b 100M --shape all --on-mismatch continue",
+				"--max-dumps 0 --report send.txt").Exits(0, 1)
+			printed = regexp.MustCompile("wireproof send .* -P [0-9].*").FindString(l.Read(p.Path("send.txt")))
 			return printed != ""
 		})
 		p.Want(!strings.Contains(printed, "--shape"))

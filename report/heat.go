@@ -1,11 +1,23 @@
 package report
 
 import (
+	_ "embed"
+	"html/template"
 	"math"
 	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
+	"wireproof/report/doc"
+)
+
+var (
+	//go:embed figures.html
+	figuresHTML string
+	//go:embed figures.css
+	figuresCSS template.CSS
+
+	figures = doc.Template(figuresHTML)
 )
 
 const (
@@ -39,24 +51,21 @@ type heatCell struct {
 	Text, Title string
 }
 
-func newHeatMap(s *event.Summary) *heatMap {
-	m := newMatrix(s, maxHeatNodes)
-	if len(m.nodes) == 0 {
-		return nil
-	}
+func (v result) heatMap() *heatMap {
+	m := v.matrix(maxHeatNodes)
 	count := float64(len(m.cells))
 	h := &heatMap{Side: math.Floor(min(max(heatWidth/count, 9), 40)), Folded: m.others > 0}
 	h.Half, h.Font, h.Whole = h.Side/2, min(13, h.Side-1), h.Side*count
-	widest, suspects := 0, shownSuspects(s)
-	for i, text := range m.labels() {
+	widest, suspects := 0, v.shownSuspects()
+	for i, text := range m.labels {
 		label := heatLabel{Text: shortened(text, 28), Title: text, At: (float64(i) + 0.5) * h.Side}
 		if i < len(m.nodes) {
 			is := func(node *event.Node) bool { return node != nil && *node == m.nodes[i] }
-			label.Title = nodeText(m.nodes[i])
+			label.Title = m.nodes[i].String()
 			label.Sends = slices.ContainsFunc(suspects, func(s event.Suspect) bool { return is(s.Sender) })
 			label.Receives = slices.ContainsFunc(suspects, func(s event.Suspect) bool { return is(s.Receiver) })
 		}
-		h.Labels, widest = append(h.Labels, label), max(widest, columns(label.Text))
+		h.Labels, widest = append(h.Labels, label), max(widest, doc.Width(label.Text))
 	}
 	margin := 0.62*h.Font*float64(widest) + 34
 	h.Left, h.Top, h.Width, h.Height = -margin, -margin, margin+h.Whole+2, margin+h.Whole+2

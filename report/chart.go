@@ -2,11 +2,14 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strings"
 	"time"
 
+	"wireproof/internal/facts"
 	"wireproof/internal/phrase"
+	"wireproof/report/doc"
 	"wireproof/report/ledger"
 )
 
@@ -30,11 +33,17 @@ type tick struct {
 	Text string
 }
 
-func newChart(r *ledger.Report) *chart {
+// chartView has no text, so only a page shows it.
+func chartView(r *ledger.Report) []doc.Block {
 	from, to := extent(r)
 	if len(r.Throughput) == 0 || !to.After(from) {
 		return nil
 	}
+	draw := func(w io.Writer) error { return figures().ExecuteTemplate(w, "chart", newChart(r, from, to)) }
+	return []doc.Block{doc.Figure{HTML: draw, CSS: figuresCSS}}
+}
+
+func newChart(r *ledger.Report, from, to time.Time) *chart {
 	x := func(t time.Time) float64 { return plotWidth * t.Sub(from).Seconds() / to.Sub(from).Seconds() }
 	c := &chart{Width: plotWidth, Height: plotHeight}
 	peak := 1.0
@@ -52,7 +61,7 @@ func newChart(r *ledger.Report) *chart {
 		c.Times = append(c.Times, tick{x(t), t.Format(tickLayout(to.Sub(from)))})
 	}
 	for _, s := range r.Damage {
-		c.Marks = append(c.Marks, tick{x(s.From), phrase.Counted(int64(s.Amount), "mismatch") + " at " + utc(s.From)})
+		c.Marks = append(c.Marks, tick{x(s.From), phrase.Counted(int64(s.Amount), "mismatch") + " at " + facts.Time(s.From)})
 	}
 	return c
 }

@@ -1,0 +1,98 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"wireproof/internal/event"
+	"wireproof/internal/facts"
+	"wireproof/internal/phrase"
+	"wireproof/report/diffview"
+	"wireproof/report/doc"
+)
+
+const (
+	maxFindings = 5
+	// openSections is how many sections of a kind a page shows unfolded.
+	openSections = 2
+)
+
+// whatChanged is the clause that says most about a mismatch.
+func whatChanged(m *event.Mismatch) string {
+	if m.Counted {
+		return "TCP discarded " + phrase.Counted(m.Count(), "damaged segment") + ", which only counters saw"
+	}
+	return cmp.Or(m.Headline(), m.TLSError, "data changed")
+}
+
+func findingLines(m *event.Mismatch) (lines []string) {
+	if m.Rule != nil {
+		lines = append(lines, "rule: "+m.Rule.Text)
+	}
+	for _, f := range m.OwnFindings() {
+		text := cmp.Or(f.Text, fmt.Sprintf("%s at %#x", phrase.Counted(f.Length, "byte"), f.Offset))
+		if f.Region != "" && f.Region != event.RegionPayload {
+			text += " (region: " + string(f.Region) + ")"
+		}
+		lines = append(lines, string(f.Kind)+": "+text)
+	}
+	if len(lines) == 0 {
+		return []string{whatChanged(m)}
+	}
+	return lines
+}
+
+// checksumClue says whether TCP's checksum could have caught real damage, which tells where to look.
+func checksumClue(m *event.Mismatch) string {
+	for _, clue := range m.Clues {
+		if m.Injected == "" && (clue.Kind == event.ClueChecksumNeutral || clue.Kind == event.ClueChecksumChanged) {
+			return clue.Text
+		}
+	}
+	return ""
+}
+
+// mismatchFields says what changed, where and when.
+func mismatchFields(m *event.Mismatch, d detail) doc.Fields {
+	fields := slices.Concat(
+		labelled("found", abridged(findingLines(m), maxFindings)), factFields(facts.Mismatch(m), d.routine))
+	if !d.routine {
+		return append(fields, doc.Field{Label: "clue", Value: checksumClue(m)})
+	}
+	if m.Dump != nil {
+		fields = append(fields, doc.Field{Label: "dump", Value: doc.Unbroken(*m.Dump)})
+	}
+	return fields
+}
+
+// evidenceView shows each mismatch with its clues and its bytes.
+func evidenceView(mismatches []*event.Mismatch, n names) (blocks []doc.Block) {
+	for i, m := range mismatches {
+		blocks = append(blocks, doc.Section{
+			Title: doc.Span{Text: "mismatch: " + n.pair(m.Sender, m.Receiver), Tone: doc.Bad}, Open: i < openSections,
+			Blocks: []doc.Block{mismatchFields(m, pageDetail), doc.Gap{}, diagnosisFigure(m, fmt.Sprint("m", i+1))},
+		})
+	}
+	return blocks
+}
+
+func diagnosisFigure(m *event.Mismatch, id string) doc.Block {
+	draw := func(width int) (lines [][]doc.Span) {
+		var text strings.Builder
+		view := diffview.Text{Width: width}
+		view.Clues(&text, &m.Diagnosis)
+		view.Hex(&text, &m.Diagnosis)
+		for line := range strings.Lines(text.String()) {
+			lines = append(lines, []doc.Span{{Text: strings.TrimSuffix(line, "\n")}})
+		}
+		return lines
+	}
+	return doc.Figure{Text: []doc.Block{doc.Drawing(draw)}, CSS: diffview.CSS(), HTML: func(w io.Writer) error {
+		html, err := diffview.MismatchHTML(m, diffview.HTMLOptions{ID: id, ShowForeign: true})
+		fmt.Fprint(w, html)
+		return err
+	}}
+}
