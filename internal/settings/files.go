@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-// ReadFile refuses a file that is longer than limit, and a regular one without reading it.
+// ReadFile reads a whole file. It refuses one that is longer than limit, a regular one without reading it.
 func ReadFile(path string, limit Size) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {

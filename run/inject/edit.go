@@ -52,7 +52,7 @@ func (p Plan) edit(data []byte, random *rand.Rand) []byte {
 		clear(out[:length])
 	case event.Overwritten:
 		for i := range length {
-			out[i] = unlike(data[i], random)
+			out[i] = substitute(data[i], random)
 		}
 	case event.Dropped:
 		return out[length:]
@@ -61,7 +61,7 @@ func (p Plan) edit(data []byte, random *rand.Rand) []byte {
 	case event.Inserted:
 		foreign := make([]byte, p.Length)
 		for i := range foreign {
-			foreign[i] = unlike(data[0], random)
+			foreign[i] = substitute(data[0], random)
 		}
 		return append(foreign, data...)
 	}
@@ -71,8 +71,8 @@ func (p Plan) edit(data []byte, random *rand.Rand) []byte {
 // bitflipLimit is the most changed bits that still read as a bit flip.
 const bitflipLimit = 3
 
-// unlike returns a byte that reads as neither a bit flip of b nor a zeroing.
-func unlike(b byte, random *rand.Rand) byte {
+// substitute returns a byte that reads as neither a bit flip of b nor a zeroing.
+func substitute(b byte, random *rand.Rand) byte {
 	for {
 		if other := byte(random.Uint32()); other != 0 && bits.OnesCount8(other^b) > bitflipLimit {
 			return other

@@ -65,10 +65,10 @@ func (p *path) disconnect(c *connection) {
 	p.open.Remove(c.entry)
 }
 
-// began notes whether a connection opens with a wireproof handshake, which lets the plan spare the
+// noteHandshake notes whether a connection opens with a wireproof handshake, which lets the plan spare the
 // control connection. A plan with an offset inside the handshake is meant for every connection, so
 // nothing is noted for it.
-func (p *path) began(c *connection, data []byte) {
+func (p *path) noteHandshake(c *connection, data []byte) {
 	if p.plan.Offset != nil && *p.plan.Offset < handshakeSize {
 		return
 	}
@@ -77,8 +77,8 @@ func (p *path) began(c *connection, data []byte) {
 	c.wireproof = c.wireproof || bytes.HasPrefix(data, []byte(session.Magic))
 }
 
-// carried notes data past a handshake, if a condition depends on the load.
-func (p *path) carried(c *connection, size int) {
+// addLoad notes data past a handshake, if a condition depends on the load.
+func (p *path) addLoad(c *connection, size int) {
 	if p.plan.MinBusy == 0 && p.plan.MinRate == 0 {
 		return
 	}

@@ -19,7 +19,7 @@ const (
 
 // Proxy forwards TCP connections and damages what they carry.
 type Proxy struct {
-	// OnError, if set, hears of each connection that could not be forwarded.
+	// OnError, if set, is called for each connection that could not be forwarded.
 	// Any goroutine may call it.
 	OnError func(error)
 
@@ -79,8 +79,8 @@ func (p *Proxy) relay(ctx context.Context, c *connection, client transport.Conn)
 	l := &relayed{client: client, server: server}
 	defer context.AfterFunc(ctx, l.reset)()
 	var reverse sync.WaitGroup
-	reverse.Go(func() { l.pump(l.server, l.client, p.path.writer(c, event.Reverse, l.client)) })
-	l.pump(l.client, l.server, p.path.writer(c, event.Forward, l.server))
+	reverse.Go(func() { l.forward(l.server, l.client, p.path.writer(c, event.Reverse, l.client)) })
+	l.forward(l.client, l.server, p.path.writer(c, event.Forward, l.server))
 	reverse.Wait()
 	l.close()
 }

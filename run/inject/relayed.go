@@ -23,23 +23,23 @@ type relayed struct {
 	broken         atomic.Bool
 }
 
-// pump copies one direction through s. It passes on a close as a close, and a reset as a reset.
-func (l *relayed) pump(from, to transport.Conn, s *Writer) {
-	err := drain(from, s)
+// forward copies one direction through s. It passes on a close as a close, and a reset as a reset.
+func (l *relayed) forward(from, to transport.Conn, s *Writer) {
+	err := copyUntilError(from, s)
 	// A failed write uses up a socket's error, after which reads see only EOF.
 	if s.err == nil && (!errors.Is(err, io.EOF) || l.broken.Load()) {
 		l.reset()
 		return
 	}
 	if s.Close() != nil || to.CloseWrite() != nil {
-		// The other pump may still have bytes to read from the dead socket.
+		// The other direction may still have bytes to read from the dead socket.
 		l.broken.Store(true)
 		time.AfterFunc(resetGrace, l.reset)
 	}
 }
 
-// drain copies from a socket to s until either fails.
-func drain(from transport.Conn, s *Writer) error {
+// copyUntilError copies from a socket to s until either fails.
+func copyUntilError(from transport.Conn, s *Writer) error {
 	buffer := make([]byte, minBuffer)
 	for {
 		_ = from.SetReadDeadline(s.flushBy) // fails only where Read does

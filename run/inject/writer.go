@@ -47,10 +47,10 @@ func (p *path) writer(c *connection, direction event.Direction, to io.Writer) *W
 // Write implements io.Writer.
 func (s *Writer) Write(data []byte) (int, error) {
 	if s.offset == 0 {
-		s.path.began(s.conn, data)
+		s.path.noteHandshake(s.conn, data)
 	}
 	if s.offset+int64(len(data)) > handshakeSize {
-		s.path.carried(s.conn, len(data))
+		s.path.addLoad(s.conn, len(data))
 	}
 	taken := 0
 	for taken < len(data) && s.err == nil {

@@ -42,7 +42,7 @@ func isRewritten(raw []byte) bool {
 
 // identifyCommand names what a command did to a handshake that failed, or returns nil.
 func (d Dialer) identifyCommand(ctx context.Context, c *Conn, err error) error {
-	if d.First && !c.heard && errors.Is(err, os.ErrDeadlineExceeded) {
+	if d.First && !c.received && errors.Is(err, os.ErrDeadlineExceeded) {
 		return d.probeFilter(ctx)
 	}
 	return banner(c, err)
@@ -78,7 +78,7 @@ func banner(c *Conn, err error) error {
 		"have it keep its own output off standard output; a shell's start-up file is a common cause")
 }
 
-// letUsageFinish spares a command that printed text for a moment. The text may be
+// letUsageFinish gives a command that printed text a moment to exit. The text may be
 // its usage, and killing it at once would lose the error that it prints next.
 func letUsageFinish(c *Conn, err error) {
 	if process, isCommand := c.Conn.(*transport.Process); isCommand && banner(c, err) != nil {

@@ -25,7 +25,7 @@ type Dialer struct {
 	// First says that no wireproof has answered here yet. A port that refuses is
 	// then dialled until Timeout, and a server that says nothing is asked what it is.
 	First bool
-	// OnDamage, if set, hears of each damaged handshake that is dialled again.
+	// OnDamage, if set, is called for each damaged handshake that is dialled again.
 	OnDamage func()
 }
 
@@ -34,7 +34,7 @@ type Dialer struct {
 const maxTries = 16
 
 // Open dials, proves the token and exchanges a request for a reply. The request
-// is made for each try, once there is a connection to tell of.
+// is made for each try, once there is a connection to describe.
 func Open[Request, Answer any](
 	ctx context.Context, d Dialer, request func(transport.Conn) *Request, answer *Answer,
 ) (*Conn, error) {
@@ -45,7 +45,7 @@ func Open[Request, Answer any](
 		}
 		c := &Conn{Conn: conn, timeout: d.Timeout}
 		stop := context.AfterFunc(ctx, func() { _ = conn.Reset() })
-		err = c.greet(d.Token)
+		err = c.proveFirst(d.Token)
 		if err == nil {
 			err = send(c, "request", request(conn))
 		}
@@ -99,7 +99,7 @@ func (d Dialer) explain(ctx context.Context, c *Conn, err error) error {
 	}
 	if _, isCommand := c.Conn.(*transport.Process); isCommand {
 		err = cmp.Or(d.identifyCommand(ctx, c, err), err)
-	} else if d.First && !c.heard {
+	} else if d.First && !c.received {
 		if other := d.probe(ctx); other != nil {
 			err = other
 		}

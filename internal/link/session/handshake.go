@@ -9,7 +9,7 @@
 //	request               ->
 //	                      <-         reply
 //
-// The dialler proves first, so a stranger gets nothing to guess the token from.
+// The dialler proves first, so one without the token gets nothing to guess it from.
 package session
 
 import (
@@ -41,8 +41,8 @@ type Conn struct {
 	key []byte
 	// timeout bounds each step.
 	timeout time.Duration
-	// heard says that the peer has sent something.
-	heard bool
+	// received says that the peer has sent something.
+	received bool
 	// opening is the first record that came, or what came in its place.
 	opening []byte
 	// ahead holds the first bytes, once they have been read to tell the protocol.
@@ -79,7 +79,8 @@ func (c *Conn) checkProof(role string) error {
 	return err
 }
 
-func (c *Conn) greet(token Token) error {
+// proveFirst is the dialler's half of the proof of the token.
+func (c *Conn) proveFirst(token Token) error {
 	ours := newNonce()
 	if err := c.writeRecord(ours, nil); err != nil {
 		return err
@@ -97,10 +98,11 @@ func (c *Conn) greet(token Token) error {
 	if err := c.prove("dialler"); err != nil {
 		return err
 	}
-	return recognised(c.checkProof("listener"))
+	return asDamage(c.checkProof("listener"))
 }
 
-func (c *Conn) welcome(token Token) error {
+// proveSecond is the listener's half.
+func (c *Conn) proveSecond(token Token) error {
 	theirs, err := c.readRecord()
 	if err != nil {
 		return err
@@ -112,14 +114,14 @@ func (c *Conn) welcome(token Token) error {
 	c.key = token.Sign(theirs.value[:], ours.value[:])
 	asked := time.Now()
 	if err := c.checkProof("dialler"); err != nil {
-		return recognised(err)
+		return asDamage(err)
 	}
 	c.RoundTrip = time.Since(asked)
 	return c.prove("listener")
 }
 
-// recognised turns ErrStranger into ErrDamaged, for a peer that has already sent one good record.
-func recognised(err error) error {
+// asDamage turns ErrStranger into ErrDamaged, for a peer that has already sent one good record.
+func asDamage(err error) error {
 	if errors.Is(err, ErrStranger) {
 		return ErrDamaged
 	}
@@ -138,7 +140,7 @@ func send[M any](c *Conn, purpose string, message *M) error {
 func receive[M any](c *Conn, purpose string, message *M) error {
 	head, err := c.readRecord()
 	if err != nil {
-		return recognised(err)
+		return asDamage(err)
 	}
 	if head.length > maxBody {
 		return fmt.Errorf("the peer's %s has %d bytes, past the limit of %d", purpose, head.length, maxBody)

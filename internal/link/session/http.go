@@ -9,7 +9,7 @@ import (
 )
 
 // HTTPHandler serves a connection that speaks HTTP, and returns when that is closed.
-// Until it calls proved, the connection counts as a stranger's, and may be evicted.
+// Until it calls proved, the connection may be evicted, like any that has not proved the token.
 type HTTPHandler func(conn transport.Conn, proved func())
 
 // requestStarts begin an HTTP connection; the last is HTTP/2's preface.

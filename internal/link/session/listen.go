@@ -22,7 +22,7 @@ type Acceptor[Request any] struct {
 	Token Token
 	// Handle owns c, and must Reply. It runs in a goroutine of its own.
 	Handle func(c *Conn, request *Request)
-	// Complain hears of failures that an operator should know of. Port scans
+	// Complain is called for failures that an operator should know of. Port scans
 	// and health checks are not among them.
 	Complain func(error)
 	// HTTP, if set, takes the connections that speak HTTP.
@@ -67,7 +67,7 @@ func (a *Acceptor[Request]) backOff(err error) {
 	time.Sleep(20 * time.Millisecond)
 }
 
-// evictDownTo closes the oldest strangers, so that they cannot crowd out a real run.
+// evictDownTo closes the oldest connections that have not proved the token, so that they cannot crowd out a real run.
 func (a *Acceptor[Request]) evictDownTo(count int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -91,7 +91,7 @@ func (a *Acceptor[Request]) admit(conn transport.Conn, place *list.Element) {
 	}
 	var request *Request
 	if err == nil {
-		err = c.welcome(a.Token)
+		err = c.proveSecond(a.Token)
 	}
 	if err == nil {
 		request = new(Request)
@@ -102,7 +102,7 @@ func (a *Acceptor[Request]) admit(conn transport.Conn, place *list.Element) {
 		a.Complain(fmt.Errorf("turned away %s: %w", conn.RemoteAddr(), err))
 	}
 	if err != nil {
-		c.turnAway(err)
+		c.refuse(err)
 		_ = conn.Close()
 	}
 	leave()

@@ -62,7 +62,7 @@ func (r record) encode() []byte {
 	return binary.LittleEndian.AppendUint64(out, xxhash.Sum64(out))
 }
 
-// decodeRecord also takes a record that was cut short.
+// decodeRecord parses a record, or says what came in its place. The bytes may have been cut short.
 func decodeRecord(raw []byte) (record, error) {
 	const sumAt = recordSize - 8
 	if len(raw) < recordSize || xxhash.Sum64(raw[:sumAt]) != binary.LittleEndian.Uint64(raw[sumAt:]) {
@@ -101,7 +101,7 @@ func resemblesRecord(raw []byte) bool {
 }
 
 // restTimeout is how long the rest of a record may trail its start. Past it,
-// the path has lost bytes, and the peer should hear so while it waits.
+// the path has lost bytes, and the peer should learn that while it waits.
 const restTimeout = 3 * time.Second
 
 // readRest fills buffer, and returns what arrived if the rest never does.
@@ -113,7 +113,7 @@ func (c *Conn) readRest(buffer []byte, begun bool) ([]byte, error) {
 		}
 		_ = c.SetReadDeadline(time.Now().Add(timeout))
 		n, err := c.Read(buffer[filled:])
-		filled, begun, c.heard = filled+n, begun || n > 0, c.heard || n > 0
+		filled, begun, c.received = filled+n, begun || n > 0, c.received || n > 0
 		if begun && errors.Is(err, os.ErrDeadlineExceeded) {
 			return buffer[:filled], nil
 		} else if err != nil {
@@ -141,9 +141,9 @@ func (c *Conn) writeRecord(r record, body []byte) error {
 	return err
 }
 
-// turnAway tells the dialler why its handshake failed.
-func (c *Conn) turnAway(cause error) {
-	status := slices.IndexFunc(statuses[:], func(err error) bool { return errors.Is(recognised(cause), err) })
+// refuse tells the dialler why its handshake failed.
+func (c *Conn) refuse(cause error) {
+	status := slices.IndexFunc(statuses[:], func(err error) bool { return errors.Is(asDamage(cause), err) })
 	if status < 0 {
 		return
 	}

@@ -15,13 +15,13 @@ import (
 // pass on the end of a command's output only when it exits.
 func Join(ctx context.Context, conn Conn, in, out *os.File) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
-	widen(in)
-	widen(out)
+	growPipe(in)
+	growPipe(out)
 	// Until the end is reached, a close is a reset, so that a kill cannot pass for the end of the stream.
 	setLinger(conn, 0)
 	writer := &watchedWriter{conn: conn}
 	go func() {
-		if pump(writer, in) == nil {
+		if copyBulk(writer, in) == nil {
 			_ = conn.CloseWrite()
 		}
 	}()
@@ -68,8 +68,8 @@ func (w *watchedWriter) failure() error {
 	return w.err
 }
 
-// pump copies with a large buffer. It hides ReadFrom and WriteTo, which would use a small one.
-func pump(to io.Writer, from io.Reader) error {
+// copyBulk copies with a large buffer. It hides ReadFrom and WriteTo, which would use a small one.
+func copyBulk(to io.Writer, from io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, 256<<10))
 	return err
 }

@@ -26,7 +26,7 @@ type Options struct {
 	// AnyPort leaves port and flow label to the host. A port that is chosen before
 	// the connection is made is of no use to any other for a minute after it.
 	AnyPort bool
-	// OnBadRecord, if set, hears of the damage that ends a TLS connection. It must not wait.
+	// OnBadRecord, if set, is called for the damage that ends a TLS connection. It must not wait.
 	OnBadRecord func(BadRecord)
 	Tuning
 }

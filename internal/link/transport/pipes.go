@@ -35,13 +35,13 @@ func (a pipesAddress) String() string { return string(a) }
 func NewPipes(in, out *os.File, peer string) *Pipes {
 	p := &Pipes{in: in, out: out, peer: pipesAddress(peer), closed: make(chan struct{})}
 	p.close = sync.OnceFunc(func() { close(p.closed) })
-	widen(in)
-	widen(out)
+	growPipe(in)
+	growPipe(out)
 	if in.SetReadDeadline(time.Time{}) != nil {
-		p.in, _ = withDeadlines(in, func(pipe net.Conn) { _ = pump(pipe, in) })
+		p.in, _ = withDeadlines(in, func(pipe net.Conn) { _ = copyBulk(pipe, in) })
 	}
 	if out.SetWriteDeadline(time.Time{}) != nil {
-		p.out, p.flushed = withDeadlines(out, func(pipe net.Conn) { _ = pump(out, pipe) })
+		p.out, p.flushed = withDeadlines(out, func(pipe net.Conn) { _ = copyBulk(out, pipe) })
 	}
 	return p
 }

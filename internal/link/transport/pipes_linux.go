@@ -7,19 +7,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pipeSize holds two frames. Past 64 MiB of pipes, Linux gives a user only tiny ones.
+// pipeSize is what a pipe grows to: two frames. Past 64 MiB of pipes, Linux gives a user only tiny ones.
 const pipeSize = 256 << 10
 
-// widen gives a pipe a larger buffer, if file is one and the host allows it.
-func widen(file *os.File) {
+// growPipe gives a pipe a larger buffer, if file is one and the host allows it.
+func growPipe(file *os.File) {
 	control(file, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, pipeSize) })
 }
 
-// copyToPipe leaves the bytes in the kernel. The other way, that gains nothing.
+// copyToPipe copies a connection to out without the bytes leaving the kernel. The other way, that gains nothing.
 func copyToPipe(out *os.File, conn Conn) error {
 	raw, ok := Raw(conn)
 	if !ok {
-		return pump(out, conn)
+		return copyBulk(out, conn)
 	}
 	for pipe := int(out.Fd()); ; {
 		// Once the pipe has room, only the socket can make a splice wait.
@@ -38,7 +38,7 @@ func copyToPipe(out *os.File, conn Conn) error {
 			return err
 		case errors.Is(failure, unix.EINVAL), errors.Is(failure, unix.ENOSYS), errors.Is(failure, unix.EPERM):
 			// The file is no pipe, or a sandbox lacks the call.
-			return pump(out, conn)
+			return copyBulk(out, conn)
 		case failure != nil && !errors.Is(failure, unix.EINTR):
 			return os.NewSyscallError("splice", failure)
 		}

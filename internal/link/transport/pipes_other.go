@@ -4,7 +4,7 @@ package transport
 
 import "os"
 
-// widen does nothing here: only Linux lets a pipe's buffer grow.
-func widen(*os.File) {}
+// growPipe does nothing here: only Linux lets a pipe's buffer grow.
+func growPipe(*os.File) {}
 
-func copyToPipe(out *os.File, conn Conn) error { return pump(out, conn) }
+func copyToPipe(out *os.File, conn Conn) error { return copyBulk(out, conn) }

@@ -9,7 +9,7 @@ import (
 	"wireproof/internal/hint"
 )
 
-// bufferOverhead is there because Linux doubles a buffer's size for its own records.
+// bufferOverhead is the factor by which Linux enlarges a socket's buffer, for its own records.
 const bufferOverhead = 2
 
 func setCongestion(fd uintptr, name string) error {
@@ -45,7 +45,7 @@ func limitUnsent(fd uintptr, bytes int) {
 	_ = setInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, bytes)
 }
 
-// limitBackOff needs Linux 6.15 for the limit. Older ones honour only the first option.
+// limitBackOff bounds the wait between retransmissions. Linux before 6.15 honours only the first option.
 func limitBackOff(fd uintptr, longest, giveUp time.Duration) {
 	_ = setInt(fd, unix.IPPROTO_TCP, unix.TCP_THIN_LINEAR_TIMEOUTS, 1)
 	if setInt(fd, unix.IPPROTO_TCP, unix.TCP_RTO_MAX_MS, int(longest.Milliseconds())) == nil {

@@ -16,9 +16,9 @@ import (
 
 // This file chooses what a router hashes: the source port and the IPv6 flow label.
 
-// newDialer binds the socket itself, as a flow label needs the port to be known.
+// newDialer returns a dialer from source. It binds the socket itself, as a flow label needs the port to be known.
 func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
-	return &net.Dialer{KeepAlive: -1, Control: prepare(func(fd uintptr, address string) error {
+	return &net.Dialer{KeepAlive: -1, Control: dialControl(func(fd uintptr, address string) error {
 		peer, _ := netip.ParseAddrPort(address)
 		ipv6 := !peer.Addr().Unmap().Is4()
 		if err := o.Apply(fd); err != nil {

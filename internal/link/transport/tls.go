@@ -37,7 +37,7 @@ func (t TLS) Dial(ctx context.Context, o Options) (Conn, error) {
 	c := &TLSConn{socket: &tlsSocket{Conn: socket}, onBadRecord: o.OnBadRecord}
 	c.Conn = tls.Client(c.socket, config)
 	if err := c.HandshakeContext(ctx); err != nil {
-		err = c.examine(err)
+		err = c.markBadRecord(err)
 		_ = socket.Reset()
 		return nil, t.explain(err)
 	}
@@ -70,7 +70,7 @@ type TLSConn struct {
 
 func (c *TLSConn) Read(buffer []byte) (int, error) {
 	n, err := c.Conn.Read(buffer)
-	err = c.examine(err)
+	err = c.markBadRecord(err)
 	if c.closing.Load() {
 		// FindBadRecord may have taken the bytes before these.
 		return 0, net.ErrClosed

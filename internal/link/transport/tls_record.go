@@ -34,11 +34,11 @@ func (c *TLSConn) FindBadRecord() {
 	}
 	_ = c.socket.SetReadDeadline(time.Now().Add(alertWait))
 	_, err := io.Copy(io.Discard, c.Conn)
-	_ = c.examine(err)
+	_ = c.markBadRecord(err)
 }
 
-// examine reports an error of reading that shows a bad record, and marks it so.
-func (c *TLSConn) examine(err error) error {
+// markBadRecord reports an error of reading that shows a bad record, and marks it so.
+func (c *TLSConn) markBadRecord(err error) error {
 	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
 		return err
 	}
@@ -53,7 +53,8 @@ func (c *TLSConn) examine(err error) error {
 	return Mark(err, ErrBadRecord)
 }
 
-// badRecord leaves out the alerts that a lost peer can cause, such as "decode error".
+// badRecord recognises the errors that show damage. It leaves out the
+// alerts that a lost peer can cause, such as "decode error".
 func (c *TLSConn) badRecord(err error) (BadRecord, bool) {
 	bad := BadRecord{Direction: event.Reverse, Socket: Describe(c)}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
