@@ -5,13 +5,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -35,12 +38,14 @@ func TestMain(m *testing.M) {
 		// Under nohup, every child would inherit the deafness. Catching the signal ends that.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
+	// Most tests wait for a rate limit or a time-out, so more of them than there are cores run at once.
+	_ = flag.Set("test.parallel", strconv.Itoa(4*runtime.NumCPU()))
 	dir, err := os.MkdirTemp("", "wireproof-e2e")
 	if err != nil {
 		panic(err)
 	}
 	binary = filepath.Join(dir, "wireproof")
-	args := []string{"build", "-o", binary}
+	args := []string{"build", "-ldflags=-w", "-o", binary}
 	if info, ok := debug.ReadBuildInfo(); ok &&
 		slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")

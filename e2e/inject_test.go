@@ -15,6 +15,7 @@ func injectedPath(t *testing.T, flags ...string) (*process, string) {
 }
 
 func TestInjectMakesEachKindInEachDirection(t *testing.T) {
+	t.Parallel()
 	for _, kind := range event.DamageKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()

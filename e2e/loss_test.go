@@ -25,6 +25,7 @@ func checkIncomplete(p *process, reason string) {
 }
 
 func TestALostConnectionIsIncomplete(t *testing.T) {
+	t.Parallel()
 	resetting := func(_, _ *net.TCPConn) error { return errors.New("reset") }
 	halfClosing := func(to, from *net.TCPConn) error {
 		_ = to.CloseWrite()
@@ -53,6 +54,7 @@ func TestALostConnectionIsIncomplete(t *testing.T) {
 }
 
 func TestAKilledOrFrozenPeerIsIncomplete(t *testing.T) {
+	t.Parallel()
 	for signal, reason := range map[syscall.Signal]string{syscall.SIGKILL: "lost", syscall.SIGSTOP: "stalled"} {
 		for victim, way := range []string{"", "", "-R", "-R"} {
 			t.Run(signal.String()+way, func(t *testing.T) {
@@ -68,6 +70,7 @@ func TestAKilledOrFrozenPeerIsIncomplete(t *testing.T) {
 }
 
 func TestASignalDrains(t *testing.T) {
+	t.Parallel()
 	for victim, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT} {
 		receiver, address := receiveOnce(t)
 		log := filepath.Join(t.TempDir(), "log")
@@ -90,6 +93,7 @@ func TestASignalDrains(t *testing.T) {
 }
 
 func TestAReceiverUnderNohupOutlivesItsTerminal(t *testing.T) {
+	t.Parallel()
 	receiver := command(t, "receive", "--once", "--json", "--listen", "127.0.0.1:0")
 	nohup := exec.CommandContext(t.Context(), "nohup", receiver.Args...)
 	receiver.Path, receiver.Args = nohup.Path, nohup.Args
@@ -99,10 +103,12 @@ func TestAReceiverUnderNohupOutlivesItsTerminal(t *testing.T) {
 }
 
 func TestARunThatVerifiedNothingIsNotIntact(t *testing.T) {
+	t.Parallel()
 	checkIncomplete(smokeWith(t, "--bidir -P 1 -n 1"), "no bytes were verified")
 }
 
 func TestAnEarlierRunDoesNotVouchForACutOffStream(t *testing.T) {
+	t.Parallel()
 	receiver := start(t, "receive", "--listen", "127.0.0.1:0", "--dump", "-")
 	awaitText := func(in *transcript, pattern string) string {
 		wanted := regexp.MustCompile(pattern)
@@ -137,6 +143,7 @@ func TestReconnectListsTheGap(t *testing.T) {
 }
 
 func TestAFailingHostGetsAClearMessage(t *testing.T) {
+	t.Parallel()
 	limited := command(t, "smoke", "-P", "100")
 	limited.Path, _ = exec.LookPath("sh")
 	limited.Args = append([]string{"sh", "-c", `ulimit -n 64 && exec "$0" "$@"`}, limited.Args...)

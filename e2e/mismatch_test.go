@@ -22,6 +22,7 @@ func dumpOf(p *process, m *event.Mismatch) string {
 }
 
 func TestBothEndsNameThePairAndHoldTheSameDump(t *testing.T) {
+	t.Parallel()
 	for flags, c := range map[string]struct {
 		sender, receiver string
 		forward, reverse copier
@@ -58,6 +59,7 @@ func TestBothEndsNameThePairAndHoldTheSameDump(t *testing.T) {
 }
 
 func TestBytesFromAnotherConnectionAreTraced(t *testing.T) {
+	t.Parallel()
 	const from, size = 5000, 600
 	stolen := make(chan []byte, 1)
 	take := func(use func(piece []byte) []byte) copier {
@@ -85,6 +87,7 @@ func TestBytesFromAnotherConnectionAreTraced(t *testing.T) {
 }
 
 func TestEveryKindOfDamageIsNamed(t *testing.T) {
+	t.Parallel()
 	for _, kind := range event.DamageKinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
@@ -107,6 +110,7 @@ func TestEveryKindOfDamageIsNamed(t *testing.T) {
 }
 
 func TestContinueCountsEveryFramePastTheDumpCap(t *testing.T) {
+	t.Parallel()
 	// A little of every frame is lost, whatever the handshake's length.
 	const frames, frameSize = 40, 64 + 10_000
 	dropping := func(to, from *net.TCPConn) error {
@@ -133,6 +137,7 @@ func TestContinueCountsEveryFramePastTheDumpCap(t *testing.T) {
 }
 
 func TestDumpsThatCannotBeKept(t *testing.T) {
+	t.Parallel()
 	blocked := filepath.Join(writeFile(t, "a-file", nil), "dumps")
 	p := smokeWith(t, "-n 1M --inject zeroed --dump "+blocked).exits(1).says("cannot write a dump")
 	pipe(t, p.stderr.String(), "diff").exits(1).says("zero")
@@ -143,6 +148,7 @@ func TestDumpsThatCannotBeKept(t *testing.T) {
 }
 
 func TestAPayloadFileDamagedAlikeInBothHalves(t *testing.T) {
+	t.Parallel()
 	content := []byte(strings.Repeat("the user's own bytes. ", 20) + "MARKER" + strings.Repeat("more of them. ", 300))
 	rewriting := func(to, from *net.TCPConn) error {
 		all, err := io.ReadAll(from)
@@ -170,6 +176,7 @@ func TestAPayloadFileDamagedAlikeInBothHalves(t *testing.T) {
 }
 
 func TestDamageToTheControlConnectionIsEvidence(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string][2]copier{
 		"near": {fromFirstFrame(after(100, flipping)), faithfully},
 		"far":  {faithfully, fromFirstFrame(after(10, flipping))},
@@ -186,6 +193,7 @@ func TestDamageToTheControlConnectionIsEvidence(t *testing.T) {
 }
 
 func TestADamagedHandshakeIsDialledAgainAndNeverIntact(t *testing.T) {
+	t.Parallel()
 	// The offsets lie in the first record, the proof, and the request or reply.
 	for number := range 2 {
 		for _, at := range []int64{20, 80, 170} {
@@ -204,6 +212,7 @@ func TestADamagedHandshakeIsDialledAgainAndNeverIntact(t *testing.T) {
 }
 
 func TestRetry(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"", " -R"} {
 		flags := "-P 2 -n 1M -l 64K --on-mismatch retry --retries 2" + way
 		for _, fault := range []string{"dropped --inject-count 1", "truncated --inject-length 5000 --inject-count 1"} {

@@ -27,6 +27,7 @@ import (
 //	[!] field EVENT.PATH VALUE   a field of the first such event on stdout, as in summary.pairs.0.verdict;
 //	                             a last step of "len" is the length of a list
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.RunT(scriptT{t}, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,

@@ -62,6 +62,7 @@ func usableWriteModes() []settings.WriteMode {
 }
 
 func TestSendVerifiesExactlyWhatWasAskedFor(t *testing.T) {
+	t.Parallel()
 	for flags, senders := range map[string][]string{
 		"": {"near"}, "-R -l 999": {"far"},
 		"--bidir --mirror --checksum xxh3": {"near", "far"}, "-P 200 -w 64K -4": {"near"},
@@ -96,6 +97,7 @@ func TestSendVerifiesExactlyWhatWasAskedFor(t *testing.T) {
 // TestEveryKindOfTraffic covers each pattern, shape and write mode under each
 // of four sets of flags; scripts/soak covers their whole product.
 func TestEveryKindOfTraffic(t *testing.T) {
+	t.Parallel()
 	patterns, shapes, modes := payload.Patterns(), append(settings.Shapes(), settings.AllShapes), usableWriteModes()
 	for round, extra := range []string{"", "--mirror", "-R", "--bidir --mirror"} {
 		for i, pattern := range patterns {
@@ -122,6 +124,7 @@ func checkCleanAndDamaged(t *testing.T, flags string) {
 }
 
 func TestChurnUsesNewPortsFromCportUpward(t *testing.T) {
+	t.Parallel()
 	receiver, address := receiveOnce(t)
 	ports := make(chan uint16, 1000)
 	via := relayTo(t, address, func(h hop) {
@@ -156,6 +159,7 @@ func TestASlowRunIsNoStall(t *testing.T) {
 }
 
 func TestSendToNoReceiver(t *testing.T) {
+	t.Parallel()
 	closed, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
@@ -168,12 +172,14 @@ func TestSendToNoReceiver(t *testing.T) {
 }
 
 func TestATokenFileAsUsersSaveIt(t *testing.T) {
+	t.Parallel()
 	_, address := listen(t, "receive")
 	saved := writeFile(t, "token", []byte("\ufeff"+token+"\r\n\r\n"))
 	sendTo(t, address, "-n 1M --token-file "+saved).exits(0)
 }
 
 func TestALoadBalancerIsRefused(t *testing.T) {
+	t.Parallel()
 	_, first := listen(t, "receive")
 	_, second := listen(t, "receive")
 	via, _ := newRelay(t, func(number int) string { return []string{first, second}[number%2] }, hop.pass)
@@ -182,6 +188,7 @@ func TestALoadBalancerIsRefused(t *testing.T) {
 }
 
 func TestAProxyWithoutHalfCloseIsNoLoss(t *testing.T) {
+	t.Parallel()
 	closingBoth := func(to, from *net.TCPConn) error {
 		_ = faithfully(to, from)
 		_, _ = to.Close(), from.Close()
@@ -194,6 +201,7 @@ func TestAProxyWithoutHalfCloseIsNoLoss(t *testing.T) {
 }
 
 func TestStrangersUseUpNothing(t *testing.T) {
+	t.Parallel()
 	receiver, address := receiveOnce(t)
 	for i := range 1000 {
 		stranger, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
@@ -217,6 +225,7 @@ func TestStrangersUseUpNothing(t *testing.T) {
 }
 
 func TestOneReceiverServesSeveralAtOnce(t *testing.T) {
+	t.Parallel()
 	_, address := listen(t, "receive")
 	endless := sendTo(t, address, "-t 0 -b 10M")
 	await[*event.Start](endless)

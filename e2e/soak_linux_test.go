@@ -43,6 +43,7 @@ type soak struct {
 }
 
 func TestSoak(t *testing.T) {
+	t.Parallel()
 	s := startSoak(t)
 	sendTo(t, s.address, "-n 64M --bidir").exits(0)
 	before := s.resources(t)

@@ -16,6 +16,7 @@ import (
 
 // TestSoakThroughProxies runs the soak's faults and losses over tls://, http:// and https://.
 func TestSoakThroughProxies(t *testing.T) {
+	t.Parallel()
 	t.Run("tls", func(t *testing.T) {
 		t.Parallel()
 		s := startSoak(t)

@@ -21,6 +21,7 @@ import (
 
 // TestSoakOfStreams runs the soak's faults and losses through a command, and through a Unix socket.
 func TestSoakOfStreams(t *testing.T) {
+	t.Parallel()
 	for name, send := range map[string]dialler{"command": sendThroughCommand, "unix": sendThroughUnix} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -110,6 +111,7 @@ func TestACommandThatLosesATail(t *testing.T) {
 
 // TestLineEndsAreNamed rewrites them in either direction, as a terminal's output and input do.
 func TestLineEndsAreNamed(t *testing.T) {
+	t.Parallel()
 	_, address := listen(t, "receive")
 	replacing := func(old, with string) copier {
 		return func(to, from *net.TCPConn) error {

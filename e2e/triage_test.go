@@ -13,7 +13,7 @@ import (
 )
 
 // smallTriage moves few bytes, and has time to spare on a loaded machine.
-// scripts/check-triage runs the same triggers with the default flags.
+// The lab's TestTriageNamesTheTrigger runs the same triggers with the default flags.
 const smallTriage = "-P 6 -l 16K -b 50M -t 30 --max-dumps 2 "
 
 // triagePath starts a receiver behind inject, and returns inject's address.
