@@ -45,7 +45,7 @@ need_root() { ((EUID == 0)) || fail "this needs root"; }
 need_wireproof() {
 	if [[ -z ${WIREPROOF:-} ]]; then
 		WIREPROOF=$scratch/wireproof
-		CGO_ENABLED=0 go build -o "$WIREPROOF" .
+		CGO_ENABLED=0 go build -trimpath -o "$WIREPROOF" .
 	fi
 	WIREPROOF=$(realpath -e "$WIREPROOF")
 	export WIREPROOF

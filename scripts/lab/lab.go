@@ -55,7 +55,7 @@ func install(dir string) (err error) {
 }
 
 func goBuild(program, source string) error {
-	return runInRepository("env", "CGO_ENABLED=0", "go", "build", "-o", program, source)
+	return runInRepository("env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-o", program, source)
 }
 
 func runInRepository(program string, arguments ...string) error {
