@@ -150,8 +150,8 @@ over() {
 	local host=192.0.2.2 dialer_net=wireproof-$$-dialer forwarder=
 	ip netns add "$dialer_net"
 	if [[ $1 == far ]]; then
-		[[ -x $scratch/forwarder ]] || go build -o "$scratch/forwarder" ./scripts/forwarder
-		spawn forwarder ip netns exec "$dialer_net" "$scratch/forwarder" -one-in 2000000000 -delay 25ms near far
+		[[ -x $scratch/delay ]] || go build -o "$scratch/delay" ./scripts/delay
+		spawn delay ip netns exec "$dialer_net" "$scratch/delay" -by 25ms near far
 		forwarder=$spawned
 		await ip -n "$dialer_net" link set far netns "$net" txqueuelen 10000
 		ip -n "$dialer_net" link set near txqueuelen 10000

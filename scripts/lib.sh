@@ -98,13 +98,6 @@ expect_exit() {
 	((got == want)) || fail "exit code $got, want $want: $*"
 }
 
-# expect_event FILE EVENT CONDITION fails unless the first such event in a JSON
-# log meets a jq condition.
-expect_event() {
-	jq -en --arg name "$2" "first(inputs | select(.event == \$name)) | $3" "$1" >/dev/null ||
-		fail "no $2 event with $3 in: $(tail -c 4000 "$1")"
-}
-
 # add_namespace VARIABLE makes a network namespace and stores its name there.
 add_namespace() {
 	printf -v "$1" 'wireproof-%s-%s' "$$" "$1"

@@ -4,6 +4,8 @@ package lab
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"sync"
@@ -40,29 +42,41 @@ func (l *Lab) Wire(a, b *Host, faults Faults) *Wire {
 	l.Helper()
 	w := &Wire{Network: l.network(true, a, b)}
 	w.Set(faults)
-	near, far := w.Ports[0].openTun(), w.Ports[1].openTun()
-	go w.forward(near, far, rand.New(rand.NewPCG(1, 2)), true)
-	go w.forward(far, near, rand.New(rand.NewPCG(1, 1)), false)
+	var ends [2]*os.File
+	for i, p := range w.Ports {
+		p.mac = ""
+		l.Must(p.host.Do(func() (err error) { ends[i], err = openTun(p.Device); return err }))
+		l.Cleanup(func() { _ = ends[i].Close() })
+	}
+	go w.join(ends[0], ends[1])
 	w.bringUp()
 	return w
 }
 
-func (p *Port) openTun() *os.File {
-	l := p.host.lab
-	p.mac = ""
-	request, err := unix.NewIfreq(p.Device)
-	l.Must(err)
+// DelayLine makes two tun devices outside any lab, and holds back what passes between them. It returns if one fails.
+func DelayLine(near, far string, delay time.Duration) error {
+	a, nearErr := openTun(near)
+	b, farErr := openTun(far)
+	if err := errors.Join(nearErr, farErr); err != nil {
+		return err
+	}
+	return (&Wire{faults: Faults{Delay: delay}, damager: newDamager(nil, 0)}).join(a, b)
+}
+
+func openTun(name string) (*os.File, error) {
+	request, err := unix.NewIfreq(name)
+	if err != nil {
+		return nil, err
+	}
 	request.SetUint16(unix.IFF_TUN | unix.IFF_NO_PI)
-	var fd int
-	l.Must(p.host.Do(func() error {
-		if fd, err = unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0); err != nil {
-			return err
-		}
-		return unix.IoctlIfreq(fd, unix.TUNSETIFF, request)
-	}))
-	tun := os.NewFile(uintptr(fd), p.Device)
-	l.Cleanup(func() { _ = tun.Close() })
-	return tun
+	fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err == nil {
+		err = unix.IoctlIfreq(fd, unix.TUNSETIFF, request)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("making the tun device %s: %w", name, err)
+	}
+	return os.NewFile(uintptr(fd), name), nil
 }
 
 // Set changes the faults, even during a run, and starts the counts again.
@@ -92,17 +106,24 @@ func (w *Wire) Datagrams() Counts {
 // Passed counts the changed segments that the second host's TCP did not reject. Call it once the traffic has ended.
 func (w *Wire) Passed() int { return w.Segments().Changed - (w.checksumErrors() - w.errorsBefore) }
 
-// forward carries packets one way, until the device is closed.
-func (w *Wire) forward(from, to *os.File, random *rand.Rand, damages bool) {
+// join carries packets both ways, until a device is closed.
+func (w *Wire) join(near, far *os.File) error {
+	ended := make(chan error, 2)
+	go func() { ended <- w.forward(near, far, rand.New(rand.NewPCG(1, 2)), true) }()
+	go func() { ended <- w.forward(far, near, rand.New(rand.NewPCG(1, 1)), false) }()
+	return <-ended
+}
+
+func (w *Wire) forward(from, to *os.File, random *rand.Rand, damages bool) error {
 	oneIn := func(n int) bool { return n > 0 && random.IntN(n) == 0 }
-	delayed := make(chan delayedPacket, 1<<13)
+	delayed := make(chan delayedPacket, 1<<15)
 	defer close(delayed)
 	go deliverLater(delayed, to)
 	buffer, held := make([]byte, mtu), []byte(nil)
 	for {
 		n, err := from.Read(buffer)
 		if err != nil {
-			return
+			return err
 		}
 		packet := buffer[:n]
 		w.mu.Lock()

@@ -1,4 +1,4 @@
-// Sink is wrk's backend in scripts/bench-http. It verifies nothing: it throws
+// Sink is wrk's backend in `scripts/measure HTTP`. It verifies nothing: it throws
 // each upload away, and answers GET /N with N bytes from memory.
 package main
 
