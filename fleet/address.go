@@ -96,7 +96,8 @@ func (c *networkChoice) notice() string {
 		}
 		return phrase.Listed(words, 4)
 	}
-	others := slices.DeleteFunc(slices.Clone(c.others), func(n netip.Prefix) bool { return slices.Contains(c.tested, n) })
+	isTested := func(network netip.Prefix) bool { return slices.Contains(c.tested, network) }
+	others := slices.DeleteFunc(slices.Clone(c.others), isTested)
 	if len(others) == 0 {
 		return ""
 	}

@@ -127,7 +127,8 @@ func (s *shell) await(mark string, timeout time.Duration) (answer, other []strin
 		case errors.Is(err, io.EOF):
 			return nil, other, errors.New("its shell ended without an answer")
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, other, transport.Mark(fmt.Errorf("it made no progress in %v", timeout), transport.ErrUnreachable)
+			stalled := fmt.Errorf("it made no progress in %v", timeout)
+			return nil, other, transport.Mark(stalled, transport.ErrUnreachable)
 		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
 			return nil, other, err
 		}

@@ -33,7 +33,7 @@ func BulkReader(conn Conn) io.Reader { return conn }
 func Pin(uintptr) {}
 
 func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
-	dialer := &net.Dialer{KeepAlive: -1, Control: dialControl(func(fd uintptr, _ string) error {
+	dialer := &net.Dialer{KeepAlive: -1, Control: socketControl(func(fd uintptr, _ string) error {
 		if o.Port != 0 {
 			_ = reuseAddress(fd)
 		}

@@ -18,7 +18,7 @@ import (
 
 // newDialer returns a dialer from source. It binds the socket itself, as a flow label needs the port to be known.
 func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
-	return &net.Dialer{KeepAlive: -1, Control: dialControl(func(fd uintptr, address string) error {
+	return &net.Dialer{KeepAlive: -1, Control: socketControl(func(fd uintptr, address string) error {
 		peer, _ := netip.ParseAddrPort(address)
 		ipv6 := !peer.Addr().Unmap().Is4()
 		if err := o.Apply(fd); err != nil {

@@ -54,8 +54,8 @@ func (t TCP) Dial(ctx context.Context, o Options) (Conn, error) {
 	return dialled, nil
 }
 
-// dialControl makes a net.Dialer's Control of a function that takes the socket.
-func dialControl(use func(fd uintptr, address string) error) func(string, string, syscall.RawConn) error {
+// socketControl makes a net.Dialer's Control of a function that takes the socket.
+func socketControl(use func(fd uintptr, address string) error) func(string, string, syscall.RawConn) error {
 	return func(_, address string, raw syscall.RawConn) error {
 		var failure error
 		if err := raw.Control(func(fd uintptr) { failure = use(fd, address) }); err != nil {
@@ -122,7 +122,8 @@ func ListenTCP(ctx context.Context, address string) (Listener, error) {
 }
 
 func listenTCP(ctx context.Context, address string, o Options) (Listener, error) {
-	config := net.ListenConfig{KeepAlive: -1, Control: dialControl(func(fd uintptr, _ string) error { return o.Apply(fd) })}
+	apply := func(fd uintptr, _ string) error { return o.Apply(fd) }
+	config := net.ListenConfig{KeepAlive: -1, Control: socketControl(apply)}
 	// Go listens with Multipath TCP unless told not to, and that is not the
 	// stack that most applications use.
 	config.SetMultipathTCP(false)

@@ -57,7 +57,7 @@ func (c unixConn) RemoteAddr() net.Addr { return c.path }
 // Dial implements Dialer.
 func (u Unix) Dial(ctx context.Context, o Options) (Conn, error) {
 	tuning := Tuning{Window: o.Window}
-	dialer := net.Dialer{Control: dialControl(func(fd uintptr, _ string) error { return tuning.apply(fd) })}
+	dialer := net.Dialer{Control: socketControl(func(fd uintptr, _ string) error { return tuning.apply(fd) })}
 	conn, err := dialer.DialContext(ctx, "unix", string(u))
 	for errors.Is(err, syscall.EAGAIN) {
 		// The listener's queue is full, which TCP would wait out by itself.
