@@ -14,7 +14,7 @@ import (
 	"wireproof/cmd/diffrun"
 	"wireproof/internal/event"
 	"wireproof/mirror/paste"
-	"wireproof/report/diffview"
+	"wireproof/report/doc"
 )
 
 type diffOptions struct {
@@ -116,22 +116,22 @@ func (o *diffOptions) parse(stdout *os.File) (options diffrun.Options, err error
 	if err != nil {
 		return options, err
 	}
-	options.Text, err = o.text(stdout)
+	options.Style, err = o.style(stdout)
 	return options, err
 }
 
-func (o *diffOptions) text(stdout *os.File) (diffview.Text, error) {
+func (o *diffOptions) style(stdout *os.File) (doc.Style, error) {
 	style := styleFor(stdout)
 	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && columns > 0 && !style.Terminal {
 		style.Width = columns
 	}
-	text := diffview.Text{Width: cmp.Or(o.width, style.Width), Color: style.Color}
+	style.Width = cmp.Or(o.width, style.Width)
 	switch o.color {
 	case "always", "never":
-		text.Color = o.color == "always"
+		style.Color = o.color == "always"
 	case "auto":
 	default:
-		return text, fmt.Errorf("--color is auto, always or never, not %q", o.color)
+		return style, fmt.Errorf("--color is auto, always or never, not %q", o.color)
 	}
-	return text, nil
+	return style, nil
 }

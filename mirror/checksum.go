@@ -3,6 +3,7 @@ package mirror
 import (
 	"encoding/binary"
 	"math/bits"
+	"strings"
 
 	"wireproof/internal/event"
 	"wireproof/mirror/align"
@@ -62,8 +63,8 @@ func checksumClue(d *event.Diagnosis) event.Clue {
 	return event.Clue{Kind: event.ClueChecksumChanged, Text: checksumChangedClue + checksumCaveat(reach)}
 }
 
-// rewordChecksumClue rewords the clue for a datagram or a discarded segment, since the usual text
-// assumes that TCP delivered the bytes.
+// rewordChecksumClue fits the clue to what is known of a mismatch: that it was a datagram, or that TCP
+// discarded or delivered it.
 func rewordChecksumClue(d *event.Diagnosis, m *event.Mismatch) {
 	for i, clue := range d.Clues {
 		switch {
@@ -77,6 +78,8 @@ func rewordChecksumClue(d *event.Diagnosis, m *event.Mismatch) {
 			d.Clues[i].Text = datagramResized
 		case m.Discarded && clue.Kind == event.ClueChecksumChanged:
 			d.Clues[i].Text = segmentDiscarded
+		case clue.Kind == event.ClueChecksumChanged:
+			d.Clues[i].Text = strings.Replace(clue.Text, checksumWouldCatch, checksumMissed, 1)
 		}
 	}
 }
@@ -102,8 +105,13 @@ const lengthChangedClue = "The length changed. TCP numbers every byte, so damage
 const checksumNeutralClue = "TCP could not have caught this: the damage is checksum-neutral, " +
 	"so it may have happened anywhere, the wire included."
 
-const checksumChangedClue = "TCP should have caught this and did not: " +
-	"look at a host, an offload, or a proxy or router that writes new checksums."
+// Two files need not have crossed a network, so only a run's mismatch can say that TCP missed the damage.
+const (
+	checksumWouldCatch  = "TCP's checksum would catch this"
+	checksumMissed      = "TCP should have caught this and did not"
+	checksumChangedClue = checksumWouldCatch +
+		": look at a host, an offload, or a proxy or router that writes new checksums."
+)
 
 // checksumCaveat qualifies a clue about the checksum. Reach is the number of bytes from the first damage to the last.
 func checksumCaveat(reach int64) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"wireproof/internal/event"
+	"wireproof/internal/facts"
 	"wireproof/internal/printable"
 )
 
@@ -58,21 +59,24 @@ func dumpHead(m *event.Mismatch) ([]byte, error) {
 	text := fmt.Appendf(nil, "%s%d\n", DumpOpening, DumpVersion)
 	text = append(text, "Bytes changed on their way from the sender to the receiver. Below are the\n"+
 		"facts, the same as one line of JSON, and the bytes as sent and as received.\n\n"...)
-	facts := factList(Facts(m))
+	add := func(label, value string) { text = fmt.Appendf(text, "%-9s %s\n", label+":", printable.Line(value)) }
+	for _, fact := range facts.Mismatch(m) {
+		add(fact.Label, fact.Value)
+	}
 	if m.Injected == "" {
-		facts.add("injected", "not by this run")
+		add("injected", "not by this run")
 	}
 	if m.Rule != nil {
-		facts.add("rule", "%s", printable.Line(m.Rule.Text))
+		add("rule", m.Rule.Text)
 	}
 	for _, f := range m.OwnFindings() {
-		facts.add("finding", "%s", f.Text)
+		add("finding", f.Text)
 	}
 	for _, clue := range m.Clues {
-		facts.add("clue", "%s", clue.Text)
+		add("clue", clue.Text)
 	}
-	for _, fact := range append(facts, HostFacts(m)...) {
-		text = fmt.Appendf(text, "%-9s %s\n", fact.Name+":", fact.Value)
+	for _, fact := range facts.Surroundings(m) {
+		add(fact.Label, fact.Value)
 	}
 	stamped := *m
 	line, err := json.Marshal(event.Stamp(&stamped))

@@ -6,19 +6,10 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/facts"
 	"wireproof/internal/phrase"
+	"wireproof/report/diffview"
 	"wireproof/report/doc"
 	"wireproof/report/ledger"
 )
-
-// factFields leaves out the routine facts unless it is asked for them.
-func factFields(all []facts.Fact, routine bool) (fields doc.Fields) {
-	for _, fact := range all {
-		if routine || !fact.Routine {
-			fields = append(fields, doc.Field{Label: fact.Label, Value: fact.Value})
-		}
-	}
-	return fields
-}
 
 // hostsView gives what a vendor asks about the hosts.
 func (v result) hostsView() (blocks []doc.Block) {
@@ -29,7 +20,7 @@ func (v result) hostsView() (blocks []doc.Block) {
 	for i, host := range some(hosts, v.hosts) {
 		blocks = append(blocks, doc.Section{
 			Title: doc.Span{Text: host.Node.String(), Tone: doc.Strong}, Open: i < openSections,
-			Blocks: []doc.Block{factFields(facts.Host(host), true)},
+			Blocks: []doc.Block{diffview.Fields(facts.Host(host))},
 		})
 	}
 	caption := "Counters show what the test added; checksum and NIC errors are host-wide." +

@@ -3,9 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"wireproof/internal/event"
 	"wireproof/internal/facts"
@@ -33,11 +31,8 @@ func findingLines(m *event.Mismatch) (lines []string) {
 		lines = append(lines, "rule: "+m.Rule.Text)
 	}
 	for _, f := range m.OwnFindings() {
-		text := cmp.Or(f.Text, fmt.Sprintf("%s at %#x", phrase.Counted(f.Length, "byte"), f.Offset))
-		if f.Region != "" && f.Region != event.RegionPayload {
-			text += " (region: " + string(f.Region) + ")"
-		}
-		lines = append(lines, string(f.Kind)+": "+text)
+		f.Text = cmp.Or(f.Text, fmt.Sprintf("%s at %#x", phrase.Counted(f.Length, "byte"), f.Offset))
+		lines = append(lines, string(f.Kind)+": "+diffview.FindingText(f))
 	}
 	if len(lines) == 0 {
 		return []string{whatChanged(m)}
@@ -57,8 +52,8 @@ func checksumClue(m *event.Mismatch) string {
 
 // mismatchFields says what changed, where and when.
 func mismatchFields(m *event.Mismatch, d detail) doc.Fields {
-	fields := slices.Concat(
-		labelled("found", abridged(findingLines(m), maxFindings)), factFields(facts.Mismatch(m), d.routine))
+	shown := slices.DeleteFunc(facts.Mismatch(m), func(fact facts.Fact) bool { return fact.Routine && !d.routine })
+	fields := append(labelled("found", abridged(findingLines(m), maxFindings)), diffview.Fields(shown)...)
 	if !d.routine {
 		return append(fields, doc.Field{Label: "clue", Value: checksumClue(m)})
 	}
@@ -73,26 +68,11 @@ func evidenceView(mismatches []*event.Mismatch, n names) (blocks []doc.Block) {
 	for i, m := range mismatches {
 		blocks = append(blocks, doc.Section{
 			Title: doc.Span{Text: "mismatch: " + n.pair(m.Sender, m.Receiver), Tone: doc.Bad}, Open: i < openSections,
-			Blocks: []doc.Block{mismatchFields(m, pageDetail), doc.Gap{}, diagnosisFigure(m, fmt.Sprint("m", i+1))},
+			Blocks: []doc.Block{
+				mismatchFields(m, pageDetail), doc.Gap{}, diffview.Clues(&m.Diagnosis),
+				doc.Gap{}, diffview.Bytes(&m.Diagnosis, fmt.Sprint("m", i+1)),
+			},
 		})
 	}
 	return blocks
-}
-
-func diagnosisFigure(m *event.Mismatch, id string) doc.Block {
-	draw := func(width int) (lines [][]doc.Span) {
-		var text strings.Builder
-		view := diffview.Text{Width: width}
-		view.Clues(&text, &m.Diagnosis)
-		view.Hex(&text, &m.Diagnosis)
-		for line := range strings.Lines(text.String()) {
-			lines = append(lines, []doc.Span{{Text: strings.TrimSuffix(line, "\n")}})
-		}
-		return lines
-	}
-	return doc.Figure{Text: []doc.Block{doc.Drawing(draw)}, CSS: diffview.CSS(), HTML: func(w io.Writer) error {
-		html, err := diffview.MismatchHTML(m, diffview.HTMLOptions{ID: id, ShowForeign: true})
-		fmt.Fprint(w, html)
-		return err
-	}}
 }

@@ -45,11 +45,11 @@ func (c *Console) interval(e *event.Interval) []doc.Block {
 	if c.progress.style.Terminal {
 		return nil
 	}
-	return []doc.Block{doc.Drawing(func(width int) [][]doc.Span {
+	return []doc.Block{doc.Drawing(func(style doc.Style) [][]doc.Span {
 		line := fmt.Sprintf("%7.1f s %13s %11s verified  %s",
 			r.elapsed, phrase.Bitrate(r.rate), phrase.Size(r.verified), phrase.Counted(r.damaged(), "mismatch"))
 		if len(c.runs) > 1 {
-			line += "  " + shortened(r.peer, max(12, width-len(line)-2))
+			line += "  " + shortened(r.peer, max(12, style.Width-len(line)-2))
 		}
 		return [][]doc.Span{{{Text: line}}}
 	})}

@@ -17,6 +17,7 @@ import (
 	"wireproof/mirror/pcap"
 	"wireproof/receiver/evidence"
 	"wireproof/report/diffview"
+	"wireproof/report/doc"
 )
 
 // isCapture looks at the start of a file, and leaves all of it to be read.
@@ -78,7 +79,7 @@ func (r *Run) readCaptures(files ...paste.File) error {
 		r.page.AddReason(text)
 		r.streams.Events.Emit(event.Stamp(&event.Notice{Message: text}))
 		r.printed = r.printed && i == 0
-		r.print(false, func(w io.Writer) { r.options.Text.Sentence(w, text) })
+		r.print(false, doc.Paragraph{Text: text})
 	}
 	return r.streams.Failure()
 }

@@ -15,6 +15,7 @@ import (
 	"wireproof/mirror"
 	"wireproof/mirror/paste"
 	"wireproof/report/diffview"
+	"wireproof/report/doc"
 )
 
 const (
@@ -31,7 +32,7 @@ type Options struct {
 	// Column, if set, says how an application reads the halves.
 	Column  *mirror.Column
 	Context int
-	Text    diffview.Text
+	Style   doc.Style
 	// HTML is the path of a page to write, and Extract a directory for the halves.
 	HTML, Extract string
 	ShowForeign   bool
@@ -124,7 +125,7 @@ func (r *Run) Event(e event.Event, from event.Input) error {
 		r.streams.Events.Emit(e)
 		if e.Parent == "" {
 			r.page.AddVerdict(e)
-			r.print(false, func(w io.Writer) { r.options.Text.Verdict(w, e) })
+			r.print(false, diffview.Verdict(e))
 		}
 	case *event.Start:
 		r.streams.Events.Emit(e)
@@ -164,29 +165,28 @@ func (r *Run) report(diff *event.Diff) error {
 	}
 	if first && r.full < fullReports {
 		r.full++
-		r.print(false, func(w io.Writer) { r.options.Text.Diff(w, diff) })
+		r.print(false, diffview.Diff(diff)...)
 	} else {
-		r.print(true, func(w io.Writer) { r.options.Text.Brief(w, diff) })
+		r.print(true, diffview.Brief(diff))
 	}
 	return r.streams.Failure()
 }
 
-// print writes one block of text at once, after a blank line unless it and the one before are brief.
-func (r *Run) print(brief bool, write func(io.Writer)) {
+// print writes blocks at once, after a blank line unless they and those before are brief.
+func (r *Run) print(brief bool, blocks ...doc.Block) {
 	r.progress.clear()
-	var text bytes.Buffer
+	text := doc.Text(r.options.Style, blocks...)
 	if r.printed && (!brief || !r.brief) {
-		text.WriteByte('\n')
+		text = "\n" + text
 	}
-	write(&text)
-	_, _ = r.streams.Text.Write(text.Bytes()) // Failure reports the error
+	_, _ = io.WriteString(r.streams.Text, text) // Failure reports the error
 	r.printed, r.brief = true, brief
 }
 
 // say gives a sentence to both people and programs.
 func (r *Run) say(text string) {
 	r.streams.Events.Emit(event.Stamp(&event.Notice{Message: text}))
-	r.print(false, func(w io.Writer) { r.options.Text.Sentence(w, text) })
+	r.print(false, doc.Paragraph{Text: text})
 }
 
 // Finish sums up what was read. Unread is why the rest could not be.
@@ -194,7 +194,7 @@ func (r *Run) Finish(unread error) (event.Verdict, error) {
 	if r.groups.Total() > 1 {
 		r.page.Groups = event.Stamp(r.groups.Groups())
 		r.streams.Events.Emit(r.page.Groups)
-		r.print(false, func(w io.Writer) { r.options.Text.Groups(w, r.page.Groups) })
+		r.print(false, diffview.Groups(r.page.Groups)...)
 	}
 	if r.closing != "" {
 		r.page.AddReason(r.closing)

@@ -36,8 +36,8 @@ func Host(h event.Host) []Fact {
 	addInterface := func(label string, i event.Interface, mss int) {
 		l.add(label, i.Name, phrase.Known("driver %s", i.Driver),
 			phrase.Known("MTU %d", i.MTU), phrase.Known("MSS %d", mss))
-		l.addRoutine("offloads on", phrase.Joined(offloads(i.Offloads, true)...))
-		l.addRoutine("offloads off", phrase.Joined(offloads(i.Offloads, false)...))
+		l.add("offloads on", offloads(i.Offloads, true)...)
+		l.add("offloads off", offloads(i.Offloads, false)...)
 	}
 	l.add("labels", labels(h.Labels)...)
 	l.add("system", h.Kernel, phrase.Known("wireproof %s", h.Version))
@@ -51,8 +51,8 @@ func Host(h event.Host) []Fact {
 	return l
 }
 
-// Socket words one end's view of a connection.
-func Socket(s event.Socket) string {
+// socket words one end's view of a connection.
+func socket(s event.Socket) string {
 	return phrase.Joined(phrase.Known("local %s", s.Local), phrase.Known("remote %s", s.Remote),
 		phrase.Known("MSS %d", s.MSS), counted(s.Retransmissions, "retransmission"))
 }

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"wireproof/internal/event"
@@ -34,6 +35,25 @@ func Mismatch(m *event.Mismatch) []Fact {
 		phrase.Known("seed %s", m.Seed), phrase.Known("pattern %s", m.Pattern), phrase.Known("shape %s", m.Shape)))
 	for _, note := range m.Notes {
 		l.add("note", note)
+	}
+	return l
+}
+
+// Surroundings gives what a vendor asks about a mismatch's connection and its two hosts.
+func Surroundings(m *event.Mismatch) []Fact {
+	var l list
+	l.add("command", m.Command)
+	if flow := m.Flow; flow != nil {
+		l.add("flow", phrase.Known("opened %s", Time(flow.Opened)))
+		l.add("flow", "the sender sees "+socket(flow.Sender))
+		l.add("flow", "the receiver sees "+socket(flow.Receiver))
+	}
+	for _, host := range m.Hosts {
+		var parts []string
+		for _, fact := range Host(host) {
+			parts = append(parts, fact.Label+" "+fact.Value)
+		}
+		l.add("host", host.Node.Name+": "+strings.Join(parts, "; "))
 	}
 	return l
 }

@@ -11,6 +11,7 @@ import (
 	"wireproof/mirror"
 	"wireproof/mirror/paste"
 	"wireproof/report/diffview"
+	"wireproof/report/doc"
 )
 
 // renderer takes whatever was read all the way to a report.
@@ -33,7 +34,7 @@ func (r renderer) Event(e event.Event, from event.Input) error {
 func (renderer) Torn(event.Input, bool) error { return nil }
 
 func (renderer) render(d *event.Diff) error {
-	diffview.Text{Width: 80}.Diff(io.Discard, d)
+	doc.Text(doc.Style{}, diffview.Diff(d)...)
 	var page diffview.Page
 	page.Add(d, new(mirror.Grouper).Add(d))
 	if err := page.Write(io.Discard, d.Verdict()); err != nil {

@@ -13,6 +13,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/mirror"
 	"wireproof/report/diffview"
+	"wireproof/report/doc"
 )
 
 const secret = "<b>password=hunter2\x1b[2J and more"
@@ -32,14 +33,14 @@ func damaged(pattern string) (*event.Mismatch, []byte) {
 }
 
 func diffOf(m *event.Mismatch) *event.Diff {
-	return &event.Diff{Diagnosis: m.Diagnosis, Mismatch: m, Inputs: []event.Input{{Name: strings.Repeat("long/", 40)}}}
+	return &event.Diff{Diagnosis: m.Diagnosis, Mismatch: m, Inputs: []event.Input{{Name: strings.Repeat("long ", 40)}}}
 }
 
 func TestTextFitsItsWidth(t *testing.T) {
 	m, _ := damaged("random")
 	for _, width := range []int{50, 80, 100, 120, 160} {
 		var text strings.Builder
-		diffview.Text{Width: width}.Diff(&text, diffOf(m))
+		text.WriteString(doc.Text(doc.Style{Width: width}, diffview.Diff(diffOf(m))...))
 		longest := 0
 		for line := range strings.SplitSeq(text.String(), "\n") {
 			longest = max(longest, len(line))
@@ -58,7 +59,7 @@ func TestHexStandsSideBySide(t *testing.T) {
 		Start:    0x100,
 	}.Compare(mirror.View{Findings: 1})
 	var plain, coloured strings.Builder
-	diffview.Text{Width: 80}.Hex(&plain, &d)
+	plain.WriteString(doc.Text(doc.Style{Width: 80}, diffview.Bytes(&d, "")))
 	want := `original                            changed
 00000100  30 31 32 33 34 35 36 __ | 00000100  30 31 32 33 34 35 36 __
 00000108  38 39 61 62 63 64 65 66 ! 00000108  38 -- -- 62 63 64 65 66
@@ -68,7 +69,7 @@ func TestHexStandsSideBySide(t *testing.T) {
 	if plain.String() != want {
 		t.Errorf("got:\n%s", &plain)
 	}
-	diffview.Text{Width: 80, Color: true}.Hex(&coloured, &d)
+	coloured.WriteString(doc.Text(doc.Style{Width: 80, Color: true}, diffview.Bytes(&d, "")))
 	if !strings.Contains(coloured.String(), "38 \x1b[1;31m39\x1b[0m") || strings.Contains(coloured.String(), "^^") {
 		t.Errorf("got %q", &coloured)
 	}
@@ -96,22 +97,20 @@ func TestRedact(t *testing.T) {
 func TestHTMLWithholdsForeignBytesUnlessAsked(t *testing.T) {
 	m, _ := damaged("random")
 	for _, show := range []bool{false, true} {
-		part, err := diffview.MismatchHTML(m, diffview.HTMLOptions{ID: "m1", ShowForeign: show})
 		var whole strings.Builder
 		page := diffview.Page{ShowForeign: show}
 		page.Add(diffOf(m), true)
-		if err != nil || page.Write(&whole, event.Corrupt) != nil {
+		if err := page.Write(&whole, event.Corrupt); err != nil {
 			t.Fatal(err)
 		}
-		for _, html := range []string{string(part), whole.String()} {
-			if strings.Contains(html, "hunter2") != show || strings.Contains(html, "70 61 73 73") != show ||
-				strings.Contains(html, "?? ??") == show {
-				t.Errorf("with ShowForeign %v:\n%s", show, html)
-			}
-			if strings.Contains(html, "<b>") || strings.Contains(html, "<i>") || strings.Contains(html, "ZgotmplZ") ||
-				strings.Count(html, `class="link"`) != 2 {
-				t.Errorf("markup is loose, or the move is not linked:\n%s", html)
-			}
+		html := whole.String()
+		if strings.Contains(html, "hunter2") != show || strings.Contains(html, "70 61 73 73") != show ||
+			strings.Contains(html, "?? ??") == show {
+			t.Errorf("with ShowForeign %v:\n%s", show, html)
+		}
+		if strings.Contains(html, "<b>") || strings.Contains(html, "<i>") || strings.Contains(html, "ZgotmplZ") ||
+			strings.Count(html, `class="link"`) != 2 {
+			t.Errorf("markup is loose, or the move is not linked:\n%s", html)
 		}
 	}
 }
@@ -121,17 +120,15 @@ func TestHTMLWithholdsControlMessages(t *testing.T) {
 	for region, shown := range map[event.Region]bool{event.RegionPayload: true, event.RegionControl: false} {
 		m, original := damaged("")
 		m.Layout = []event.Stretch{{Region: region}}
-		part, err := diffview.MismatchHTML(m, diffview.HTMLOptions{ID: "m1"})
 		var whole strings.Builder
 		var page diffview.Page
 		page.Add(diffOf(m), true)
-		if err != nil || page.Write(&whole, event.Corrupt) != nil {
+		if err := page.Write(&whole, event.Corrupt); err != nil {
 			t.Fatal(err)
 		}
-		for _, html := range []string{string(part), whole.String()} {
-			if strings.Contains(html, fmt.Sprintf("% x", original[96:100])) != shown {
-				t.Errorf("%s:\n%s", region, html)
-			}
+		html := whole.String()
+		if strings.Contains(html, fmt.Sprintf("% x", original[96:100])) != shown {
+			t.Errorf("%s:\n%s", region, html)
 		}
 	}
 }

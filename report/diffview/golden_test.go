@@ -10,6 +10,7 @@ import (
 	"wireproof/internal/golden"
 	"wireproof/mirror"
 	"wireproof/report/diffview"
+	"wireproof/report/doc"
 )
 
 func compared(h mirror.Halves) *event.Diff {
@@ -42,11 +43,11 @@ func examples() map[string]*event.Diff {
 func TestTextViews(t *testing.T) {
 	for name, d := range examples() {
 		var text strings.Builder
-		diffview.Text{Width: 80}.Diff(&text, d)
+		text.WriteString(doc.Text(doc.Style{Width: 80}, diffview.Diff(d)...))
 		golden.Check(t, name+".txt", text.String())
 	}
 	var wide strings.Builder
-	diffview.Text{Width: 160, Color: true}.Hex(&wide, &examples()["gaps"].Diagnosis)
+	wide.WriteString(doc.Text(doc.Style{Width: 160, Color: true}, diffview.Bytes(&examples()["gaps"].Diagnosis, "")))
 	golden.Check(t, "wide.txt", strings.ReplaceAll(wide.String(), "\x1b", "^["))
 }
 
@@ -76,6 +77,6 @@ func TestGroupsView(t *testing.T) {
 	}
 	groups.Add(examples()["rule"])
 	var text strings.Builder
-	diffview.Text{Width: 80}.Groups(&text, groups.Groups())
+	text.WriteString(doc.Text(doc.Style{Width: 80}, diffview.Groups(groups.Groups())...))
 	golden.Check(t, "groups.txt", text.String())
 }

@@ -1,18 +1,14 @@
 package diffview
 
 import (
-	_ "embed"
 	"fmt"
-	"html/template"
 	"io"
+	"slices"
 
 	"wireproof/internal/event"
-	"wireproof/internal/printable"
-	"wireproof/mirror"
+	"wireproof/internal/facts"
+	"wireproof/report/doc"
 )
-
-//go:embed page.html
-var pageHTML string
 
 // A page shows the first few comparisons, and after those only new sorts of damage.
 const (
@@ -27,7 +23,7 @@ type Page struct {
 	Groups      *event.Groups
 	diffs       []*event.Diff
 	omitted     int
-	verdicts    []string
+	verdicts    []doc.Block
 }
 
 // Add takes a comparison, and whether it is the first of its group.
@@ -43,99 +39,46 @@ func (p *Page) Add(d *event.Diff, first bool) {
 func (p *Page) AddVerdict(s *event.Summary) { p.AddReason(verdictText(s)) }
 
 // AddReason explains a verdict that no run gave.
-func (p *Page) AddReason(reason string) { p.verdicts = append(p.verdicts, printable.Line(reason)) }
-
-type pageView struct {
-	CSS      template.CSS
-	Title    string
-	Verdict  event.Verdict
-	Injected bool
-	Verdicts []string
-	Groups   *event.Groups
-	Sections []pageSection
-	Omitted  int
-}
-
-type pageSection struct {
-	Heading    string
-	Diagnosis  template.HTML
-	Facts      []mirror.Fact
-	Values     *event.Values
-	ValuesText string
-}
+func (p *Page) AddReason(reason string) { p.verdicts = append(p.verdicts, doc.Paragraph{Text: reason}) }
 
 // Write renders the page.
 func (p *Page) Write(w io.Writer, verdict event.Verdict) error {
-	view := pageView{
-		CSS:      CSS(),
-		Title:    titleOf(verdict),
-		Verdict:  verdict,
-		Verdicts: p.verdicts,
-		Groups:   p.Groups,
-		Omitted:  p.omitted,
-	}
-	for i, d := range p.diffs {
-		section, err := p.section(d, fmt.Sprint("d", i+1))
-		if err != nil {
-			return err
-		}
-		view.Sections = append(view.Sections, section)
-		view.Injected = view.Injected || d.Mismatch != nil && d.Mismatch.Injected != ""
-	}
-	page, err := template.New("page").Funcs(template.FuncMap{"sort": valueSort}).Parse(pageHTML)
-	if err != nil {
-		return err
-	}
-	return page.Execute(w, view)
-}
-
-func titleOf(verdict event.Verdict) string {
+	title := doc.Title{Text: "No verdict", Tone: doc.Doubtful, Caption: "wireproof diff"}
 	switch verdict {
 	case event.Corrupt:
-		return "The bytes changed"
+		title.Text, title.Tone = "The bytes changed", doc.Bad
 	case event.Intact:
-		return "No difference"
+		title.Text, title.Tone = "No difference", doc.Good
 	}
-	return "No verdict"
+	blocks := []doc.Block{title}
+	if slices.ContainsFunc(p.diffs, func(d *event.Diff) bool { return d.Mismatch != nil && d.Mismatch.Injected != "" }) {
+		blocks = append(blocks, doc.Paragraph{Text: "wireproof itself injected damage that is shown here.", Tone: doc.Strong})
+	}
+	blocks = append(blocks, p.verdicts...)
+	if p.Groups != nil {
+		blocks = append(blocks, Groups(withoutBytes(p.Groups))...)
+	}
+	for i, d := range p.diffs {
+		blocks = append(blocks, p.comparison(d, fmt.Sprint("d", i+1))...)
+	}
+	if p.omitted > 0 {
+		text := fmt.Sprintf("%d more are counted above and not shown.", p.omitted)
+		blocks = append(blocks, doc.Paragraph{Text: text, Tone: doc.Quiet})
+	}
+	return doc.HTML(w, "wireproof diff: "+title.Text, blocks...)
 }
 
-func (p *Page) section(d *event.Diff, id string) (s pageSection, err error) {
-	s = pageSection{Facts: evidence(d), Values: d.Values}
-	diagnosis := d.Diagnosis
+// comparison adds a heading to the view of d, and what a vendor asks about a mismatch's hosts.
+func (p *Page) comparison(d *event.Diff, id string) []doc.Block {
+	if !p.ShowForeign {
+		d = redactDiff(d)
+	}
+	blocks := diffView(d, id)
 	if m := d.Mismatch; m != nil {
-		s.Facts = append(s.Facts, mirror.HostFacts(m)...)
-		s.Heading = fmt.Sprintf("%s → %s, connection %d, frame %d",
-			m.Sender.Name, m.Receiver.Name, m.Connection, m.Frame)
-		if !p.ShowForeign {
-			diagnosis = redact(diagnosis, mayHoldUserData(m))
-			s.Values = withoutExamples(s.Values)
-		}
+		heading := doc.Heading(m.Sender.Name + " -> " + m.Receiver.Name + ", " + facts.Position(m))
+		return slices.Concat([]doc.Block{heading}, blocks, []doc.Block{Fields(facts.Surroundings(m))})
 	} else if p.Groups != nil && len(d.Inputs) > 0 {
-		s.Heading = packetNames(d)
+		return append([]doc.Block{doc.Heading(packetNames(d))}, blocks...)
 	}
-	s.Heading = printable.Line(s.Heading)
-	if d.Flow != nil && !p.ShowForeign {
-		diagnosis, s.Values = redact(diagnosis, true), withoutExamples(s.Values)
-	}
-	for i, fact := range s.Facts {
-		s.Facts[i].Value = printable.Line(fact.Value)
-	}
-	if len(d.Findings) == 0 {
-		s.Facts = append([]mirror.Fact{{Name: "result", Value: headline(d)}}, s.Facts...)
-	}
-	if s.Values != nil {
-		s.ValuesText = valuesText(s.Values)
-	}
-	s.Diagnosis, err = diagnosisHTML(&diagnosis, id)
-	return s, err
-}
-
-// withoutExamples keeps the counts only, since values are the same bytes in another notation.
-func withoutExamples(v *event.Values) *event.Values {
-	if v == nil {
-		return nil
-	}
-	counts := *v
-	counts.Examples = nil
-	return &counts
+	return blocks
 }

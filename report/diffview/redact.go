@@ -15,6 +15,34 @@ func Redact(m *event.Mismatch) *event.Mismatch {
 	return &clean
 }
 
+// redactDiff is Redact for the comparison of a mismatch or of packets. The user's own files stay as they are.
+func redactDiff(d *event.Diff) *event.Diff {
+	if d.Mismatch == nil && d.Flow == nil {
+		return d
+	}
+	clean := *d
+	clean.Diagnosis = redact(d.Diagnosis, d.Flow != nil || mayHoldUserData(d.Mismatch))
+	if d.Values != nil {
+		// Values are the same bytes in another notation.
+		clean.Values = new(*d.Values)
+		clean.Values.Examples = nil
+	}
+	return &clean
+}
+
+// withoutBytes leaves out the wrong bytes that recur in groups, as a group does not say whose they are.
+func withoutBytes(g *event.Groups) *event.Groups {
+	clean := event.Groups{Total: g.Total, Groups: slices.Clone(g.Groups)}
+	for i := range clean.Groups {
+		recurring := slices.Clone(clean.Groups[i].Recurring)
+		for j := range recurring {
+			recurring[j].Bytes = nil
+		}
+		clean.Groups[i].Recurring = recurring
+	}
+	return &clean
+}
+
 // mayHoldUserData counts control messages too: they carry the user's file, and
 // the foreign bytes of forwarded mismatches.
 func mayHoldUserData(m *event.Mismatch) bool {

@@ -1,4 +1,3 @@
-// Package diffview shows a diagnosis as text and as HTML, from the event alone.
 package diffview
 
 import (

@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/facts"
 	"wireproof/internal/phrase"
-	"wireproof/mirror"
+	"wireproof/report/doc"
 )
 
 // listed is the most findings that a report puts in words.
@@ -32,7 +33,8 @@ func ruleScope(others int) string {
 	return "Apart from that:"
 }
 
-func findingText(f event.Finding) string {
+// FindingText is a finding's sentence, with its region unless that is the payload.
+func FindingText(f event.Finding) string {
 	if f.Region == "" || f.Region == event.RegionPayload {
 		return f.Text
 	}
@@ -65,9 +67,9 @@ func headline(d *event.Diff) string {
 	case d.Rule != nil:
 		return d.Rule.Text
 	case len(d.Findings) == 1:
-		return findingText(d.Findings[0])
+		return FindingText(d.Findings[0])
 	case len(d.Findings) > 1:
-		return fmt.Sprintf("%s; and %s", findingText(d.Findings[0]), phrase.Counted(len(d.Findings)-1, "more finding"))
+		return fmt.Sprintf("%s; and %s", FindingText(d.Findings[0]), phrase.Counted(len(d.Findings)-1, "more finding"))
 	case d.ChecksumFailed:
 		return "the halves are equal, yet a checksum failed"
 	}
@@ -88,32 +90,40 @@ func inputName(in event.Input) string {
 }
 
 // evidence says how the inputs were read, and what came with them.
-func evidence(d *event.Diff) (facts []mirror.Fact) {
+func evidence(d *event.Diff) (fields doc.Fields) {
 	for _, in := range d.Inputs {
-		fact := mirror.Fact{Name: in.Holds, Value: fmt.Sprintf("%s, read as %s, ", inputName(in), in.Format)}
+		field := doc.Field{Label: in.Holds, Value: fmt.Sprintf("%s, read as %s, ", inputName(in), in.Format)}
 		switch {
 		case d.Unpaired != "":
-			fact.Value = fmt.Sprintf("%s, a %s", in.Name, in.Format)
+			field.Value = fmt.Sprintf("%s, a %s", in.Name, in.Format)
 		case in.Holds == "original":
-			fact.Value += phrase.Counted(d.OriginalBytes, "byte")
+			field.Value += phrase.Counted(d.OriginalBytes, "byte")
 		case in.Holds == "changed":
-			fact.Value += phrase.Counted(d.ChangedBytes, "byte")
+			field.Value += phrase.Counted(d.ChangedBytes, "byte")
 		default:
-			fact.Name = "input"
-			fact.Value += extentText(d)
+			field.Label = "input"
+			field.Value += extentText(d)
 		}
-		facts = append(facts, fact)
+		fields = append(fields, field)
 	}
 	if d.Flow != nil {
-		facts = append(facts, mirror.Fact{Name: "flow", Value: flowText(d)})
+		fields = append(fields, doc.Field{Label: "flow", Value: flowText(d)})
 	}
 	if d.Mismatch != nil {
-		facts = append(facts, mirror.Facts(d.Mismatch)...)
+		fields = append(fields, Fields(facts.Mismatch(d.Mismatch))...)
 	}
 	for _, note := range d.Notes {
-		facts = append(facts, mirror.Fact{Name: "note", Value: note})
+		fields = append(fields, doc.Field{Label: "note", Value: note})
 	}
-	return facts
+	return fields
+}
+
+// Fields lays facts out.
+func Fields(all []facts.Fact) (fields doc.Fields) {
+	for _, fact := range all {
+		fields = append(fields, doc.Field{Label: fact.Label, Value: fact.Value})
+	}
+	return fields
 }
 
 func extentText(d *event.Diff) string {

@@ -103,8 +103,8 @@ type Figure struct {
 	CSS  template.CSS
 }
 
-// Drawing is a figure's text where no other block suits: lines of spans, for a width in columns.
-type Drawing func(width int) [][]Span
+// Drawing is a figure's text where no other block suits: lines of spans, to fit a style.
+type Drawing func(Style) [][]Span
 
 // noBreak prints as a plain space.
 const noBreak = "\u00a0"

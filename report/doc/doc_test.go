@@ -16,7 +16,7 @@ func everyBlock(text string) []Block {
 		Section{Title: span, Blocks: []Block{List{Items: []string{text}}, Fields{{text, text}}}},
 		Table{[]Column{{Name: text}}, []Row{{[]Span{span}, text}}},
 		Figure{
-			Text: []Block{Drawing(func(int) [][]Span { return [][]Span{{span}} })},
+			Text: []Block{Drawing(func(Style) [][]Span { return [][]Span{{span}} })},
 			HTML: func(io.Writer) error { return nil },
 		},
 	}

@@ -171,7 +171,7 @@ func (t Table) text(p *printer) {
 func (f Figure) text(p *printer) { p.blocks(f.Text) }
 
 func (draw Drawing) text(p *printer) {
-	for _, line := range draw(p.style.Width) {
+	for _, line := range draw(p.style) {
 		p.line(line...)
 	}
 }

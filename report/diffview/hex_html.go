@@ -4,58 +4,28 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
-	"strings"
-	"sync"
+	"io"
 
 	"wireproof/internal/event"
+	"wireproof/report/doc"
 )
 
 var (
-	//go:embed parts.css
-	partsCSS string
-	//go:embed parts.html
-	partsHTML string
+	//go:embed bytes.css
+	bytesCSS template.CSS
+	//go:embed bytes.html
+	bytesHTML string
 
-	parts = sync.OnceValue(func() *template.Template { return template.Must(template.New("parts").Parse(partsHTML)) })
+	bytesTemplate = doc.Template(bytesHTML)
 )
 
-// CSS returns the style sheet of the HTML parts. Its rules apply only inside
-// them, and they take their text colour and font from the page.
-func CSS() template.CSS { return template.CSS(partsCSS) }
-
-// HTMLOptions says how to render one mismatch.
-type HTMLOptions struct {
-	// ID starts each of the part's anchors, and must be unique on the page.
-	ID string
-	// ShowForeign keeps the bytes that Redact leaves out.
-	ShowForeign bool
-}
-
-// MismatchHTML renders a mismatch's findings, clues, map and hex.
-func MismatchHTML(m *event.Mismatch, options HTMLOptions) (template.HTML, error) {
-	if !options.ShowForeign {
-		m = Redact(m)
-	}
-	return diagnosisHTML(&m.Diagnosis, options.ID)
-}
-
-type htmlDiagnosis struct {
+// htmlBytes is what bytes.html shows.
+type htmlBytes struct {
 	ID       string
-	Rule     *event.Rule
-	Scope    string
-	Findings []htmlFinding
-	More     int
-	Clues    []string
 	Maps     []damageMap
 	Rows     []htmlRow
 	Unshown  string
 	Withheld bool
-}
-
-type htmlFinding struct {
-	Kind         event.Kind
-	Mark         mark
-	Text, Anchor string
 }
 
 type htmlRow struct {
@@ -75,26 +45,14 @@ type htmlSide struct {
 // htmlRun is neighbouring cells of one class.
 type htmlRun struct{ Class, Text string }
 
-func diagnosisHTML(d *event.Diagnosis, id string) (template.HTML, error) {
-	own := ownFindings(d)
-	view := htmlDiagnosis{ID: id, Rule: d.Rule, Scope: ruleScope(len(own)), Unshown: unshown(d)}
-	view.More = max(0, len(own)-listed)
-	for _, clue := range d.Clues {
-		view.Clues = append(view.Clues, clueText(d, clue))
-	}
-	anchors := view.addRows(d)
-	for _, i := range own[:len(own)-view.More] {
-		f := d.Findings[i]
-		view.Findings = append(view.Findings, htmlFinding{f.Kind, markOf(f.Kind), findingText(f), anchors[i+1]})
-	}
-	view.Maps = mapsOf(d, anchors)
-	var page strings.Builder
-	err := parts().ExecuteTemplate(&page, "diagnosis", view)
-	return template.HTML(page.String()), err
+func writeBytes(w io.Writer, d *event.Diagnosis, id string) error {
+	view := htmlBytes{ID: id, Unshown: unshown(d)}
+	view.Maps = mapsOf(d, view.addRows(d))
+	return bytesTemplate().ExecuteTemplate(w, "bytes", view)
 }
 
 // addRows lays out the hex, and returns the anchor of each finding that has some.
-func (v *htmlDiagnosis) addRows(d *event.Diagnosis) map[int]string {
+func (v *htmlBytes) addRows(d *event.Diagnosis) map[int]string {
 	anchors, firstRow := map[int]string{}, map[int]int{}
 	previous := 0
 	for i, r := range rowsOf(d, 16) {
@@ -127,7 +85,7 @@ func linkTexts(f *event.Finding) (earlier, later string) {
 	return fmt.Sprintf("↓ to %#x", f.ChangedOffset), fmt.Sprintf("↑ from %#x", f.Offset)
 }
 
-func (v *htmlDiagnosis) side(s side) (out htmlSide) {
+func (v *htmlBytes) side(s side) (out htmlSide) {
 	if s.bytes > 0 {
 		out.Offset = fmt.Sprintf("%08x", s.offset)
 	}
