@@ -39,7 +39,8 @@ type junitText struct {
 // time, since a mesh may have a million.
 func writeJUnit(w io.Writer, r *ledger.Report) error {
 	v := newResult(&r.Summary, textDetail)
-	whole := doc.Text(doc.Style{}, slices.Concat([]doc.Block{v.title()}, details(r, v), ending(r, v))...)
+	whole := doc.Text(doc.Style{},
+		slices.Concat([]doc.Block{v.title()}, details(r, v), surroundings(r, v), ending(r, v))...)
 	tests, verdicts := len(r.Pairs), countVerdicts(r.Pairs)
 	// A missing node or a cut-off log may leave every pair green.
 	needsWhole := verdicts[r.Verdict] == 0

@@ -16,7 +16,7 @@ import (
 // textView is the whole report, with the conclusion last, where a terminal leaves it in sight.
 func textView(r *ledger.Report) []doc.Block {
 	v := newResult(&r.Summary, textDetail)
-	return slices.Concat([]doc.Block{v.title()}, details(r, v), evidence(r, v), ending(r, v))
+	return slices.Concat([]doc.Block{v.title()}, details(r, v), evidence(r, v), surroundings(r, v), ending(r, v))
 }
 
 // pageView is the whole report, with the ticket and the conclusion first.
@@ -25,10 +25,10 @@ func pageView(r *ledger.Report) []doc.Block {
 	title := v.title()
 	title.Caption = "wireproof report" + phrase.Known(" · %s", period(r))
 	return slices.Concat([]doc.Block{title, ticketView(r)}, ending(r, v),
-		[]doc.Block{doc.Heading("The test")}, details(r, v), evidence(r, v))
+		[]doc.Block{doc.Heading("The test")}, details(r, v), evidence(r, v), surroundings(r, v))
 }
 
-// details is all of a report but its title, its mismatches and its conclusion.
+// details says what was tested, and what became of it.
 func details(r *ledger.Report, v result) []doc.Block {
 	blocks := v.body()
 	if field := leftOut(r.Plan); field.Value != "" {
@@ -38,8 +38,12 @@ func details(r *ledger.Report, v result) []doc.Block {
 		text := "This adds up " + phrase.Counted(r.Runs, "run") + ". Time is their sum, and the rate their average."
 		blocks = append(blocks, doc.Paragraph{Text: text})
 	}
-	flows := titledList("Damaged connections", lines(flowsOf(r), v.items, flowLine))
-	return slices.Concat(blocks, chartView(r), searches(r, v.detail), flows, v.hostsView())
+	return slices.Concat(blocks, chartView(r), searches(r, v.detail))
+}
+
+// surroundings is what a vendor asks for next: the damaged connections, and the hosts.
+func surroundings(r *ledger.Report, v result) []doc.Block {
+	return append(titledList("Damaged connections", lines(flowsOf(r), v.items, flowLine)), v.hostsView()...)
 }
 
 // searches shows how locate and triage came to their conclusions.
