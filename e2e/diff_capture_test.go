@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/packet"
@@ -42,6 +43,22 @@ func TestDiffOfCaptures(t *testing.T) {
 	pipe(t, string(again), "diff").exits(1).says("differs from its retransmission")
 	start(t, "diff", write("cut", packettest.File{Snap: 54}, sent)).exits(2).says("snap length")
 	start(t, "diff", first, binary).exits(2).says("is a packet capture, but")
+
+	pipe(t, "snoop\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x04", "diff", first, "-").exits(2).says("snoop", "editcap")
+
+	dropped := packettest.Segments(sent[0].Flow, 1000, slices.Delete(slices.Clone(data), 20_500, 20_501), 1000)
+	diffs = events[*event.Diff](start(t, "diff", "--json", first, write("dropped", packettest.File{}, dropped)).exits(1))
+	if len(diffs) != 1 || len(diffs[0].Findings) != 1 || diffs[0].Findings[0].Length != 1 {
+		t.Errorf("one dropped byte gave %d events", len(diffs))
+	}
+
+	datagrams := packettest.Segments(packettest.Flow(packet.UDP, "10.0.0.1:40000", "10.0.0.2:53"), 0, data[:9000], 3000)
+	whole := write("udp", packettest.File{}, datagrams)
+	start(t, "diff", whole, write("fragments", packettest.File{FragmentSize: 1200}, datagrams)).exits(0)
+	datagrams[1].Payload = make([]byte, 3000)
+	start(t, "diff", whole, write("zeroed", packettest.File{}, datagrams)).exits(1).says("packet 2")
+	datagrams[1].At += 5 * time.Microsecond // it may now be another datagram
+	start(t, "diff", whole, write("late", packettest.File{}, datagrams)).exits(3).says("undecided", "1 datagram")
 
 	attached := write("x-receiver.pcapng", packettest.File{Pcapng: true}, received)
 	dump := start(t, "smoke", "--inject", "bitflip", "-n", "1M", "-P", "1", "--dump", dir, "--json").exits(1)

@@ -75,6 +75,9 @@ func (r *Run) readCaptures(files ...paste.File) error {
 		return err
 	}
 	r.verdict.compared = r.verdict.compared.Worse(event.Intact)
+	if result.IsUndecided() {
+		r.verdict.compared = r.verdict.compared.Worse(event.Incomplete)
+	}
 	for i, text := range diffview.CapturesCompared(result) {
 		r.page.AddReason(text)
 		r.streams.Events.Emit(event.Stamp(&event.Notice{Message: text}))

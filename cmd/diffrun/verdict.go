@@ -70,7 +70,7 @@ func (v *verdict) reason(overall event.Verdict) string {
 	switch {
 	case overall == event.Incomplete && v.torn != nil:
 		return eventlog.EventTorn(v.torn.Line, v.torn.Name)
-	case overall == event.Incomplete && v.worst != event.Incomplete:
+	case overall == event.Incomplete && v.worst != event.Incomplete && v.compared != event.Incomplete:
 		return diffview.CutOffText
 	case v.latest != "" && v.latest != overall:
 		return diffview.WorstText

@@ -1,139 +1,152 @@
 package packet
 
 import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 )
 
-// Decoder takes frames apart without allocating. The zero value is ready, for one goroutine.
-type Decoder struct {
-	ethernet layers.Ethernet
-	vlan     layers.Dot1Q
-	cooked   layers.LinuxSLL
-	cooked2  layers.LinuxSLL2
-	loopback layers.Loopback
-	vxlan    layers.VXLAN
-	geneve   layers.Geneve
-	gre      layers.GRE
-	erspan   layers.ERSPANII
-}
-
-// wrapper is a header in front of IP.
-type wrapper interface {
-	DecodeFromBytes([]byte, gopacket.DecodeFeedback) error
-	NextLayerType() gopacket.LayerType
-	LayerPayload() []byte
-}
-
-// maxLayers is more than any real nest of tags and tunnels.
-const maxLayers = 16
-
-// The UDP ports of tunnels. Linux chose its port for VXLAN before there was a standard one.
-const (
-	vxlanPort      = 4789
-	linuxVXLANPort = 8472
-	genevePort     = 6081
-)
-
-// Reads says whether frames of a link type can be decoded.
-func Reads(link layers.LinkType) bool { return firstLayer(link) != gopacket.LayerTypeZero }
-
-func firstLayer(link layers.LinkType) gopacket.LayerType {
-	const oldRaw, openBSDRaw = 12, 14
-	switch link {
-	case layers.LinkTypeEthernet:
-		return layers.LayerTypeEthernet
-	case layers.LinkTypeLinuxSLL:
-		return layers.LayerTypeLinuxSLL
-	case layers.LinkTypeLinuxSLL2:
-		return layers.LayerTypeLinuxSLL2
-	case layers.LinkTypeNull, layers.LinkTypeLoop:
-		return layers.LayerTypeLoopback
-	case layers.LinkTypeRaw, layers.LinkTypeIPv4, layers.LinkTypeIPv6, oldRaw, openBSDRaw:
-		return layers.LayerTypeIPv4 // the version field decides
-	}
-	return gopacket.LayerTypeZero
-}
-
-// Decode finds the packet in a frame, of which the capture cut off some bytes.
-// It reports whether there is one.
-func (d *Decoder) Decode(p *Packet, link layers.LinkType, frame []byte, cut int) bool {
+// Decode finds the innermost packet in a frame, of which the capture cut off some bytes.
+// It stops at an IP fragment, which Open takes further once it is joined.
+func (p *Packet) Decode(link layers.LinkType, frame []byte, cut int) {
 	*p = Packet{}
-	return d.decode(p, firstLayer(link), frame, cut, maxLayers)
+	ip, plain := plainIP(link, frame)
+	var decoded gopacket.Packet
+	if !plain {
+		ip, decoded = findIP(link, frame, cut)
+	}
+	if p.decodeIP(ip, cut) {
+		p.Open()
+		return
+	}
+	*p = Packet{Other: "a broken IP header", Payload: frame, Length: len(frame) + cut}
+	if ip == nil {
+		p.name(link, decoded)
+	}
 }
 
-// DecodeIP decodes a whole IP packet, and looks into no tunnel.
+// DecodeIP decodes a TCP or UDP packet without allocating, and looks into no tunnel.
 func (p *Packet) DecodeIP(data []byte, cut int) bool {
 	*p = Packet{}
 	return p.decodeIP(data, cut) && p.decodeTransport()
 }
 
-func (d *Decoder) decode(p *Packet, layer gopacket.LayerType, data []byte, cut, depth int) bool {
-	if depth == 0 {
-		return false
+// plainIP returns the IP packet of the most common frames, without gopacket's allocations.
+func plainIP(link layers.LinkType, frame []byte) (ip []byte, ok bool) {
+	const typeAt, size = 12, 14
+	if link != layers.LinkTypeEthernet || len(frame) < size {
+		return frame, link == layers.LinkTypeRaw
 	}
-	if layer != layers.LayerTypeIPv4 && layer != layers.LayerTypeIPv6 {
-		header, next := d.unwrap(layer, data)
-		return header != nil && d.decode(p, next, header.LayerPayload(), cut, depth-1)
+	kind := layers.EthernetType(binary.BigEndian.Uint16(frame[typeAt:]))
+	return frame[size:], kind == layers.EthernetTypeIPv4 || kind == layers.EthernetTypeIPv6
+}
+
+// findIP has gopacket decode data as far as the first IP header, and returns data from there on, or nil.
+func findIP(first gopacket.Decoder, data []byte, cut int) ([]byte, gopacket.Packet) {
+	registerHeaders()
+	whole := data
+	if cut > 0 {
+		whole = slices.Concat(data, make([]byte, min(cut, 1<<16))) // PPPoE's decoder refuses a frame that was cut
 	}
-	if !p.decodeIP(data, cut) {
-		return false
-	}
-	carried := p.decodeTransport()
-	if tunnel := p.tunnel(); tunnel != gopacket.LayerTypeZero {
-		d.vxlan.VNI, d.geneve.VNI = 0, 0
-		inner := Packet{OuterTTL: p.TTL}
-		if d.decode(&inner, tunnel, p.Payload, p.Length-len(p.Payload), depth-1) {
-			inner.VNI = max(d.vxlan.VNI, d.geneve.VNI)
-			*p = inner
-			return true
+	decoded := gopacket.NewPacket(whole, first, gopacket.DecodeOptions{Lazy: true, NoCopy: true})
+	if ip := decoded.NetworkLayer(); ip != nil && len(ip.LayerContents()) >= ipv4HeaderSize {
+		// Some decoders copy the frame, so the header is found by its bytes.
+		if at := bytes.Index(data, ip.LayerContents()[:ipv4HeaderSize]); at >= 0 {
+			return data[at:], decoded
 		}
 	}
-	return carried
+	return nil, decoded
 }
 
-// unwrap decodes a header and says what follows it. It returns nil for what it cannot read.
-func (d *Decoder) unwrap(layer gopacket.LayerType, data []byte) (wrapper, gopacket.LayerType) {
-	var header wrapper
-	switch layer {
-	case layers.LayerTypeEthernet:
-		header = &d.ethernet
-	case layers.LayerTypeDot1Q:
-		header = &d.vlan
-	case layers.LayerTypeLinuxSLL:
-		header = &d.cooked
-	case layers.LayerTypeLinuxSLL2:
-		header = &d.cooked2
-	case layers.LayerTypeLoopback:
-		header = &d.loopback
-	case layers.LayerTypeVXLAN:
-		header = &d.vxlan
-	case layers.LayerTypeGeneve:
-		header = &d.geneve
-	case layers.LayerTypeGRE:
-		header = &d.gre
-	case layers.LayerTypeERSPANII:
-		header = &d.erspan
+// name says what a frame without IP holds. One that gopacket understands to its end, such as ARP, has no payload.
+func (p *Packet) name(link layers.LinkType, decoded gopacket.Packet) {
+	p.Other = fmt.Sprintf("link type %d", link)
+	unread := true
+	for _, layer := range decoded.Layers() {
+		switch kind := layer.LayerType(); kind {
+		case gopacket.LayerTypePayload:
+			unread = false
+		case gopacket.LayerTypeDecodeFailure:
+			unread = true
+		default:
+			p.Other, unread = kind.String(), len(layer.LayerPayload()) > 0 || kind == layers.LayerTypeDot11WEP
+		}
 	}
-	if header == nil || header.DecodeFromBytes(data, gopacket.NilDecodeFeedback) != nil {
-		return nil, gopacket.LayerTypeZero
+	if unread {
+		p.Other = "unknown content of " + p.Other
+	} else {
+		p.Payload, p.Length = nil, 0
 	}
-	return header, header.NextLayerType()
 }
 
-// tunnel says what p's payload begins with, if p may be a tunnel's packet.
-func (p *Packet) tunnel() gopacket.LayerType {
-	port := p.Destination.Port()
+// Open decodes the payload of an IP packet that is no fragment, through any tunnels.
+func (p *Packet) Open() {
+	const maxTunnels = 8
+	for depth := 0; !p.Fragment; depth++ {
+		carried := p.skipExtensions() && p.decodeTransport()
+		if tunnel, vni := p.tunnel(); tunnel != nil && depth < maxTunnels {
+			inner, cut := Packet{OuterTTL: p.TTL, VNI: vni}, p.Length-len(p.Payload)
+			if ip, _ := findIP(tunnel, p.Payload, cut); inner.decodeIP(ip, cut) {
+				*p = inner
+				continue
+			}
+		}
+		if !carried {
+			p.nameProtocol()
+		}
+		return
+	}
+}
+
+func (p *Packet) nameProtocol() {
+	const icmpHeaderSize = 8
 	switch {
-	case p.Offset > 0 || p.Protocol == TCP:
-	case p.Protocol == UDP && (port == vxlanPort || port == linuxVXLANPort):
-		return layers.LayerTypeVXLAN
-	case p.Protocol == UDP && port == genevePort:
-		return layers.LayerTypeGeneve
-	case p.Protocol == layers.IPProtocolGRE:
-		return layers.LayerTypeGRE
-	case p.Protocol == layers.IPProtocolIPv4 || p.Protocol == layers.IPProtocolIPv6:
-		return layers.LayerTypeIPv4
+	case p.Protocol == TCP || p.Protocol == UDP:
+		p.Other = "a broken " + p.Protocol.String() + " header"
+	case layers.IPProtocolMetadata[p.Protocol].Name == "":
+		p.Other = fmt.Sprintf("IP protocol %d", p.Protocol)
+	default:
+		p.Other = p.Protocol.String()
 	}
-	return gopacket.LayerTypeZero
+	if p.Protocol == layers.IPProtocolICMPv4 || p.Protocol == layers.IPProtocolICMPv6 {
+		p.skip(min(icmpHeaderSize, p.Length)) // NAT rewrites it
+	}
+}
+
+// The UDP ports of tunnels. Linux chose its port for VXLAN before there was a standard one.
+const (
+	gtpPort        = 2152
+	vxlanPort      = 4789
+	genevePort     = 6081
+	mplsPort       = 6635
+	linuxVXLANPort = 8472
+)
+
+// tunnel returns the decoder of p's payload and its network's identifier, if p may be a tunnel's packet.
+func (p *Packet) tunnel() (first gopacket.Decoder, vni uint32) {
+	const vniAt, leastHeader = 4, 8
+	switch p.Protocol {
+	case layers.IPProtocolIPv4, layers.IPProtocolIPv6, layers.IPProtocolGRE, layers.IPProtocolEtherIP,
+		layers.IPProtocolMPLSInIP:
+		return p.Protocol, 0
+	}
+	if p.Protocol != UDP || len(p.Payload) < leastHeader {
+		return nil, 0
+	}
+	vni = binary.BigEndian.Uint32(p.Payload[vniAt:]) >> 8
+	switch p.Destination.Port() {
+	case vxlanPort, linuxVXLANPort:
+		return layers.LayerTypeVXLAN, vni
+	case genevePort:
+		return layers.LayerTypeGeneve, vni
+	case gtpPort:
+		return layers.LayerTypeGTPv1U, 0
+	case mplsPort:
+		return layers.LayerTypeMPLS, 0
+	}
+	return nil, 0
 }

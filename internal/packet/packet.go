@@ -52,9 +52,9 @@ type Packet struct {
 	// ID is the IP header's identification.
 	ID uint16
 	// Fragment says that the packet is one of several. All but the first have
-	// an Offset, and no ports.
-	Fragment bool
-	Offset   uint16
+	// an Offset, and no ports. All but the last have More.
+	Fragment, More bool
+	Offset         uint16
 
 	Seq, Ack uint32
 	Flags    Flags
@@ -62,6 +62,8 @@ type Packet struct {
 	// Header is TCP's or UDP's. Payload is what was captured of Length bytes.
 	Header, Payload []byte
 	Length          int
+	// Other names what a frame holds instead of TCP or UDP. Payload is then the part that was not decoded.
+	Other string
 }
 
 // Timestamp returns the sender's clock from TCP's timestamp option.
@@ -99,7 +101,7 @@ func (p *Packet) Checksum() Checksum { return p.ChecksumWith(p.Payload) }
 
 // ChecksumWith checks it as if the packet had another payload.
 func (p *Packet) ChecksumWith(payload []byte) Checksum {
-	if p.Fragment || len(payload) < p.Length || len(p.Header) < udpHeaderSize {
+	if p.Fragment || len(payload) < p.Length || len(p.Header) < UDPHeaderSize {
 		return Unfinished
 	}
 	field := binary.BigEndian.Uint16(p.Header[6:])

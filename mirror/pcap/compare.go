@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,8 @@ type Damage struct {
 	Basis          Basis
 	// Unknown counts the bytes of which no original was captured. The halves are equal there.
 	Unknown int
+	// AfterGap says that TCP lost or gained bytes here or in a stretch before, which was not compared.
+	AfterGap bool
 }
 
 // Result says how much was compared.
@@ -49,6 +52,25 @@ type Result struct {
 	Compared, Damaged int64
 	// Missed counts the packets of shared flows that the capture nearer their sender lacks.
 	Missed int64
+	Undecided
+}
+
+// Undecided counts the payload that both captures may hold, and that was not compared.
+type Undecided struct {
+	// Datagrams have no equal, and may or may not be another of the other capture.
+	Datagrams int64
+	// Unmatched counts such flows.
+	Unmatched int64
+	// Ends counts the TCP flows that were closed at different lengths.
+	Ends int64
+	// Others counts the packets that are not TCP or UDP payload and may differ, by their names.
+	Others map[string]int64
+}
+
+// IsUndecided says that two captures were not shown to agree in all that both may hold.
+func (r Result) IsUndecided() bool {
+	return len(r.Files) == 2 && (r.Compared == 0 || r.Datagrams+r.Unmatched+r.Ends > 0 || len(r.Others) > 0 ||
+		r.Files[0].Disputed != r.Files[1].Disputed)
 }
 
 // Summary is what one file holds.
@@ -57,8 +79,8 @@ type Summary struct {
 	Packets int64
 	// Cut counts the packets whose payload the snap length shortened.
 	Cut int64
-	// Tails counts the fragments of TCP segments, other than the first of each. They are not compared.
-	Tails int64
+	// Others counts the packets that are not TCP or UDP payload, by their names.
+	Others map[string]int64
 	// Alone counts the flows that the other capture lacks.
 	Alone int64
 	// Disputed counts the segments that differ from another copy in this same file.
@@ -94,7 +116,7 @@ func Compare(inputs []Input, report func(*Damage) error) (Result, error) {
 	c := comparison{captures: captures}
 	for _, f := range captures {
 		c.Files = append(c.Files, Summary{
-			Name: f.name, Packets: f.packets, Cut: f.cut, Tails: f.tails, CutShort: f.cutShort,
+			Name: f.name, Packets: f.packets, Cut: f.cut, Others: f.otherPackets, CutShort: f.cutShort,
 		})
 	}
 	compare := c.compareTwo
@@ -109,19 +131,18 @@ func Compare(inputs []Input, report func(*Damage) error) (Result, error) {
 }
 
 func (c *capture) comparable(alone bool) error {
-	isTCP := func(f *flow) bool { return f.Protocol == packet.TCP }
-	switch links := c.linksNotRead(); {
-	case slices.ContainsFunc(c.flows, isTCP) || len(c.flows) > 0 && !alone:
+	switch {
+	case slices.ContainsFunc(c.flows, (*flow).isStream) || len(c.flows) > 0 && !alone:
 		return nil
-	case c.withPayload > 0 && c.cut > 0:
+	case c.cut > 0 && len(c.flows) == 0:
 		return hint.With(errors.New("the snap length left no payload to compare"),
 			"capture whole packets, as with tcpdump -s 0")
 	case len(c.flows) > 0:
 		return hint.With(errors.New("it holds only UDP, which has no retransmissions to compare"),
 			"give a second capture, from another place on the path")
-	case len(links) > 0:
-		return hint.With(fmt.Errorf("its link type, %d, is not one that diff reads", links[0]),
-			"diff reads Ethernet, Linux cooked, loopback and raw IP")
+	case len(c.otherPackets) > 0:
+		return fmt.Errorf("it holds no TCP or UDP payload that diff can read, only %s",
+			strings.Join(slices.Sorted(maps.Keys(c.otherPackets)), ", "))
 	case c.packets == 0:
 		return errors.New("it holds no packets")
 	}
@@ -156,13 +177,18 @@ func (c *comparison) compareOne() error {
 }
 
 func (c *comparison) compareTwo() error {
-	pairs := match([2]*capture(c.captures))
+	captures := [2]*capture(c.captures)
+	flows := [2][]*flow{captures[0].flows, captures[1].flows}
+	pairs, relayed := match(captures, flows)
 	if len(pairs) == 0 {
 		return hint.With(fmt.Errorf("%s and %s have no flow in common", c.Files[0].Name, c.Files[1].Name),
 			"capture the same traffic at both places at once, or give one file at a time")
 	}
 	c.Flows, c.Relayed = int64(len(pairs)), pairs[0].relayed
-	if err := c.comparePairs(pairs); err != nil {
+	known := pathOf(pairs)
+	c.Unmatched = relayed + known.leftOver(pairs, flows)
+	c.checkOthers(known)
+	if err := c.comparePairs(pairs, known); err != nil {
 		return err
 	}
 	for i, f := range c.captures {
@@ -174,8 +200,21 @@ func (c *comparison) compareTwo() error {
 	return nil
 }
 
+// checkOthers counts the packets that are not TCP or UDP payload and may differ. That is no proof of damage.
+func (c *comparison) checkOthers(known path) {
+	captures := [2]*capture(c.captures)
+	pairs, _ := match(captures, [2][]*flow{captures[0].others, captures[1].others})
+	c.Others = map[string]int64{}
+	for _, p := range pairs {
+		d := pairDatagrams(captures, p, known)
+		if n := int64(len(d.changed)) + max(d.undecided[0], d.undecided[1]); n > 0 {
+			c.Others[p.flows[0].other] += n
+		}
+	}
+}
+
 // comparePairs shares the pairs out among the processors. Each has its own windows on the files.
-func (c *comparison) comparePairs(pairs []*pair) error {
+func (c *comparison) comparePairs(pairs []*pair, known path) error {
 	ways, parts := directions(pairs), make([]comparison, min(runtime.GOMAXPROCS(0), len(pairs)))
 	var taken atomic.Int64
 	var workers errgroup.Group
@@ -186,7 +225,7 @@ func (c *comparison) comparePairs(pairs []*pair) error {
 		}
 		workers.Go(func() error {
 			for i := int(taken.Add(1) - 1); i < len(pairs); i = int(taken.Add(1) - 1) {
-				for _, found := range part.comparePair(pairs[i], ways[i].upstream) {
+				for _, found := range part.comparePair(pairs[i], ways[i].upstream, known) {
 					found.side, found.basis = 1-ways[i].upstream, ways[i].basis
 					part.changes = append(part.changes, found)
 				}
@@ -198,27 +237,30 @@ func (c *comparison) comparePairs(pairs []*pair) error {
 	for _, part := range parts {
 		c.Compared += part.Compared
 		c.Missed += part.Missed
+		c.Datagrams += part.Datagrams
+		c.Ends += part.Ends
 		c.changes = append(c.changes, part.changes...)
 	}
 	return err
 }
 
-func (c *comparison) comparePair(p *pair, upstream int) (changes []*change) {
+func (c *comparison) comparePair(p *pair, upstream int, known path) (changes []*change) {
 	up, down := c.captures[upstream], c.captures[1-upstream]
 	sent, received := p.flows[upstream], p.flows[1-upstream]
-	if sent.Protocol == packet.UDP {
-		d := newDatagrams(up, down, sent, received)
-		changes = d.changes(math.MaxInt)
-		c.Compared += int64(d.equal + len(changes))
-		c.Missed += int64(len(d.received) - d.equal - len(changes))
-		return changes
+	if !sent.isStream() {
+		d := pairDatagrams([2]*capture(c.captures), p, known)
+		c.Compared += d.found[1-upstream]
+		c.Datagrams += max(d.undecided[0], d.undecided[1])
+		c.Missed += int64(len(d.sides[1-upstream].datagrams)) - d.found[1-upstream] - d.undecided[1-upstream]
+		return d.changes(upstream)
 	}
-	both := streams{up: up, down: down, shift: p.shift}
+	both := streams{up: up, down: down, sent: sent, received: received, shift: p.shift, reach: received.segments[0].key}
+	both.aligned = sent.hasSYN && received.hasSYN
 	if upstream == 1 {
 		both.shift = -p.shift
 	}
 	for _, s := range received.segments {
-		compared, found := both.compare(s, sent)
+		compared, found := both.next(s)
 		if compared {
 			c.Compared++
 		} else {
@@ -227,6 +269,9 @@ func (c *comparison) comparePair(p *pair, upstream int) (changes []*change) {
 		if found != nil {
 			changes = append(changes, found)
 		}
+	}
+	if sent.closed && received.closed && received.fin != sent.fin+both.shift+both.grown {
+		c.Ends++
 	}
 	return changes
 }

@@ -19,6 +19,8 @@ type connection struct {
 	firstTimestamp, lastTimestamp uint32
 	// next is the unwrapped sequence number after all that was seen.
 	next int64
+	// fin is where the stream ends, once it is closed.
+	fin int64
 	// timed is the end of a segment, seen at timedAt, whose acknowledgement is awaited.
 	timed, timedAt int64
 	// quickestAck is the shortest such wait, in nanoseconds.
@@ -85,7 +87,10 @@ func (c *connection) advance(end int64, r *record) {
 	if far || end > c.next {
 		c.next = end
 	}
-	c.strayed, c.closed = false, c.closed || r.Flags.Has(packet.FIN)
+	c.strayed = false
+	if r.Flags.Has(packet.FIN) {
+		c.closed, c.fin = true, end
+	}
 }
 
 func (c *connection) acknowledge(r *record) {

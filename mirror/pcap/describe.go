@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,36 +16,36 @@ type header struct {
 	checksum packet.Checksum
 }
 
-// headers are in the order of the file.
-type headers []*header
+// headers are those of some segments, by the segments' places in the file.
+type headers map[int64]*header
 
-// of returns the header of the packet that holds s.
-func (h headers) of(s segment) *header {
-	return h[sort.Search(len(h), func(i int) bool { return h[i].payloadAt > s.at() })-1]
-}
+func (h headers) of(s segment) *header { return h[s.at()] }
 
 // records reads the file again, for the headers of some segments.
-func (c *capture) records(wanted []segment) (found headers, err error) {
-	if len(wanted) == 0 {
-		return nil, nil
+func (c *capture) records(segments []segment) (headers, error) {
+	var wanted []int64
+	for _, s := range segments {
+		wanted = append(wanted, s.at())
 	}
-	slices.SortFunc(wanted, func(a, b segment) int { return cmp.Compare(a.place, b.place) })
-	err = c.scan(func(r *record) bool {
-		holds := func() bool {
-			return len(wanted) > 0 && r.decoded && len(r.Payload) > 0 &&
-				wanted[0].at() < r.payloadAt+int64(len(r.Payload))
-		}
-		if holds() && wanted[0].at() >= r.payloadAt {
+	slices.Sort(wanted)
+	wanted = slices.Compact(wanted)
+	found := headers{}
+	if len(wanted) == 0 {
+		return found, nil
+	}
+	_, err := c.scan(func(r *record) bool {
+		from, _ := slices.BinarySearch(wanted, r.payloadAt)
+		to, _ := slices.BinarySearch(wanted, r.payloadAt+int64(len(r.Payload))+1)
+		if from < to && r.Other == "" {
 			h := &header{record: *r, checksum: r.Checksum()}
-			h.Header, h.Payload = slices.Clone(r.Header), nil
-			found = append(found, h)
-			for holds() {
-				wanted = wanted[1:]
+			h.Header, h.Payload = nil, nil
+			for _, at := range wanted[from:to] {
+				found[at] = h
 			}
 		}
-		return len(wanted) > 0
+		return len(found) < len(wanted)
 	})
-	if err == nil && len(wanted) > 0 {
+	if err == nil && len(found) < len(wanted) {
 		err = fmt.Errorf("%s changed while it was read", c.name)
 	}
 	return found, err
@@ -83,16 +82,12 @@ func (c *comparison) describe(report func(*Damage) error) error {
 		up, down := c.captures[otherSide(found)], c.captures[found.side]
 		sent, received := known[otherSide(found)].of(found.firstDiffering), known[found.side].of(found.changed)
 		damage := &Damage{Sent: up.copyOf(sent), Received: down.copyOf(received), Basis: found.basis}
+		damage.AfterGap = found.afterGap
 		changed := slices.Clone(down.payload(found.changed))
 		original, unknown := found.rebuild(up, changed)
 		damage.Original, damage.Changed, damage.Unknown = original, changed, unknown
 		if err := c.readError(); err != nil {
 			return err
-		}
-		if found.needsChecksum &&
-			(received.checksum != packet.Wrong || received.ChecksumWith(original) != packet.Right) {
-			c.Compared, c.Missed = c.Compared-1, c.Missed+1
-			continue
 		}
 		c.Damaged++
 		if err := report(damage); err != nil {

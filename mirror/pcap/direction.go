@@ -93,7 +93,7 @@ func (p *pair) openedAlike() bool {
 		if a.begun {
 			return a.hasSYN && b.hasSYN
 		}
-		return len(a.segments) > 0 && len(b.segments) > 0 && a.segments[0].key == b.segments[0].key
+		return len(a.datagrams) > 0 && len(b.datagrams) > 0 && a.datagrams[0].key == b.datagrams[0].key
 	}
 	return alike(a, b) && alike(a.reverse, b.reverse)
 }

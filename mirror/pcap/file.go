@@ -9,6 +9,7 @@ package pcap
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -35,6 +36,24 @@ var (
 	byteOrderMagics = []string{"\x4d\x3c\x2b\x1a", "\x1a\x2b\x3c\x4d"}
 	pcapMagics      = []string{"\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4", "\x4d\x3c\xb2\xa1", "\xa1\xb2\x3c\x4d"}
 )
+
+// foreignMagics begin the captures of other programs, which editcap converts.
+var foreignMagics = [...]struct{ format, magic string }{
+	{"snoop", "snoop\x00\x00\x00"},
+	{"modified pcap", "\x34\xcd\xb2\xa1"}, {"modified pcap", "\xa1\xb2\xcd\x34"},
+	{"NetMon", "RTSS\x00\x01"}, {"NetMon", "RTSS\x01\x01"},
+	{"NetMon", "GMBU\x00\x02"}, {"NetMon", "GMBU\x01\x02"}, {"NetMon", "GMBU\x02\x02"}, {"NetMon", "GMBU\x03\x02"},
+	{"NetXray", "XCP\x00"},
+	{"Sniffer", "TRSNIFF data"},
+	{"Omnipeek", "\x7fver"},
+	{"Observer", "ObserverPktB"},
+	{"Visual Networks", "\x05VNF"},
+	{"LANalyzer", "\x01\x10L\x00\x01\x05Trace"},
+	{"5View", "\xaa\xaa\xaa\xaa \x00\x00\x00\x00\x00\x01\x00"},
+	{"nettl", "TR\x00d\x00\x00\x00\x00"},
+}
+
+const editcapAdvice = "convert it with Wireshark's editcap: editcap -F pcapng FILE NEW.pcapng"
 
 // Holds says whether content is a capture. It takes nothing from it.
 func Holds(content *bufio.Reader) bool {
@@ -65,6 +84,11 @@ func formatOf(head []byte) string {
 	case string(head[:4]) == "\n\r\r\n" && slices.Contains(byteOrderMagics, string(head[8:])):
 		return Pcapng
 	}
+	for _, foreign := range foreignMagics {
+		if bytes.HasPrefix(head, []byte(foreign.magic)) {
+			return foreign.format
+		}
+	}
 	return ""
 }
 
@@ -80,10 +104,11 @@ type Input struct {
 
 // file gives access to any part of a capture.
 type file struct {
-	io.ReaderAt
 	name, format string
+	content      io.ReaderAt
 	size         int64
-	temporary    *os.File
+	// temporary holds the content if that cannot be read in place, and from size on, the packets joined from fragments.
+	temporary *os.File
 	// cutShort says that the file ends within a packet.
 	cutShort bool
 }
@@ -92,8 +117,9 @@ func open(in Input) (*file, error) {
 	content := bufio.NewReaderSize(in.Content, HeadSize)
 	format, zipped := detect(content)
 	f := &file{name: in.Name, format: format}
-	if f.format == "" {
-		return nil, errors.New("it is no pcap or pcapng file")
+	if format != Pcap && format != Pcapng {
+		return nil, hint.With(fmt.Errorf("its format is %s, and diff reads pcap and pcapng", cmp.Or(format, "unknown")),
+			editcapAdvice)
 	}
 	if zipped {
 		unzipped, err := gzip.NewReader(content)
@@ -103,23 +129,45 @@ func open(in Input) (*file, error) {
 		return f, f.spool(unzipped)
 	}
 	if info, err := in.File.Stat(); err == nil && info.Mode().IsRegular() {
-		f.ReaderAt, f.size = in.File, info.Size()
+		f.content, f.size = in.File, info.Size()
 		return f, nil
 	}
 	return f, f.spool(content)
 }
 
-func (f *file) spool(content io.Reader) (err error) {
-	const advice = "a gzipped or piped capture is copied to the temporary directory; set TMPDIR to one with room"
-	f.temporary, err = os.CreateTemp("", "wireproof-capture-*")
-	if err != nil {
-		return hint.With(err, advice)
+// ReadAt implements io.ReaderAt.
+func (f *file) ReadAt(p []byte, at int64) (int, error) {
+	if at >= f.size && f.temporary != nil {
+		return f.temporary.ReadAt(p, at)
 	}
-	_ = os.Remove(f.temporary.Name()) // at once where the system allows, so that a killed process leaves nothing
-	f.ReaderAt = f.temporary
+	return f.content.ReadAt(p[:max(min(int64(len(p)), f.size-at), 0)], at)
+}
+
+const temporaryAdvice = "gzipped, piped and fragmented packets are copied to the temporary directory; " +
+	"set TMPDIR to one with room"
+
+// keep writes to the temporary file, which it makes when first called.
+func (f *file) keep(data []byte, at int64) (err error) {
+	if f.temporary == nil {
+		if f.temporary, err = os.CreateTemp("", "wireproof-capture-*"); err != nil {
+			return hint.With(err, temporaryAdvice)
+		}
+		_ = os.Remove(f.temporary.Name()) // at once where the system allows, so that a killed process leaves nothing
+	}
+	if _, err := f.temporary.WriteAt(data, at); err != nil {
+		return hint.With(err, temporaryAdvice)
+	}
+	return nil
+}
+
+func (f *file) spool(content io.Reader) (err error) {
+	if err := f.keep(nil, 0); err != nil {
+		return err
+	}
+	f.content = f.temporary
 	f.size, err = io.Copy(f.temporary, content)
 	if _, writing := errors.AsType[*os.PathError](err); writing {
-		return hint.With(err, advice)
+		return hint.With(err, temporaryAdvice)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		f.cutShort, err = true, nil
@@ -152,6 +200,9 @@ const (
 
 // read returns bytes that stay valid until the next call.
 func (w *window) read(at int64, n int) []byte {
+	if n == 0 {
+		return nil
+	}
 	if at < w.start || at+int64(n) > w.start+int64(len(w.buffer)) {
 		size := n
 		if at >= w.last && at-w.last < closeBy {

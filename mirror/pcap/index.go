@@ -2,12 +2,10 @@ package pcap
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/gopacket/gopacket/layers"
 
 	"wireproof/internal/packet"
 )
@@ -19,7 +17,7 @@ const (
 
 // segment is the captured payload of one packet. It has 16 bytes, since there are millions.
 type segment struct {
-	// key is TCP's sequence number, unwrapped. For UDP it is a hash of the payload, then 16 bits of IP ID.
+	// key is TCP's sequence number, unwrapped.
 	key   int64
 	place int64
 }
@@ -33,23 +31,20 @@ func (s segment) at() int64   { return s.place >> lengthBits }
 func (s segment) length() int { return int(s.place & maxSegment) }
 func (s segment) end() int64  { return s.key + int64(s.length()) }
 
-func datagramKey(payload []byte, id uint16) int64 {
-	return int64(xxhash.Sum64(payload)<<16) | int64(id)
-}
-
 type flowKey struct {
 	packet.Flow
 	vni uint32
-	// tail says that the flow is of the later fragments of datagrams.
-	tail bool
+	// other names what the flow holds, if that is not the payload of TCP or UDP.
+	other string
 }
 
 // flow is one direction of one connection in one capture.
 type flow struct {
 	flowKey
-	// segments are in the order of their keys for TCP, and of the file for UDP.
-	segments []segment
-	longest  int
+	// segments are those of TCP, in the order of their keys. Any other flow has datagrams, in the order of time.
+	segments  []segment
+	datagrams []datagram
+	longest   int
 	// opening is a hash of the start of the first payload.
 	opening uint32
 	// snap is the shortest payload that the snap length left, or 0 if it cut none.
@@ -61,39 +56,38 @@ type flow struct {
 	connection
 }
 
+func (f *flow) isStream() bool { return f.Protocol == packet.TCP && f.other == "" }
+func (f *flow) isEmpty() bool  { return len(f.segments)+len(f.datagrams) == 0 }
+
 // capture is an indexed file.
 type capture struct {
 	window
-	flows []*flow
-	open  map[flowKey]*flow
-	// packets counts frames; withPayload the packets that had payload when sent, and cut those not captured whole.
-	packets, withPayload, cut int64
-	// tails counts the later fragments of TCP segments, which do not say whose they are.
-	tails       int64
-	unreadLinks map[layers.LinkType]bool
+	// flows have the payload of TCP or UDP. A path may change the others on purpose.
+	flows, others []*flow
+	open          map[flowKey]*flow
+	// packets counts frames, and cut the packets whose payload was not captured whole.
+	packets, cut int64
+	// otherPackets counts the packets that are neither, by their names.
+	otherPackets map[string]int64
 }
 
-func index(f *file) (*capture, error) {
-	c := &capture{window: window{file: f}, open: map[flowKey]*flow{}, unreadLinks: map[layers.LinkType]bool{}}
-	err := f.scan(func(r *record) bool {
-		c.packets++
-		switch {
-		case r.decoded:
-			c.add(r)
-		case r.Protocol == packet.TCP && r.Offset > 0:
-			c.tails++
-		case !packet.Reads(r.link):
-			c.unreadLinks[r.link] = true
-		}
+func index(f *file) (c *capture, err error) {
+	c = &capture{window: window{file: f}, open: map[flowKey]*flow{}, otherPackets: map[string]int64{}}
+	c.packets, err = f.scan(func(r *record) bool {
+		c.add(r)
 		return true
 	})
-	c.open = nil
-	c.flows = slices.DeleteFunc(c.flows, func(f *flow) bool { return len(f.segments) == 0 })
-	for _, f := range c.flows {
-		if f.Protocol == packet.TCP {
-			slices.SortFunc(f.segments, func(a, b segment) int {
-				return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.place, b.place))
-			})
+	all := slices.DeleteFunc(c.flows, (*flow).isEmpty)
+	c.open, c.flows = nil, nil
+	for _, f := range all {
+		slices.SortFunc(f.segments, func(a, b segment) int {
+			return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.place, b.place))
+		})
+		slices.SortStableFunc(f.datagrams, func(a, b datagram) int { return cmp.Compare(a.time, b.time) })
+		if f.other == "" {
+			c.flows = append(c.flows, f)
+		} else {
+			c.others = append(c.others, f)
 		}
 	}
 	return c, err
@@ -103,37 +97,44 @@ func (c *capture) add(r *record) {
 	f, now := c.flowOf(r), r.time.UnixNano()
 	f.first, f.last = min(f.first, now), max(f.last, now)
 	f.ttl, f.outerTTL = max(f.ttl, r.TTL), max(f.outerTTL, r.OuterTTL)
-	var key int64
-	if r.Protocol == packet.TCP {
+	var seq int64
+	if f.isStream() {
 		var isData bool
-		key, isData = f.follow(r)
-		if !isData {
+		if seq, isData = f.follow(r); !isData && r.Length > 0 {
+			r.Other = "TCP keep-alives and resets"
+			c.add(r)
 			return
 		}
-	} else {
-		key = datagramKey(r.Payload, r.ID+r.Offset)
 	}
-	if r.Length == 0 {
+	length := min(len(r.Payload), maxSegment)
+	if r.Other != "" {
+		c.otherPackets[r.Other]++
+	} else if length < r.Length {
+		c.cut++
+	}
+	// Of the packets without payload, only a UDP datagram may be one that lost it.
+	if length == 0 && (r.Length > 0 || r.Protocol != packet.UDP) {
 		return
 	}
-	c.withPayload++
-	length := min(len(r.Payload), maxSegment)
 	if length < r.Length {
-		c.cut++
-		f.snap = min(cmp.Or(f.snap, length), length)
+		f.snap = shorterSnap(f.snap, length)
 	}
-	if len(f.segments) == 0 {
+	if f.isEmpty() {
 		f.opening = uint32(xxhash.Sum64(r.Payload[:min(length, sampleSize)]))
 	}
-	if length > 0 {
-		f.segments, f.longest = append(f.segments, newSegment(key, r.payloadAt, length)), max(f.longest, length)
+	f.longest = max(f.longest, length)
+	if f.isStream() {
+		f.segments = append(f.segments, newSegment(seq, r.payloadAt, length))
+		return
 	}
+	s := newSegment(datagramKey(r.Payload, int32(r.Length), r.ID), r.payloadAt, length)
+	f.datagrams = append(f.datagrams, datagram{segment: s, time: time.Duration(now), size: int32(r.Length)})
 }
 
 func (c *capture) flowOf(r *record) *flow {
-	key := flowKey{Flow: r.Flow, vni: r.VNI, tail: r.Offset > 0}
+	key := flowKey{Flow: r.Flow, vni: r.VNI, other: r.Other}
 	old := c.open[key]
-	if old != nil && (r.Protocol == packet.UDP || old.continuedBy(r)) {
+	if old != nil && (!old.isStream() || old.continuedBy(r)) {
 		return old
 	}
 	f := &flow{flowKey: key, first: r.time.UnixNano()}
@@ -166,5 +167,3 @@ func (c *capture) payload(s segment) []byte { return c.read(s.at(), s.length()) 
 func (f *flow) overlapsInTime(other *flow, ahead int64, slack time.Duration) bool {
 	return f.first+ahead-int64(slack) <= other.last && other.first <= f.last+ahead+int64(slack)
 }
-
-func (c *capture) linksNotRead() []layers.LinkType { return slices.Sorted(maps.Keys(c.unreadLinks)) }

@@ -5,8 +5,6 @@ import (
 	"net/netip"
 	"slices"
 	"time"
-
-	"wireproof/internal/packet"
 )
 
 // pair is a flow of each capture that may be the same traffic.
@@ -17,12 +15,14 @@ type pair struct {
 	// relayed says that the flows are of different connections, as on the two sides of a proxy.
 	relayed bool
 	likeness
+	// anchors is for flows of datagrams.
+	anchors *anchoring
 }
 
 // sameNumbers says that TCP's random sequence numbers show the two flows to be one connection.
 func (p *pair) sameNumbers() bool {
 	a, b := p.flows[0], p.flows[1]
-	if a.Protocol != packet.TCP || uint32(p.shift) != 0 {
+	if !a.isStream() || uint32(p.shift) != 0 {
 		return false
 	}
 	// A firewall may shift one direction only, so the acknowledgements need the content to agree.
@@ -36,7 +36,7 @@ func (p *pair) sameEnds() bool { return p.flows[0].Flow == p.flows[1].Flow }
 func (p *pair) certain() bool {
 	a, b := p.flows[0], p.flows[1]
 	handshake := a.hasSYN && b.hasSYN && a.isn == b.isn && a.firstAck != 0 && a.firstAck == b.firstAck
-	return handshake || p.sameEnds() && (p.sameNumbers() || a.Protocol == packet.UDP)
+	return handshake || p.sameEnds() && (p.sameNumbers() || !a.isStream())
 }
 
 // crossed says that the other direction of either flow has a partner in a third connection.
@@ -49,7 +49,7 @@ func (p *pair) crossed() bool {
 	return false
 }
 
-func (f *flow) isUnmatched() bool { return f != nil && f.partner == nil && len(f.segments) > 0 }
+func (f *flow) isUnmatched() bool { return f != nil && f.partner == nil && !f.isEmpty() }
 
 // rank orders the pairs that compete for a flow.
 func (p *pair) rank() float64 {
@@ -78,6 +78,7 @@ func (p *pair) rank() float64 {
 // pairs, and every pair is then tried on samples of its payload.
 type matcher struct {
 	captures   [2]*capture
+	flows      [2][]*flow
 	candidates []*pair
 	pairs      []*pair
 	tried      map[attempt]bool
@@ -94,8 +95,9 @@ type attempt struct {
 // minRelayed is how many sampled bytes must agree to pair different connections.
 const minRelayed = 1024
 
-func match(captures [2]*capture) []*pair {
-	m := matcher{captures: captures, tried: map[attempt]bool{}}
+// match also counts the flows left over that look like the two sides of a proxy.
+func match(captures [2]*capture, flows [2][]*flow) (pairs []*pair, undecided int64) {
+	m := matcher{captures: captures, flows: flows, tried: map[attempt]bool{}}
 	for _, trait := range traits {
 		m.suggestBy(trait)
 		m.accept(func(p *pair) bool { return p.certain() && p.mostlyEqual() || p.sameNumbers() && p.identical() })
@@ -115,9 +117,13 @@ func match(captures [2]*capture) []*pair {
 	m.accept(func(p *pair) bool { return p.similar() && path.allows(p) && !p.crossed() })
 	// A connection in common would show that no proxy lies between the captures, so relayed pairs count
 	// only if there is none.
-	m.acrossProxy = len(m.pairs) == 0
-	m.accept(func(p *pair) bool { return m.acrossProxy && p.mostlyEqual() && p.same >= minRelayed })
-	return m.pairs
+	certain := len(m.pairs)
+	m.acrossProxy = true
+	m.accept(func(p *pair) bool { return (certain == 0 || p.relayed) && p.mostlyEqual() && p.same >= minRelayed })
+	if certain == 0 {
+		return m.pairs, 0
+	}
+	return m.pairs[:certain], int64(len(m.pairs) - certain)
 }
 
 // accept takes the best of the candidates that meet a condition.
@@ -134,17 +140,18 @@ func (m *matcher) accept(condition func(*pair) bool) {
 
 // unmatched lists the flows of one capture that have no partner yet.
 func (m *matcher) unmatched(side int) []*flow {
-	return slices.DeleteFunc(slices.Clone(m.captures[side].flows), func(f *flow) bool { return f.partner != nil })
+	return slices.DeleteFunc(slices.Clone(m.flows[side]), func(f *flow) bool { return f.partner != nil })
 }
 
 // trait is something that a flow may keep along a path. The zero value is none.
 type trait struct {
 	source, destination netip.AddrPort
 	number              uint32
+	other               string
 }
 
 var traits = []func(*flow) trait{
-	func(f *flow) trait { return trait{f.Source, f.Destination, f.isn} },
+	func(f *flow) trait { return trait{f.Source, f.Destination, f.isn, f.other} },
 	func(f *flow) trait { return trait{source: f.Source, destination: f.Destination} },
 	func(f *flow) trait { return trait{number: f.isn} },
 	func(f *flow) trait { return trait{number: f.firstAck} },
@@ -181,10 +188,10 @@ func (m *matcher) suggestBy(traitOf func(*flow) trait) {
 // suggest tries two flows with the shifts that their headers suggest, and some more.
 func (m *matcher) suggest(flows [2]*flow, shifts ...int64) {
 	a, b := flows[0], flows[1]
-	if a.Protocol != b.Protocol || a.tail != b.tail || a.hasSYN && b.hasSYN && a.dialled != b.dialled {
+	if a.Protocol != b.Protocol || a.other != b.other || a.hasSYN && b.hasSYN && a.dialled != b.dialled {
 		return
 	}
-	if a.Protocol == packet.UDP {
+	if !a.isStream() {
 		m.try(&pair{flows: flows})
 		return
 	}
@@ -214,7 +221,7 @@ func (m *matcher) try(p *pair) {
 	if p.relayed && !a.overlapsInTime(b, 0, time.Second) {
 		return
 	}
-	if a.Protocol == packet.TCP {
+	if a.isStream() {
 		p.likeness = sampleStreams(m.captures, p)
 	} else {
 		p.likeness = sampleDatagrams(m.captures, p)

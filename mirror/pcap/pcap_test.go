@@ -169,19 +169,6 @@ func TestTheHandshakeMatchesAFlowThatChangedThroughout(t *testing.T) {
 	expect(t, "", 0, up, file{}.Bytes(t, other))
 }
 
-func TestFragmentsThatAreNotComparedAreCounted(t *testing.T) {
-	whole := file{Link: layers.LinkTypeRaw}.Bytes(t, packettest.Segments(inside, 1, random(1, 300), 100))
-	fragmented := slices.Clone(whole)
-	const lastPacket, fragmentOffset = 20 + 20 + 100, 7
-	fragmented[len(whole)-lastPacket+fragmentOffset] = 15
-	result, err := pcap.Compare([]pcap.Input{
-		{Content: bytes.NewReader(whole)}, {Content: bytes.NewReader(fragmented)},
-	}, func(*pcap.Damage) error { return nil })
-	if err != nil || result.Files[0].Tails != 0 || result.Files[1].Tails != 1 || result.Compared != 2 {
-		t.Errorf("%+v, %v", result, err)
-	}
-}
-
 // Timestamps show these to be two connections, which only a proxy could make one transfer.
 func TestSameContentOnAnotherConnection(t *testing.T) {
 	data := random(13, 9000)
@@ -272,7 +259,8 @@ func TestNothingToCompare(t *testing.T) {
 		},
 		"holds no packets": {file{}.Bytes(t, nil)},
 		"only UDP":         {file{}.Bytes(t, frames{{Flow: udp, Payload: []byte("x")}})},
-		"link type, 105":   {file{Link: layers.LinkTypeIEEE802_11}.Bytes(t, packets)},
+		"link type 147":    {file{Link: 147}.Bytes(t, packets)},
+		"format is snoop":  {whole, []byte("snoop\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x04")},
 	} {
 		if _, _, err := compare(captures...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

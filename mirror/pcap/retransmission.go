@@ -29,7 +29,7 @@ type conflicts struct {
 func (c *capture) conflicts() *conflicts {
 	d := &conflicts{support: map[int64]int{}}
 	for _, f := range c.flows {
-		if f.Protocol == packet.TCP {
+		if f.isStream() {
 			d.addFlow(c, f)
 		}
 	}

@@ -2,16 +2,19 @@ package pcap
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
+	"wireproof/internal/hint"
 	"wireproof/internal/packet"
 )
 
@@ -20,19 +23,38 @@ type record struct {
 	// number counts from 1, as Wireshark does.
 	number int64
 	time   time.Time
-	link   layers.LinkType
-	// decoded says that the frame holds the packet, whose payload lies at payloadAt in the file.
-	decoded bool
 	packet.Packet
+	// payloadAt is where the payload lies in the file, or past its end if it was joined from fragments.
 	payloadAt int64
+	joined    bool
 }
 
 type frameReader interface {
 	ZeroCopyReadPacketData() ([]byte, gopacket.CaptureInfo, error)
 }
 
-// scan calls visit with each record until it returns false.
-func (f *file) scan(visit func(*record) bool) error {
+// scan calls visit with each packet, and counts the frames. It stops early once visit returns false.
+func (f *file) scan(visit func(*record) bool) (count int64, err error) {
+	var failure error
+	more, spare := true, f.size
+	packets := joiner{visit: func(r *record) {
+		if r.joined && failure == nil {
+			failure = f.keep(slices.Concat(r.Header, r.Payload), spare)
+			r.payloadAt = spare + int64(len(r.Header))
+			spare = r.payloadAt + int64(len(r.Payload)) + 1
+		}
+		more = failure == nil && more && visit(r)
+	}}
+	err = f.eachFrame(func(r *record) bool {
+		count = r.number
+		packets.add(r)
+		return more
+	})
+	packets.close()
+	return count, cmp.Or(err, failure)
+}
+
+func (f *file) eachFrame(visit func(*record) bool) error {
 	section := io.NewSectionReader(f, 0, f.size)
 	buffered := bufio.NewReaderSize(section, 256<<10) // pcapgo adopts it, so the position is known
 	position := func() int64 {
@@ -43,8 +65,7 @@ func (f *file) scan(visit func(*record) bool) error {
 	if err != nil {
 		return fmt.Errorf("its %s header is damaged or cut short: %w", f.format, err)
 	}
-	var decoder packet.Decoder
-	for r := (&record{number: 1, link: link}); ; r.number++ {
+	for r := (&record{number: 1}); ; r.number++ {
 		before := position()
 		frame, info, err := frames.ZeroCopyReadPacketData()
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -52,15 +73,19 @@ func (f *file) scan(visit func(*record) bool) error {
 			return nil
 		}
 		if err != nil {
-			return fmt.Errorf("the file is damaged at packet %d: %w", r.number, err)
+			// Some variants of pcap have its magic number, and longer headers.
+			return hint.With(fmt.Errorf("at packet %d the file is damaged, or in another format: %w", r.number, err),
+				editcapAdvice)
 		}
 		frameAt := position() - int64(len(frame))
 		if f.format == Pcapng {
-			r.link, _ = info.AncillaryData[0].(layers.LinkType)
+			link, _ = info.AncillaryData[0].(layers.LinkType)
 			frameAt = f.frameInBlock(before, position(), info)
 		}
-		r.time = info.Timestamp
-		r.decoded = decoder.Decode(&r.Packet, r.link, frame, max(info.Length-len(frame), 0))
+		if r.time = info.Timestamp; r.time.IsZero() {
+			r.time = time.Unix(0, 0) // a simple packet block has no time
+		}
+		r.Decode(link, frame, max(info.Length-len(frame), 0))
 		r.payloadAt = frameAt + int64(cap(frame)-cap(r.Payload))
 		if !visit(r) {
 			return nil

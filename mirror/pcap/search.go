@@ -2,11 +2,8 @@ package pcap
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"slices"
-
-	"wireproof/internal/packet"
 )
 
 // Flows whose headers have nothing in common are found by their content: small
@@ -53,21 +50,21 @@ func (m *matcher) search(side int) {
 		return
 	}
 	for _, f := range slices.Concat(sources, targets) {
-		if f.Protocol == packet.UDP && f.snap > 0 {
-			s.snap = min(cmp.Or(s.snap, f.snap), f.snap)
+		if !f.isStream() {
+			s.snap = shorterSnap(s.snap, f.snap)
 		}
 	}
+	probes := min(max(maxProbes/len(sources), 1), probesPerFlow)
 	for _, f := range sources {
-		for segment := range spread(f.segments, min(max(maxProbes/len(sources), 1), probesPerFlow)) {
-			if f.Protocol == packet.UDP {
-				datagrams[s.hashOf(side, segment)] = f
-			} else {
-				s.addProbe(f, segment)
-			}
+		for d := range spread(f.datagrams, probes) {
+			datagrams[s.hashOf(side, d)] = f
+		}
+		for segment := range spread(f.segments, probes) {
+			s.addProbe(f, segment)
 		}
 	}
 	for _, f := range targets {
-		if f.Protocol == packet.UDP {
+		if !f.isStream() {
 			s.searchDatagrams(f, datagrams)
 		} else if len(s.probes) > 0 {
 			s.searchStream(f)
@@ -171,17 +168,14 @@ func (s *searcher) suggestFound(f *flow, match found) {
 }
 
 // hashOf gives a datagram the same hash in both captures, whatever their snap lengths.
-func (s *searcher) hashOf(side int, datagram segment) int64 {
-	if s.snap > 0 && datagram.length() > s.snap {
-		datagram.key = datagramKey(s.captures[side].read(datagram.at(), s.snap), 0)
-	}
-	return datagram.hash()
+func (s *searcher) hashOf(side int, d datagram) int64 {
+	return s.captures[side].keyWithin(d, s.snap) >> idBits
 }
 
 func (s *searcher) searchDatagrams(f *flow, probes map[int64]*flow) {
 	var tried []*flow
-	for _, segment := range f.segments {
-		other := probes[s.hashOf(1-s.side, segment)]
+	for _, d := range f.datagrams {
+		other := probes[s.hashOf(1-s.side, d)]
 		if other != nil && len(tried) < maxSuggestions && !slices.Contains(tried, other) {
 			tried = append(tried, other)
 			s.suggestFound(f, found{flow: other})

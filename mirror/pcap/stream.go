@@ -12,30 +12,54 @@ type change struct {
 	// side is the capture that holds the packet.
 	side    int
 	changed segment
+	// grown is how much longer it is than its original.
+	grown int64
 	// originals cover it as far as any do, the most trusted first. Their keys are
 	// in the changed packet's numbering.
 	originals []segment
 	// firstDiffering is the original that holds the first byte that differs.
 	firstDiffering segment
 	basis          Basis
-	// needsChecksum says that only the changed datagram's checksum can prove it to be this original.
-	needsChecksum bool
+	// afterGap says that the bytes before a packet that grew or shrank were not compared.
+	afterGap bool
 }
 
-// streams compares each segment of a downstream flow with the upstream copies of its bytes.
+// streams compares the segments of a downstream flow, in order, with the upstream copies of their bytes.
 type streams struct {
-	up, down *capture
-	// shift is what downstream adds to upstream's sequence numbers.
-	shift int64
+	up, down       *capture
+	sent, received *flow
+	// shift is what downstream adds to upstream's sequence numbers. It changes where bytes were lost or gained:
+	// by grown, for the segments that begin at grownAt or later.
+	shift, grown, grownAt int64
+	// aligned says that the shift is known to have been right, and reach is the end of what was compared.
+	aligned bool
+	reach   int64
+	// searches counts those for another shift, since the last that found one.
+	searches int
 }
 
-// compare returns whether any of s was compared, and its originals if it changed.
-// Upstream may hold copies that differ. Bytes that equal any of them arrived as they left.
-func (c streams) compare(s segment, upstream *flow) (compared bool, found *change) {
+// next returns whether any of the next segment was compared, and its originals if it changed.
+func (c *streams) next(s segment) (compared bool, found *change) {
+	if s.key >= c.grownAt {
+		c.shift, c.grown = c.shift+c.grown, 0
+	}
+	compared, found = c.compare(s)
+	if found != nil {
+		found = c.realign(found)
+	}
+	if compared {
+		c.aligned, c.reach = true, max(c.reach, s.end())
+	}
+	return compared, found
+}
+
+// compare holds the shift fixed. Upstream may hold copies that differ.
+// Bytes that equal any of them arrived as they left.
+func (c *streams) compare(s segment) (compared bool, found *change) {
 	var buffer [4]segment
 	agreeing, differing := buffer[:0], []segment(nil)
 	data := c.down.payload(s)
-	for _, o := range upstream.overlapping(s.key-c.shift, s.end()-c.shift) {
+	for _, o := range c.sent.overlapping(s.key-c.shift, s.end()-c.shift) {
 		o.key += c.shift
 		from, to := max(s.key, o.key), min(s.end(), o.end())
 		if from >= to {
@@ -60,14 +84,112 @@ func (c streams) compare(s segment, upstream *flow) (compared bool, found *chang
 	return true, found
 }
 
+// realign returns the change of a segment in which bytes may have been lost or gained, and moves the shift past it.
+func (c *streams) realign(found *change) *change {
+	s := found.changed
+	grown := c.growth(s.end())
+	if grown == 0 {
+		return found
+	}
+	if !c.aligned {
+		c.shift += grown
+		_, found = c.compare(s)
+		return found
+	}
+	found.grown, found.originals, found.afterGap = min(grown, int64(s.length())), nil, c.reach < s.key
+	for _, o := range c.sent.overlapping(s.key-c.shift, s.end()-c.shift-found.grown) {
+		o.key += c.shift
+		found.originals = append(found.originals, o)
+	}
+	changed := slices.Clone(c.down.payload(s))
+	original, _ := found.rebuild(c.up, changed)
+	c.grown, c.grownAt = found.grown, s.end()-int64(align.CommonSuffix(original, changed))
+	return found
+}
+
+const (
+	// maxGrowth is the most that a stream may lose or gain at once and still be followed.
+	maxGrowth = 64 << 10
+	// markSize is how many bytes show where a stream goes on.
+	markSize = 32
+)
+
+// growth returns by how much the shift has changed for good, at a place where the streams differ.
+func (c *streams) growth(at int64) int64 {
+	const eager, seldom = 16, 64 // streams that differ throughout are seldom searched
+	last := c.received.segments[len(c.received.segments)-1].end()
+	for _, mark := range []int64{at, at - markSize} {
+		data := c.mark(mark)
+		if data == nil {
+			continue
+		}
+		if c.agrees(mark) || c.agrees(min(at+maxGrowth/2, last-markSize)) {
+			return 0
+		}
+		if c.searches++; c.searches > eager && c.searches%seldom != 0 {
+			return 0
+		}
+		if grown := c.nearest(data, mark-c.shift); grown != 0 {
+			c.searches = 0
+			return grown
+		}
+	}
+	return 0
+}
+
+// mark returns the downstream bytes at a place, or nil if they were not captured or could stand anywhere.
+func (c *streams) mark(at int64) []byte {
+	data, known := c.down.stretch(c.received, at, at+markSize)
+	if known < markSize || uniform(data) {
+		return nil
+	}
+	return data
+}
+
+func (c *streams) agrees(at int64) bool {
+	sent, known := c.up.stretch(c.sent, at-c.shift, at-c.shift+markSize)
+	return known == markSize && bytes.Equal(sent, c.mark(at))
+}
+
+// nearest returns how far before a place upstream holds a mark, or 0 if it holds none within reach.
+func (c *streams) nearest(mark []byte, at int64) int64 {
+	before, _ := c.up.stretch(c.sent, max(at-maxGrowth, c.sent.segments[0].key), at+markSize-1)
+	end := c.sent.segments[len(c.sent.segments)-1].key + int64(c.sent.longest)
+	after, _ := c.up.stretch(c.sent, at+1, min(at+1+maxGrowth+markSize, end))
+	lost := bytes.Index(after, mark) + 1
+	if i := bytes.LastIndex(before, mark); i >= 0 {
+		if gained := len(before) - markSize + 1 - i; lost == 0 || gained < lost {
+			return int64(gained)
+		}
+	}
+	return -int64(lost)
+}
+
+// stretch returns a range of a TCP flow, with zeros where it was not captured, and its length up to there.
+func (c *capture) stretch(f *flow, from, to int64) (data []byte, known int64) {
+	data, reach := make([]byte, max(to-from, 0)), from
+	for _, s := range f.overlapping(from, max(from, to)) {
+		if start, end := max(from, s.key), min(to, s.end()); start < end {
+			copy(data[start-from:], c.bytes(s, start, end))
+			if start <= reach {
+				reach = max(reach, end)
+			}
+		}
+	}
+	return data, reach - from
+}
+
 // rebuild returns what the originals say of the changed payload, and how many
 // bytes they leave out. Those are taken as unchanged.
 func (c *change) rebuild(from *capture, changed []byte) (original []byte, unknown int) {
-	original = slices.Clone(changed)
-	known := make([]byte, len(changed))
+	original = make([]byte, int64(len(changed))-c.grown)
+	copy(original, changed)
+	known := make([]byte, len(original))
 	for _, o := range slices.Backward(c.originals) {
-		start, end := max(c.changed.key, o.key), min(c.changed.end(), o.end())
-		copy(original[start-c.changed.key:], from.bytes(o, start, end))
+		start, end := max(c.changed.key, o.key), min(c.changed.end()-c.grown, o.end())
+		if start < end {
+			copy(original[start-c.changed.key:], from.bytes(o, start, end))
+		}
 		for i := start; i < end; i++ {
 			known[i-c.changed.key] = 1
 		}

@@ -2,6 +2,9 @@ package diffview
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"wireproof/internal/packet"
 	"wireproof/internal/phrase"
@@ -17,6 +20,12 @@ func DamagedPacket(d *pcap.Damage) []string {
 	if d.Unknown > 0 {
 		notes = append(notes, fmt.Sprintf("No other copy was captured of %s, which count as unchanged.",
 			phrase.Counted(d.Unknown, "byte")))
+	}
+	if d.Received.Protocol == packet.TCP && len(d.Original) != len(d.Changed) {
+		notes = append(notes, "The rest of the stream moved by as much, and was compared at its new place.")
+	}
+	if d.AfterGap {
+		notes = append(notes, "The bytes before this packet were not compared, so the stream may have moved there.")
 	}
 	return notes
 }
@@ -66,10 +75,22 @@ func CapturesCompared(r pcap.Result) []string {
 		sentences = append(sentences, "The captures share no connection. Flows with the same content at the same time "+
 			"were taken for the two sides of a proxy, which may change bytes on purpose.")
 	}
+	add(r.Datagrams, "datagram", "Undecided, as each either changed, or stands where the other capture missed one")
+	add(r.Unmatched, "flow", "Undecided, as the other capture has a flow that may or may not be the same")
+	add(r.Ends, "flow", "Undecided, as the captures show them closed at different lengths")
+	if len(r.Others) > 0 {
+		sentences = append(sentences, "Undecided, as they may differ but are not TCP or UDP payload: "+named(r.Others))
+	}
+	if r.Datagrams+r.Unmatched > 0 {
+		sentences = append(sentences, "To decide, capture on both sides at once without drops (tcpdump -B), "+
+			"and with checksum offload off (ethtool -K DEVICE tx off).")
+	}
 	add(r.Missed, "packet", "Not compared, for want of a copy nearer the sender")
 	for _, f := range r.Files {
 		add(f.Alone, "flow", "Not compared, as only %s holds them", f.Name)
-		add(f.Tails, "packet", "Not compared, as they are later fragments of TCP segments in %s", f.Name)
+		if len(f.Others) > 0 {
+			sentences = append(sentences, fmt.Sprintf("Not TCP or UDP payload, in %s: %s", f.Name, named(f.Others)))
+		}
 		add(f.Cut, "packet", "Cut short by the snap length of %s, and compared only that far", f.Name)
 		add(f.Disputed, "segment", "Unlike another copy within %s, which diff on that file alone explains", f.Name)
 		if f.CutShort {
@@ -79,9 +100,21 @@ func CapturesCompared(r pcap.Result) []string {
 	return sentences
 }
 
+// named lists counts of packets by their names, to end a sentence.
+func named(counts map[string]int64) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s (%s)", name, phrase.Counted(counts[name], "packet")))
+	}
+	return strings.Join(parts, ", ") + "."
+}
+
 func capturesOutcome(r pcap.Result) string {
 	if len(r.Files) == 2 {
 		compared := phrase.Counted(r.Compared, "packet") + " compared, in " + phrase.Counted(r.Flows, "flow")
+		if r.Damaged == 0 && r.IsUndecided() {
+			return "undecided: no change is certain in " + compared + ", but the captures may share more"
+		}
 		if r.Damaged == 0 {
 			return "no difference: " + compared
 		}

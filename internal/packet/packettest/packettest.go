@@ -18,7 +18,7 @@ import (
 	"wireproof/internal/packet"
 )
 
-// Packet describes a TCP segment or a UDP datagram.
+// Packet describes a TCP segment, a UDP datagram, or the payload of another IP protocol.
 type Packet struct {
 	packet.Flow
 	At       time.Duration
@@ -99,7 +99,11 @@ func (p Packet) IP(t testing.TB) []byte {
 	buffer := gopacket.NewSerializeBuffer()
 	options := gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}
 	must(t, header.SetNetworkLayerForChecksum(ip))
-	must(t, gopacket.SerializeLayers(buffer, options, ip, header, gopacket.Payload(summed)))
+	stack := []gopacket.SerializableLayer{ip, header, gopacket.Payload(summed)}
+	if p.Protocol != packet.TCP && p.Protocol != packet.UDP {
+		stack = slices.Delete(stack, 1, 2)
+	}
+	must(t, gopacket.SerializeLayers(buffer, options, stack...))
 	data := buffer.Bytes()
 	copy(data[len(data)-len(p.Payload):], p.Payload)
 	return data
@@ -111,13 +115,46 @@ type File struct {
 	VLAN, VXLAN bool
 	Pcapng      bool
 	Snap        int
+	// FragmentSize, a multiple of 8, splits each IP payload. FirstFragments leaves out the rest, as a port filter does.
+	FragmentSize   int
+	FirstFragments bool
 	// Clock is how far the capture's clock is ahead.
 	Clock time.Duration
 }
 
-func (f File) frame(t testing.TB, p Packet) []byte {
+// fragments returns the IP packets that carry p.
+func (f File) fragments(t testing.TB, p Packet) (packets [][]byte) {
 	t.Helper()
-	data, kind := p.IP(t), []byte{0x86, 0xdd}
+	ip, be := p.IP(t), binary.BigEndian
+	if f.FragmentSize == 0 {
+		return [][]byte{ip}
+	}
+	header := ip[:40]
+	if p.Source.Addr().Is4() {
+		header = ip[:20]
+	}
+	for at, rest := 0, ip[len(header):]; at < len(rest) && (at == 0 || !f.FirstFragments); at += f.FragmentSize {
+		piece, more := rest[at:min(at+f.FragmentSize, len(rest))], 0
+		if at+len(piece) < len(rest) {
+			more = 1
+		}
+		data := slices.Clone(header)
+		if p.Source.Addr().Is4() {
+			be.PutUint16(data[2:], uint16(len(header)+len(piece)))
+			be.PutUint16(data[6:], uint16(more<<13|at/8))
+		} else {
+			be.PutUint16(data[4:], uint16(8+len(piece)))
+			data[6] = byte(layers.IPProtocolIPv6Fragment)
+			data = be.AppendUint32(be.AppendUint16(append(data, byte(p.Protocol), 0), uint16(at|more)), uint32(p.ID))
+		}
+		packets = append(packets, append(data, piece...))
+	}
+	return packets
+}
+
+func (f File) frame(t testing.TB, p Packet, data []byte) []byte {
+	t.Helper()
+	kind := []byte{0x86, 0xdd}
 	if p.Source.Addr().Is4() {
 		kind = []byte{0x08, 0x00}
 	}
@@ -156,10 +193,16 @@ func (f File) Bytes(t testing.TB, packets []Packet) []byte {
 		err = old.WriteFileHeader(uint32(snap), link)
 	}
 	must(t, err)
-	for i, p := range packets {
-		frame := f.frame(t, p)
+	var frames [][]byte
+	var times []time.Duration
+	for _, p := range packets {
+		for _, ip := range f.fragments(t, p) {
+			frames, times = append(frames, f.frame(t, p, ip)), append(times, p.At+f.Clock)
+		}
+	}
+	for i, frame := range frames {
 		info := gopacket.CaptureInfo{
-			Timestamp: time.Unix(1e9, 0).Add(p.At + f.Clock), Length: len(frame), CaptureLength: min(len(frame), snap),
+			Timestamp: time.Unix(1e9, 0).Add(times[i]), Length: len(frame), CaptureLength: min(len(frame), snap),
 		}
 		if !f.Pcapng {
 			must(t, old.WritePacket(info, frame[:info.CaptureLength]))
