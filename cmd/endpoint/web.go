@@ -37,8 +37,7 @@ func (o *WebOptions) addFlags(flags *pflag.FlagSet) {
 
 func (o WebOptions) args() (args []string) {
 	for _, line := range o.Headers {
-		shown, _ := secret.Header(line)
-		args = append(args, "--header", shown)
+		args = append(args, "--header", secret.Header(line))
 	}
 	if o.HTTPVersion != "" {
 		args = append(args, "--http", o.HTTPVersion)

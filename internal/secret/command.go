@@ -9,12 +9,6 @@ import (
 	"wireproof/internal/printable"
 )
 
-// Header returns a --header line as it may be shown, and its value.
-func Header(line string) (shown, value string) {
-	name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
-	return name + ": " + Withheld, strings.TrimSpace(value)
-}
-
 // Command returns a shell line as it may be shown, and the values that this withholds: those of
 // variables and headers, of flags that name a credential, and the password of a URL. A value that only
 // says where a secret is, as a file's path or $NAME does, stays, so that the line still runs.
