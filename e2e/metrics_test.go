@@ -61,7 +61,7 @@ func TestMetricsNameThePeerOfADamagedControlMessage(t *testing.T) {
 	t.Parallel()
 	receiver, address := listen(t, "receive", "--metrics", "127.0.0.1:0")
 	server := regexp.MustCompile(`http://[^/]+`).FindString(await[*event.Notice](receiver).Message)
-	_, proxy := listen(t, "inject", address, "--kind", "bitflip", "--connections", "0", "--offset", "300",
+	_, proxy := listen(t, "inject", address, "--kind", "bitflip", "--connections", "0", "--offset", "600",
 		"--direction", "forward")
 	start(t, "send", proxy, "--name", "b", "-n", "1M").exits(1)
 	awaitMetrics(t, server+"/metrics", `wireproof_mismatches_total{direction="in",kind="bitflip",peer="b"} 1`)
