@@ -61,7 +61,8 @@ func newChart(r *ledger.Report, from, to time.Time) *chart {
 		c.Times = append(c.Times, tick{x(t), t.Format(tickLayout(to.Sub(from)))})
 	}
 	for _, s := range r.Damage {
-		c.Marks = append(c.Marks, tick{x(s.From), phrase.Counted(int64(s.Amount), "mismatch") + " at " + facts.Time(s.From)})
+		text := phrase.Counted(int64(s.Amount), "mismatch") + " at " + facts.Time(s.From)
+		c.Marks = append(c.Marks, tick{x(s.From), text})
 	}
 	return c
 }

@@ -51,7 +51,8 @@ func (v result) checksumErrors() checksumErrors {
 		})
 		e.Open = open[0]
 	}
-	e.Ours, e.NotOurs, e.Unsettled = v.rises(rose[event.Ours]), v.rises(rose[event.NotOurs]), v.rises(rose[event.Unsettled])
+	e.Ours, e.NotOurs = v.rises(rose[event.Ours]), v.rises(rose[event.NotOurs])
+	e.Unsettled = v.rises(rose[event.Unsettled])
 	return e
 }
 

@@ -173,7 +173,8 @@ func TestBackendsAreNotBlamedAsAMesh(t *testing.T) {
 }
 
 func TestAResultEndsWithItsConclusionAndOneCommand(t *testing.T) {
-	untested, listening, onLoopback := summaryOf(event.Intact, 0), summaryOf(event.Incomplete, 0), summaryOf(event.Corrupt, 1)
+	untested, listening := summaryOf(event.Intact, 0), summaryOf(event.Incomplete, 0)
+	onLoopback := summaryOf(event.Corrupt, 1)
 	untested.Untested = []event.Untested{{Text: "the other direction", Command: "wireproof send beta -R"}}
 	listening.Role, onLoopback.Loopback = event.Listener, true
 	dumped := mismatchOf(1, "x")
@@ -201,7 +202,7 @@ func TestAResultEndsWithItsConclusionAndOneCommand(t *testing.T) {
 
 func TestWhatWasNotTestedIsInEveryFormat(t *testing.T) {
 	s := summaryOf(event.Intact, 0)
-	s.Untested = []event.Untested{{Kind: event.UntestedDiscarded, Text: "discarded damage", Command: "wireproof send beta -u"}}
+	s.Untested = []event.Untested{{Text: "discarded damage", Command: "wireproof send beta -u"}}
 	text, _ := live(Style{}, s)
 	says(t, strings.Split(text, "\n")[2], "untested discarded damage")
 	for _, format := range formats {

@@ -68,7 +68,9 @@ func TestDamageThatOnlyCountersSawClaimsNoBytes(t *testing.T) {
 		ChecksumErrors: 8, By: event.ByCounters, Outcome: event.Ours, Command: "wireproof send beta --capture",
 	}
 	s.Flows = []event.Flow{{Connection: 3, Mismatches: 8, Sender: event.Socket{Local: "192.0.2.1:40001"}}}
-	m := &event.Mismatch{Header: head, Sender: alpha, Receiver: beta, Connection: 3, Frames: 8, Discarded: true, Counted: true}
+	m := &event.Mismatch{
+		Header: head, Sender: alpha, Receiver: beta, Connection: 3, Frames: 8, Discarded: true, Counted: true,
+	}
 	text, _ := live(Style{}, m, s)
 	all := []string{text}
 	for _, format := range []Format{FormatText, FormatJUnit, FormatHTML} {

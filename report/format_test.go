@@ -118,8 +118,8 @@ func TestJUnitHasACaseForEachPair(t *testing.T) {
 			t.Errorf("%s: got\n%s", name, text)
 		}
 		if name == "corrupt" {
-			says(t, got.Suite.Cases[0].Name+got.Suite.Cases[0].Failure.Text, "alpha (192.0.2.1) -> beta (192.0.2.2:20165)",
-				"some bytes were overwritten")
+			says(t, got.Suite.Cases[0].Name+got.Suite.Cases[0].Failure.Text,
+				"alpha (192.0.2.1) -> beta (192.0.2.2:20165)", "some bytes were overwritten")
 		}
 	}
 }

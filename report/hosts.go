@@ -54,7 +54,9 @@ func flowsOf(r *ledger.Report) []event.Flow {
 	}
 	var flows []event.Flow
 	for _, m := range r.Evidence {
-		same := func(f event.Flow) bool { return f.Sender.Local == m.Flow.Sender.Local && f.Opened.Equal(m.Flow.Opened) }
+		same := func(f event.Flow) bool {
+			return f.Sender.Local == m.Flow.Sender.Local && f.Opened.Equal(m.Flow.Opened)
+		}
 		if m.Flow != nil && !slices.ContainsFunc(flows, same) {
 			flows = append(flows, *m.Flow)
 		}

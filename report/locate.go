@@ -14,7 +14,8 @@ import (
 // locateView shows the routes of a search, and its bad and clean flows.
 func locateView(l *event.Locate, d detail) (blocks []doc.Block) {
 	if graph := routegraph.Figure(l); graph != nil {
-		blocks = []doc.Block{doc.Heading("Routes of " + pairName(l.Sender, l.Receiver) + ", with the flows on each link"), graph}
+		heading := doc.Heading("Routes of " + pairName(l.Sender, l.Receiver) + ", with the flows on each link")
+		blocks = []doc.Block{heading, graph}
 	}
 	limit := d.items / 2
 	line := func(f *event.TestedFlow) string { return tuple(l, f) + ": " + flowResult(f) }

@@ -15,17 +15,17 @@ import (
 
 // detail says how much a view shows.
 type detail struct {
-	// items, hosts and mismatches are the longest lists of each.
-	items, hosts, mismatches int
+	// The longest lists: of patterns, of hosts, of mismatches, and of any other items.
+	patterns, hosts, mismatches, items int
 	// routine shows what is usual too.
 	routine bool
 }
 
 // A running test's result fits a screen, and a page stays small enough to attach. JSON has the rest.
 var (
-	screenDetail = detail{items: 5}
-	textDetail   = detail{items: 10, hosts: 2, mismatches: 3, routine: true}
-	pageDetail   = detail{items: 50, hosts: 20, mismatches: 30, routine: true}
+	screenDetail = detail{patterns: 3, items: 5}
+	textDetail   = detail{patterns: 10, hosts: 2, mismatches: 3, items: 10, routine: true}
+	pageDetail   = detail{patterns: 10, hosts: 20, mismatches: 30, items: 50, routine: true}
 )
 
 // result is a summary, as it is about to be shown.
@@ -88,7 +88,8 @@ func (v result) damageHeadline(errs checksumErrors) string {
 		return "TCP discarded damaged packets" + where + ", and " + phrase.Grouped(delivered) +
 			" more reached the application"
 	case datagrams.Damaged > 0 && delivered == 0 && v.Injected == "":
-		return phrase.Counted(datagrams.Damaged, "datagram") + " arrived changed" + where + "; " + checksumWould(datagrams)
+		return phrase.Counted(datagrams.Damaged, "datagram") + " arrived changed" + where + "; " +
+			checksumWould(datagrams)
 	}
 	text := "data arrived changed" + where
 	if v.Mismatches > 0 {
@@ -125,7 +126,9 @@ func (v result) body() []doc.Block {
 // figures says what was tested, and lists what went wrong.
 func (v result) figures() doc.Fields {
 	fields := doc.Fields{
-		{Label: "verified", Value: v.verified()}, {Label: "untested", Value: v.untested()}, {Label: "via", Value: v.Via},
+		{Label: "verified", Value: v.verified()},
+		{Label: "untested", Value: v.untested()},
+		{Label: "via", Value: v.Via},
 	}
 	if v.UDP || v.routine {
 		fields = append(fields, doc.Field{Label: "datagrams", Value: datagramCounts(v.Datagrams)})
@@ -137,7 +140,7 @@ func (v result) figures() doc.Fields {
 		fields = append(fields, labelled("incomplete", v.incompleteLines())...)
 	}
 	fields = slices.Concat(fields,
-		labelled("lost", abridged(v.unsaidReasons(), v.items)),
+		labelled("problem", abridged(v.unsaidReasons(), v.items)),
 		labelled("gap", lines(v.Gaps, v.items, gapText)),
 		labelled("route", v.routeLines()),
 		doc.Fields{{Label: "patterns", Value: v.damagedPatterns()}, {Label: "retries", Value: retriesText(v.Retries)}})
@@ -155,6 +158,7 @@ func (v result) hadTraffic() bool { return v.BytesVerified > 0 || v.WireBytes > 
 
 // verified says how much was verified, how fast, and between which nodes.
 func (v result) verified() string {
+	amount := size(v.BytesVerified)
 	var path, rate, connections string
 	switch {
 	case !v.hadTraffic():
@@ -167,6 +171,7 @@ func (v result) verified() string {
 		path = counted(len(v.Pairs), "pair") + " of " + counted(len(v.nodes), "node")
 	}
 	if v.Seconds > 0 {
+		amount += " in " + duration(v.Seconds)
 		rate = doc.Unbroken(phrase.Bitrate(8 * float64(v.BytesVerified) / v.Seconds))
 	}
 	switch {
@@ -176,7 +181,7 @@ func (v result) verified() string {
 	default:
 		connections = counted(v.Connections, "connection")
 	}
-	return phrase.Joined(size(v.BytesVerified)+" in "+duration(v.Seconds), rate, path, connections)
+	return phrase.Joined(amount, rate, path, connections)
 }
 
 func (v result) routineFigures() doc.Fields {
@@ -248,7 +253,7 @@ func (v result) damagedPatterns() string {
 			words = append(words, doc.Unbroken(phrase.Grouped(p.Mismatches)+" in "+p.Pattern))
 		}
 	}
-	return strings.Join(words, ", ")
+	return listed(words, v.patterns)
 }
 
 func retriesText(r *event.Retries) string {
@@ -271,7 +276,8 @@ func datagramCounts(d *event.Datagrams) string {
 		return count(n, what)
 	}
 	return phrase.Joined(count(d.Sent, "sent"), count(d.Received, "received"), count(d.Damaged, "damaged"),
-		ifAny(d.Lost, "lost ("+share(d.Lost, d.Sent)+")"), ifAny(d.Reordered, "reordered"), ifAny(d.Duplicates, "duplicated"))
+		ifAny(d.Lost, "lost ("+share(d.Lost, d.Sent)+")"),
+		ifAny(d.Reordered, "reordered"), ifAny(d.Duplicates, "duplicated"))
 }
 
 // remarks are paragraphs on what is unusual in a result.

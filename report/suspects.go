@@ -42,7 +42,8 @@ func (v result) suspectLines() (lines []string) {
 func (v result) suspectName(s event.Suspect) string {
 	none := &event.Node{}
 	if s.Kind == event.SuspectPair {
-		return "pair " + v.names.withHost(*cmp.Or(s.Sender, none)) + " -> " + v.names.withHost(*cmp.Or(s.Receiver, none))
+		return "pair " + v.names.withHost(*cmp.Or(s.Sender, none)) +
+			" -> " + v.names.withHost(*cmp.Or(s.Receiver, none))
 	}
 	return string(s.Kind) + " " + v.names.withHost(*cmp.Or(s.Sender, s.Receiver, none))
 }

@@ -29,7 +29,9 @@ func triageView(t *event.Triage, d detail) (blocks []doc.Block) {
 }
 
 func overlayTable(overlays []event.Overlay, d detail) doc.Table {
-	tones := map[event.Outcome]doc.Tone{event.Reproduces: doc.Bad, event.Clears: doc.Good, event.Inconclusive: doc.Doubtful}
+	tones := map[event.Outcome]doc.Tone{
+		event.Reproduces: doc.Bad, event.Clears: doc.Good, event.Inconclusive: doc.Doubtful,
+	}
 	table := doc.Table{Columns: []doc.Column{
 		{Name: "overlay"}, {Name: "plugin"}, {Name: "outcome"},
 		{Name: "verified", Right: true}, {Name: "mismatches", Right: true},
@@ -48,7 +50,7 @@ func overlayTable(overlays []event.Overlay, d detail) doc.Table {
 }
 
 func triageConclusion(t *event.Triage) []doc.Block {
-	avoid := strings.Join(lines(t.Avoid, len(t.Avoid), doc.Unbroken), "; ")
-	blocks := []doc.Block{conclusionView(t.Conclusion), doc.Paragraph{Text: phrase.Known("Settings that avoid it: %s", avoid)}}
+	avoid := phrase.Known("Settings that avoid it: %s", strings.Join(lines(t.Avoid, len(t.Avoid), doc.Unbroken), "; "))
+	blocks := []doc.Block{conclusionView(t.Conclusion), doc.Paragraph{Text: avoid}}
 	return append(blocks, stepsView(step{"The shortest line that reproduces the fault:", t.Reproduce})...)
 }

@@ -113,7 +113,7 @@ func (j Job) ports() (ports []int) {
 // returns. An error means that the test could not run. The end of ctx drains the run.
 func Dial(ctx context.Context, end End, job Job) (*event.Summary, error) {
 	summary, err := dialJob(ctx, end, job)
-	if summary != nil {
+	if summary != nil && job.Parent == "" {
 		summary.Setup = job.setup(summary)
 	}
 	return summary, err

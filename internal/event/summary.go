@@ -31,7 +31,7 @@ type Summary struct {
 	// Command is the shell line that runs the same test.
 	Command string `json:"command,omitempty"`
 	Seed    Hex64  `json:"seed,omitempty"`
-	// Setup is that of Command. Only the dialling side of a run knows it.
+	// Setup is that of Command. Only the dialling side of a run without a parent has one.
 	Setup *Setup `json:"setup,omitempty"`
 	// Via is the address that was dialled, where that is not the receiver's own.
 	Via string `json:"via,omitempty"`

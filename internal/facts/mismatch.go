@@ -18,8 +18,8 @@ func Mismatch(m *event.Mismatch) []Fact {
 	l.add("when", Time(m.Time))
 	l.add("where", Position(m))
 	if m.ChecksumRead != 0 || m.ChecksumCalculated != 0 {
-		l.addRoutine("checksum",
-			fmt.Sprintf("%sread %s, calculated %s", phrase.Known("%s ", m.Checksum), m.ChecksumRead, m.ChecksumCalculated))
+		values := fmt.Sprintf("read %s, calculated %s", m.ChecksumRead, m.ChecksumCalculated)
+		l.addRoutine("checksum", phrase.Known("%s ", m.Checksum)+values)
 	}
 	if m.Changed != "" {
 		l.addFact(Fact{"damage", m.Changed.Clause(), m.Changed == event.PartPayload})

@@ -51,8 +51,9 @@ func (p *Page) Write(w io.Writer, verdict event.Verdict) error {
 		title.Text, title.Tone = "No difference", doc.Good
 	}
 	blocks := []doc.Block{title}
-	if slices.ContainsFunc(p.diffs, func(d *event.Diff) bool { return d.Mismatch != nil && d.Mismatch.Injected != "" }) {
-		blocks = append(blocks, doc.Paragraph{Text: "wireproof itself injected damage that is shown here.", Tone: doc.Strong})
+	injected := func(d *event.Diff) bool { return d.Mismatch != nil && d.Mismatch.Injected != "" }
+	if slices.ContainsFunc(p.diffs, injected) {
+		blocks = append(blocks, strong("wireproof itself injected damage that is shown here."))
 	}
 	blocks = append(blocks, p.verdicts...)
 	if p.Groups != nil {

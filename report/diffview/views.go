@@ -24,9 +24,9 @@ func findings(d *event.Diff) (blocks []doc.Block) {
 	own := d.OwnFindings()
 	switch {
 	case len(d.Findings) == 0 || d.Rule == nil && len(own) == 1:
-		return []doc.Block{doc.Paragraph{Text: headline(d), Tone: doc.Strong}}
+		return []doc.Block{strong(headline(d))}
 	case d.Rule != nil:
-		blocks = []doc.Block{doc.Paragraph{Text: d.Rule.Text, Tone: doc.Strong}, doc.Paragraph{Text: ruleScope(len(own))}}
+		blocks = []doc.Block{strong(d.Rule.Text), doc.Paragraph{Text: ruleScope(len(own))}}
 	}
 	list := doc.List{Tone: doc.Strong, Numbered: len(own) > 1}
 	for _, f := range own[:min(len(own), listed)] {
@@ -71,7 +71,7 @@ func values(v *event.Values) []doc.Block {
 	if more := v.Changed - int64(len(examples)); more > 0 && len(examples) > 0 {
 		examples = append(examples, doc.Field{Value: fmt.Sprintf("and %d more", more)})
 	}
-	return []doc.Block{doc.Paragraph{Text: valuesText(v), Tone: doc.Strong}, examples}
+	return []doc.Block{strong(valuesText(v)), examples}
 }
 
 // Brief is one sentence on a comparison, for the many that are like an earlier one.
@@ -98,12 +98,14 @@ func Groups(g *event.Groups) (blocks []doc.Block) {
 			recurring.Items = append(recurring.Items, text)
 		}
 		text := fmt.Sprintf("%d of %d: %s", group.Count, g.Total, group.Text)
-		blocks = append(blocks, doc.Paragraph{Text: text, Tone: doc.Strong}, recurring)
+		blocks = append(blocks, strong(text), recurring)
 	}
 	return blocks
 }
 
 // Verdict is the end of a run in one sentence.
 func Verdict(s *event.Summary) doc.Block {
-	return doc.Paragraph{Text: verdictText(s), Tone: doc.Strong}
+	return strong(verdictText(s))
 }
+
+func strong(text string) doc.Block { return doc.Paragraph{Text: text, Tone: doc.Strong} }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -64,7 +65,8 @@ func TestTextStaysText(t *testing.T) {
 	const text = "<script>\x1b[2J\u202e\n\xff"
 	plain, page := Text(Style{}, everyBlock(text)...), pageOf(t, text, everyBlock(text)...)
 	for _, shown := range []string{plain, page} {
-		if strings.ContainsAny(shown, "\x1b\u202e\xff") || strings.Count(shown, `\x1b[2J\u202e\n\xff`) < 14 {
+		if strings.ContainsAny(shown, "\x1b\u202e") || !utf8.ValidString(shown) ||
+			strings.Count(shown, `\x1b[2J\u202e\n\xff`) < 14 {
 			t.Errorf("got:\n%s", shown)
 		}
 	}
