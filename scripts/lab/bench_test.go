@@ -57,7 +57,8 @@ func BenchmarkMesh(b *testing.B) {
 		atNodes += cpuSeconds(receiver)
 	}
 	ratio := p.Took.Seconds() / plan.Seconds
-	fmt.Printf("%d nodes: %.1f s for a plan of %.1f s, ratio %.3f\n", len(m.nodes), p.Took.Seconds(), plan.Seconds, ratio)
+	fmt.Printf("%d nodes: %.1f s for a plan of %.1f s, ratio %.3f\n",
+		len(m.nodes), p.Took.Seconds(), plan.Seconds, ratio)
 	fmt.Printf("CPU time: %.0f ms a pair at its two nodes; %.2f s at the coordinator\n",
 		1000*atNodes/float64(plan.Pairs*plan.Repeat), cpuSeconds(p))
 	if ratio > 1.3 {
@@ -81,7 +82,8 @@ func BenchmarkSSH(b *testing.B) {
 			cpu = append(cpu, cpuSeconds(p))
 			return First[*event.Plan](p).Time.Sub(began).Seconds()
 		})
-		fmt.Printf("%d hosts that %s: %.2f s to the plan, %.2f CPU seconds here\n", len(f.vms), which, took, median(cpu))
+		fmt.Printf("%d hosts that %s: %.2f s to the plan, %.2f CPU seconds here\n",
+			len(f.vms), which, took, median(cpu))
 	}
 	measure("each get a copy")
 	f.Install(f.vms...)

@@ -4,6 +4,7 @@ package lab
 
 import (
 	"testing"
+	"time"
 
 	"wireproof/internal/event"
 )
@@ -13,6 +14,20 @@ func TestWireThatChangesNothingIsIntact(t *testing.T) {
 	beta.Receive()
 	p := alpha.Wireproof("send", beta.IP, "-n 8M").Exits(0)
 	p.Want(wire.Segments().Struck > 0, wire.Segments().Changed == 0, wire.Passed() == 0)
+}
+
+func TestWireThatGoesBadDuringARun(t *testing.T) {
+	slow := Faults{Delay: 50 * time.Millisecond}
+	alpha, beta, wire := wired(New(t), slow)
+	beta.Receive()
+	p := alpha.Wireproof("send", beta.IP, "-t 1m -b 10M -i 0.1")
+	p.Want(Find(p, func(i *event.Interval) bool { return i.BytesVerified > 0 }).Mismatches == 0)
+	wire.Set(Faults{Damage: Words})
+	p.Exits(1)
+
+	wire.Set(slow)
+	p = alpha.Wireproof("send", beta.IP, "-n 1M").Exits(0)
+	p.Want(p.Summary().Seconds > 2*slow.Delay.Seconds())
 }
 
 // Under default settings, damage below TCP gets past the kernel and is caught.

@@ -127,7 +127,8 @@ func (c cluster) start(p pod, on *Host, hostsFile string) *Process {
 		} else if v.ValueFrom.FieldRef.FieldPath == "spec.nodeName" {
 			v.Value = on.Name
 		}
-		variables, references = append(variables, Quote(v.Name+"="+v.Value)), append(references, "$("+v.Name+")", v.Value)
+		variables = append(variables, Quote(v.Name+"="+v.Value))
+		references = append(references, "$("+v.Name+")", v.Value)
 	}
 	for _, argument := range spec.Args {
 		arguments = append(arguments, Quote(strings.NewReplacer(references...).Replace(argument)))

@@ -69,7 +69,8 @@ func TestFactsFollowAMacvlanToItsParentInTheSameNamespace(t *testing.T) {
 
 	// In a pod, the parent's index may be that of some other interface.
 	pod := l.Host("pod")
-	pod.Configure("link add bystander index " + alpha.Sh("cat /sys/class/net/"+alpha.Device+"/ifindex") + " up type bridge")
+	index := alpha.Sh("cat /sys/class/net/" + alpha.Device + "/ifindex")
+	pod.Configure("link add bystander index " + index + " up type bridge")
 	alpha.Configure("link set dev child netns " + pod.Netns())
 	pod.Configure(addChild...)
 	p, near, _ = factsOf(pod, "203.0.113.2 -n 1M")

@@ -3,8 +3,7 @@
 package lab
 
 import (
-	"maps"
-	"slices"
+	"path"
 	"strings"
 	"testing"
 
@@ -38,18 +37,19 @@ func TestFollowUpSendsAHealthyPathNoDatagram(t *testing.T) {
 }
 
 func TestFollowUpMakesEveryFaultCorruptByDefault(t *testing.T) {
-	Each(t, slices.Collect(maps.Keys(FaultsByName)), func(l *Lab, fault string) {
+	TimedTable(t, FaultsByName, func(l *Lab, fault Fault) {
 		for _, user := range privileges {
-			alpha, beta, _ := wired(l, Faults{Damage: FaultsByName[fault]})
+			alpha, beta, _ := wired(l, Faults{Damage: fault})
 			runAs(user, alpha, beta)
 			beta.Receive()
 			p := alpha.Wireproof("send", beta.IP).Exits(1)
 			s := p.Summary()
 			l.Logf("as %s: corrupt in %.2f s", user, s.Seconds)
 			p.Want(s.Seconds <= 5)
-			if fault == "bit" { // No payload gets one flipped bit past TCP.
+			if path.Base(l.Name()) == "bit" { // No payload gets one flipped bit past TCP.
 				f := followUpOf(p)
-				p.Want(s.Discarded == s.Mismatches, f.Outcome == event.Ours, (f.By == event.ByDatagrams) == beta.Unprivileged)
+				p.Want(s.Discarded == s.Mismatches, f.Outcome == event.Ours,
+					(f.By == event.ByDatagrams) == beta.Unprivileged)
 			}
 		}
 	})

@@ -106,6 +106,7 @@ func (s webSite) wantReceiversAgree(count int) {
 }
 
 func TestHTTPIsIntactThroughProxies(t *testing.T) {
+	const hostHeader = "--header 'Host: site.test'"
 	type path struct {
 		receivers            int
 		protocol, url, flags string
@@ -118,7 +119,7 @@ func TestHTTPIsIntactThroughProxies(t *testing.T) {
 		"nginx retries":         {1, "HTTP/1.1", nginxURL + "/failing", ""},
 		"nginx balances":        {3, "HTTP/1.1", nginxURL + "/three", ""},
 		"nginx h2":              {1, "HTTP/2", "https://127.0.0.1:8443/kept/prefix", ""},
-		"nginx https":           {3, "HTTP/1.1", "https://127.0.0.1:8443/three", "--http 1.1 --header 'Host: site.test'"},
+		"nginx https":           {3, "HTTP/1.1", "https://127.0.0.1:8443/three", "--http 1.1 " + hostHeader},
 		"HAProxy":               {3, "HTTP/1.1", "http://127.0.0.1:8180", ""},
 		"HAProxy h2c":           {3, "HTTP/2", "http://127.0.0.1:8180", "--http 2 --shape sizes"},
 		"HAProxy h2":            {3, "HTTP/2", "https://127.0.0.1:8543", "--shape all"},

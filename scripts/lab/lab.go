@@ -19,8 +19,12 @@ import (
 	"time"
 )
 
-// Binary is the wireproof under test, where any user may run it. Repository is the checkout.
-var Binary, Repository string
+var (
+	// Binary is the wireproof under test, where any user may run it.
+	Binary string
+	// Repository is the checkout.
+	Repository string
+)
 
 // Main runs the cases against $WIREPROOF, or else a fresh build, and returns the exit code.
 func Main(m *testing.M) int {
@@ -97,6 +101,11 @@ func Alone(t testing.TB) *Lab {
 // Table runs each named case in a lab of its own.
 func Table[C any](t *testing.T, cases map[string]C, run func(*Lab, C)) {
 	t.Parallel()
+	TimedTable(t, cases, run)
+}
+
+// TimedTable is Table for cases with a time limit, which share the processors only with each other.
+func TimedTable[C any](t *testing.T, cases map[string]C, run func(*Lab, C)) {
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		t.Run(name, func(t *testing.T) { run(New(t), cases[name]) })
 	}

@@ -97,7 +97,8 @@ func TestLocateARouterThatAllRoutesShare(t *testing.T) {
 	e.Left.Damage(e.Beta, 2)
 	p, found := locateDamage(e, e.Beta.Target6(), modestRate)
 	Equal(p, found.SuspectHops, []string{e.Left.IP6})
-	p.Want(found.Spread == event.SpreadAll, strings.Contains(found.Conclusion, "intact at hop 2, damaged from hop 3 on"))
+	p.Want(found.Spread == event.SpreadAll)
+	p.Want(strings.Contains(found.Conclusion, "intact at hop 2, damaged from hop 3 on"))
 }
 
 func TestLocateASharedRouterThatSparesTheProbes(t *testing.T) {

@@ -65,8 +65,8 @@ func (m *switchedMesh) wantEvidence(p *Process) {
 	l := m.coordinator.lab
 	l.Helper()
 	dumped := Filter(Events[*event.Mismatch](p), func(m *event.Mismatch) bool { return m.Dump != nil })
-	Equal(p, slices.Compact(Sorted(dumped, func(m *event.Mismatch) string { return m.Sender.Name + ">" + m.Receiver.Name })),
-		Pairs(p.Summary(), event.Corrupt))
+	pairs := Sorted(dumped, func(m *event.Mismatch) string { return m.Sender.Name + ">" + m.Receiver.Name })
+	Equal(p, slices.Compact(pairs), Pairs(p.Summary(), event.Corrupt))
 	hexLine := regexp.MustCompile(`(?m)^[0-9a-f]{8}:.*`)
 	ours, err := filepath.Glob(p.Path("wireproof-dumps/*"))
 	p.Want(err == nil, len(ours) > 0)
@@ -87,7 +87,8 @@ func TestMeshIsIntactAndItsDataStaysBetweenTheNodes(t *testing.T) {
 	m := newMesh(New(t), 10)
 	p := m.run(oneMegabyte).Exits(0)
 	s := wantAnswer(p, Verdicts{Intact: 90})
-	p.Want(All(s.Pairs, func(pair event.Pair) bool { return pair.BytesVerified == 1<<20 }), len(s.Hosts) == 10, !s.Loopback)
+	p.Want(All(s.Pairs, func(pair event.Pair) bool { return pair.BytesVerified == 1<<20 }))
+	p.Want(len(s.Hosts) == 10, !s.Loopback)
 	received, sent := m.coordinator.Traffic()
 	p.Want(received+sent < 9<<20)
 }

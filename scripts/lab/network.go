@@ -52,7 +52,8 @@ func (l *Lab) Switch(hosts ...*Host) *Network {
 	n := l.network(false, hosts...)
 	commands := []string{"link add br0 up type bridge"}
 	for i, p := range n.Ports {
-		commands = append(commands, fmt.Sprintf("link add port%d up master br0 type veth peer name %s address %s netns %s",
+		commands = append(commands, fmt.Sprintf(
+			"link add port%d up master br0 type veth peer name %s address %s netns %s",
 			i, p.Device, p.mac, p.host.Netns()))
 	}
 	l.Host("switch").Configure(commands...)
@@ -111,7 +112,8 @@ func (n *Network) bringUp() {
 	}
 	// The kernel drops what is sent before it has noticed the carrier.
 	for _, p := range n.Ports {
-		p.host.lab.Await(p.Device, func() bool { return !strings.Contains(p.host.Sh("ip link show", p.Device), "DOWN") })
+		isUp := func() bool { return !strings.Contains(p.host.Sh("ip link show", p.Device), "DOWN") }
+		p.host.lab.Await(p.Device, isUp)
 	}
 }
 

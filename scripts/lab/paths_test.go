@@ -66,7 +66,7 @@ func TestPathThatIsSlow(t *testing.T) {
 		queue time.Duration
 		flags string
 	}
-	Table(t, map[string]link{
+	TimedTable(t, map[string]link{
 		"1mbit":             {"1mbit", 400 * time.Millisecond, ""},
 		"1mbit -R":          {"1mbit", time.Second, "-R"},
 		"10mbit":            {"10mbit", 50 * time.Millisecond, ""},
@@ -145,13 +145,14 @@ func TestPathWithAProxyThatTimesOut(t *testing.T) {
 		if proxy == "haproxy" {
 			proxyByHAProxy(b.far, "2s", "")
 		} else {
-			b.far.Nginx(8000,
-				"stream { server { listen 8000; proxy_pass 127.0.0.1:20165; proxy_timeout 2s; proxy_buffer_size 1m; } }")
+			b.far.Nginx(8000, `stream { server {
+				listen 8000; proxy_pass 127.0.0.1:20165; proxy_timeout 2s; proxy_buffer_size 1m; } }`)
 		}
 		p := b.near.Wireproof("send", b.far.IP+":8000", flags).Exits(0, 3)
 		s := p.Summary()
 		l.Log(s.Verdict, s.Reasons)
-		p.Want(s.Via == b.far.IP+":8000", flags != "-R -n 4M" || s.Verdict == event.Intact || Mentions(s.Reasons, "time-out"))
+		p.Want(s.Via == b.far.IP+":8000")
+		p.Want(flags != "-R -n 4M" || s.Verdict == event.Intact || Mentions(s.Reasons, "time-out"))
 	})
 }
 

@@ -15,8 +15,10 @@ import (
 )
 
 var (
-	faultList   = flag.String("faults", "shift,stale,foreign,blank,words,column,bit,burst,triplet,stuck", "for Payloads")
-	payloadList = flag.String("payloads", "fio,mixed,Z,sparse,balanced,columns,random,text,addresses,walking,zeros,ones",
+	faultList = flag.String("faults", "shift,stale,foreign,blank,words,column,bit,burst,triplet,stuck",
+		"for Payloads")
+	payloadList = flag.String("payloads",
+		"fio,mixed,Z,sparse,balanced,columns,random,text,addresses,walking,zeros,ones",
 		"for Payloads: patterns, Z for the default one under -Z, and fio")
 )
 
@@ -47,7 +49,8 @@ func BenchmarkPayloads(b *testing.B) {
 			shares, times = shares+" "+share+" |", times+" "+detected+" |"
 		}
 	}
-	fmt.Printf("\nChanged segments that passed the kernel:\n\n%s\n\nSeconds to the first detection:\n\n%s\n", shares, times)
+	fmt.Printf("\nChanged segments that passed the kernel:\n\n%s\n\nSeconds to the first detection:\n\n%s\n",
+		shares, times)
 }
 
 // sendPayload returns the time to the first detection, if there was one.

@@ -54,7 +54,7 @@ func (h *Host) Damage(to *Host, oneIn int, match ...string) {
 	if h == to {
 		hook = "input"
 	}
-	rule := line(slices.Concat(match, []string{"meta l4proto { tcp, udp } meta length > 1000", OneIn(oneIn), Overwrite}))
+	rule := line([]string{line(match), "meta l4proto { tcp, udp } meta length > 1000", OneIn(oneIn), Overwrite})
 	h.Filter(hook, "ip daddr", to.IP, rule)
 	if to.IP6 != "" {
 		h.Filter(hook, "ip6 daddr", to.IP6, rule)
@@ -81,5 +81,6 @@ func (p *Port) Masquerade() {
 // Publish passes a router's TCP and UDP port on to a host behind it, as Docker's -p does.
 func (h *Host) Publish(port int, to *Host) {
 	h.lab.Helper()
-	h.NAT("prerouting", fmt.Sprintf("fib daddr type local meta l4proto { tcp, udp } th dport %d dnat ip to %s", port, to.IP))
+	h.NAT("prerouting",
+		fmt.Sprintf("fib daddr type local meta l4proto { tcp, udp } th dport %d dnat ip to %s", port, to.IP))
 }

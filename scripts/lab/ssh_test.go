@@ -63,7 +63,8 @@ func (f sshFleet) wantDumpsOnLaptop(p *Process) {
 }
 
 func receiverAddresses(s *event.Summary) []string {
-	return slices.Compact(Sorted(s.Pairs, func(p event.Pair) string { return p.Receiver.Name + " " + p.Receiver.Address }))
+	describe := func(p event.Pair) string { return p.Receiver.Name + " " + p.Receiver.Address }
+	return slices.Compact(Sorted(s.Pairs, describe))
 }
 
 func TestSSHMeshCopiesItselfAndLeavesNothing(t *testing.T) {

@@ -69,7 +69,7 @@ func TestTriageBlamesTheRoute(t *testing.T) {
 		// prepare returns the address and flags to dial with, and the host that gets the damage.
 		prepare func(*Lab, *ECMP) (string, *Host)
 	}
-	Table(t, map[string]route{
+	TimedTable(t, map[string]route{
 		"IPv4": {"source ports", func(_ *Lab, e *ECMP) (string, *Host) { return e.Beta.IP, e.Beta }},
 		"IPv6": {"source ports", func(_ *Lab, e *ECMP) (string, *Host) { return e.Beta.Target6(), e.Beta }},
 		"VXLAN": {"route", func(l *Lab, e *ECMP) (string, *Host) {

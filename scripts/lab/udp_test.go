@@ -34,10 +34,12 @@ func TestUDPDiagnosesWhatTCPWouldDiscard(t *testing.T) {
 		}
 		p := alpha.Wireproof("send", target, "-u -b 50M -n 12M --on-mismatch continue").Exits(1)
 		s, changed := p.Summary(), int64(wire.Datagrams().Changed)
-		found := int64(len(Filter(Events[*event.Mismatch](p), func(m *event.Mismatch) bool { return len(m.Findings) > 0 })))
+		found := int64(len(Filter(Events[*event.Mismatch](p),
+			func(m *event.Mismatch) bool { return len(m.Findings) > 0 })))
 		l.Logf("diagnosed %d of %d", found, changed)
 		p.Want(changed > 100, found <= changed, 100*found >= 99*changed)
-		p.Want(s.Mismatches == found, datagramsOf(p).Damaged == found, s.Discarded <= found, (s.Discarded == found) == c.discarded)
+		p.Want(s.Mismatches == found, datagramsOf(p).Damaged == found)
+		p.Want(s.Discarded <= found, (s.Discarded == found) == c.discarded)
 	})
 }
 

@@ -48,7 +48,7 @@ func (l *Lab) Wire(a, b *Host, faults Faults) *Wire {
 		l.Must(p.host.Do(func() (err error) { ends[i], err = openTun(p.Device); return err }))
 		l.Cleanup(func() { _ = ends[i].Close() })
 	}
-	go w.join(ends[0], ends[1])
+	go w.join(ends[0], ends[1]) //nolint:errcheck // it ends when the case closes the devices
 	w.bringUp()
 	return w
 }

@@ -41,5 +41,6 @@ func TestWriteModeThatTheHostDenies(t *testing.T) {
 	h.Start(denied, send, "--write splice").Exits(2).Says("vmsplice: operation not permitted")
 	p := h.Start(denied, send, "-Z").Exits(0)
 	p.Want(strings.Count(l.Read(p.Path("trace")), "sendfile(") > 16)
-	h.Start("prlimit --memlock=0 setpriv --bounding-set -ipc_lock", send, "--write zerocopy").Exits(2).Says("CAP_IPC_LOCK")
+	h.Start("prlimit --memlock=0 setpriv --bounding-set -ipc_lock", send, "--write zerocopy").
+		Exits(2).Says("CAP_IPC_LOCK")
 }
