@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/facts"
 	"wireproof/internal/printable"
 	"wireproof/report/doc"
 	"wireproof/report/ledger"
@@ -130,7 +131,7 @@ func (c *Console) mismatch(m *event.Mismatch) []doc.Block {
 	case r.printed == 1:
 		return []doc.Block{doc.Title{Text: "mismatch: " + pair, Tone: doc.Bad}, mismatchFields(m, screenDetail)}
 	case r.printed <= printedMismatches:
-		return []doc.Block{doc.Paragraph{Text: "mismatch: " + pair + ": " + whatChanged(m)}}
+		return []doc.Block{doc.Paragraph{Text: "mismatch: " + pair + ": " + facts.Headline(m)}}
 	case r.printed == printedMismatches+1:
 		kept := " records each one."
 		if m.Parent != "" {

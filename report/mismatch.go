@@ -18,14 +18,6 @@ const (
 	openSections = 2
 )
 
-// whatChanged is the clause that says most about a mismatch.
-func whatChanged(m *event.Mismatch) string {
-	if m.Counted {
-		return "TCP discarded " + phrase.Counted(m.Count(), "damaged segment") + ", which only counters saw"
-	}
-	return cmp.Or(m.Headline(), m.TLSError, "data changed")
-}
-
 func findingLines(m *event.Mismatch) (lines []string) {
 	if m.Rule != nil {
 		lines = append(lines, "rule: "+m.Rule.Text)
@@ -35,7 +27,7 @@ func findingLines(m *event.Mismatch) (lines []string) {
 		lines = append(lines, string(f.Kind)+": "+diffview.FindingText(f))
 	}
 	if len(lines) == 0 {
-		return []string{whatChanged(m)}
+		return []string{facts.Headline(m)}
 	}
 	return lines
 }

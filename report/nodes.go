@@ -84,18 +84,21 @@ type nodeResults struct {
 func (r nodeResults) pairs() int      { return r.sending.pairs + r.receiving.pairs }
 func (r nodeResults) incomplete() int { return r.sending.incomplete + r.receiving.incomplete }
 
-func resultsByNode(pairs []event.Pair) map[event.Node]nodeResults {
-	all := map[event.Node]nodeResults{}
+func resultsByNode(pairs []event.Pair) map[event.Node]*nodeResults {
+	all := map[event.Node]*nodeResults{}
+	of := func(node event.Node, reason string) *nodeResults {
+		r := all[node]
+		if r == nil {
+			r = &nodeResults{}
+			all[node] = r
+		}
+		r.reason = cmp.Or(r.reason, reason)
+		return r
+	}
 	for i := range pairs {
 		pair := &pairs[i]
-		sender := all[pair.Sender]
-		sender.sending.add(pair.Verdict)
-		sender.reason = cmp.Or(sender.reason, pair.Reason)
-		all[pair.Sender] = sender
-		receiver := all[pair.Receiver]
-		receiver.receiving.add(pair.Verdict)
-		receiver.reason = cmp.Or(receiver.reason, pair.Reason)
-		all[pair.Receiver] = receiver
+		of(pair.Sender, pair.Reason).sending.add(pair.Verdict)
+		of(pair.Receiver, pair.Reason).receiving.add(pair.Verdict)
 	}
 	return all
 }

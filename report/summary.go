@@ -32,7 +32,7 @@ var (
 type result struct {
 	*event.Summary
 	detail
-	nodes map[event.Node]nodeResults
+	nodes map[event.Node]*nodeResults
 	names names
 }
 

@@ -53,7 +53,7 @@ func (v result) suspectCounts(s event.Suspect) string {
 	of := func(c pairCounts) string {
 		return phrase.Grouped(c.corrupt) + " of " + phrase.Grouped(c.pairs-c.incomplete)
 	}
-	node := v.nodes[*cmp.Or(s.Sender, s.Receiver, &event.Node{})]
+	node := cmp.Or(v.nodes[*cmp.Or(s.Sender, s.Receiver, &event.Node{})], &nodeResults{})
 	switch s.Kind {
 	case event.SuspectNode:
 		return fmt.Sprintf(": data changed on the way to %s receivers, and from %s senders",

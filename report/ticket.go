@@ -63,7 +63,7 @@ func ticketView(r *ledger.Report) doc.Block {
 
 func newExample(m *event.Mismatch) *example {
 	e := &example{
-		Mismatch: m, Time: facts.Time(m.Time), Where: fromTo(m.Sender, m.Receiver), What: whatChanged(m),
+		Mismatch: m, Time: facts.Time(m.Time), Where: fromTo(m.Sender, m.Receiver), What: facts.Headline(m),
 		ChecksumClue: checksumClue(m),
 		// The directory means nothing to a stranger.
 		Captures: strings.Join(facts.Captures(m, filepath.Base), " and "),

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -8,6 +9,14 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
 )
+
+// Headline is the clause that says most about a mismatch.
+func Headline(m *event.Mismatch) string {
+	if m.Counted {
+		return "TCP discarded " + phrase.Counted(m.Count(), "damaged segment") + ", which only counters saw"
+	}
+	return cmp.Or(m.Headline(), m.TLSError, "data changed")
+}
 
 // Mismatch says where and when a mismatch happened, and how its original is known.
 func Mismatch(m *event.Mismatch) []Fact {

@@ -147,3 +147,11 @@ func TestAPageShowsNamesThatWouldReorderText(t *testing.T) {
 		t.Errorf("the name is not escaped: %s", &html)
 	}
 }
+
+func TestDamageWithoutHalvesIsNotCalledEqual(t *testing.T) {
+	d := &event.Diff{ChecksumFailed: true, Mismatch: &event.Mismatch{Frames: 8, Discarded: true, Counted: true}}
+	text := doc.Text(doc.Style{}, diffview.Diff(d)...)
+	if !strings.HasPrefix(text, "TCP discarded 8 damaged segments") {
+		t.Errorf("got:\n%s", text)
+	}
+}

@@ -70,6 +70,8 @@ func headline(d *event.Diff) string {
 		return FindingText(d.Findings[0])
 	case len(d.Findings) > 1:
 		return fmt.Sprintf("%s; and %s", FindingText(d.Findings[0]), phrase.Counted(len(d.Findings)-1, "more finding"))
+	case d.Mismatch != nil && (d.Mismatch.Counted || d.Mismatch.TLSError != ""): // there are no halves
+		return facts.Headline(d.Mismatch)
 	case d.ChecksumFailed:
 		return "the halves are equal, yet a checksum failed"
 	}

@@ -80,9 +80,14 @@ func (p *printer) wrap(lead string, span Span) {
 	}
 	indent := Width(lead)
 	room := min(max(p.style.Width, narrowestProse), widestProse) - indent
+	text := printable.Line(span.Text)
+	if len(text) <= room { // JUnit may have a million such lines
+		p.line(Span{Text: lead}, span)
+		return
+	}
 	var words []string
 	used := 0
-	for word := range strings.SplitSeq(printable.Line(span.Text), " ") {
+	for word := range strings.SplitSeq(text, " ") {
 		width := Width(word)
 		if len(words) > 0 && used+width > room {
 			p.line(Span{Text: lead}, Span{strings.Join(words, " "), span.Tone})
