@@ -20,12 +20,16 @@ func TestTheCommandsThatFollowAResult(t *testing.T) {
 		want   event.Setup
 	}{
 		{"-P 8 -t 10s -b 1G -R --seed 7", often, event.Setup{
-			Parallel: 8, Unpinned: "wireproof send b:1 -t 10s -b 1G -R --seed 7", Locate: "wireproof locate b:1 -b 1G -R",
+			Parallel: 8, Unpinned: "wireproof send b:1 -t 10s -b 1G -R --seed 7",
+			Locate: "wireproof locate b:1 -b 1G -R",
 		}},
 		{"--shape churn --bidir --cport 9000 -n 1G", seldom, event.Setup{
-			Parallel: 16, Churn: true, Unpinned: "wireproof send b:1 -n 1G", Locate: "wireproof locate b:1 -t 1h40m0s --bidir",
+			Parallel: 16, Churn: true, Unpinned: "wireproof send b:1 -n 1G",
+			Locate: "wireproof locate b:1 -t 1h40m0s --bidir",
 		}},
-		{"-n 2M", &event.Summary{Verdict: event.Intact}, event.Setup{Parallel: 16, Longer: "wireproof send b:1 -n 20M"}},
+		{"-n 2M", &event.Summary{Verdict: event.Intact}, event.Setup{
+			Parallel: 16, Longer: "wireproof send b:1 -n 20M",
+		}},
 	} {
 		job, flags := Job{Address: "b:1", Test: settings.Default()}, pflag.NewFlagSet("", pflag.ContinueOnError)
 		job.Test.AddFlags(flags)
