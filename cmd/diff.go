@@ -46,8 +46,8 @@ Given two packet captures (pcap or pcapng) from two places, it explains each
 TCP or UDP packet that changed between them; given one, each segment that
 differs from its retransmission.
 
-Exit codes: 0 no difference, 1 they differ, 2 unreadable input, 3 the run in
-the input is incomplete or has no verdict.`,
+Exit codes: 0 no difference, 1 they differ, 2 unreadable input, 3 undecided: a
+paste may be cut short, or the run in the input is incomplete or has no verdict.`,
 		Example: `  wireproof diff sent.bin received.bin
   wireproof diff photos /mnt/backup/photos
   wireproof diff wireproof-dumps --html ticket.html

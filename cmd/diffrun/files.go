@@ -169,10 +169,7 @@ func (f *diskFile) head() []byte {
 func (f *diskFile) holdsMoreThanBytes() bool {
 	head := f.head()
 	found, _ := scanHead(head) // a head may end anywhere
-	return found || bytes.HasPrefix(head, []byte(mirror.DumpOpening)) || isCapture(&paste.File{File: f.File}) ||
-		slices.ContainsFunc(notation.Detect(head), func(r notation.Reading) bool {
-			return r.Confidence == notation.Likely && r.Format != notation.Binary
-		})
+	return found || paste.BeginsAsText(head) || isCapture(&paste.File{File: f.File})
 }
 
 // scanHead looks for an event, or for both halves, at the start of a file.

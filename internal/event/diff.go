@@ -7,6 +7,8 @@ type Diff struct {
 	Diagnosis
 	// Partial says that the inputs show only some of the bytes, and that only those were compared.
 	Partial bool `json:"partial,omitempty"`
+	// Undecided says why a comparison without findings does not show that the halves are equal, and what would.
+	Undecided string `json:"undecided,omitempty"`
 	// ChecksumFailed says that the halves came from a failed checksum, which is
 	// damage even if they are equal.
 	ChecksumFailed bool    `json:"checksum_failed,omitempty"`
@@ -29,6 +31,9 @@ func (*Diff) Name() string { return "diff" }
 func (d *Diff) Verdict() Verdict {
 	if len(d.Findings) > 0 || d.ChecksumFailed || d.Unpaired != "" {
 		return Corrupt
+	}
+	if d.Undecided != "" {
+		return Incomplete
 	}
 	return Intact
 }

@@ -3,155 +3,238 @@ package paste
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"wireproof/internal/hint"
 	"wireproof/mirror/align"
 	"wireproof/mirror/paste/notation"
 )
 
-// choose picks a reading of each source. If several fit, one must clearly resemble the other half more
-// than the rest do.
-func choose(sources [2]*source) ([2]half, error) {
-	var pairs [][2]half
-	formats := func(s *source) (all []Format) {
-		for _, h := range s.decoded {
-			all = append(all, h.format)
+const (
+	// Two runs of bytes are versions of each other from a resemblance of resembles up.
+	resembles = 0.5
+	// clearLead is how much more one reading must resemble the other half than another does.
+	clearLead = 0.25
+	// resemblanceSample is how many bytes at either end count.
+	resemblanceSample = 16 << 10
+)
+
+// source is the content of one half, and the ways to read it.
+type source struct {
+	notation.Options
+	label string
+	// text is the content as cleaned text.
+	content, text []byte
+	readings      []notation.Reading
+	// failure is why there are none.
+	failure error
+}
+
+// half is a source, read one way.
+type half struct {
+	notation.Reading
+	*source
+}
+
+// isUnlikely says that the source has a likelier reading than this one.
+func (h half) isUnlikely() bool { return (h.Weak || h.Format == notation.Binary) && h.isDump() }
+
+// decoder turns UTF-8 or UTF-16 with a byte order mark into plain UTF-8.
+func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
+func newSource(label string, content []byte, o notation.Options) *source {
+	s := &source{Options: o, label: label, content: content, text: content, failure: notation.ErrNoBytes}
+	if o.Named == notation.Binary {
+		return s
+	}
+	// Without a mark there is nothing to decode, and so no need to copy a large file.
+	if head, _, _ := transform.Bytes(decoder(), content[:min(len(content), 4)]); !bytes.HasPrefix(content, head) {
+		s.text, _, _ = transform.Bytes(decoder(), content)
+	}
+	if s.isText() || o.Named != "" {
+		s.text = notation.Clean(s.text)
+		s.readings, s.failure = notation.Read(s.text, o)
+	}
+	return s
+}
+
+func (s *source) isText() bool { return bytes.IndexByte(notation.Head(s.text), 0) < 0 }
+
+// isDump says that the text is likely a notation for other bytes.
+func (s *source) isDump() bool { return len(notation.Likely(s.readings)) > 0 }
+
+func (s *source) halves(readings ...notation.Reading) (all []half) {
+	for _, r := range readings {
+		all = append(all, half{r, s})
+	}
+	return all
+}
+
+// isLike says that the content itself resembles what the other source spells.
+func (s *source) isLike(other *source) bool {
+	return slices.ContainsFunc(other.readings, func(r notation.Reading) bool {
+		return resemblance(r.Data(), s.content) >= resembles
+	})
+}
+
+// likely returns the readings to use, unless others fit the other half much better. It takes a text for its own
+// bytes only if nothing says that it is a damaged dump.
+func (s *source) likely(other *source) ([]half, error) {
+	itself := s.halves(notation.AsBytes(s.content))
+	switch {
+	case s.isDump():
+		return s.halves(notation.Likely(s.readings)...), nil
+	case errors.Is(s.failure, notation.ErrTooLarge) || len(s.content) > notation.MaxHalf:
+		return nil, fmt.Errorf("%s: %w", s.label, cmp.Or(s.tooLarge(), notation.ErrTooLarge))
+	case s.Named == notation.Binary || s.isLike(other) || bytes.Equal(s.content, other.content) && s.Named == "":
+		return itself, nil
+	case s.Named != "" && errors.Is(s.failure, notation.ErrNoBytes):
+		return nil, fmt.Errorf("%s: it does not read as %s", s.label, s.Named)
+	case s.Named != "":
+		return nil, fmt.Errorf("%s: %w", s.label, s.failure)
+	case other.isDump() && len(s.readings) > 0:
+		return s.halves(s.readings...), nil
+	case other.isDump() && len(s.content) == 0:
+		err := fmt.Errorf("%s: %w, and %s is a dump of bytes", s.label, ErrEmpty, other.label)
+		return nil, hint.With(err, "if no bytes arrived, name both formats with --from")
+	}
+	sameText, began := resemblance(s.text, other.text) >= resembles, !errors.Is(s.failure, notation.ErrNoBytes)
+	if len(s.readings) > 0 || !notation.LooksLikeDump(s.text) && (!other.isDump() || !sameText && !began) &&
+		(!began || sameText || other.isText() && utf8.Valid(other.text[:min(len(other.text), 256)])) {
+		return itself, nil
+	}
+	return nil, hint.With(fmt.Errorf("%s: %w", s.label, s.failure),
+		"correct it or name its form with --from; --from binary compares the files byte by byte")
+}
+
+// tooLarge returns the failure if it is that, since it then names a line.
+func (s *source) tooLarge() error {
+	if errors.Is(s.failure, notation.ErrTooLarge) {
+		return s.failure
+	}
+	return nil
+}
+
+// possible returns every reading.
+func (s *source) possible() []half {
+	if s.Named != "" && s.Named != notation.Binary || s.Labelled {
+		return s.halves(s.readings...)
+	}
+	return s.halves(append(slices.Clone(s.readings), notation.AsBytes(s.content))...)
+}
+
+// choose picks a reading of each source. If several fit, one must clearly resemble the other half more than
+// the rest do.
+func choose(sources [2]*source) (halves [2]half, err error) {
+	var likely [2][]half
+	for i, s := range sources {
+		if likely[i], err = s.likely(sources[1-i]); err != nil {
+			return halves, err
 		}
-		return all
 	}
 	// Two texts in one notation resemble each other however they are read.
-	alike := slices.Equal(formats(sources[0]), formats(sources[1]))
-	for _, was := range sources[0].decoded {
-		for _, is := range sources[1].decoded {
-			if !alike || was.format == is.format {
-				pairs = append(pairs, [2]half{was, is})
+	alike := slices.EqualFunc(likely[0], likely[1], func(x, y half) bool { return x.Format == y.Format })
+	pairs := ranked(likely, func(p [2]half) bool { return !alike || p[0].Format == p[1].Format })
+	best := pairs[0]
+	if likeness(best) < resembles {
+		across := ranked([2][]half{sources[0].possible(), sources[1].possible()}, func(p [2]half) bool {
+			bothUnlikely := p[0].isUnlikely() && p[1].isUnlikely()
+			return p[0].Format != p[1].Format && !bothUnlikely && (len(p[0].Data()) >= 4 || p[0].Equal(p[1].Reading))
+		})
+		if len(across) > 0 && likeness(across[0]) >= likeness(best)+2*clearLead {
+			return across[0], nil
+		}
+	}
+	rivals := slices.DeleteFunc(pairs, func(p [2]half) bool { return !alike && likeness(p)+clearLead <= likeness(best) })
+	isMixed := func(p [2]half) bool { return p[0].Format != p[1].Format }
+	if !slices.ContainsFunc(rivals, func(p [2]half) bool { return !p[0].Equal(p[1].Reading) }) {
+		rivals = rivals[:1]
+	} else if same := slices.DeleteFunc(slices.Clone(rivals), isMixed); len(same) > 0 {
+		rivals = same
+	}
+	if len(rivals) > 1 {
+		return halves, ambiguous(rivals[0], rivals[1])
+	}
+	if halves = rivals[0]; hasFlippedCase(halves) {
+		halves[0].Reading, halves[1].Reading = notation.AsBytes(sources[0].content), notation.AsBytes(sources[1].content)
+	}
+	return halves, nil
+}
+
+// ranked returns the pairs that pass a test, the most alike first.
+func ranked(readings [2][]half, keep func([2]half) bool) (pairs [][2]half) {
+	for _, was := range readings[0] {
+		for _, is := range readings[1] {
+			if p := [2]half{was, is}; keep(p) {
+				pairs = append(pairs, p)
 			}
 		}
 	}
-	if len(pairs) == 1 {
-		return pairs[0], nil
-	}
 	slices.SortStableFunc(pairs, func(x, y [2]half) int { return cmp.Compare(likeness(y), likeness(x)) })
-	differ := slices.ContainsFunc(pairs, func(p [2]half) bool { return !p[0].equal(p[1]) })
-	if !differ || !alike && likeness(pairs[0]) >= likeness(pairs[1])+clearLead {
-		return pairs[0], nil
-	}
-	return pairs[0], ambiguous(pairs[0], pairs[1])
+	return pairs
 }
 
 func ambiguous(first, second [2]half) error {
 	i := 0
-	if first[0].format == second[0].format {
+	if first[0].Equal(second[0].Reading) {
 		i = 1
 	}
+	if first[i].Format == second[i].Format {
+		err := fmt.Errorf("%s reads as %s in two ways, which disagree", first[i].label, first[i].Format)
+		return hint.With(err, "dump it again with xxd or hexdump -C")
+	}
 	flag := func(p [2]half) string {
-		return "--from " + strings.Join(slices.Compact([]string{string(p[0].format), string(p[1].format)}), ",")
+		return "--from " + strings.Join(slices.Compact([]string{string(p[0].Format), string(p[1].Format)}), ",")
 	}
 	err := fmt.Errorf("%s reads both as %s and as %s, and the two disagree",
-		first[i].label, first[i].format, second[i].format)
+		first[i].label, first[i].Format, second[i].Format)
 	return hint.With(err, fmt.Sprintf("say which with %s or %s", flag(first), flag(second)))
 }
 
-// tryUnlikelyReadings tries the less likely readings, if the halves have little in common as they were read.
-func tryUnlikelyReadings(halves [2]half) [2]half {
-	for i, h := range halves {
-		others := slices.Concat(h.with(notation.Doubtful), h.with(notation.Unlikely))
-		if !h.named && halves[1-i].format != notation.Binary { // the other may be a dump of this very text
-			others = append(others, notation.AsBytes())
-		}
-		for _, r := range others {
-			before := likeness(halves)
-			if before >= 1-clearLead {
-				return halves
-			}
-			trial := halves
-			var err error
-			trial[i], err = h.read(r)
-			if err == nil && len(trial[i].data()) >= 4 && likeness(trial) >= max(resembles, before+2*clearLead) {
-				halves = trial
-			}
+// hasFlippedCase says that two texts of equal hex differ in the case of some of its letters, and not of all.
+// That is no matter of spelling: it is a flipped bit.
+func hasFlippedCase(halves [2]half) bool {
+	was, is := halves[0].text, halves[1].text
+	if halves[0].Format != notation.Hex || halves[0].Named != "" || bytes.Equal(was, is) || !bytes.EqualFold(was, is) {
+		return false
+	}
+	var kept int
+	for i, c := range was {
+		if c|0x20 >= 'a' && c|0x20 <= 'f' && i < len(is) && c == is[i] {
+			kept++
 		}
 	}
-	return halves
+	return kept > 0 && !bytes.Equal(bytes.ToUpper(was), is) && !bytes.Equal(was, bytes.ToUpper(is)) &&
+		!bytes.ContainsAny(was, "xX=")
 }
 
-func asBytes(halves [2]half) (plain [2]half, err error) {
-	for i, h := range halves {
-		plain[i], err = h.read(notation.AsBytes())
-		if err != nil {
-			break
+func likeness(halves [2]half) float64 { return resemblance(halves[0].Data(), halves[1].Data()) }
+
+// resemblance is the share of the shorter that is equal in both, counted from their starts, their ends or both.
+func resemblance(a, b []byte) float64 {
+	n := min(len(a), len(b), resemblanceSample)
+	if n == 0 {
+		return 0
+	}
+	endA, endB := a[len(a)-n:], b[len(b)-n:]
+	ends := float64(min(n, align.CommonPrefix(a[:n], b[:n])+align.CommonSuffix(endA, endB))) / float64(n)
+	return max(ends, equalShare(a, b), equalShare(endA, endB))
+}
+
+// equalShare is the share of the first bytes that are equal in place.
+func equalShare(a, b []byte) float64 {
+	n, equal := min(len(a), len(b), resemblanceSample), 0
+	for i := range n {
+		if a[i] == b[i] {
+			equal++
 		}
 	}
-	return plain, err
+	return float64(equal) / float64(max(n, 1))
 }
-
-// checkAgainstText decides whether to compare the decoded bytes or the texts themselves, and refuses
-// if that is ambiguous.
-func checkAgainstText(halves [2]half) ([2]half, error) {
-	was, is := halves[0], halves[1]
-	switch {
-	case was.named && is.named || bytes.Equal(was.text, is.text):
-		return halves, nil
-	case was.format == notation.Binary || is.format == notation.Binary:
-		return checkUndecoded(halves)
-	case was.format != is.format || !was.equal(is):
-		return halves, nil
-	}
-	plain, err := asBytes(halves)
-	switch {
-	case was.format == notation.Hex && notation.CaseFlipped(was.text, is.text):
-		return plain, err
-	case was.Around != is.Around && was.Around != "" && is.Around != "":
-		return halves, ambiguous(halves, plain)
-	}
-	return halves, nil
-}
-
-// checkUndecoded refuses to take a text for its own bytes if it looks like a dump, or like the other half's text.
-func checkUndecoded(halves [2]half) ([2]half, error) {
-	for i, h := range halves {
-		other := halves[1-i]
-		if h.format != notation.Binary || h.named {
-			continue
-		}
-		sameText := resemblance(h.text, other.text) >= resembles
-		var suspect bool
-		switch {
-		case other.format == notation.Binary:
-			suspect = notation.LooksLikeDump(h.text) && (other.isText() || !sameText) ||
-				!sameText && other.isData() && h.isPrintable() && notation.MayBeDump(h.text)
-		case likeness(halves) >= resembles:
-		case sameText && !h.isText() && !other.named &&
-			(other.format == notation.Hex || other.format == notation.Base64):
-			// Hex and base64 files are often sent as text. This one gained a NUL on the way, so the texts are the
-			// halves.
-			return asBytes(halves)
-		default:
-			suspect = sameText || h.failure != nil || notation.MayBeDump(h.text)
-		}
-		if suspect {
-			err := fmt.Errorf("%s looks like a dump of bytes, but is in no form that diff can read", h.label)
-			const advice = "name its form with --from, or add --from binary to compare the files byte by byte"
-			return halves, cmp.Or(h.failure, hint.With(err, advice))
-		}
-	}
-	return halves, nil
-}
-
-// isData says that a source is plainly no text, nor one that was zeroed.
-func (s *source) isData() bool {
-	return (!s.isText() || len(s.text) < notation.HeadSize && !utf8.Valid(s.text)) && !align.AllZero(s.text)
-}
-
-// isPrintable tells a dump from binary data that was decoded as text.
-func (s *source) isPrintable() bool {
-	return !slices.ContainsFunc(s.text[:min(len(s.text), 256)], func(c byte) bool {
-		return c > '~' || c < ' ' && c != '\n' && c != '\r' && c != '\t'
-	})
-}
-
-func (s *source) isText() bool { return len(notation.Head(s.text)) > 0 }

@@ -2,28 +2,29 @@ package paste
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"wireproof/internal/hint"
 	"wireproof/mirror/align"
-	"wireproof/mirror/paste/lines"
 	"wireproof/mirror/paste/notation"
 )
 
-var sideNames = [2]string{"the diff's old side", "the diff's new side"}
+const (
+	onlyDifferences = "The paste shows only the bytes at and near the differences. The others are unknown."
+	wholeDumpsHint  = "give diff the two dumps, or their diff -u"
+)
 
-const wholeDumpsHint = "give diff the two dumps, or their diff -u"
+var diffSides = [2]string{"the diff's old side", "the diff's new side"}
 
-// readDiff reads a unified or a normal diff of two dumps. It finds nothing in a diff of other text.
+// readDiff reads the output of diff, diff -u or diff -y for two dumps.
 func readDiff(text []byte, named Format) ([]found, error) {
 	r := readColumns(text)
-	if len(r.hunks) == 0 {
+	if len(r.all) == 0 {
 		r = readHunks(text)
 	}
-	if len(r.hunks) == 0 {
+	if len(r.all) == 0 {
 		return nil, nil
 	}
 	p, err := r.byOffsets(named)
@@ -34,79 +35,61 @@ func readDiff(text []byte, named Format) ([]found, error) {
 		return nil, err
 	}
 	p.Notes, p.Clipped = append(p.Notes, onlyDifferences), p.Start > 0
-	if last := r.hunks[len(r.hunks)-1]; last.isCut() {
-		p.OriginalOpen, p.ChangedOpen, p.Notes = true, true, append(p.Notes, pasteIsCut)
+	if r.all[len(r.all)-1].isCut() {
+		p.OriginalOpen, p.ChangedOpen = true, true
+		p.Notes = append(p.Notes, "The paste stops before its end, so there may be more damage.")
 	}
 	common := align.CommonPrefix(p.Original, p.Changed)
 	if bytes.Equal(p.Original, p.Changed) || p.OriginalOpen && common == len(p.Original) ||
 		p.ChangedOpen && common == len(p.Changed) {
 		return nil, hint.With(errors.New("the diff shows no byte that differs on its two sides"), wholeDumpsHint)
 	}
-	return []found{{p, r.hunks[0].line}}, nil
+	p.Doubt = "the sides of the diff differ only where it stops; the two dumps would decide it"
+	return []found{{p, r.line}}, nil
 }
 
-// decodeSides reads two texts of which one may be empty. It returns false unless they are dumps.
-func decodeSides(texts [2][]byte, named Format, withOffsets bool) (halves [2]half, ok bool, err error) {
+// noValues is a side that has only final offsets and omissions.
+var noValues = notation.Pattern(`^\s*(?:(?:\.\.\.|\*|[[:xdigit:]]{6,8})\s+)*$`)
+
+// readSides reads two texts that one tool printed, of which one may show nothing. The halves have no source
+// if neither is a dump.
+func readSides(texts [2][]byte, named Format) (halves [2]half, err error) {
 	var sources [2]*source
-	for i, text := range texts {
-		sources[i] = newSource(sideNames[i], text, named)
-		if withOffsets {
-			sources[i].promoteDoubtful()
-		}
-	}
-	if !sources[0].isDump() && !sources[1].isDump() {
-		return halves, false, nil
-	}
+	_ = onBoth(func(i int) error {
+		sources[i] = newSource(diffSides[i], texts[i], notation.Options{Named: named})
+		return nil
+	})
 	for i, s := range sources {
-		other := sources[1-i]
-		switch {
-		case !other.isDump():
-		case len(s.text) == 0 || withOffsets && !slices.ContainsFunc(notation.Head(s.text), hasValues):
-			sources[i] = newSource(s.label, nil, notation.Binary)
-		case !s.isDump(): // both sides come from one tool
-			sources[i] = newSource(s.label, s.text, other.with(notation.Likely)[0].Format)
+		switch other := sources[1-i]; {
+		case s.isDump():
+		case other.isDump() && len(s.text) < notation.HeadSize && noValues().Match(s.text):
+			s.readings = []notation.Reading{{Format: other.readings[0].Format, Pieces: []notation.Piece{{}}}}
+		case other.isDump():
+			*s = *newSource(s.label, s.text, notation.Options{Named: other.readings[0].Format})
+		}
+		if s.readings == nil && (sources[1-i].isDump() || notation.LooksLikeDump(s.text)) {
+			return halves, fmt.Errorf("%s: %w", s.label, s.failure)
 		}
 	}
-	halves, err = decodeBoth(sources)
-	for _, h := range halves {
-		if err == nil && h.format == notation.Binary && len(h.text) > 0 {
-			err = cmp.Or(h.failure, fmt.Errorf("%s is no dump, though the other is", h.label))
-		}
+	if !sources[0].isDump() {
+		return halves, nil
 	}
-	return halves, true, err
-}
-
-// joined returns the lines of each side, with a mark after each hunk.
-func (r *hunkReader) joined(mark string) (texts [2][]byte) {
-	texts = [2][]byte{r.hunks[0].sides[0].text, r.hunks[0].sides[1].text}
-	for i := range texts {
-		for _, h := range r.hunks[1:] {
-			texts[i] = append(append(texts[i], mark...), h.sides[i].text...)
-		}
-		texts[i] = append(texts[i], mark...)
-	}
-	return texts
-}
-
-// hasValues says that a line is more than a final offset or an omission.
-func hasValues(l notation.Line) bool {
-	_, rest, isRow := notation.CutOffset(l.Text)
-	return string(l.Text) != "..." && (!isRow || len(rest) > 0)
+	return choose(sources)
 }
 
 // byOffsets reads hunks whose rows say where they lie, as two dumps that leave rows out.
-func (r *hunkReader) byOffsets(named Format) (*Pair, error) {
+func (r *hunks) byOffsets(named Format) (*Pair, error) {
 	texts := r.joined("...\n")
 	if !slices.ContainsFunc(texts[:], notation.HasOffsets) {
 		return nil, nil
 	}
-	halves, ok, err := decodeSides(texts, named, true)
+	halves, err := readSides(texts, named)
 	unplaced := hint.With(errors.New("the diff shows some offsets for one side only, as when a * repeats a row "+
 		"that it leaves out"), wholeDumpsHint)
 	if err != nil && r.markers == "<>" && bytes.Contains(slices.Concat(texts[:]...), []byte("*\n")) {
 		return nil, unplaced
 	}
-	if !ok || err != nil {
+	if halves[0].source == nil || err != nil {
 		return nil, err
 	}
 	was, is := halves[0].Pieces, halves[1].Pieces
@@ -128,21 +111,40 @@ func withEnd(pieces, others []notation.Piece) []notation.Piece {
 	if len(pieces) == 1 && len(last.Data) == 0 {
 		return []notation.Piece{{Start: otherLast.Start}}
 	}
-	if otherLast.Start > end(last) && len(otherLast.Data) > 0 {
+	if otherLast.Start > last.End() && len(otherLast.Data) > 0 {
 		return append(pieces, notation.Piece{Start: otherLast.Start})
 	}
 	return pieces
 }
 
+// repeated expands a * that ends a hunk. It repeats the row as far as the other half's rows
+// go, since the row after those is common to both.
+func repeated(pieces, others []notation.Piece) []notation.Piece {
+	pieces = slices.Clone(pieces)
+	for i, piece := range pieces {
+		for len(others) > 0 && others[0].End() <= piece.End() {
+			others = others[1:]
+		}
+		if len(piece.Repeats) > 0 && len(others) > 0 && others[0].Start <= piece.End() {
+			missing := int(others[0].End() - piece.End())
+			rows := bytes.Repeat(piece.Repeats, missing/len(piece.Repeats)+1)
+			pieces[i].Data, pieces[i].Repeats = slices.Concat(piece.Data, rows[:missing]), nil
+		}
+	}
+	return pieces
+}
+
 // byLineNumbers reads hunks without offsets, whose places follow from their headers and the width of a line.
-func (r *hunkReader) byLineNumbers(named Format) (*Pair, error) {
-	halves, ok, err := decodeSides(r.joined(""), named, false)
-	if !ok || err != nil {
+func (r *hunks) byLineNumbers(named Format) (*Pair, error) {
+	halves, err := readSides(r.joined(""), named)
+	if halves[0].source == nil || err != nil {
 		return nil, err
 	}
-	first := r.hunks[0]
-	if len(r.hunks) == 1 && max(first.sides[0].from, first.sides[1].from) <= 1 &&
-		(r.headed || halves[0].End == notation.Marked) {
+	first := r.all[0]
+	if len(r.all) == 1 && max(first[0].from, first[1].from) <= 1 && (r.headed || halves[0].End == notation.Marked) {
+		if r.headed && r.markers == "-+" { // a unified diff would show any line that followed
+			halves[0].End, halves[1].End = notation.Marked, notation.Marked
+		}
 		return pairOf(halves)
 	}
 	width := max(lineWidth(halves[0]), lineWidth(halves[1]))
@@ -150,20 +152,20 @@ func (r *hunkReader) byLineNumbers(named Format) (*Pair, error) {
 		return nil, hint.With(errors.New("nothing in the diff says where its bytes lie"), "give diff the two dumps")
 	}
 	p := &Pair{}
-	rest, nextLine := [2][]byte{halves[0].data(), halves[1].data()}, first.sides[0].from
+	rest, nextLine := [2][]byte{halves[0].Data(), halves[1].Data()}, first[0].from
 	p.Start = int64(nextLine-1) * int64(width)
-	for _, h := range r.hunks {
-		if skipped := h.sides[0].from - nextLine; skipped > 0 {
+	for _, h := range r.all {
+		if skipped := h[0].from - nextLine; skipped > 0 {
 			p.AppendGap(int64(skipped) * int64(width))
 		}
 		for i, buffer := range []*[]byte{&p.Original, &p.Changed} {
-			size := min(len(rest[i]), h.sides[i].lines*width)
+			size := min(len(rest[i]), h[i].lines*width)
 			*buffer, rest[i] = append(*buffer, rest[i][:size]...), rest[i][size:]
 		}
-		nextLine = h.sides[0].from + h.sides[0].lines
+		nextLine = h[0].from + h[0].lines
 	}
 	// After whole lines, a normal diff does not show whether the files end.
-	if r.markers == "<>" && len(halves[0].data())%width == 0 && len(halves[1].data())%width == 0 {
+	if r.markers == "<>" && len(halves[0].Data())%width == 0 && len(halves[1].Data())%width == 0 {
 		p.AppendUnknownRest()
 	}
 	return p, nil
@@ -171,21 +173,13 @@ func (r *hunkReader) byLineNumbers(named Format) (*Pair, error) {
 
 // lineWidth returns the bytes in each line of a half, or 0 if its lines are not all alike.
 func lineWidth(h half) int {
-	l := lines.Of(h.text)
-	if !l.Next() || h.format == notation.Binary {
-		return 0
-	}
-	one, err := notation.Named(l.Text, h.format).Read(l.Text)
+	one, err := notation.Read(firstLine(h.text), notation.Options{Named: h.Format})
 	if err != nil {
 		return 0
 	}
-	width, count := len(one.Pieces[0].Data), bytes.Count(h.text, []byte("\n"))
-	if size := len(h.data()); size > count*width || size <= (count-1)*width {
+	width, count := len(one[0].Data()), bytes.Count(h.text, []byte("\n"))
+	if size := len(h.Data()); size > count*width || size <= (count-1)*width {
 		return 0
 	}
 	return width
 }
-
-const onlyDifferences = "The paste shows only the bytes at and near the differences. The others are unknown."
-
-const pasteIsCut = "The paste stops before its end, so there may be more damage."

@@ -12,7 +12,6 @@ import (
 	"wireproof/internal/eventlog"
 	"wireproof/internal/hint"
 	"wireproof/mirror"
-	"wireproof/mirror/paste/lines"
 	"wireproof/mirror/paste/notation"
 )
 
@@ -21,30 +20,29 @@ const maxDumpText = 16 << 20
 
 // dumpReader reads one wireproof dump.
 type dumpReader struct {
-	*lines.Reader
-	lines.Prefix
-	opened int
+	*stream
+	prefix, opened int
 	// sealed holds the lines of text so far.
 	sealed []byte
 }
 
 // dumpOpening says whether a line opens a dump, and after what prefix.
-func dumpOpening(text []byte) (p lines.Prefix, version int, ok bool) {
+func dumpOpening(text []byte) (prefix, version int, ok bool) {
 	before, after, ok := bytes.Cut(text, []byte(mirror.DumpOpening))
 	if !ok {
 		return 0, 0, false
 	}
 	version, err := strconv.Atoi(string(after))
-	return lines.PrefixOf(before), version, err == nil
+	return len(bytes.Fields(before)), version, err == nil
 }
 
 // readDump reads the dump whose first line l stands at.
-func readDump(l *lines.Reader, p lines.Prefix, version int) (*Pair, error) {
+func readDump(l *stream, prefix, version int) (*Pair, error) {
 	if version > mirror.DumpVersion {
 		err := l.Errorf("the dump has version %d and this wireproof reads up to %d", version, mirror.DumpVersion)
 		return nil, hint.With(err, "upgrade wireproof")
 	}
-	d := dumpReader{Reader: l, Prefix: p, opened: l.Number, sealed: slices.Clone(p.Strip(l.Text))}
+	d := dumpReader{stream: l, prefix: prefix, opened: l.Number, sealed: slices.Clone(notation.Strip(l.Text, prefix))}
 	pair := &Pair{}
 	var err error
 	pair.Mismatch, err = d.mismatch()
@@ -65,7 +63,7 @@ func readDump(l *lines.Reader, p lines.Prefix, version int) (*Pair, error) {
 // line returns the next line, which must still be of this dump.
 func (d *dumpReader) line() ([]byte, error) {
 	for d.Next() {
-		text := d.Strip(d.Text)
+		text := notation.Strip(d.Text, d.prefix)
 		if bytes.HasPrefix(text, []byte(mirror.DumpOpening)) || bytes.HasPrefix(text, []byte(mirror.VerdictOpening)) {
 			d.Unread()
 			break
@@ -83,7 +81,7 @@ func (d *dumpReader) cutShort() error {
 
 // bad blames the current line, or the cut if the input ends inside it.
 func (d *dumpReader) bad(format string, args ...any) error {
-	if !d.Ended {
+	if !d.Ended() {
 		return d.cutShort()
 	}
 	return d.Errorf(format, args...)
@@ -127,7 +125,7 @@ func (d *dumpReader) half(name string) ([]byte, error) {
 	var sum uint64
 	_, err = fmt.Sscanf(string(text), mirror.HalfOpening, &found, &size, &sum)
 	if err != nil || found != name || size < 0 {
-		return nil, d.bad("%s is not the heading of the %s half", lines.Quote(text), name)
+		return nil, d.bad("%s is not the heading of the %s half", notation.Quote(text), name)
 	}
 	if size > notation.MaxHalf {
 		return nil, d.Errorf("%w", notation.ErrTooLarge)
@@ -135,7 +133,7 @@ func (d *dumpReader) half(name string) ([]byte, error) {
 	heading := d.Number
 	data, err := d.hex(size)
 	if err == nil && xxhash.Sum64(data) != sum {
-		err = lines.Errorf(heading, "the dump was altered: the %s half, down to line %d, does not match its hash",
+		err = notation.Errorf(heading, "the dump was altered: the %s half, down to line %d, does not match its hash",
 			name, d.Number)
 	}
 	return data, err
@@ -151,12 +149,14 @@ func (d *dumpReader) hex(size int) ([]byte, error) {
 		}
 		o, rest, isRow := notation.CutOffset(text)
 		if offset, ok := o.Value(16); !isRow || !ok || offset != int64(len(data)) {
-			return nil, d.bad("%s is not the row at offset %08x", lines.Quote(text), len(data))
+			return nil, d.bad("%s is not the row at offset %08x", notation.Quote(text), len(data))
 		}
 		want := min(size, len(data)+mirror.DumpRow)
-		data, rest = notation.AppendGroups(data, lines.SkipSpace(rest))
+		for len(rest) > 0 && (rest[0] == ' ' || rest[0] == '\t') {
+			data, rest = notation.AppendHex(data, notation.SkipSpace(rest))
+		}
 		if len(rest) > 0 {
-			return nil, d.bad("%s is not hex", lines.Quote(lines.SkipSpace(rest)))
+			return nil, d.bad("%s is not hex", notation.Quote(rest))
 		}
 		if len(data) != want {
 			return nil, d.bad("the row ends at offset %08x, not %08x", len(data), want)

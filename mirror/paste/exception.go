@@ -3,12 +3,12 @@ package paste
 import (
 	"bytes"
 	"strconv"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"wireproof/mirror"
 	"wireproof/mirror/align"
-	"wireproof/mirror/paste/lines"
 	"wireproof/mirror/paste/notation"
 )
 
@@ -18,7 +18,7 @@ var (
 	secondHalf = append(marker("Slice, secnd half:"), marker("Slice, second half:")...)
 	hashesLine = marker("Hash mismatch")
 
-	hashes = lines.Pattern(`(?i)^,? read: (-?\d+), calculated: (-?\d+)`)
+	hashes = notation.Pattern(`(?i)^,? read: (-?\d+), calculated: (-?\d+)`)
 )
 
 // spellings is a phrase as written, in lower case and in upper case.
@@ -49,7 +49,7 @@ type exception struct {
 }
 
 // take reads what the current line adds, and returns a pair once it has both halves.
-func (x *exception) take(l *lines.Reader) (pair *Pair, err error) {
+func (x *exception) take(l *stream) (pair *Pair, err error) {
 	text := l.Text
 	if rest, ok := hashesLine.after(text); ok {
 		if found := hashes().FindSubmatch(rest[:min(len(rest), 80)]); found != nil {
@@ -86,13 +86,13 @@ func (x *exception) finish() error {
 	if x.firstLine == 0 {
 		return nil
 	}
-	return lines.Errorf(x.firstLine, "the log is cut short: no second half follows this first half")
+	return notation.Errorf(x.firstLine, "the log is cut short: no second half follows this first half")
 }
 
 // readSlice decodes one half, and goes on over lines that a terminal wrapped.
 // It returns what follows the hex on its last line.
-func readSlice(l *lines.Reader, text []byte) (data, rest []byte, err error) {
-	data, rest = notation.AppendHex(nil, lines.SkipSpace(text))
+func readSlice(l *stream, text []byte) (data, rest []byte, err error) {
+	data, rest = notation.AppendHex(make([]byte, 0, len(text)/2), notation.SkipSpace(text))
 	for len(rest) == notation.HexRun(rest) {
 		odd, line := bytes.Clone(rest), l.Number
 		more := l.Next()
@@ -101,7 +101,7 @@ func readSlice(l *lines.Reader, text []byte) (data, rest []byte, err error) {
 				l.Unread()
 			}
 			if len(odd) > 0 {
-				return nil, nil, lines.Errorf(line, "the hex has an odd number of digits, so one is missing")
+				return nil, nil, notation.Errorf(line, "the hex has an odd number of digits, so one is missing")
 			}
 			return data, nil, nil
 		}
@@ -111,8 +111,8 @@ func readSlice(l *lines.Reader, text []byte) (data, rest []byte, err error) {
 		return nil, nil, l.Errorf("%w", notation.ErrTooLarge)
 	}
 	// A log in JSON goes on with an escape or a quote.
-	if !lines.IsSpace(rest[0]) && rest[0] != '\\' && rest[0] != '"' {
-		return nil, nil, l.Errorf("%s is not hex", lines.Quote(rest))
+	if strings.IndexByte(" \t\\\"", rest[0]) < 0 {
+		return nil, nil, l.Errorf("%s is not hex", notation.Quote(rest))
 	}
 	return data, rest, nil
 }
@@ -139,6 +139,7 @@ func (x *exception) pair(second []byte) *Pair {
 	if len(p.Original) != len(p.Changed) { // they were sent as one length, so the log cut one short
 		p.OriginalOpen, p.ChangedOpen = true, true
 		p.Notes = append(p.Notes, halfCutShort)
+		p.Doubt = "the log cuts one half short; the whole line of the log would decide it"
 	}
 	return p
 }

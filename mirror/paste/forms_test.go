@@ -38,6 +38,10 @@ func printed(format string) writer {
 	return func(data []byte) string { return fmt.Sprintf(format+"\n", data) }
 }
 
+func counted(format string) writer {
+	return func(data []byte) string { return fmt.Sprintf(format+"\n", data, len(data)) }
+}
+
 func inRows(title string, width int, row func(at int, row []byte) string) writer {
 	return func(data []byte) string {
 		text := title
@@ -100,9 +104,9 @@ func forms() map[string]writer {
 		"Go % #x":           printed("% #x"),
 		"Go %+q":            func(data []byte) string { return joined(`"`, "", `"`, verb(`\x%02x`))(data) },
 		"one 0x number":     printed("%#x"),
-		"in a log":          printed("2024-01-05 09:00:01 INFO [w-1] read 48 bytes: %v"),
-		"after its length":  printed("len=48 % x"),
-		"before its length": printed("% x (48 bytes)"),
+		"in a log":          counted("2024-01-05 09:00:01 INFO [w-1] read %[2]d bytes: %[1]v"),
+		"after its length":  counted("len=%[2]d % [1]x"),
+		"before its length": counted("% x (%d bytes)"),
 		"inline code":       printed("`%x`"),
 		"a log's field":     printed("level=debug data=%x peer=a"),
 		"base64 in a call": func(data []byte) string {
@@ -169,7 +173,7 @@ func TestEveryFormGivesItsBytes(t *testing.T) {
 			}
 			for _, size := range []int{48, 333} {
 				data := sample(size)
-				p, err := paste.ReadTexts([]byte(mangle(write(data))), []byte(write(data[:size-1])))
+				p, err := pairOf([]byte(mangle(write(data))), []byte(write(data[:size-1])))
 				if err != nil {
 					t.Errorf("%s, %s, %d bytes: %v", name, mangling, size, err)
 				} else if !bytes.Equal(p.Original, data) || !bytes.Equal(p.Changed, data[:size-1]) || p.Start != 0 {
@@ -186,7 +190,7 @@ func TestTheHalvesMayBeInDifferentForms(t *testing.T) {
 	changed := slices.Delete(slices.Clone(original), 21, 22)
 	for first, writeFirst := range forms() {
 		for second, writeSecond := range forms() {
-			p, err := paste.ReadTexts([]byte(writeFirst(original)), []byte(writeSecond(changed)))
+			p, err := pairOf([]byte(writeFirst(original)), []byte(writeSecond(changed)))
 			if err != nil || !slices.Equal(sentences(diffOf(*p)), []string{"one byte was dropped at 0x15"}) {
 				t.Errorf("%s against %s: %v %+v", first, second, err, p)
 			}
@@ -208,20 +212,20 @@ func TestLinesThatATerminalWrapped(t *testing.T) {
 	data := noise(300)
 	for _, name := range []string{"Go %v", "Go %#v", "Java", "colons", "C string", "base64", "a log's field"} {
 		for _, width := range []int{80, 133} {
-			got, err := paste.Decode([]byte(wrapped(forms()[name](data), width)), "")
+			got, err := decode([]byte(wrapped(forms()[name](data), width)), "")
 			if err != nil || !bytes.Equal(got, data) {
 				t.Errorf("%s at %d columns: %x, %v", name, width, got, err)
 			}
 		}
 	}
 	zeros := strings.Repeat(strings.Repeat("0 ", 35)+"0\n", 3) // a mail program breaks between words
-	if got, err := paste.Decode([]byte(zeros+"200 7\n"), ""); err != nil || len(got) != 110 {
+	if got, err := decode([]byte(zeros+"7 200\n"), ""); err != nil || len(got) != 110 {
 		t.Errorf("%x, %v", got, err)
 	}
 }
 
 func TestHexdumpOfOneByteIsNotOctal(t *testing.T) {
-	if got, err := paste.Decode([]byte("0000000 0010\n0000001\n"), ""); err != nil || string(got) != "\x10" {
+	if got, err := decode([]byte("0000000 0010\n0000001\n"), ""); err != nil || string(got) != "\x10" {
 		t.Errorf("%x, %v", got, err)
 	}
 }
@@ -230,18 +234,18 @@ func TestBytesDecodedAsTextAreNoDump(t *testing.T) {
 	for size := 8; size < 200; size += 8 {
 		data := noise(size + 100)[size:]
 		text := []byte(string([]rune(string(data))))
-		if p, err := paste.ReadTexts(data, text); err != nil || !bytes.Equal(p.Changed, text) {
+		if p, err := pairOf(data, text); err != nil || !bytes.Equal(p.Changed, text) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
-	if _, err := paste.ReadTexts([]byte("\xff\xfd\x80\n\x90"), []byte("\ufffd\ufffd\ufffd\n\ufffd")); err != nil {
+	if _, err := pairOf([]byte("\xff\xfd\x80\n\x90"), []byte("\ufffd\ufffd\ufffd\n\ufffd")); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestListsThatALogCut(t *testing.T) {
 	for _, text := range []string{"[200, 7, 31, 140, 25", "[200 7 31 140 2...", "[0xc8, 0x7, 0x1f, 0x8c, 0xf\n"} {
-		p, err := paste.ReadTexts([]byte(text), []byte{200, 7, 31, 140, 255, 0})
+		p, err := pairOf([]byte(text), []byte{200, 7, 31, 140, 255, 0})
 		if err != nil || len(p.Original) != 4 || len(diffOf(*p).Findings) > 0 {
 			t.Errorf("%s: %v %+v", text, err, p)
 		}
@@ -261,7 +265,7 @@ func TestFormsOfLogsAndDatabases(t *testing.T) {
 		fmt.Sprintf("> 2024/01/05 09:00:01  length=21 from=0 to=20\n % x\n", data),
 		fmt.Sprintf("{code}\n%x\n{code}\n", data),
 	} {
-		if got, err := paste.Decode([]byte(text), ""); err != nil || !bytes.Equal(got, data) {
+		if got, err := decode([]byte(text), ""); err != nil || !bytes.Equal(got, data) {
 			t.Errorf("%s: %x, %v", text, got, err)
 		}
 	}
@@ -277,14 +281,12 @@ func TestStringLiterals(t *testing.T) {
 		"(b'\\x01\\x02'\n b'\\x03')":                 "\x01\x02\x03",
 		`$1 = "\001", '\000' <repeats 3 times>, "a"`: "\x01\x00\x00\x00a",
 		`$2 = {0x1, 0x0 <repeats 3 times>, 0x61}`:    "\x01\x00\x00\x00a",
-		`%01%02ab%03%04`:                             "\x01\x02ab\x03\x04",
 		`a\001\002b\003\377`:                         "a\x01\x02b\x03\xff",
-		`{"0":1,"1":200,"2":3,"3":4}`:                "\x01\xc8\x03\x04",
 		"\"\\x01\u00a0€\"":                           "\x01\u00a0€",
 		`[0o1, 0o377]`:                               "\x01\xff",
 		`\x01\x02ab\x03\x04`:                         "\x01\x02ab\x03\x04",
 	} {
-		if got, err := paste.Decode([]byte(text), ""); err != nil || string(got) != want {
+		if got, err := decode([]byte(text), ""); err != nil || string(got) != want {
 			t.Errorf("%s: %q, %v", text, got, err)
 		}
 	}
@@ -298,35 +300,40 @@ func TestNoSilentMisreading(t *testing.T) {
 	quoted := fmt.Sprintf("> % x\n", noise(16))
 	broken := "[" + strings.Repeat("200 7 ", 13) + "1\n"
 	oneLine := strings.ReplaceAll(tools()["xxd"].write(noise(19), 0), "\n", " ")
+	wireshark := forms()["Wireshark"](sample(64))
+	edited := strings.Replace(wireshark, "61 62 20", "71 62 20", 1)
 	for _, c := range []struct{ original, changed, want string }{
 		{"[10, 20, 30, 40]", "[10, 20, 31, 40]", "--from decimal or --from hex"},
 		{"b'0bb9bb1bb2c252ed'", "b'0bb9bb1bb2c252ec'", "--from string or --from hex"},
 		{words + "c\n", words + "d\n", "--from words-be or --from words-le"},
 		{`"\x00é\x01"`, `"\x00è\x01"`, "--from string or --from string-latin1"},
-		{`{"id":7,"data":` + list + "]}", `{"id":8,"data":` + list + "]}", "--from decimal or --from binary"},
-		{"port: 1\nmask: " + list + "]", "port: 2\nmask: " + list + "]", "--from decimal or --from binary"},
-		{list + "]", list + ", 1q1]", "looks like a dump"},
-		{list + ", ..., 1]", list + ", ..., 2]", "leaves out bytes in its middle"},
+		{list + "]", list + ", 1q1]", `line 1: "1q1]" is not written as`},
+		{list + ", ..., 1, 2, 3, 4]", list + "]", "leaves out bytes in its middle"},
+		{"%01%02ab%03%04", "%01%02ab%03%05", "looks like a dump"},
+		{"port 22 cd 07 9a ff 31 0b e2 5c", "port 23 cd 07 9a ff 31 0b e2 5c", `"22" may be a byte, or belong to the word`},
+		{"cd 07 9a ff 31 0b e2 5c 12 ms", "cd 07 9a ff 31 0b e2 5c 13 ms", `"12" may be a byte, or belong to the word`},
+		{"Rx:000041-11 03 00 6B 76 87", "Rx:000042-2A 03 00 6B 76 87", `"11" may be a byte`},
+		{edited, wireshark, "line 3: the row holds something that is no value, or its text does not match"},
 		{odd + "9>", odd + "8>", "looks like a dump"},
 		{"0bb9bb1bb2c252ed7a1dcc766c655f1403f6\n", odd + "8>", "looks like a dump"},
 		{odWords + "8\n", odWords + "9\n", "--from hex or --from words-le"},
 		{broken + "2 200]", broken + "2 201]", "wrapped inside a number"},
 		{"\x00" + hex.Dump(noise(64)), string(noise(64)), "looks like a dump"},
-		{"> " + list + ",\n...\n> 1, 2]", list + "]", "looks like a dump"},
-		{base64.StdEncoding.EncodeToString(noise(64))[:45], string(noise(64)), "looks like a dump"},
+		{"> " + list + ",\n...\n> 1, 2, 3, 4]", list + "]", "line 2"},
+		{base64.StdEncoding.EncodeToString(noise(64))[:45], string(noise(64)), "lost or gained a character"},
 		{quoted + "> 0b b9 bb 1b b2 c2 5z ed\n" + quoted, quoted, "line 2"},
-		{oneLine + "e", oneLine + "f", "looks like a dump"},
+		{oneLine + "e", oneLine + "f", "line 1"},
 		{strings.Repeat("01101110", 8), strings.Repeat("01101110", 7), "may be bits"},
 		{strings.Repeat("7.200.", 20), strings.Repeat("7.200.", 19), "looks like a dump"},
 		{"0000000   o   k  nl\n0000003\n", "ok\n", "od -a"},
 	} {
-		p, err := paste.ReadTexts([]byte(c.original), []byte(c.changed))
+		p, err := pairOf([]byte(c.original), []byte(c.changed))
 		if err == nil || !strings.Contains(hint.Text(err), c.want) {
 			t.Errorf("%s against %s: want %q, got %v %+v", c.original, c.changed, c.want, err, p)
 		}
 	}
 	for format, want := range map[paste.Format]string{notation.Decimal: "\x0a\x14", notation.Hex: "\x10\x20"} {
-		if got, err := paste.Decode([]byte("[10, 20]"), format); err != nil || string(got) != want {
+		if got, err := decode([]byte("[10, 20]"), format); err != nil || string(got) != want {
 			t.Errorf("--from %s: %q, %v", format, got, err)
 		}
 	}
@@ -339,7 +346,7 @@ func TestTheOtherHalfSettlesAnAmbiguity(t *testing.T) {
 		"0x1000:\t0x04030281\t0x88870605\n":      "\x81\x02\x03\x04\x05\x06\x87\x88",
 		fmt.Sprintf("%x", "[1, 2, 3, 200, 5]\n"): "[1, 2, 3, 200, 5]\n",
 	} {
-		if p, err := paste.ReadTexts([]byte(text), []byte(data)); err != nil || !bytes.Equal(p.Original, p.Changed) {
+		if p, err := pairOf([]byte(text), []byte(data)); err != nil || !bytes.Equal(p.Original, p.Changed) {
 			t.Errorf("%s: %v %+v", text, err, p)
 		}
 	}
@@ -347,11 +354,11 @@ func TestTheOtherHalfSettlesAnAmbiguity(t *testing.T) {
 
 func TestSpellingAgainstAFlippedBit(t *testing.T) {
 	hashes := inRows("", 32, func(_ int, row []byte) string { return fmt.Sprintf("%x", row) })(sample(320))
-	p, err := paste.ReadTexts([]byte(hashes), []byte(strings.Replace(hashes, "a", "A", 1)))
+	p, err := pairOf([]byte(hashes), []byte(strings.Replace(hashes, "a", "A", 1)))
 	if err != nil || len(diffOf(*p).Findings) != 1 || diffOf(*p).Findings[0].Bits[0] != 5 {
 		t.Errorf("one letter changed its case: %v %+v", err, p)
 	}
-	p, err = paste.ReadTexts([]byte(hashes), []byte(strings.ToUpper(hashes)))
+	p, err = pairOf([]byte(hashes), []byte(strings.ToUpper(hashes)))
 	if err != nil || len(diffOf(*p).Findings) > 0 || !strings.Contains(p.Notes[0], "differ as text") {
 		t.Errorf("every letter did: %v %+v", err, p)
 	}
@@ -374,7 +381,7 @@ func TestExcerpts(t *testing.T) {
 		"a loss":           {whole[:4], shorter[:4], "one byte was dropped at 0x15"},
 		"a short last row": {whole[:3], dump(data[:22])[:2], "26 bytes were cut off the end, at 0x16"},
 	} {
-		p, err := paste.ReadTexts([]byte(strings.Join(c.original, "")), []byte(strings.Join(c.changed, "")))
+		p, err := pairOf([]byte(strings.Join(c.original, "")), []byte(strings.Join(c.changed, "")))
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -383,13 +390,5 @@ func TestExcerpts(t *testing.T) {
 		if got := strings.Join(sentences(d), "; "); got != c.want || !d.Partial || len(d.Notes) == 0 {
 			t.Errorf("%s: %q, notes %q", name, got, d.Notes)
 		}
-	}
-}
-
-func TestTextThatContradictsTheHexIsNoted(t *testing.T) {
-	text := forms()["Wireshark"](sample(64))
-	p, err := paste.ReadTexts([]byte(text), []byte(strings.Replace(text, "61 62 20", "71 62 20", 1)))
-	if err != nil || len(diffOf(*p).Findings) != 1 || !strings.Contains(p.Notes[0], "line 3") {
-		t.Errorf("%v %+v", err, p)
 	}
 }

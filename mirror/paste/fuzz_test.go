@@ -72,12 +72,12 @@ func fuzzHalf(f *testing.F, name string) {
 	f.Add([]byte(w.write(sample(220), 32)))
 	f.Add(sample(220))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = paste.Decode(data, "")
-		_, _ = paste.Decode(data, w.format)
+		_, _ = decode(data, "")
+		_, _ = decode(data, w.format)
 		if len(data) == 0 {
 			return
 		}
-		if read, err := paste.Decode([]byte(w.write(data, 0)), w.format); err != nil || !bytes.Equal(read, data) {
+		if read, err := decode([]byte(w.write(data, 0)), w.format); err != nil || !bytes.Equal(read, data) {
 			t.Errorf("wrote %x, read %x: %v", data, read, err)
 		}
 	})
@@ -95,7 +95,7 @@ func FuzzTwoTexts(f *testing.F) {
 		f.Add([]byte(write(sample(40))), []byte(write(sample(41)[1:])))
 	}
 	f.Fuzz(func(_ *testing.T, original, changed []byte) {
-		if p, err := paste.ReadTexts(original, changed); err == nil {
+		if p, err := pairOf(original, changed); err == nil {
 			_ = renderer{}.Pair(p)
 		}
 	})
@@ -109,7 +109,7 @@ func FuzzForms(f *testing.F) {
 			return
 		}
 		for name, write := range forms() {
-			p, err := paste.ReadTexts([]byte(write(data)), []byte(forms()["Go %#v"](data)))
+			p, err := pairOf([]byte(write(data)), []byte(forms()["Go %#v"](data)))
 			if err == nil && len(diffOf(*p).Findings) > 0 {
 				t.Errorf("%s: wrote %x, read %x", name, data, p.Original)
 			}

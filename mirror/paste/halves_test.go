@@ -64,7 +64,7 @@ func TestDamagedHexDumps(t *testing.T) {
 		check("stray line", onLine(good, 3, func(s string) string { return "--More--\n" + s }), 3)
 		check("lost digits", onLine(good, 2, func(s string) string { return s[:12] + s[18:] }), 2)
 		if w.keepsOffset {
-			check("lost row", onLine(good, 2, func(string) string { return "" }), 2)
+			check("lost row", onLine(good, 3, func(string) string { return "" }), 3)
 		}
 		if w.closing != "" {
 			check("two dumps", good+good, strings.Count(good, "\n")+1)
@@ -116,7 +116,7 @@ func TestTheSizeLimit(t *testing.T) {
 
 func TestLongObjectIdentifiersAreNoDump(t *testing.T) {
 	line := ".1.3.6.1.2.1.4.24.7.1.7" + strings.Repeat(".254.128.7", 12) + " = INTEGER: "
-	p, err := paste.ReadTexts([]byte(line+"2\n"), []byte(line+"3\n"))
+	p, err := pairOf([]byte(line+"2\n"), []byte(line+"3\n"))
 	if err != nil || string(p.Original) != line+"2\n" {
 		t.Errorf("got %+v, %v", p, err)
 	}

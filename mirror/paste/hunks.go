@@ -5,145 +5,172 @@ import (
 	"strconv"
 	"strings"
 
-	"wireproof/mirror/paste/lines"
 	"wireproof/mirror/paste/notation"
 )
 
 // hunk is one part of a diff, as the lines of either side.
-type hunk struct {
-	line  int
-	sides [2]hunkSide
+type hunk [2]struct {
+	text []byte
+	// from is the number that the first line had in its file, and want the count in the header. Both may be 0.
+	from, want, lines int
 }
 
-type hunkSide struct {
-	// text has the side's lines, and from is the number that the first had in its file, or 0 if unknown.
-	text        []byte
-	from        int
-	lines, want int
-}
-
-var hunkHeader = lines.Pattern(`(?i)^(?:@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@.*|` +
-	`(\d{1,9})(?:,(\d{1,9}))?([acd])(\d{1,9})(?:,(\d{1,9}))?)$`)
-
-// parseHeader reads the line that opens a hunk of a unified or a normal diff.
-func parseHeader(text []byte) (h hunk, unified, ok bool) {
-	if len(text) == 0 || len(text) > 200 || text[0] != '@' && (text[0] < '0' || text[0] > '9' || len(text) > 40) {
-		return h, false, false
-	}
-	match := hunkHeader().FindSubmatch(text)
-	if match == nil {
-		return h, false, false
-	}
-	number := func(group, otherwise int) int {
-		if n, err := strconv.Atoi(string(match[group])); err == nil {
-			return n
-		}
-		return otherwise
-	}
-	unified = match[1] != nil
-	for i := range h.sides {
-		s := &h.sides[i]
-		s.from, s.want = number(1+2*i, 0), number(2+2*i, 1)
-		if !unified {
-			s.from = number(5+3*i, 0)
-			s.want = number(6+3*i, s.from) - s.from + 1
-		}
-		if !unified && match[7][0]|0x20 == "ad"[i] {
-			s.want = 0
-		}
-		if s.want == 0 {
-			s.from++ // an empty side names the line before it
-		}
-	}
-	return h, unified, true
-}
-
-func isHeader(text []byte) bool {
-	_, _, ok := parseHeader(text)
-	return ok
-}
-
-// isChangedLine recognises a line of a diff that was pasted without its headers.
-func isChangedLine(text []byte) bool {
-	if len(text) < 3 || bytes.IndexByte([]byte("-+<"), text[0]) < 0 || text[1] == text[0] {
-		return false
-	}
-	return notation.MayHoldBytes(lines.SkipSpace(text[1:])) || bytes.HasPrefix(text, []byte("+ actual - expected"))
-}
-
-// hunkReader sorts the lines of a diff by side.
-type hunkReader struct {
-	hunks []hunk
+// hunks are the lines of a diff, sorted by side.
+type hunks struct {
+	all []hunk
+	// line is where they begin.
+	line int
 	// markers begin the lines of the original and of the changed side. Other lines are of both.
 	markers string
 	headed  bool
 }
 
-func readHunks(text []byte) (r hunkReader) {
-	var prefix lines.Prefix
-	for _, line := range notation.Head(text) {
-		prefix, r.headed = lines.FindPrefix(line.Text, isHeader)
-		if r.headed {
-			break
+var (
+	unifiedHeader = notation.Pattern(`^@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@`)
+	normalHeader  = notation.Pattern(`^(\d{1,9})(?:,(\d{1,9}))?[acdACD](\d{1,9})(?:,(\d{1,9}))?$`)
+	// changedLine begins a diff that was pasted without its headers.
+	changedLine = notation.Pattern(`^[-+<] ?\s*(?:0x)?[[:xdigit:]]+\b|^\+ actual - expected`)
+)
+
+// parseHeader reads the line that opens a hunk of a unified or a normal diff. It has no markers if it is none.
+func parseHeader(line []byte) (h hunk, markers string) {
+	var match [][]byte
+	if bytes.HasPrefix(line, []byte("@@")) {
+		match, markers = unifiedHeader().FindSubmatch(line), "-+"
+	} else if len(line) <= 40 && notation.HexRun(line) > 0 {
+		match, markers = normalHeader().FindSubmatch(line), "<>"
+	}
+	if match == nil {
+		return h, ""
+	}
+	for i := range h {
+		s := &h[i]
+		s.from, _ = strconv.Atoi(string(match[1+2*i]))
+		second, err := strconv.Atoi(string(match[2+2*i]))
+		switch {
+		case markers == "<>" && bytes.ContainsAny(line, []string{"aA", "dD"}[i]):
+		case err != nil:
+			s.want = 1
+		case markers == "<>":
+			s.want = second - s.from + 1
+		default:
+			s.want = second
+		}
+		if s.want == 0 {
+			s.from++ // an empty side names the line before it
 		}
 	}
-	markerIndent := leastMarkerIndent(text)
-	for l := lines.Of(text); l.Next(); {
-		line := prefix.Strip(l.Text)
-		h, unified, opens := parseHeader(line)
-		switch {
-		case len(line) == 0:
-		case opens && r.headed:
-			h.line, r.markers = l.Number, markersOf(unified)
-			r.hunks = append(r.hunks, h)
-		case !r.headed && len(r.hunks) == 0 && isChangedLine(line):
-			r.markers = markersOf(line[0] != '<')
-			r.hunks = append(r.hunks, hunk{line: l.Number})
-			r.add(line, false)
-		case len(r.hunks) > 0:
-			r.add(line, r.headed && prefix == 0 && l.Indent() > markerIndent)
+	return h, markers
+}
+
+func readHunks(text []byte) (r hunks) {
+	l, headed := findLine(text, nearStart, func(line []byte) bool {
+		_, markers := parseHeader(line)
+		return markers != ""
+	})
+	if !headed {
+		for l = (notation.Lines{Rest: text}); l.Next() && !changedLine().Match(l.Text[:min(len(l.Text), 64)]); {
+			if l.Number > nearStart {
+				return r
+			}
+		}
+		if r.markers = "-+"; len(l.Text) == 0 {
+			return r
+		} else if l.Text[0] == '<' {
+			r.markers = "<>"
+		}
+		r.all = []hunk{{}}
+	}
+	r.line, r.headed = l.Number, headed
+	indent := func() int { return len(l.Raw) - len(notation.SkipSpace(l.Raw)) }
+	for more, margin := true, indent(); more; more = l.Next() {
+		if h, markers := parseHeader(l.Text); markers != "" && headed {
+			r.all, r.markers = append(r.all, h), markers
+		} else {
+			r.add(l.Text, headed && l.Prefix == 0 && indent() > margin && r.markers == "-+")
 		}
 	}
 	return r
 }
 
-func markersOf(unified bool) string {
-	if unified {
-		return "-+"
+// add takes a line. One that is indented further than the header is common to both sides, whatever it begins with.
+func (r *hunks) add(line []byte, indented bool) {
+	h, side := &r.all[len(r.all)-1], strings.IndexByte(r.markers, line[0])
+	if bytes.HasPrefix(line, []byte(`\ `)) || string(line) == "---" || r.headed && !h.isCut() {
+		return
 	}
-	return "<>"
-}
-
-// leastMarkerIndent finds the column of a diff's markers. A line that is indented further is common to both sides.
-func leastMarkerIndent(text []byte) int {
-	least := len(text)
-	for l := lines.Of(text[:min(len(text), notation.HeadSize)]); l.Next(); {
-		if strings.IndexByte("-+<>", l.Text[0]) >= 0 && !bytes.HasPrefix(l.Text, []byte("---")) {
-			least = min(least, l.Indent())
+	if side >= 0 && !indented {
+		line = line[1:]
+	} else if side = -1; r.markers == "<>" {
+		return
+	}
+	for i := range h {
+		if side < 0 || side == i {
+			h[i].text = append(append(h[i].text, line...), '\n')
+			h[i].lines++
 		}
 	}
-	return least
-}
-
-func (r *hunkReader) add(line []byte, indented bool) {
-	h := &r.hunks[len(r.hunks)-1]
-	side := bytes.IndexByte([]byte(r.markers), line[0])
-	switch {
-	case bytes.HasPrefix(line, []byte(`\ `)) || string(line) == "---":
-	case r.headed && h.sides[0].lines >= h.sides[0].want && h.sides[1].lines >= h.sides[1].want:
-	case side >= 0 && (!indented || r.markers == "<>"):
-		h.sides[side].add(line[1:])
-	case r.markers == "-+":
-		h.sides[0].add(line)
-		h.sides[1].add(line)
-	}
-}
-
-func (s *hunkSide) add(line []byte) {
-	s.text, s.lines = append(lines.Append(s.text, line), '\n'), s.lines+1
 }
 
 // isCut says that a hunk has fewer lines than its header says.
-func (h *hunk) isCut() bool {
-	return h.sides[0].lines < h.sides[0].want || h.sides[1].lines < h.sides[1].want
+func (h *hunk) isCut() bool { return h[0].lines < h[0].want || h[1].lines < h[1].want }
+
+// joined returns the lines of each side, with a mark after each hunk.
+func (r *hunks) joined(mark string) (texts [2][]byte) {
+	for _, h := range r.all {
+		for i := range texts {
+			texts[i] = append(append(texts[i], h[i].text...), mark...)
+		}
+	}
+	return texts
+}
+
+// splitColumns splits a line of diff -y between two dumps, where the row's offset stands a second time.
+func splitColumns(line []byte) (left, right []byte, ok bool) {
+	offset, _ := notation.Field(line)
+	at := len(offset) + bytes.Index(line[len(offset):], offset)
+	if notation.HexRun(offset) < 4 || at <= len(offset) || !bytes.ContainsAny(line[at-1:at], " \t") {
+		return nil, nil, false
+	}
+	return withoutGutter(bytes.TrimSpace(line[:at]), "|"), line[at:], true
+}
+
+func withoutGutter(text []byte, mark string) []byte {
+	if rest, ok := bytes.CutSuffix(text, []byte(mark)); ok && len(bytes.TrimSpace(rest)) < len(rest) {
+		return bytes.TrimSpace(rest)
+	}
+	return text
+}
+
+// readColumns reads the output of diff -y as one hunk, of which equal lines may be left out.
+func readColumns(text []byte) hunks {
+	l, ok := findLine(text, maxTitle, func(line []byte) bool {
+		left, right, ok := splitColumns(line)
+		return ok && notation.IsRow(left) && notation.IsRow(right)
+	})
+	if !ok {
+		return hunks{}
+	}
+	r := hunks{all: []hunk{{}}, line: l.Number}
+	for more, starred := true, true; more; more = l.Next() {
+		left, right, both := splitColumns(l.Text)
+		switch first, rest := notation.Field(l.Text); {
+		case both:
+		case string(first) == ">":
+			right = rest
+		case len(withoutGutter(l.Text, "<")) < len(l.Text):
+			left = withoutGutter(l.Text, "<")
+		default: // a * or the final offsets, or else what then fails to read
+			left, right = first, bytes.TrimLeft(rest, "| \t")
+		}
+		for i, side := range [2][]byte{left, right} {
+			s := &r.all[0][i]
+			if both && !starred { // an offset that jumps is then no error
+				s.text = append(s.text, "...\n"...)
+			}
+			s.text = append(append(s.text, side...), '\n')
+		}
+		starred = string(left) == "*" || string(right) == "*"
+	}
+	return r
 }

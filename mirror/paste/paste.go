@@ -1,102 +1,108 @@
+// Package paste reads the two halves from whatever people have: binary files,
+// hex dumps, pastes, Java exceptions, and wireproof's own dumps and events.
+//
+// Package notation reads each half. This one splits a paste that holds both, and picks between readings.
+// Halves are equal only if they agree throughout, and differ only if that was shown. Anything else is undecided.
 package paste
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
-	"wireproof/mirror/paste/lines"
+	"wireproof/internal/event"
+	"wireproof/internal/hint"
+	"wireproof/mirror"
 	"wireproof/mirror/paste/notation"
 )
 
-// maxPaste bounds the text that is kept in case it turns out to be a paste.
-const maxPaste = notation.MaxHalf
+// Format is a way to read an input. The empty one asks for detection.
+type Format = notation.Format
 
-// pasteBuffer keeps the lines from the first that may begin a paste with both
-// halves in it. Such a paste marks no end, so it is read when the input ends.
-type pasteBuffer struct {
-	// text keeps each line's number and indentation, and is empty until a paste may have begun.
-	text     []byte
-	lastLine int
-	// skipped counts the lines before it.
-	skipped  int
-	overflow bool
-	// isTable and isDiff say what began it.
-	isTable, isDiff bool
+// The formats that hold both halves. Package notation has those that hold one.
+const (
+	SideBySide  Format = "side-by-side"
+	Exception   Format = "exception"
+	Diff        Format = "diff"
+	Cmp         Format = "cmp"
+	TestFailure Format = "test-failure"
+	Dump        Format = "dump"
+	Events      Format = "events"
+)
+
+// The formats of packet captures, which package pcap reads.
+const (
+	Pcap   Format = "pcap"
+	Pcapng Format = "pcapng"
+)
+
+var pairFormats = []Format{SideBySide, Exception, Diff, Cmp, TestFailure, Dump, Events}
+
+// FormatNames lists the formats, for help.
+func FormatNames() (names []string) {
+	for _, format := range slices.Concat(notation.Formats, pairFormats, []Format{Pcap, Pcapng}) {
+		names = append(names, string(format))
+	}
+	return names
 }
 
-func (b *pasteBuffer) add(l *lines.Reader) {
-	breaks, indent := l.Number-max(b.lastLine, 1), l.Indent()
-	need := len(b.text) + breaks + indent + len(l.Text)
-	switch {
-	case len(b.text) == 0 && !b.begins(l.Text):
-		b.skipped++
-		return
-	case need > maxPaste:
-		b.overflow = true
-		return
+// ParseFormat reads a format's name in any letter case.
+func ParseFormat(name string) (Format, error) {
+	names := FormatNames()
+	if i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) }); i >= 0 {
+		return Format(names[i]), nil
 	}
-	for range breaks {
-		b.text = append(b.text, '\n')
-	}
-	for range indent {
-		b.text = append(b.text, ' ')
-	}
-	b.text, b.lastLine = lines.Append(b.text, l.Text), l.Number
+	return "", hint.With(fmt.Errorf("unknown format %q", name), "the formats are "+strings.Join(names, ", "))
 }
 
-func (b *pasteBuffer) begins(line []byte) bool {
-	// Only a paste's first lines get the slower tests, so that a long log is passed over quickly.
-	if b.skipped > nearLabel {
-		return bytes.Contains(line, []byte("@@ -")) || hasCommonLabel(line) && hasLabel(line)
-	}
-	_, isRow := lines.FindPrefix(line, isTableRow)
-	_, b.isDiff = lines.FindPrefix(line, isHeader)
-	b.isTable = isRow && b.skipped <= maxTableTitle
-	return b.isTable || b.isDiff || isChangedLine(line) || hasLabel(line) || isTwoColumns(line) ||
-		bytes.HasPrefix(line, []byte(shorterFile))
+// HoldsBoth says that one input of a format has both halves.
+func HoldsBoth(f Format) bool { return slices.Contains(pairFormats, f) }
+
+// Pair is two halves and what came with them.
+type Pair struct {
+	mirror.Halves
+	Inputs []event.Input
+	Notes  []string
+	// Mismatch is set for a wireproof dump.
+	Mismatch *event.Mismatch
+	// Failed says that a checksum failed, which is damage even if the halves are equal.
+	Failed bool
+	// Doubt says why a lack of findings would not show that the halves are equal, and what would.
+	Doubt string
 }
 
-// isContinuedBy says that a line is more of a table or a diff, and needs no other look.
-func (b *pasteBuffer) isContinuedBy(line []byte) bool {
-	const longestRow = 32
-	return b.isTable && len(line) <= longestRow && notation.Nibble(line[0]) <= 9 ||
-		b.isDiff && (line[0] == '-' || line[0] == '+' || line[0] == '<') && bytes.IndexByte(line, '"') < 0
+// Compare returns the report on p.
+func (p *Pair) Compare(view mirror.View) *event.Diff {
+	if p.Mismatch != nil {
+		dump := mirror.Dump{Mismatch: *p.Mismatch, Original: p.Original, Changed: p.Changed}
+		diff := FromMismatch(p.Mismatch, p.Inputs[0])
+		diff.Diagnosis = dump.Compare(view)
+		return diff
+	}
+	diff := &event.Diff{
+		Inputs: p.Inputs, Notes: p.Notes, ChecksumFailed: p.Failed, Diagnosis: p.Halves.Compare(view),
+		Partial: len(p.Gaps) > 0 || p.Clipped || p.OriginalOpen || p.ChangedOpen,
+	}
+	if diff.Verdict() == event.Intact {
+		diff.Undecided = p.Doubt
+	}
+	return diff
 }
 
-// found is a pair and the line where it begins.
-type found struct {
-	*Pair
-	line int
+// FromMismatch returns the report that a mismatch carries with it.
+func FromMismatch(m *event.Mismatch, from event.Input) *event.Diff {
+	evidence := *m
+	evidence.Diagnosis = event.Diagnosis{Findings: []event.Finding{}}
+	return &event.Diff{
+		Header: event.Header{Run: m.Run}, Inputs: []event.Input{from},
+		Diagnosis: m.Diagnosis, ChecksumFailed: true, Mismatch: &evidence,
+	}
 }
 
-// readPaste tries each layout that has both halves. A format of one half that the user named applies within them.
-func (s *scanner) readPaste() error {
-	if s.paste.overflow {
-		return errors.New("it is longer than 1 GiB, the limit for a paste")
-	}
-	named := s.only
-	if HoldsBoth(named) {
-		named = ""
-	}
-	text, failure := s.paste.text, error(nil)
-	for _, layout := range []struct {
-		format Format
-		read   func(text []byte, named Format) ([]found, error)
-	}{{Cmp, readTable}, {TestFailure, readFailures}, {Diff, readDiff}} {
-		if len(text) == 0 || named == "" && !s.wants(layout.format) {
-			continue
-		}
-		pairs, err := layout.read(text, named)
-		failure = cmp.Or(failure, err)
-		for _, p := range pairs {
-			if err := s.pair(p.Pair, layout.format, p.line); err != nil {
-				return err
-			}
-		}
-		if len(pairs) > 0 {
-			return err
-		}
-	}
-	return cmp.Or(failure, ErrNoPair)
+// Handler takes what inputs hold, in order. Its errors end the reading.
+type Handler interface {
+	Pair(*Pair) error
+	Event(event.Event, event.Input) error
+	// Torn takes a line whose event is lost, and whether the input ends there.
+	Torn(at event.Input, atEnd bool) error
 }

@@ -6,211 +6,166 @@ import (
 	"slices"
 	"strconv"
 
-	"wireproof/mirror/paste/lines"
 	"wireproof/mirror/paste/notation"
 )
 
-const (
-	maxTableTitle = 6
-	shorterFile   = "cmp: EOF on "
-)
+// shorterFile is what cmp writes to standard error, so it may stand in the middle of a row.
+var shorterFile = notation.Pattern(`^cmp: EOF on .*?(?:after byte (\d+).*)?\r?(?:\n|$)`)
 
-// tableRow is a line with an offset, the old byte and the new one, as cmp -l and fc /b print them.
-type tableRow struct {
-	offset, was, is []byte
-	// hex says that something in the row is not as cmp writes it.
-	hex bool
+// difference is a line with an offset, the old byte and the new one.
+type difference struct {
+	offset  int64
+	was, is byte
 }
 
-func parseTableRow(text []byte) (row tableRow, ok bool) {
-	row.offset, text = lines.Field(text)
-	row.was, text = lines.Field(text)
-	if value, octal := notation.ParseDigits(row.was, 8); octal && value <= 0xff {
-		text = skipShownChar(text, byte(value))
-	}
-	if bytes.HasPrefix(text, []byte("=> ")) || bytes.HasPrefix(text, []byte("-> ")) {
-		text, row.hex = lines.SkipSpace(text[2:]), true
-	}
-	row.is, text = lines.Field(text)
-	value, octal := notation.ParseDigits(row.is, 8)
-	if octal && value <= 0xff && isShownChar(text, byte(value)) || row.hex && bytes.Equal(text, row.offset) {
-		text = nil
-	}
-	offset := bytes.TrimSuffix(row.offset, []byte(":"))
-	row.hex = row.hex || len(offset) < len(row.offset)
-	row.offset = offset
-	for _, word := range []*[]byte{&row.offset, &row.was, &row.is} {
-		digits := bytes.TrimPrefix(*word, []byte("0x"))
-		_, decimal := notation.ParseDigits(digits, 10)
-		if !decimal && !notation.IsHex(digits) {
-			return row, false
+// parseCmp reads a line as cmp -l prints it: counting from 1, in octal, and with -b each byte as a character too.
+func parseCmp(line []byte) (d difference, ok bool) {
+	word, line := notation.Field(line)
+	offset, ok := notation.ParseDigits(word, 10)
+	ok, d.offset = ok && word[0] != '0', offset-1
+	for i, b := range []*byte{&d.was, &d.is} {
+		word, line = notation.Field(line)
+		value, isOctal := notation.ParseDigits(word, 8)
+		ok, *b = ok && isOctal && value <= 0xff && (len(word) != 2 || word[0] != '0'), byte(value)
+		if char, rest := notation.Field(line); (i == 1 || len(rest) > 0) && isShownChar(char, *b) {
+			line = rest
 		}
-		row.hex = row.hex || !decimal || len(digits) < len(*word) || len(digits) == 2 && digits[0] == '0'
-		*word = digits
 	}
-	row.hex = row.hex || row.offset[0] == '0'
-	return row, len(text) == 0 && len(row.was) <= 3 && len(row.is) <= 3
+	return d, ok && len(line) == 0
 }
 
 // isShownChar says that text is how cmp -b shows a byte, such as a, ^J or M-^?.
 func isShownChar(text []byte, c byte) bool {
-	var shown [4]byte
-	n := 0
+	shown := make([]byte, 0, 4)
 	if c >= 0x80 {
-		n, c = copy(shown[:], "M-"), c-0x80
+		shown, c = append(shown, "M-"...), c-0x80
 	}
 	if c < ' ' || c == 0x7f {
-		shown[n], n, c = '^', n+1, c^0x40
+		shown, c = append(shown, '^'), c^0x40
 	}
-	shown[n] = c
-	return bytes.EqualFold(text, bytes.TrimSpace(shown[:n+1]))
+	return bytes.EqualFold(text, bytes.TrimSpace(append(shown, c)))
 }
 
-func skipShownChar(text []byte, c byte) []byte {
-	if word, rest := lines.Field(text); len(rest) > 0 && isShownChar(word, c) {
-		return rest
+// parseHexTable reads a line as fc /b and radiff2 print it.
+func parseHexTable(line []byte) (d difference, ok bool) {
+	words := slices.DeleteFunc(bytes.Fields(line[:min(len(line), 80)]), func(word []byte) bool {
+		return string(word) == "=>" || string(word) == "->"
+	})
+	if len(words) != 3 && (len(words) != 4 || !bytes.Equal(words[0], words[3])) {
+		return d, false
 	}
-	return text
+	number := func(word []byte) (int64, bool) {
+		return notation.ParseDigits(bytes.TrimSuffix(bytes.TrimPrefix(bytes.ToLower(word), []byte("0x")), []byte(":")), 16)
+	}
+	offset, okOffset := number(words[0])
+	was, okWas := number(words[1])
+	is, okIs := number(words[2])
+	return difference{offset, byte(was), byte(is)}, okOffset && okWas && okIs && was|is <= 0xff
 }
 
-func isTableRow(text []byte) bool {
-	_, ok := parseTableRow(text[:min(len(text), 256)])
-	return ok
-}
-
-// readTable reads a table of the bytes that differ. It finds nothing in other text.
+// readTable reads a table of the bytes that differ.
 func readTable(text []byte, _ Format) ([]found, error) {
-	// cmp writes this to standard error, so it may stand in the middle of a row.
-	before, after, shorter := bytes.Cut(text, []byte(shorterFile))
-	message, after, _ := bytes.Cut(after, []byte("\n"))
-	if shorter {
-		text = slices.Concat(before, after)
+	var message [][]byte
+	if at := bytes.Index(text, []byte("cmp: EOF on ")); at >= 0 {
+		message = shorterFile().FindSubmatch(text[at:])
+		text = slices.Concat(text[:at], text[at+len(message[0]):])
 	}
-	l := lines.Of(text)
-	l.Next()
-	prefix, ok := lines.FindPrefix(l.Text, isTableRow)
-	if !ok && shorter {
-		return nil, fmt.Errorf("it shows no byte, only that one file is the start of the other: %s%s",
-			shorterFile, message)
+	l, ok := findLine(text, maxTitle, func(line []byte) bool {
+		_, isCmp := parseCmp(line)
+		_, isHex := parseHexTable(line)
+		return isCmp || isHex
+	})
+	if !ok && message != nil {
+		return nil, fmt.Errorf("it shows no byte, only that one file is the start of the other: %s", bytes.TrimSpace(message[0]))
 	}
-	t := table{prefix: prefix, firstLine: l.Number}
-	if _, size, found := bytes.Cut(message, []byte("after byte ")); found {
-		t.shorterSize, _ = strconv.ParseInt(string(size[:notation.HexRun(size)]), 10, 64)
-	}
-	if !ok || !t.survey(text) {
+	if !ok {
 		return nil, nil
 	}
-	p, err := t.read(text)
+	p, rows, err := readDifferences(l, parseCmp)
+	if err != nil {
+		if inHex, more, errHex := readDifferences(l, parseHexTable); more > rows {
+			p, rows, err = inHex, more, errHex
+		}
+	}
+	// One line with words before it, or among others, is no table.
+	if rows == 0 || rows == 1 && (l.Prefix > 1 || l.Prefix == 1 && l.Raw[0] != '>' || p == nil && !errorInRow(l)) {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	if shorter {
-		p.Notes = append(p.Notes, shorterFileText(shorterFile+string(message[:min(len(message), 200)])))
+	var shorterSize int64
+	if message != nil {
+		shorterSize, _ = strconv.ParseInt(string(message[1]), 10, 64)
+		p.Notes = append(p.Notes, fmt.Sprintf("The files also differ in length, since the paste says %.200q.",
+			bytes.TrimSpace(message[0])))
 	}
-	return []found{{p, t.firstLine}}, nil
+	p.finishTable(shorterSize)
+	return []found{{p.Pair, l.Number}}, nil
 }
 
+// errorInRow says that the second line begins as a row does.
+func errorInRow(l notation.Lines) bool {
+	l.Next()
+	word, _ := notation.Field(l.Text)
+	return notation.IsHex(word)
+}
+
+// table is the differences so far, which end at the offset end.
 type table struct {
-	prefix    lines.Prefix
-	firstLine int
-	hex       bool
-	// shorterSize is that of the file that ended first, if cmp gave it.
-	shorterSize int64
+	*Pair
+	end int64
 }
 
-// survey says whether the first lines are mostly table rows. A single row with words before it is not enough.
-func (t *table) survey(text []byte) bool {
-	rows, others := 0, 0
-	for _, line := range notation.Head(text) {
-		row, ok := parseTableRow(t.prefix.Strip(line.Text))
-		if ok {
-			rows, t.hex = rows+1, t.hex || row.hex
-		} else if !lines.IsPrompt(line.Text) {
-			others++
-		}
-	}
-	return rows >= others && (rows > 1 || t.prefix == 0 || t.prefix == 1 && bytes.Contains(text, []byte("> ")))
-}
-
-// parse is parseTableRow, with a short cut for a row of three plain numbers.
-func (t *table) parse(text []byte) (row tableRow, ok bool) {
-	cut := func(text []byte) (digits, rest []byte) {
-		n := notation.HexRun(text)
-		return text[:n], lines.SkipSpace(text[n:])
-	}
-	var rest []byte
-	row.offset, rest = cut(text)
-	row.was, rest = cut(rest)
-	row.is, rest = cut(rest)
-	if len(rest) == 0 && len(row.is) > 0 && len(row.is) <= 3 && len(row.was) <= 3 {
-		return row, true
-	}
-	return parseTableRow(text)
-}
-
-func (t *table) values(row tableRow) (offset int64, was, is byte, ok bool) {
-	// cmp counts from 1, and prints the bytes in octal.
-	offsetRadix, radix, first := uint64(10), uint64(8), uint64(1)
-	if t.hex {
-		offsetRadix, radix, first = 16, 16, 0
-	}
-	at, okAt := notation.ParseDigits(row.offset, offsetRadix)
-	x, okWas := notation.ParseDigits(row.was, radix)
-	y, okIs := notation.ParseDigits(row.is, radix)
-	return int64(at - first), byte(x), byte(y), okAt && okWas && okIs && at-first < 1<<62 && x|y <= 0xff && x != y
-}
-
-func (t *table) read(text []byte) (*Pair, error) {
-	p := &Pair{Notes: []string{onlyDifferences}}
-	var next int64
+// readDifferences returns the number of rows that it read, with or without an error.
+func readDifferences(l notation.Lines, parse func([]byte) (difference, bool)) (t *table, rows int, err error) {
+	t = &table{Pair: &Pair{Notes: []string{onlyDifferences}}}
 	var stray error
-	for l := lines.Of(text); l.Next(); {
-		line := t.prefix.Strip(l.Text)
-		row, isRow := t.parse(line)
-		offset, was, is, ok := t.values(row)
-		switch {
-		case !isRow && (len(line) == 0 || line[0] < '0' || line[0] > '9'):
-			if stray == nil && len(line) > 0 {
-				stray = l.Errorf("%s is no row of the table", lines.Quote(line))
+	for more := true; more; more = l.Next() {
+		switch d, ok := parse(l.Text); {
+		case !ok && rows > 0 && (l.Text[0] < '0' || l.Text[0] > '9'):
+			if stray == nil {
+				stray = l.Errorf("%s is no row of the table", notation.Quote(l.Text))
 			}
-			continue
 		case stray != nil:
-			return nil, stray
-		case !isRow || !ok:
-			return nil, l.Errorf("%s is no offset with two different bytes", lines.Quote(line))
-		case len(p.Original) == 0:
-			p.Start = offset
-		case offset < next:
-			return nil, l.Errorf("the offsets go backwards")
-		case offset > next && is == 0 && p.Changed[len(p.Changed)-1] == 0:
-			p.AppendWideGap(offset - next) // or zeroed bytes would merge across it, and be called overwritten
-		case offset > next:
-			p.AppendGap(offset - next)
+			return nil, rows, stray
+		case !ok || d.was == d.is:
+			return nil, rows, l.Errorf("%s is no offset with two different bytes", notation.Quote(l.Text))
+		case d.offset < t.end:
+			return nil, rows, l.Errorf("the offsets go backwards")
+		default:
+			t.add(d)
+			rows++
 		}
-		p.Original, p.Changed, next = append(p.Original, was), append(p.Changed, is), offset+1
 	}
-	p.OriginalOpen, p.ChangedOpen = true, true
-	t.finish(p, next)
-	return p, nil
+	return t, rows, nil
 }
 
-func (t *table) finish(p *Pair, end int64) {
-	const nearEnd = 64
-	shift := inferShifted(&p.Halves)
+func (t *table) add(d difference) {
 	switch {
+	case len(t.Original) == 0:
+		t.Start = d.offset
+	case d.offset > t.end && d.is == 0 && t.Changed[len(t.Changed)-1] == 0:
+		t.AppendWideGap(d.offset - t.end) // or zeroed bytes would merge across it, and be called overwritten
+	case d.offset > t.end:
+		t.AppendGap(d.offset - t.end)
+	}
+	t.Original, t.Changed, t.end = append(t.Original, d.was), append(t.Changed, d.is), d.offset+1
+}
+
+// finishTable takes the size of the file that ended first, or 0.
+func (t *table) finishTable(shorterSize int64) {
+	const nearEnd = 64
+	t.OriginalOpen, t.ChangedOpen = true, true
+	switch shift := inferShifted(&t.Halves); {
 	case shift == 0:
-		p.AppendUnknownRest()
-	case t.shorterSize == 0 || end+nearEnd < t.shorterSize:
+		t.AppendUnknownRest()
+	case shorterSize == 0 || t.end+nearEnd < shorterSize:
 	// If the shift lasts to the end of the shorter file, drop the bytes that it brings in there, or they
 	// would look like a move.
 	case shift < 0:
-		p.Changed = p.Changed[:len(p.Changed)+shift]
+		t.Changed = t.Changed[:len(t.Changed)+shift]
 	default:
-		p.Original = p.Original[:len(p.Original)-shift]
+		t.Original = t.Original[:len(t.Original)-shift]
 	}
-}
-
-// shorterFileText passes on what cmp says of a file that ended first.
-func shorterFileText(message string) string {
-	return fmt.Sprintf("The files also differ in length, since the paste says %q.", message)
 }

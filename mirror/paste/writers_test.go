@@ -2,6 +2,7 @@ package paste_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
@@ -45,6 +46,27 @@ func (c *collector) Torn(at event.Input, _ bool) error {
 func scan(text string) (*collector, error) {
 	var c collector
 	return &c, paste.Scan(strings.NewReader(text), "in", "", &c)
+}
+
+func pairOf(original, changed []byte) (*paste.Pair, error) {
+	var c collector
+	if err := paste.ReadTexts(original, changed, "", &c); err != nil || len(c.pairs) == 0 {
+		return nil, cmp.Or(err, paste.ErrNoPair)
+	}
+	return &c.pairs[0], nil
+}
+
+// decode reads one half, beside a dump that says nothing about it.
+func decode(text []byte, format paste.Format) ([]byte, error) {
+	var c collector
+	other := []byte(hex.Dump([]byte("\xfe\xfd\xfc\xfb")))
+	if format != "" {
+		other = text
+	}
+	if err := paste.ReadTexts(text, other, format, &c); err != nil || len(c.pairs) == 0 {
+		return nil, cmp.Or(err, paste.ErrNoPair)
+	}
+	return c.pairs[0].Original, nil
 }
 
 func readTwo(t testing.TB, format paste.Format, texts ...string) (*collector, error) {

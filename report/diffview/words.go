@@ -74,6 +74,8 @@ func headline(d *event.Diff) string {
 		return facts.Headline(d.Mismatch)
 	case d.ChecksumFailed:
 		return "the halves are equal, yet a checksum failed"
+	case d.Undecided != "":
+		return "undecided: " + d.Undecided
 	}
 	if d.Partial {
 		return fmt.Sprintf("no difference in the %s that both hold", phrase.Counted(d.OriginalBytes, "byte"))

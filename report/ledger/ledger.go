@@ -175,5 +175,8 @@ func (l *Ledger) addDiff(d *event.Diff) {
 			note = "A comparison shows that " + d.Headline() + "."
 		}
 		l.other.add(&event.Summary{Verdict: event.Corrupt, Notes: []string{note}})
+	case d.Undecided != "":
+		note := "A comparison is undecided: " + d.Undecided + "."
+		l.other.add(&event.Summary{Verdict: event.Incomplete, Notes: []string{note}})
 	}
 }

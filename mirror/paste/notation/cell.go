@@ -2,223 +2,273 @@ package notation
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
-
-	"wireproof/mirror/paste/lines"
 )
 
-// cell is how a row writes each of its values.
+// A cell is one way to print a value. It reads only what it would print.
 type cell struct {
-	// radix is 2, 8, 10 or 16, or 0 for the characters of od -c.
+	format Format
+	// mark stands before the digits.
+	mark  string
 	radix uint64
-	// size is the bytes in a value, and digits its length in text, or 0 where that varies.
-	size, digits int
-	// reversed says that a hex value has its last byte first. Values in other radixes always have.
-	reversed bool
-	// marked says that each value has 0x in front.
-	marked bool
+	// size is the number of bytes in a value. Where it is 0, the first value sets it, and a last one may be shorter.
+	size int
+	// digits is how many there always are, or 0 if there are no leading zeros.
+	digits int
+	// columns is the width to which rows pad a value that has no leading zeros.
+	columns       int
+	inRow, inList bool
 }
 
-const anyGap = 1 << 30
+var hexByte = cell{format: Hex, radix: 16, size: 1, digits: 2, inRow: true, inList: true}
 
-// cellsLike lists the cells of which a word may be one.
-func cellsLike(word []byte) []cell {
-	found := []cell{{size: 1}}
-	n, end := scanNumber(word, 0)
-	digits := len(n.digits)
-	if digits == 0 || end < len(word) && word[end] != '-' {
-		return found
-	}
-	if digits%2 == 0 && !n.negative {
-		found = append(found, cell{radix: 16, size: digits / 2, digits: digits, marked: n.marked})
-	}
-	if _, decimal := ParseDigits(n.digits, 10); n.marked || !decimal && digits != 22 {
-		return found
-	}
-	for size := 1; size <= 8; size *= 2 {
-		found = append(found, cell{radix: 10, size: size})
-		if digits == (8*size+2)/3 || size == 1 && digits == 4 && word[0] == '0' {
-			found = append(found, cell{radix: 8, size: size, digits: digits})
-		}
-	}
-	if digits == 8 {
-		found = append(found, cell{radix: 2, size: 1, digits: digits})
-	}
-	return found
+// cells are tried in this order. Values of several bytes are little-endian, except for those of Hex.
+var cells = []cell{
+	{format: Decimal, radix: 10, size: 1, columns: 4, inRow: true, inList: true},
+	hexByte,
+	{format: Hex, radix: 16, inRow: true, inList: true},
+	{format: WordsLE, radix: 16, inRow: true, inList: true},
+	{format: Hex, mark: "0x", radix: 16, size: 1, inRow: true, inList: true},
+	{format: Hex, mark: "0x", radix: 16, inRow: true, inList: true},
+	{format: WordsLE, mark: "0x", radix: 16, inRow: true, inList: true},
+	{format: Hex, mark: `\x`, radix: 16, inList: true},
+	{format: Hex, radix: 16, size: 1, inList: true},
+	{format: Decimal, radix: 10, size: 2, columns: 6, inRow: true},
+	{format: Decimal, radix: 10, size: 2, digits: 5, inRow: true},
+	{format: Decimal, radix: 10, size: 4, columns: 11, inRow: true},
+	{format: Octal, radix: 8, size: 1, digits: 3, inRow: true, inList: true},
+	{format: Octal, mark: "0o", radix: 8, size: 1, inList: true},
+	{format: Octal, radix: 8, size: 2, digits: 6, inRow: true},
+	{format: Octal, radix: 8, size: 4, digits: 11, inRow: true},
+	{format: Bits, radix: 2, size: 1, digits: 8, inRow: true, inList: true},
+	{format: Bits, mark: "0b", radix: 2, size: 1, digits: 8, inList: true},
+	{format: Chars, size: 1, inRow: true},
 }
 
-// appendCells decodes up to limit bytes of text. It stops early at a word that
-// is no cell, or at a gap wider than maxGap. The rest keeps the space before it.
-func (c cell) appendCells(data, text []byte, limit, maxGap int) (more, rest []byte) {
-	switch c.radix {
-	case 0:
-		return appendChars(data, text)
-	case 16:
-		return c.appendHexCells(data, text, limit, maxGap)
+// fit gives a cell the size of the first value in text, if it has none. It refuses a cell that the user ruled out.
+func (c cell) fit(text []byte, named Format) (cell, bool) {
+	if !hasPrefix(text, c.mark) {
+		return c, false
 	}
-	end, full := 0, len(data)+limit
-	if c.digits > 0 && c.digits <= 11 {
-		data, end = c.appendPadded(data, text, full)
+	if c.size == 0 {
+		c.size = HexRun(text[len(c.mark):]) / 2
+		c.digits = 2 * c.size
+		if c.size == 0 || c.size == 1 && named != Hex || c.format == WordsLE && !slices.Contains([]int{2, 4, 8}, c.size) {
+			return c, false
+		}
 	}
-	for len(data) < full {
-		at := end
-		for at < len(text) && lines.IsSpace(text[at]) {
-			at++
-		}
-		n, next := scanNumber(text, at)
-		if !c.fits(n) || next < len(text) && !lines.IsSpace(text[next]) {
-			break
-		}
-		longer, ok := n.appendValue(data, c.radix, c.size)
-		if !ok {
-			break
-		}
-		data, end = longer, next
+	switch named {
+	case XXD, HexdumpC, Rows, WordsBE:
+		return c, c.format == Hex
+	case Hexdump:
+		return c, c.format == WordsLE
+	case OD:
+		return c, c.format == WordsLE || c.format == Hex && c.size == 1
 	}
-	return data, text[end:]
+	return c, named == "" || named == c.format
 }
 
-// appendPadded is the fast way through cells of one length that stand one space apart. It returns where they end.
-func (c cell) appendPadded(data, text []byte, full int) (more []byte, end int) {
-	for ; len(data) < full && end+c.digits < len(text) && text[end] == ' '; end += 1 + c.digits {
-		var value, seen uint64
-		for _, digit := range text[end+1:][:c.digits] {
-			value, seen = value*c.radix+uint64(digit-'0'), seen|uint64(digit-'0')
-		}
-		if next := end + 1 + c.digits; seen >= c.radix || value>>(8*c.size) != 0 ||
-			next < len(text) && text[next] != ' ' {
-			break
-		}
-		for range c.size {
-			data, value = append(data, byte(value)), value>>8
-		}
-	}
-	return data, end
+// isGroup says that the cell is pairs of hex digits.
+func (c *cell) isGroup() bool { return c.radix == 16 && c.digits > 0 }
+
+// mayBeCut says that more digits would make a byte's number that of another.
+func (c *cell) mayBeCut(b byte) bool {
+	const minus12 = 0xf4
+	return c.digits == 0 && (uint64(b)*c.radix <= 0xff || c.columns > 0 && (b >= minus12 || c.size > 1))
 }
 
-// fillSpaced is the fast way through hex of one or two bytes after single spaces. It returns their size and their end.
-func (c cell) fillSpaced(out, text []byte) (n, end int) {
-	for c.size == 1 && n < len(out) && end+3 < len(text) {
-		high, low := nibbles[text[end+1]], nibbles[text[end+2]]
-		if high|low >= notHex || text[end] != ' ' || text[end+3] != ' ' {
-			break
-		}
-		out[n], n, end = high<<4|low, n+1, end+3
-	}
-	first := count(c.reversed)
-	for c.size == 2 && n+1 < len(out) && end+5 < len(text) {
-		t := text[end:][:6]
-		a, b, x, y := nibbles[t[1]], nibbles[t[2]], nibbles[t[3]], nibbles[t[4]]
-		if a|b|x|y >= notHex || t[0] != ' ' || t[5] != ' ' {
-			break
-		}
-		out[n+first], out[n+1-first], n, end = a<<4|b, x<<4|y, n+2, end+5
-	}
-	return n, end
-}
-
-func (c cell) fits(n number) bool {
-	if c.digits > 0 {
-		return len(n.digits) == c.digits && !n.negative && !n.marked
-	}
-	// Only hexdump -d pads decimal numbers with zeros.
-	return !n.marked && (len(n.digits) < 2 || n.digits[0] != '0' || len(n.digits) == 5 && c.size == 2)
-}
-
-// endsCell holds the characters that may follow a hex value. Some tools put a dash in the middle of a row.
-var endsCell = [256]bool{' ': true, '\t': true, '-': true, ',': true}
-
-func (c cell) appendHexCells(data, text []byte, limit, maxGap int) (more, rest []byte) {
-	data = slices.Grow(data, len(text)/2)
-	out := data[len(data):][:min(limit, len(text)/2)]
-	kept, end := 0, 0
-	for {
-		n, at := c.fillSpaced(out[kept:], text[end:])
-		kept, end = kept+n, end+at
-		if kept == len(out) {
-			break
-		}
-		at = end
-		for at < len(text) && endsCell[text[at]] {
-			at++
-		}
-		if kept > 0 && at-end > maxGap {
-			break
-		}
-		n, at = c.fillOne(out[kept:], text, at)
-		if n == 0 {
-			break
-		}
-		n += kept
-		if c.reversed {
-			slices.Reverse(out[kept:n])
-		}
-		short := n-kept < c.size
-		kept, end = n, at
-		if short {
-			break
-		}
-	}
-	return data[:len(data)+kept], text[end:]
-}
-
-// fillOne decodes the hex cell at text[at], and returns its size, or 0 if there is none, and where it ends.
-func (c cell) fillOne(out, text []byte, at int) (n, end int) {
-	if c.marked && at+2 < len(text) && text[at+1]|0x20 == 'x' {
-		at += 2
-	}
-	for full := min(len(out), c.size); n < full && at+1 < len(text); n, at = n+1, at+2 {
-		high, low := nibbles[text[at]], nibbles[text[at+1]]
-		if high|low >= notHex {
-			break
-		}
-		out[n] = high<<4 | low
-	}
-	if at < len(text) && !endsCell[text[at]] {
-		return 0, at
-	}
-	return n, at
-}
-
-// escapeLetters are those after a backslash for the bytes from 7 to 13.
-const escapeLetters = "abtnvfr"
-
-// appendChars decodes the cells of od -c: four columns each, filled from the right, so that a space is a blank one.
-func appendChars(data, text []byte) (more, rest []byte) {
-	if spare := len(text) % 4; len(lines.SkipSpace(text[:spare])) == 0 {
-		text = text[spare:]
-	}
-	for ; len(text) >= 4 && text[0] == ' '; text = text[4:] {
-		high, middle, low := text[1]-'0', text[2]-'0', text[3]-'0'
-		switch {
-		case high < 4 && middle|low < 8:
-			data = append(data, high<<6|middle<<3|low)
-		case text[1] == ' ' && text[2] == ' ':
-			data = append(data, text[3])
-		case text[1] != ' ' || text[2] != '\\':
+// cut appends the bytes of the value that text begins with. It returns what it was given if there is none.
+func (c *cell) cut(data, text []byte) (more, rest []byte) {
+	rest = text
+	if c.mark != "" {
+		if !hasPrefix(text, c.mark) {
 			return data, text
-		case text[3] == '0':
-			data = append(data, 0)
-		case strings.IndexByte(escapeLetters, text[3]) >= 0:
-			data = append(data, byte('\a'+strings.IndexByte(escapeLetters, text[3])))
-		default:
-			return data, text
+		}
+		rest = text[len(c.mark):]
+	}
+	if c.isGroup() {
+		more, rest = c.cutGroup(data, rest)
+	} else {
+		more, rest = c.cutNumber(data, rest)
+	}
+	if len(more) == len(data) || len(rest) > 0 && isAlphanumeric(rest[0]) {
+		return data, text
+	}
+	return more, rest
+}
+
+func (c *cell) cutGroup(data, text []byte) (more, rest []byte) {
+	more, _ = AppendHex(data, text[:min(len(text), c.digits)])
+	if c.format == WordsLE {
+		slices.Reverse(more[len(data):])
+	}
+	return more, text[2*(len(more)-len(data)):]
+}
+
+func (c *cell) cutNumber(data, text []byte) (more, rest []byte) {
+	const mostDigits = 11
+	most, negative := uint64(1)<<(8*c.size)-1, c.columns > 0 && len(text) > 0 && text[0] == '-'
+	if negative {
+		most, text = most/2+1, text[1:]
+	}
+	value, n := uint64(0), 0
+	for ; n < min(len(text), mostDigits) && uint64(digitValues[text[n]]) < c.radix; n++ {
+		value = value*c.radix + uint64(digitValues[text[n]])
+	}
+	padded := n > 1 && text[0] == '0' && (c.mark == "" || n > 3)
+	if n == 0 || value > most || c.digits > 0 && n != c.digits || c.digits == 0 && padded {
+		return data, text
+	}
+	if negative {
+		value = -value
+	}
+	for range c.size {
+		data, value = append(data, byte(value)), value>>8
+	}
+	return data, text[n:]
+}
+
+// cutRow appends the values that text begins with, until it has limit bytes.
+func (c *cell) cutRow(data, text []byte, limit int) (more, rest []byte) {
+	if c.format == Chars {
+		return cutChars(data, text, limit)
+	}
+	for limit += len(data); len(data) < limit && len(text) > 0; {
+		if c.isGroup() && c.mark == "" {
+			if data, text = c.cutSpaced(data, text, limit); len(data) >= limit || len(text) == 0 {
+				break
+			}
+		}
+		word := SkipSpace(text)
+		if c.digits == 2 && len(word) > 0 && word[0] == '-' { // WinDbg and OpenSSL put it in the middle
+			word = SkipSpace(word[1:])
+		}
+		more, rest = c.cut(data, word)
+		size := len(more) - len(data)
+		if size == 0 || len(text)-len(rest) < c.columns && text[0] != '\t' {
+			break
+		}
+		data, text = more, rest
+		if size < c.size {
+			break
 		}
 	}
 	return data, text
 }
 
-// hasCharNames recognises a row of od -a.
-func hasCharNames(body []byte) bool {
-	const names = " nul soh stx etx eot enq ack bel bs ht nl lf vt ff cr so si dle dc1 dc2 dc3 dc4 nak syn etb " +
-		"can em sub esc fs gs rs us sp del "
-	named := false
-	for word := range bytes.FieldsSeq(body) {
-		if len(word) > 1 && !bytes.Contains([]byte(names), slices.Concat([]byte(" "), word, []byte(" "))) {
-			return false
+// AppendBytes decodes the words of two hex digits that text begins with.
+func AppendBytes(data, text []byte) (more, rest []byte) {
+	return hexByte.cutRow(data, text, maxRowWidth)
+}
+
+// cutSpaced is the usual case of cutRow, for speed: whole groups with a space on either side.
+func (c *cell) cutSpaced(data, text []byte, limit int) (more, rest []byte) {
+	digits, reversed := c.digits, c.format == WordsLE
+	for len(data) < limit && len(text) > digits+1 && text[0] == ' ' && text[digits+1] == ' ' {
+		more, seen := data, byte(0)
+		for i := 1; i < digits; i += 2 {
+			at := i
+			if reversed {
+				at = digits - i
+			}
+			high, low := digitValues[text[at]], digitValues[text[at+1]]
+			more, seen = append(more, high<<4|low), seen|high|low
 		}
-		named = named || len(word) > 1 && !IsHex(word)
+		if seen >= 16 {
+			break
+		}
+		data, text = more, text[digits+1:]
 	}
-	return named
+	return data, text
+}
+
+// odChars is how od -c prints each byte, and odBytes finds the byte from the last characters of that.
+var odChars, odBytes = func() (chars [256]string, byEnding [256]byte) {
+	for b := range 256 {
+		switch at := strings.IndexByte("\x00\a\b\t\n\v\f\r", byte(b)); {
+		case at >= 0:
+			chars[b], byEnding["0abtnvfr"[at]] = `  \`+"0abtnvfr"[at:at+1], byte(b)
+		case b < ' ' || b > '~':
+			chars[b] = fmt.Sprintf(" %03o", b)
+		default:
+			chars[b] = "   " + string(rune(b))
+		}
+	}
+	return chars, byEnding
+}()
+
+func cutChars(data, text []byte, limit int) (more, rest []byte) {
+	for ; limit > 0 && len(text) >= 4; limit-- {
+		b := text[3]
+		if text[1] != ' ' {
+			b = text[1]<<6 | text[2]&7<<3 | text[3]&7
+		} else if text[2] == '\\' {
+			b = odBytes[b]
+		}
+		if string(text[:4]) != odChars[b] {
+			break
+		}
+		data, text = append(data, b), text[4:]
+	}
+	return data, text
+}
+
+// isCharsOf says that a line is the second that od -tx1c prints for a row.
+func isCharsOf(line, row []byte) bool {
+	printed := make([]byte, 0, 64)
+	for _, b := range row {
+		printed = append(printed, odChars[b]...)
+	}
+	return len(row) > 0 && bytes.Equal(line, bytes.TrimSpace(printed))
+}
+
+// digitValues has the value of each digit and letter, and 255 for other characters.
+var digitValues = func() (values [256]byte) {
+	for c := range values {
+		values[c] = byte(strings.IndexRune("0123456789abcdefghijklmnopqrstuvwxyz", rune(c)))
+		if 'A' <= c && c <= 'Z' {
+			values[c] = byte(c - 'A' + 10)
+		}
+	}
+	return values
+}()
+
+// HexRun counts the hex digits that text begins with.
+func HexRun(text []byte) int {
+	for i, c := range text {
+		if digitValues[c] >= 16 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// IsHex says that a word is all hex digits.
+func IsHex(word []byte) bool { return len(word) > 0 && HexRun(word) == len(word) }
+
+// AppendHex decodes the pairs of hex digits that text begins with. Unlike encoding/hex, it stops at the first
+// other character, so a row takes one pass.
+func AppendHex(data, text []byte) (more, rest []byte) {
+	n := 0
+	for ; n+1 < len(text); n += 2 {
+		high, low := digitValues[text[n]], digitValues[text[n+1]]
+		if high|low >= 16 {
+			break
+		}
+		data = append(data, high<<4|low)
+	}
+	return data, text[n:]
+}
+
+// ParseDigits reads a number below 2^62.
+func ParseDigits(digits []byte, radix uint64) (value int64, ok bool) {
+	for _, c := range digits {
+		if uint64(digitValues[c]) >= radix || value >= 1<<58 {
+			return 0, false
+		}
+		value = value*int64(radix) + int64(digitValues[c])
+	}
+	return value, len(digits) > 0
 }

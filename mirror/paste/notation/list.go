@@ -2,173 +2,289 @@ package notation
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
+	"encoding/base64"
+	"slices"
 	"strconv"
+	"strings"
 
-	"wireproof/mirror/paste/lines"
+	"wireproof/internal/hint"
 )
 
-// place is where a value begins in a text.
-type place struct{ line, column int }
-
-// listLayout is numbers with one separator between them, perhaps in brackets, perhaps over several lines.
-type listLayout struct {
-	start place
-	// closer ends the list, or is 0 for one without brackets.
-	closer byte
-	// prefix stands before each line but the first.
-	prefix lines.Prefix
-	// radix is that of numbers without 0x.
-	radix uint64
-	// words says that a hex number may be several bytes, and reversed that the last comes first.
-	words, reversed bool
+// list reads values that one separator parts. Plain hex is a list with one long value in each line.
+type list struct {
+	cell cell
+	data []byte
+	// separator is a space, a punctuation mark, or 0 until there have been two values.
+	separator byte
+	// width is the number of bytes in the first line, and last that in the latest.
+	width, last int
+	// extended says that a byte was printed as ffffffNN.
+	extended bool
 }
 
-// listScanner goes through the numbers of a list.
-type listScanner struct {
-	*listLayout
-	lines *lines.Reader
-	text  []byte
-	at    int
-	// separator is the one after the first number, and pending the one since the latest.
-	separator, pending byte
-	count, lineCount   int
-	// wide says that numbers stand more than one space apart.
-	wide bool
-	// continued says that a + marks the lines that go on, as Trino and psql do.
-	continued bool
-	// likeTable says that a line ends without its comma, as rows of a table do.
-	likeTable bool
-	// closed says that the closer was met, and abridged that the list says that it leaves out its end.
-	closed, abridged bool
-	// repeats is how often gdb says that the latest number stands.
-	repeats int
-	err     error
-}
-
-var errNoList = errors.New("there is no list")
-
-func (l *listLayout) scanner(text []byte) *listScanner {
-	s := &listScanner{listLayout: l, lines: lines.Of(text), lineCount: 1, err: errNoList}
-	found := s.lines.SkipTo(l.start.line)
-	if found && l.start.column <= len(s.lines.Text) {
-		s.text, s.at, s.err = s.lines.Text, l.start.column, nil
+func (c cell) readList(p *place) (v value, err error) {
+	anySize := c.size == 0
+	c, ok := c.fit(p.Text, p.Named)
+	if !ok || isNumbered(p) {
+		return v, nil
 	}
-	return s
+	if p.Named == Hex && anySize { // the user vouches for groups of any length
+		c.digits = MaxHalf
+	}
+	l, first := list{cell: c}, p.Text
+	rest, more := l.line(p.Text)
+	if len(l.data) == 0 {
+		return v, nil
+	}
+	l.width, l.last, p.Text = len(l.data), len(l.data), rest
+	first = bytes.TrimSpace(first[:len(first)-len(rest)])
+	// Without brackets or commas, only the length of its lines shows that hex has lost some digits.
+	even := c.isGroup() && p.opener == 0 && p.Named == "" && len(Strip(p.lead, p.Prefix)) == 0
+	for next := p.Lines; more && next.Next(); p.Lines = next {
+		before := len(l.data)
+		if before == 4*l.width { // it is likely to fill the text
+			l.data = slices.Grow(l.data, min(len(next.Rest)/len(next.Raw)*l.width+2*l.width, MaxHalf))
+		}
+		l.separator = cmp.Or(l.separator, ' ')
+		next.Text, more = l.line(next.Text)
+		size := len(l.data) - before
+		endsTitle := before == c.size && size > before && len(p.lead) > 0 && p.opener == 0
+		if size == 0 || endsTitle || len(next.Text) > 0 && p.opener == 0 && !IsOmission(next.Text) && !hasPrefix(next.Text, "(") {
+			l.data = l.data[:before]
+			break
+		}
+		if even && l.separator <= ' ' && (l.last < l.width || size > l.width) {
+			err = hint.With(p.Errorf("the line has %d bytes, and the next has %d", l.last, size),
+				"if that is as it should be, add --from hex")
+			p.Lines = next
+			break
+		}
+		l.last = size
+	}
+	last := l.data[len(l.data)-1]
+	v = value{format: c.format, data: l.data, end: Open, unsure: c.mayBeCut(last) || l.extended && last == 0xff, weak: l.isWeak(p, first)}
+	if c.size > 1 && c.mark == "0x" && len(l.data) > c.size && c.format == Hex {
+		v.format = WordsBE
+	}
+	if even && l.last < l.width && p.Ended() && len(p.Text) == 0 {
+		v.end = Marked
+	}
+	if c.format == Hex && c.mark == "" && c.size >= 4 && p.Named == "" && looksLikeBits(l.data) {
+		v.weak = v.weak || c.size == 4
+		err = hint.With(p.Errorf("its digits are all 0 and 1, so they may be bits"), "if they are hex, add --from hex")
+	}
+	return v, err
 }
 
-var isSeparator = [256]bool{',': true, ':': true, ';': true}
-
-// next returns the next number. At the end it has no digits, and err says whether the end is a proper one.
-func (s *listScanner) next() number {
-	for s.err == nil {
-		text, at, pending := s.text, s.at, s.pending
-		for ; at < len(text); at++ {
-			c := text[at]
-			if isSeparator[c] || c == '-' && at == s.at && at > 0 && s.count > 0 && pending == 0 {
-				pending = c
-			} else if !lines.IsSpace(c) {
-				break
+// line appends the values of one line. More says that the list may go on in the next.
+func (l *list) line(text []byte) (rest []byte, more bool) {
+	for {
+		if len(l.data) == HeadSize { // it is likely to fill the line
+			l.data = slices.Grow(l.data, min(len(text)/3, MaxHalf))
+		}
+		before := len(l.data)
+		l.data, rest = l.cell.cut(l.data, text)
+		if len(l.data) == before {
+			if l.data, rest = l.cutDecorated(text); len(l.data) == before {
+				return text, false
 			}
 		}
-		n, end := scanNumber(text, at)
-		if len(n.digits) > 0 && (end == len(text) || !isAlphanumeric(text[end]) && text[end] != '_') {
-			s.wide = s.wide || pending == 0 && at-s.at > 1 && s.count > 0
-			s.pending = pending
-			return s.take(n, end)
+		short := len(l.data)-before < l.cell.size && l.cell.digits != MaxHalf
+		if len(rest) > 1 && rest[0] == l.separator && rest[1] != '<' && !short { // the usual case, for speed
+			text = SkipSpace(rest[1:])
+			continue
 		}
-		s.at, s.pending = at, pending
-		if n, more := s.unusual(n, end); len(n.digits) > 0 || !more {
-			return n
+		rest = l.repeat(rest)
+		text = SkipSpace(rest)
+		switch {
+		case len(text) == 0 || string(text) == "+": // Trino marks a value that goes on
+			return nil, l.separator <= ' '
+		case short:
+			return rest, false
+		case strings.IndexByte(",:-;", rest[0]) >= 0 && (l.separator == 0 || l.separator == rest[0]):
+			l.separator, text = rest[0], SkipSpace(rest[1:])
+			if len(text) == 0 {
+				return nil, true
+			}
+		case isSpace(rest[0]) && l.separator <= ' ':
+			l.separator = ' '
+		default:
+			return rest, false
 		}
 	}
-	return number{}
 }
 
-func (s *listScanner) take(n number, end int) number {
-	if s.count == 1 {
-		s.separator = s.pending
+// cutDecorated reads a byte after Java's cast, or one whose sign C has extended.
+func (l *list) cutDecorated(text []byte) (more, rest []byte) {
+	if hasPrefix(text, "(byte)") {
+		return l.cell.cut(l.data, SkipSpace(text[len("(byte)"):]))
 	}
-	switch {
-	case s.count == 0 || s.pending == s.separator:
-	case s.pending == 0 && (n.marked || s.separator == '-' && s.closer != 0):
-	case s.pending == 0 && s.separator == ',' && s.at == 0:
-		s.likeTable = true
-	default:
-		s.err = s.lines.Errorf("the separator before %s is not that of the list", lines.Quote(n.digits))
-		return number{}
+	if n := len(l.cell.mark); l.cell.radix == 16 && l.cell.size == 1 && hasPrefix(text, l.cell.mark+"ffffff") {
+		if more, rest = hexByte.cut(l.data, text[n+6:]); len(more) > len(l.data) && more[len(l.data)] >= 0x80 {
+			l.extended = true
+			return more, rest
+		}
 	}
-	s.at, s.pending, s.count = end, 0, s.count+1
-	return n
+	return l.data, text
 }
 
-var (
-	// What may stand among the numbers: a cast, a comment, a key, gdb's character or count, or a note
-	// that the rest is left out.
-	aside = lines.Pattern(`(?i)^(?:\((?:byte|u?int8_t|(?:unsigned )?char)\)|/\*.*?\*/|//.*|"\d+":|'(?:\\\d{3}|\\?.)'|` +
-		`<repeats (\d{1,7}) times>|(\.\.\.|…)(?: ?\d+ more \w+)?)`)
-	// What may end a list that has no brackets: its length, a log's next field, or a cell's border.
-	remark = lines.Pattern(`^(\(\d+ \w+\)|[A-Za-z_.]+=|[|\]}]$)`)
-	suffix = lines.Pattern(`(?i)^(?:_?[ui]8|uy?|y|h)\b`)
-)
+func (l *list) repeat(text []byte) (rest []byte) {
+	l.data, rest = cutRepeats(l.data, text, l.cell.size)
+	return rest
+}
 
-// unusual takes what is no plain number. It returns one if it finds it, and whether the list goes on.
-func (s *listScanner) unusual(n number, end int) (found number, more bool) {
-	rest := s.text[s.at:]
-	switch {
-	case len(rest) == 0:
-		return found, s.nextLine()
-	case string(rest) == "+":
-		s.continued = true
-		return found, s.nextLine()
-	case rest[0] == s.closer:
-		s.at, s.closed = s.at+1, true
-		return found, false
-	case s.closer == 0 && s.count > 0 && remark().Match(rest[:min(len(rest), 40)]):
-		return found, false
-	case (rest[0] == '%' || rest[0] == '$' || rest[0] == '#') && HexRun(rest[1:]) == 2 && !s.abridged:
-		return s.take(number{digits: rest[1:3], marked: true}, s.at+3), false
-	case (rest[0] == '\'' || rest[0] == '"') && s.closer == ']': // as in Python's ['0xb', '0xb9']
-		s.at++
-		return found, true
-	case bytes.HasPrefix(rest, []byte("# ")) && s.at > 0 && s.count > 0:
-		return found, s.nextLine()
-	case bytes.HasPrefix(rest, []byte("(byte)")): // spares Java's lists the expression below
-		s.at += len("(byte)")
-		return found, true
-	case bytes.HasPrefix(rest, []byte("0o")):
-		digits := rest[2:][:HexRun(rest[2:])]
-		if value, ok := ParseDigits(digits, 8); ok {
-			return s.take(number{digits: strconv.AppendUint(nil, value, 16), marked: true}, s.at+2+len(digits)), false
-		}
-	case len(n.digits) > 0:
-		if letters := suffix().Find(s.text[end:min(len(s.text), end+5)]); letters != nil {
-			n.marked = n.marked || letters[0]|0x20 == 'h'
-			return s.take(n, end+len(letters)), false
-		}
+var repeats = Pattern(`^ <repeats (\d{1,8}) times>`)
+
+// cutRepeats spells out gdb's note that the last size bytes repeat.
+func cutRepeats(data, text []byte, size int) (more, rest []byte) {
+	if !hasPrefix(text, " <r") || len(data) < size {
+		return data, text
 	}
-	match := aside().FindSubmatch(rest[:min(len(rest), 400)])
+	match := repeats().FindSubmatch(text)
 	if match == nil {
-		s.err = s.lines.Errorf("%s is no byte of the list", lines.Quote(rest))
-		return found, false
+		return data, text
 	}
-	s.at, s.abridged = s.at+len(match[0]), s.abridged || match[2] != nil
-	if match[1] != nil {
-		s.repeats, _ = strconv.Atoi(string(match[1]))
+	count, _ := strconv.Atoi(string(match[1]))
+	if count == 0 || len(data)+count*size > MaxHalf {
+		return data, text
 	}
-	return found, true
+	return append(data, bytes.Repeat(data[len(data)-size:], count-1)...), text[len(match[0]):]
 }
 
-func (s *listScanner) nextLine() bool {
-	if !s.lines.Next() {
+// isNumbered says that the first word of each line is its number. Rows of a usual width have no word to spare.
+func isNumbered(p *place) bool {
+	if len(p.Text) > 2*maxLead || p.opener != 0 {
 		return false
 	}
-	text := s.prefix.Strip(s.lines.Text)
-	n, _ := scanNumber(text, 0)
-	if s.closer == 0 && (len(n.digits) == 0 || lines.IsPrompt(text)) && !lines.IsOmission(text) {
-		s.lines.Unread()
-		return false
+	previous, rest := Field(p.Text)
+	next, lines := p.Lines, 1
+	for ; lines < 4 && next.Next() && !isFurniture(next.Text); lines++ {
+		number, _ := Field(next.Text)
+		if !counts(previous, number) {
+			return false
+		}
+		previous = number
 	}
-	s.text, s.at, s.lineCount = text, 0, s.lineCount+1
-	return true
+	words := len(bytes.Fields(rest))
+	return lines > 1 && words > 0 && ((words+1)%4 != 0 || p.Text[len(p.Text)-len(rest)-1] == '\t')
+}
+
+// odWords is a row of od -An for words.
+var odWords = Pattern(`^(?:(?: [0-9a-f]{4}){8}|(?: [0-9a-f]{8}){4}|(?: [0-9a-f]{16}){2})$`)
+
+// isWeak says that ordinary text has such a list too, or that its tool would be an unusual one.
+// First is the text of its first line.
+func (l *list) isWeak(p *place, first []byte) bool {
+	c, sample, bracketed := l.cell, l.data[:min(len(l.data), 4096)], strings.IndexByte("[{(<", p.opener) >= 0
+	hasLetter := slices.ContainsFunc(sample, func(b byte) bool { return c.radix == 16 && (b >= 0xa0 || b&0xf > 9) })
+	hasDigit := slices.ContainsFunc(sample, func(b byte) bool { return b < 0xa0 || b&0xf <= 9 })
+	twoDigits := !slices.ContainsFunc(sample, func(b byte) bool { return b < 10 || b > 99 })
+	switch {
+	case c.format == WordsLE && c.mark == "":
+		return len(p.lead) > 0 || !odWords().Match(append([]byte(" "), first...)) || !hasPrefix(p.Raw, " ")
+	case c.format == WordsLE:
+		return len(l.data) == c.size
+	case c.mark != "":
+		return len(l.data) < 3 && !bracketed
+	case c.format == Decimal && twoDigits && (!bracketed || hasPrefix(p.lead[max(0, len(p.lead)-7):], "buffer")),
+		c.format == Hex && c.digits == 0 && !hasLetter && (len(l.data) >= 16 || l.separator != ','),
+		c.format == Hex && c.size > 1 && !hasLetter && l.separator > ' ',
+		c.format == Octal && bracketed,
+		isHash(first) && l.last == l.width && !p.Labelled && p.opener == 0 && (len(p.lead) > 0 || len(p.Text) > 0 ||
+			p.Number > len(l.data)/l.width && len(l.data) == l.width):
+		return true
+	case bracketed:
+		return len(l.data) < 2
+	}
+	return len(first) < 32 && (len(l.data) < 3 || !hasLetter || !hasDigit)
+}
+
+// looksLikeBits says that hex had only the digits 0 and 1, and not as zeros with a few flipped bits have them.
+func looksLikeBits(data []byte) bool {
+	data = data[:min(len(data), 4096)]
+	return len(bytes.Trim(data, "\x00\x01\x10\x11")) == 0 && bytes.IndexByte(data, 0x11) >= 0 &&
+		4*bytes.Count(data, []byte{0}) < 3*len(data) && bytes.Count(data, data[:1]) < len(data)
+}
+
+// readNothing reads empty brackets, and od's dump of an empty file.
+func readNothing(p *place) (value, error) {
+	if string(p.Text) == "0000000" && len(p.lead) == 0 {
+		p.Text = nil
+		return value{format: OD, weak: true}, nil
+	}
+	if (hasPrefix(p.Text, "[]") || hasPrefix(p.Text, "{}")) && (len(p.Text) == 2 || !isAlphanumeric(p.Text[2])) {
+		p.Text = p.Text[2:]
+		return value{format: Decimal, quoted: true, weak: true}, nil
+	}
+	return value{}, nil
+}
+
+func isBase64(c byte) bool { return isAlphanumeric(c) || c == '+' || c == '/' || c == '-' || c == '_' }
+
+var base64Run = func() (is [256]bool) {
+	for c := range is {
+		is[c] = isBase64(byte(c)) || c == '='
+	}
+	return is
+}()
+
+// readBase64 reads either alphabet, on one line or in lines of one width.
+func readBase64(p *place) (v value, err error) {
+	cut := func(text []byte) (word, rest []byte) {
+		n := 0
+		for n < len(text) && base64Run[text[n]] {
+			n++
+		}
+		return text[:n], text[n:]
+	}
+	named := p.Named == Base64
+	first, _ := cut(p.Text[:min(len(p.Text), maxLead)])
+	v.weak = len(first) < 16 || IsHex(first) || !looksEncoded(first)
+	standsAlone := (len(p.lead) == 0 || p.opener == '"' || p.opener == '\'') && len(first)%4 == 0 && !IsHex(first)
+	inWord := len(p.lead) > 0 && isBase64(p.lead[len(p.lead)-1])
+	if len(first) < 2 || inWord || !named && (p.Named != "" || v.weak && !standsAlone) {
+		return value{}, nil
+	}
+	text, rest := cut(p.Text)
+	width, last := len(text), len(text)
+	text, p.Text = slices.Clip(text), rest
+	for next := p.Lines; len(p.Text) == 0 && (last == width && width >= 32 || named) && next.Next(); p.Lines = next {
+		word, rest := cut(next.Text)
+		if len(word) == 0 || len(rest) > 0 && p.opener == 0 || len(word) < 12 && plainWord().Match(word) && !named {
+			break
+		}
+		if len(text) == width {
+			text = slices.Grow(text, len(word)+len(next.Rest))
+		}
+		text, last, next.Text = append(text, word...), len(word), rest
+	}
+	encoding, padded := base64.StdEncoding, text[len(text)-1] == '='
+	if bytes.IndexByte(text, '-') >= 0 || bytes.IndexByte(text, '_') >= 0 {
+		encoding = base64.URLEncoding
+	}
+	if !padded {
+		encoding = encoding.WithPadding(base64.NoPadding)
+	}
+	v.format, v.end = Base64, Open
+	if padded || last < width && p.Ended() {
+		v.end = Marked
+	}
+	if v.data, err = encoding.Strict().AppendDecode(nil, text); err != nil {
+		return v, p.Errorf("the base64 has lost or gained a character")
+	}
+	return v, nil
+}
+
+// looksEncoded tells base64 from a path or a name, which have few capitals, and from base32, which has only those.
+func looksEncoded(word []byte) bool {
+	var upper, lower int
+	for _, c := range word {
+		if 'A' <= c && c <= 'Z' {
+			upper++
+		} else if 'a' <= c && c <= 'z' {
+			lower++
+		}
+	}
+	return lower > 0 && 5*upper >= len(word) || 2*bytes.Count(word, []byte("A")) > len(word)
 }

@@ -1,17 +1,19 @@
 // Package notation reads one run of bytes from the text that a tool printed for it.
 //
-// There are no parsers for single tools. Numbers come from one tokenizer, and
-// stand in one of a few layouts: rows after offsets, plain hex, or a list.
-// String literals and base64 are the other two forms. Detect tries each on the
-// first lines and returns every reading that fits, because only the other half
-// can sometimes tell which is right.
+// A reading counts only if its bytes print again as the text: each value as its cell spells it, each offset as
+// the sum of the rows before it, and each column of text as its row. What is left over must show no bytes.
+// Every notation is tried, and every reading that counts is returned, since only the other half can tell
+// some of them apart. An end that the notation does not mark is open.
 package notation
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 
 	"wireproof/internal/hint"
-	"wireproof/mirror/paste/lines"
 )
 
 // MaxHalf is the size of the largest half, in bytes.
@@ -20,6 +22,9 @@ const MaxHalf = 1 << 30
 // ErrTooLarge says that an input passed MaxHalf.
 var ErrTooLarge = hint.With(fmt.Errorf("it holds more than 1 GiB (%d bytes), the limit for one half", MaxHalf),
 	"cut out the damaged part first; cmp says where it starts")
+
+// ErrNoBytes says that a text shows no bytes in any notation.
+var ErrNoBytes = errors.New("it looks like a dump of bytes, but is in no form that diff can read")
 
 // Format is a way to read an input. The empty one asks for detection.
 type Format string
@@ -45,27 +50,22 @@ const (
 )
 
 // Formats lists them.
-func Formats() []Format {
-	return []Format{
-		Binary, Hex, XXD, HexdumpC, Hexdump, OD, Rows, WordsLE, WordsBE,
-		Decimal, Octal, Bits, Chars, String, StringLatin1, Base64,
-	}
+var Formats = []Format{
+	Binary, Hex, XXD, HexdumpC, Hexdump, OD, Rows, WordsLE, WordsBE,
+	Decimal, Octal, Bits, Chars, String, StringLatin1, Base64,
 }
-
-// radixFormats names the values that are not hex. Characters have the radix 0.
-var radixFormats = [...]Format{0: Chars, 2: Bits, 8: Octal, 10: Decimal}
 
 // End says what a text shows of where its bytes end.
 type End int
 
 // The sorts of end.
 const (
-	// Marked is a final offset, a closing bracket or the end of a binary file.
+	// Marked is a final offset, a short last row, a closing bracket, a stated length or the end of a file.
 	Marked End = iota
-	// Unmarked is taken for the end, though a cut would look the same.
-	Unmarked
-	// Open is the end of an excerpt: more bytes may follow.
+	// Open is an end that a cut would leave too.
 	Open
+	// Cut is one after which the text says that there is more.
+	Cut
 )
 
 // Piece is bytes that a text shows without a break.
@@ -76,56 +76,85 @@ type Piece struct {
 	Repeats []byte
 }
 
-// Half is what a text holds.
-type Half struct {
+// End is the offset after the piece's last byte.
+func (p Piece) End() int64 { return p.Start + int64(len(p.Data)) }
+
+// Reading is the bytes that a text prints in one notation.
+type Reading struct {
+	Format Format
 	// Pieces has one element, or several where rows are left out.
-	Pieces []Piece
-	// HasOffsets says that the text gave the pieces' starts.
+	Pieces     []Piece
 	HasOffsets bool
 	End        End
+	// LastUnsure says that a cut may have taken digits off the last number.
+	LastUnsure bool
+	// Weak says that ordinary text reads like this too, so the reading needs the other half's support.
+	Weak bool
 	// Notes are clauses about the text, to follow its name.
-	Notes []string
-	// Around is the text beside a weakly marked value, which may as well be part of an ordinary file.
-	Around string
-}
-
-func whole(data []byte, end End) Half { return Half{Pieces: []Piece{{Data: data}}, End: end} }
-
-// Confidence says how well a reading fits.
-type Confidence int
-
-// The degrees of confidence.
-const (
-	// Likely readings are used. Where there are several, the text is ambiguous.
-	Likely Confidence = iota
-	// Doubtful ones may be ordinary text, and are used beside a half that is not.
-	Doubtful
-	// Unlikely ones are used only if they alone resemble the other half.
-	Unlikely
-)
-
-// Reading is one way to get bytes from a text.
-type Reading struct {
-	Format     Format
-	Confidence Confidence
-	// Tentative says that if Read fails, the text was something else, and is not a damaged dump.
-	Tentative bool
-	read      func(text []byte) (Half, error)
-}
-
-// Read decodes the whole text.
-func (r Reading) Read(text []byte) (Half, error) {
-	if r.Format != Binary {
-		text = lines.UTF8(text)
-	}
-	half, err := r.read(text)
-	if err == nil && len(half.Pieces[0].Data) > MaxHalf {
-		return Half{}, ErrTooLarge
-	}
-	return half, err
+	Notes  []string
+	Around Around
 }
 
 // AsBytes is the reading that decodes nothing.
-func AsBytes() Reading {
-	return Reading{Format: Binary, read: func(text []byte) (Half, error) { return whole(text, Marked), nil }}
+func AsBytes(content []byte) Reading {
+	return Reading{Format: Binary, Pieces: []Piece{{Data: content}}}
+}
+
+// Data returns the first piece's bytes.
+func (r Reading) Data() []byte { return r.Pieces[0].Data }
+
+// Equal says that two readings hold the same bytes.
+func (r Reading) Equal(other Reading) bool {
+	return slices.EqualFunc(r.Pieces, other.Pieces, func(x, y Piece) bool { return bytes.Equal(x.Data, y.Data) })
+}
+
+// Options say what is known of a text.
+type Options struct {
+	// Named is the format that the user gave, or empty.
+	Named Format
+	// Labelled says that the text begins with a label for the bytes, and goes on after them with other matter.
+	Labelled bool
+}
+
+// Read returns the readings of a cleaned text, or else why it has none.
+func Read(text []byte, o Options) ([]Reading, error) {
+	if o.Named != "" && len(bytes.TrimSpace(text)) == 0 {
+		return []Reading{{Format: o.Named, Pieces: []Piece{{}}}}, nil
+	}
+	found, err := readRows(text, o)
+	if found == nil && err == nil {
+		found, err = readWrapped(text, o)
+	}
+	for i, r := range found {
+		if len(r.Data()) > MaxHalf {
+			return nil, ErrTooLarge
+		}
+		found[i].Format, found[i].Weak = cmp.Or(o.Named, r.Format), r.Weak && o.Named == ""
+	}
+	if len(found) == 0 {
+		return nil, explain(text, err)
+	}
+	if o.Named == "" && found[0].Format == String { // a structured log puts the rows of a dump in a string
+		if rows, _ := readRows(found[0].Data(), o); rows != nil {
+			found[0].Weak = true
+			return append(rows, found[0]), nil
+		}
+	}
+	return found, nil
+}
+
+// Likely returns the readings that are not weak.
+func Likely(all []Reading) []Reading {
+	return slices.DeleteFunc(slices.Clone(all), func(r Reading) bool { return r.Weak })
+}
+
+var odNames = Pattern(`(?m)^\s*\d{7}( +\S{1,3})* +(nul|soh|stx|etx|eot|enq|ack|bel|bs|ht|nl|cr|esc|sp|del)\b`)
+
+// explain replaces an error with its cause, where that is well known.
+func explain(text []byte, err error) error {
+	if odNames().Match(text[:min(len(text), 1024)]) {
+		return hint.With(errors.New("it is the output of od -a, which drops the top bit of each byte"),
+			"dump it again with od -c or od -tx1")
+	}
+	return cmp.Or(err, ErrNoBytes)
 }
