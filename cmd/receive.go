@@ -19,7 +19,6 @@ import (
 	"wireproof/report"
 	"wireproof/report/metrics"
 	"wireproof/run"
-	"wireproof/run/http"
 )
 
 type receiveOptions struct {
@@ -113,7 +112,6 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 	}
 	server := &run.Server{End: end, Caps: o.caps, Once: o.once}
 	server.Offers = []control.Offer{fleet.Offer(server)}
-	server.HTTP = http.NewServer(server)
 	verdict, err := server.Serve(ctx, listener)
 	out.conclude(verdict)
 	return err

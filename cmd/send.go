@@ -9,7 +9,7 @@ import (
 	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
-	"wireproof/internal/tracer"
+	"wireproof/internal/trace"
 	"wireproof/run"
 )
 
@@ -39,7 +39,7 @@ func newSendCommand(out *output) *cobra.Command {
 func (o *dialOptions) send(ctx context.Context, runner fleet.Runner, end run.End, job run.Job) (*event.Summary, error) {
 	summary, err := runner.Run(ctx, end, job)
 	if err == nil && o.report != "" && ctx.Err() == nil {
-		tracer.AddRoutes(summary, func(flows []event.Flow) ([]event.TracedFlow, error) {
+		trace.AddRoutes(summary, func(flows []event.Flow) ([]event.TracedFlow, error) {
 			return runner.Routes(ctx, end, job, flows)
 		})
 	}

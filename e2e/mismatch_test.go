@@ -185,7 +185,7 @@ func TestDamageToTheControlConnectionIsEvidence(t *testing.T) {
 		sender := sendTo(t, relayTo(t, address, only(0, c[0], c[1])), "-t 0 -b 10M")
 		agree(sender, receiver, 1)
 		m := await[*event.Mismatch](sender)
-		if m.Sender.Name != name || m.Connection != 0 || m.Findings[0].Region != event.RegionControl ||
+		if m.Sender.Name != name || !m.OnControl() || m.Findings[0].Region != event.RegionControl ||
 			m.Findings[0].Kind != event.Bitflip {
 			t.Error(sender)
 		}

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"wireproof/run/http"
 	"wireproof/sender"
 )
 
@@ -17,7 +16,7 @@ func repeatIfPaused(run func() *process) (p *process) {
 		<-p.exited
 		text := strings.Join(strings.Fields(p.stdout.String()), " ")
 		timedOut := p.ProcessState.ExitCode() == 3 &&
-			(strings.Contains(text, "the likely cause is a proxy's time-out") || strings.Contains(text, http.BodyCut))
+			(strings.Contains(text, "the likely cause is a proxy's time-out") || strings.Contains(text, "a lost peer or a proxy's time-out can explain"))
 		if !timedOut || time.Since(began) < sender.ShortestTimeout {
 			break
 		}

@@ -73,7 +73,7 @@ func newTrial(number int, random *rand.Rand) *trial {
 // damaging applies the trial's fault to the rest of a stream.
 func (c *trial) damaging(to, from *net.TCPConn) error {
 	stream, buffer := inject.NewWriter(c.plan, to), make([]byte, 32<<10)
-	defer func() { c.faults.Store(stream.Faults()) }()
+	defer func() { c.faults.Add(stream.Faults()) }()
 	for {
 		_ = from.SetReadDeadline(time.Now().Add(20 * time.Millisecond))
 		n, err := from.Read(buffer)
@@ -104,7 +104,15 @@ func (c *trial) run(t *testing.T, s *soak) {
 		timeout = " --stall-timeout 2 --connect-timeout 4"
 	}
 	p := repeatIfPaused(func() *process {
-		via, stop := newRelay(t, func(int) string { return s.address }, only(c.connection, ways[0], ways[1]))
+		via, stop := newRelay(t, func(int) string { return s.address }, func(h hop) {
+			// A lost tail is damage only if it is lost again when the stream is repeated.
+			repeat := h.number > 2 && c.inData() && (c.plan.Kind == event.Truncated || c.plan.Kind == event.Dropped)
+			if repeat || h.number == c.connection {
+				h.carry(ways[0], ways[1])
+			} else {
+				h.pass()
+			}
+		})
 		defer stop()
 		p := s.send(t, via, c.flags+timeout)
 		<-p.exited
@@ -134,10 +142,10 @@ func (s *soak) injectFaults(t *testing.T) {
 			mu.Unlock()
 		}
 	})
-	s.judge(t, trials)
+	s.check(t, trials)
 }
 
-func (s *soak) judge(t *testing.T, trials []*trial) {
+func (s *soak) check(t *testing.T, trials []*trial) {
 	t.Helper()
 	verdicts, counts := s.verdictsOnceIdle(t), map[string]int{}
 	for _, c := range trials {
@@ -145,7 +153,7 @@ func (s *soak) judge(t *testing.T, trials []*trial) {
 		if c.reverse {
 			reader, other = other, reader
 		}
-		if problem := c.judge(reader, other); problem != "" {
+		if problem := c.check(reader, other); problem != "" {
 			t.Errorf("%s (%q, and %q at the other end): %s at %d of connection %d, %+v, %s",
 				problem, reader, other, c.place, *c.plan.Offset, c.connection, c.plan, c.flags)
 		}
@@ -161,14 +169,15 @@ func (s *soak) judge(t *testing.T, trials []*trial) {
 	t.Logf("faults, by place and verdict of the end that read them: %v", counts)
 }
 
-func (c *trial) judge(reader, other event.Verdict) string {
-	inData := c.connection > 0 && c.place != "handshake"
+func (c *trial) inData() bool { return c.connection > 0 && c.place != "handshake" }
+
+func (c *trial) check(reader, other event.Verdict) string {
 	switch changed := c.faults.Load() > 0; {
 	case !changed && (reader == event.Corrupt || other == event.Corrupt):
 		return "a false alarm"
 	case changed && reader == event.Intact:
 		return "a missed fault"
-	case changed && inData && (reader != event.Corrupt || other != event.Corrupt):
+	case changed && c.inData() && (reader != event.Corrupt || other != event.Corrupt):
 		return "damage to data that is not corrupt at both ends"
 	}
 	return ""

@@ -65,7 +65,7 @@ func (s *soak) injectHTTPFaults(t *testing.T) {
 		}
 		trials[number] = c
 	})
-	s.judge(t, slices.DeleteFunc(trials, func(c *trial) bool { return c == nil }))
+	s.check(t, slices.DeleteFunc(trials, func(c *trial) bool { return c == nil }))
 }
 
 // damage applies the trial's fault to one body. The offset counts from the end if it is in the trailer.

@@ -90,7 +90,6 @@ func (a *agent) drain() {
 // jobFor holds a job to the receiver's caps.
 func (a *agent) jobFor(spec jobSpec) (run.Job, error) {
 	job := spec.job()
-	job.MaxTime = cmp.Or(a.server.MaxTime, job.MaxTime)
 	return job, a.server.Permits(job.Test, cmp.Or(job.Parent, run.NewID()), spec.FileSize)
 }
 
@@ -169,7 +168,7 @@ func (r *agentRun) run(ctx context.Context) (last update, err error) {
 		}
 	}
 	if r.Results {
-		job.OnStream = func(result control.StreamResult) { last.Results = append(last.Results, result) }
+		job.OnStream = func(result run.FlowResult) { last.Results = append(last.Results, result) }
 	}
 	last.Summary, err = run.Dial(ctx, end, job)
 	release(last.Summary)

@@ -10,7 +10,6 @@ import (
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
-	"wireproof/internal/tracer"
 	"wireproof/receiver/evidence"
 	"wireproof/run"
 )
@@ -50,12 +49,11 @@ type jobSpec struct {
 	// TCP is the job's Transport, if it has one.
 	TCP                        transport.TCP `json:",omitempty"`
 	Test                       settings.Test
-	FileSize                   int               `json:",omitempty"`
-	Parent, Instance, Injected string            `json:",omitempty"`
-	Words                      []string          `json:",omitempty"`
-	Ports                      []int             `json:",omitempty"`
-	MaxTime                    settings.Duration `json:",omitempty"`
-	FastPath                   bool              `json:",omitempty"`
+	FileSize                   int      `json:",omitempty"`
+	Parent, Instance, Injected string   `json:",omitempty"`
+	Words                      []string `json:",omitempty"`
+	Ports                      []int    `json:",omitempty"`
+	FastPath                   bool     `json:",omitempty"`
 }
 
 func specOf(job run.Job) (jobSpec, error) {
@@ -71,7 +69,7 @@ func specOf(job run.Job) (jobSpec, error) {
 	return jobSpec{
 		Address: job.Address, TCP: tcp, Test: job.Test, FileSize: len(job.File),
 		Parent: job.Parent, Instance: job.Instance, Injected: job.Injected,
-		Words: job.Words, Ports: job.Ports, MaxTime: job.MaxTime, FastPath: job.FastPath,
+		Words: job.Words, Ports: job.Ports, FastPath: job.FastPath,
 	}, nil
 }
 
@@ -79,7 +77,7 @@ func specOf(job run.Job) (jobSpec, error) {
 func (s jobSpec) job() run.Job {
 	job := run.Job{
 		Address: s.Address, Test: s.Test, Parent: s.Parent, Instance: s.Instance, Injected: s.Injected,
-		Words: s.Words, Ports: s.Ports, MaxTime: s.MaxTime, FastPath: s.FastPath,
+		Words: s.Words, Ports: s.Ports, FastPath: s.FastPath,
 	}
 	if s.TCP != "" {
 		job.Transport = s.TCP
@@ -111,9 +109,9 @@ type update struct {
 	Event *packedEvent     `json:",omitempty"`
 	Fault *evidence.Packed `json:",omitempty"`
 
-	Summary *event.Summary         `json:",omitempty"`
-	Results []control.StreamResult `json:",omitempty"`
-	Failure *runFailure            `json:",omitempty"`
+	Summary *event.Summary   `json:",omitempty"`
+	Results []run.FlowResult `json:",omitempty"`
+	Failure *runFailure      `json:",omitempty"`
 }
 
 func (u update) isLast() bool { return u.Summary != nil || u.Failure != nil }
@@ -162,7 +160,7 @@ type portsRequest struct{ First, Count int }
 
 type openedTracer struct {
 	Number tracerNumber
-	Ends   tracer.Ends
+	Ends   trace.Ends
 }
 
 type probeRequest struct {

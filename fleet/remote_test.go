@@ -66,7 +66,7 @@ func TestACleanRunIsTheSameOnEveryRunner(t *testing.T) {
 		job.Test.PayloadFile, job.File = "sample", bytes.Repeat([]byte("sample"), 1000)
 		job.OnReached = func() { reached++ }
 		job.OnOpened = func(flow event.Flow) { opened = append(opened, flow.SourcePort) }
-		job.OnStream = func(result control.StreamResult) { finished = append(finished, result.SourcePort) }
+		job.OnStream = func(result run.FlowResult) { finished = append(finished, result.SourcePort) }
 		s := must(runner.Run(t.Context(), here.end("a"), job))
 		if s.Verdict != event.Intact || s.BytesVerified != 512<<10 || s.Pairs[0].Sender.Name != "a" {
 			t.Errorf("the summary is %+v", s)

@@ -7,7 +7,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
-	"wireproof/internal/tracer"
 	"wireproof/run"
 )
 
@@ -26,7 +25,7 @@ type Runner interface {
 
 // Tracer probes any flow between a runner and one receiver.
 type Tracer interface {
-	Ends() tracer.Ends
+	Ends() trace.Ends
 	// Probe sends probes from the end that sends a direction's data.
 	Probe(context.Context, event.Direction, []trace.Probe) ([]trace.Answer, error)
 	// Close returns how many messages between the two were damaged.
@@ -43,12 +42,12 @@ func (Local) Run(ctx context.Context, end run.End, job run.Job) (*event.Summary,
 
 // Routes implements Runner.
 func (Local) Routes(ctx context.Context, end run.End, job run.Job, flows []event.Flow) ([]event.TracedFlow, error) {
-	return tracer.Routes(ctx, job.Target(end.Token), flows)
+	return trace.Routes(ctx, job.Target(end.Token), flows)
 }
 
 // Trace implements Runner.
 func (Local) Trace(ctx context.Context, end run.End, job run.Job) (Tracer, error) {
-	opened, err := tracer.Open(ctx, job.Target(end.Token))
+	opened, err := trace.Open(ctx, job.Target(end.Token))
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
-	"wireproof/internal/tracer"
 	"wireproof/run"
 )
 
@@ -53,7 +52,7 @@ type remoteTracer struct {
 	opened openedTracer
 }
 
-func (t remoteTracer) Ends() tracer.Ends { return t.opened.Ends }
+func (t remoteTracer) Ends() trace.Ends { return t.opened.Ends }
 
 func (t remoteTracer) Probe(ctx context.Context, way event.Direction, probes []trace.Probe) ([]trace.Answer, error) {
 	answers, err := ask(ctx, t.node, sendProbes, probeRequest{t.opened.Number, way, probes})
@@ -125,7 +124,7 @@ func (t *tested) remember(address string, flows ...event.Flow) {
 	}
 	for _, flow := range flows {
 		t.receivers[receiverOf(flow)] = true
-		if at := (testedPath{address, flow.Direction}); flow.Connection != 0 && t.flows[at].Mismatches == 0 {
+		if at := (testedPath{address, flow.Direction}); !flow.OnControl() && t.flows[at].Mismatches == 0 {
 			t.flows[at] = flow
 		}
 	}
@@ -176,7 +175,7 @@ func (t *tracers) probe(ctx context.Context, q probeRequest) ([]trace.Answer, er
 	t.mu.Unlock()
 	if opened == nil {
 		return nil, errors.New("that tracer is closed")
-	} else if err := tracer.CheckProbes(q.Probes); err != nil {
+	} else if err := trace.CheckProbes(q.Probes); err != nil {
 		return nil, err
 	}
 	return opened.Probe(ctx, q.Direction, q.Probes)

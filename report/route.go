@@ -95,7 +95,7 @@ func (h *routeHint) step() step {
 func damagedDirections(flows []event.Flow) int {
 	directions := map[event.Direction]bool{}
 	for _, flow := range flows {
-		if flow.Connection != 0 {
+		if !flow.OnControl() {
 			directions[flow.Direction] = true
 		}
 	}
@@ -107,7 +107,7 @@ func damagedAtOnce(flows []event.Flow) (most int64) {
 	for _, latest := range flows {
 		var open int64
 		for _, flow := range flows {
-			if flow.Connection != 0 && !flow.Opened.After(latest.Opened) && !flow.Last.Before(latest.Opened) {
+			if !flow.OnControl() && !flow.Opened.After(latest.Opened) && !flow.Last.Before(latest.Opened) {
 				open++
 			}
 		}

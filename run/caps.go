@@ -7,9 +7,9 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
+	"wireproof/run/core"
 )
 
 // Caps are the largest test that a receiver takes. Zero is no cap.
@@ -69,19 +69,25 @@ func (l *load) worst() event.Verdict {
 	return l.verdict
 }
 
-func (s *Server) permits(open control.Open, outward event.Direction) error {
-	if err := check(open, outward); err != nil {
-		return err
-	}
-	return s.allow(open.Test)
+// Permits says why this receiver would not dial a test for another, with a payload file of the given size.
+func (s *Server) Permits(test settings.Test, parent string, fileSize int) error {
+	return s.permits(core.Spec{ID: parent, Test: test, FileSize: fileSize}, event.Forward)
 }
 
-// admit holds a run to the caps and to --once, and then lists what open returns under its secret.
-func (s *Server) admit(o control.Open, secret uint64, open func() *run) (finish func(*event.Summary, error), _ error) {
-	if err := s.permits(o, event.Reverse); err != nil {
+func (s *Server) permits(spec core.Spec, outward event.Direction) error {
+	if err := check(spec, outward); err != nil {
+		return err
+	}
+	return s.allow(spec.Test)
+}
+
+// admit holds a run to the caps and to --once. Unless it is refused, the caller must finish it
+// with its summary, which is then emitted, or with why it never began.
+func (s *Server) admit(spec core.Spec) (finish func(*event.Summary, error), _ error) {
+	if err := s.permits(spec, event.Reverse); err != nil {
 		return nil, err
 	}
-	release, err := s.Reserve(o.Test)
+	release, err := s.Reserve(spec.Test)
 	if err != nil {
 		return nil, err
 	}
@@ -90,30 +96,31 @@ func (s *Server) admit(o control.Open, secret uint64, open func() *run) (finish 
 	switch {
 	case s.stopping.Err() != nil:
 		err = errors.New("the receiver is shutting down")
-	case s.Once && len(s.runs) > 0:
+	case s.Once && s.open > 0:
 		err = errors.New("the receiver is busy with its one run (--once)")
-	case s.runs[secret] != nil:
-		err = errors.New("the run is open already")
 	default:
-		s.runs[secret] = open()
+		s.open++
 		s.serving.Add(1)
 		return func(summary *event.Summary, failure error) {
+			if summary != nil {
+				s.Events.Emit(summary)
+			}
 			release(summary)
-			s.dismiss(secret, failure)
+			s.dismiss(failure)
 		}, nil
 	}
 	release(nil)
 	return nil, err
 }
 
-func (s *Server) dismiss(secret uint64, failure error) {
+func (s *Server) dismiss(failure error) {
 	defer s.serving.Done()
 	if failure != nil && !s.Once {
 		s.Complain(failure)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.runs, secret)
+	s.open--
 	if s.Once {
 		s.failure = failure
 		s.stop()

@@ -175,8 +175,8 @@ func resetting(io.Writer, io.Reader) error { return io.ErrUnexpectedEOF }
 
 const packetSize = 1448
 
-// link is one direction of a path that all connections share. change may be nil.
-func link(bitsPerSecond float64, change func(packet []byte)) copier {
+// slowLink is one direction of a path that all connections share. change may be nil.
+func slowLink(bitsPerSecond float64, change func(packet []byte)) copier {
 	limiter := rate.NewLimiter(rate.Limit(bitsPerSecond/8), packetSize)
 	return transporttest.Packets(packetSize, func(packet []byte) []byte {
 		_ = limiter.WaitN(context.Background(), len(packet))

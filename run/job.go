@@ -1,8 +1,11 @@
+// Package run is one test between two processes, for either end: Dial, and Server.
+//
+// Package core has what every run has, and three carriers move its frames: stream,
+// udp and http. This package chooses among them, and joins the two ends of a
+// run over a control channel (link.go). Over HTTP, requests do that too.
 package run
 
 import (
-	"context"
-	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -10,15 +13,21 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
 	"wireproof/internal/settings"
-	"wireproof/internal/tracer"
+	"wireproof/internal/trace"
+	"wireproof/run/core"
 	"wireproof/run/udp"
 	"wireproof/sender"
 )
+
+// End is what one process brings to its runs.
+type End = core.End
+
+// FlowResult is what one data connection, or one flow of datagrams, verified.
+type FlowResult = core.FlowResult
 
 // Job is a test to run against a receiver.
 type Job struct {
@@ -45,9 +54,7 @@ type Job struct {
 	// OnOpened, if set, is called for each of the first data connections.
 	OnOpened func(event.Flow)
 	// OnStream, if set, is called for each data connection when the run has ended.
-	OnStream func(control.StreamResult)
-	// MaxTime is the --max-time of a receiver that dials for a mesh.
-	MaxTime settings.Duration
+	OnStream func(FlowResult)
 	// FastPath says that the path is known not to be slow, so senders need not begin gently.
 	FastPath bool
 	// Injected names the damage that the caller itself puts on the path.
@@ -57,11 +64,7 @@ type Job struct {
 }
 
 // NewID makes up a run id.
-func NewID() string {
-	var id [6]byte
-	_, _ = rand.Read(id[:])
-	return hex.EncodeToString(id[:])
-}
+func NewID() string { return core.NewID() }
 
 // Command is the shell line that repeats the job.
 func (j Job) Command() string { return printable.Command(slices.Concat(j.words(), j.Test.Args())...) }
@@ -77,7 +80,8 @@ func (j Job) words() []string {
 func (j Job) Dialer(token session.Token) session.Dialer {
 	dialer := session.Dialer{
 		Token: token, Transport: j.Transport, Timeout: j.Test.ConnectTimeout.Std(), First: j.Instance == "",
-		Options: transport.Options{Family: j.Test.Family(), Bind: j.Test.Bind, Device: j.Test.BindDevice},
+		Patience: j.Test.StallTimeout.Std(),
+		Options:  transport.Options{Family: j.Test.Family(), Bind: j.Test.Bind, Device: j.Test.BindDevice},
 	}
 	if dialer.Transport == nil {
 		dialer.Transport = transport.TCP(j.Address)
@@ -92,8 +96,8 @@ func (j Job) Dialer(token session.Token) session.Dialer {
 func (j Job) Pinned() bool { return j.ports() != nil }
 
 // Target is what it takes to trace the job's flows.
-func (j Job) Target(token session.Token) tracer.Target {
-	return tracer.Target{
+func (j Job) Target(token session.Token) trace.Target {
+	return trace.Target{
 		Address: j.Address, Dialer: j.Dialer(token), Instance: j.Instance, Test: j.Test, Pinned: j.Pinned(),
 	}
 }
@@ -109,59 +113,17 @@ func (j Job) ports() (ports []int) {
 	return ports
 }
 
-// Dial runs a job as the client. It emits every event but the summary, which it
-// returns. An error means that the test could not run. The end of ctx drains the run.
-func Dial(ctx context.Context, end End, job Job) (*event.Summary, error) {
-	summary, err := dialJob(ctx, end, job)
-	if summary != nil && job.Parent == "" {
-		summary.Setup = job.setup(summary)
-	}
-	return summary, err
-}
-
-func dialJob(ctx context.Context, end End, job Job) (*event.Summary, error) {
-	job.Test = job.Test.Seeded()
-	open := control.Open{
-		Run: NewID(), Parent: job.Parent, Test: job.Test, FileSize: len(job.File), Injected: job.Injected,
-		Address: job.Address, Command: job.Command(),
-		Windowed: !job.FastPath && needsWindows(job.Test), Itemised: job.OnStream != nil,
-	}
-	if err := check(open, event.Forward); err != nil {
-		return nil, err
-	}
-	if job.Permits != nil {
-		if err := job.Permits(job.Test); err != nil {
-			return nil, err
-		}
-	}
-	if job.Ports != nil && len(job.Ports) != job.Test.Connections() {
-		return nil, fmt.Errorf("%d source ports were given for %d connections", len(job.Ports), job.Test.Connections())
-	}
-	if runner, ok := job.Transport.(Runner); ok {
-		return runner.Run(ctx, end, job, open)
-	}
-	c, err := dial(ctx, end, job, open, 0)
-	if err != nil {
-		return nil, err
-	}
-	summary, err := c.test(ctx)
-	if err != nil || !job.Test.Reconnect {
-		return summary, err
-	}
-	return reconnect(ctx, end, c, summary), nil
-}
-
 // check says why this host cannot take its part in a run, in which it sends in
 // the outward direction.
-func check(open control.Open, outward event.Direction) error {
-	test, size, ids := open.Test, open.FileSize, open.Run+open.Parent
+func check(spec core.Spec, outward event.Direction) error {
+	test, size, ids := spec.Test, spec.FileSize, spec.ID+spec.Parent
 	if err := test.Validate(); err != nil {
 		return err
 	}
 	if size < 0 || settings.Size(size) > settings.MaxPayloadFile || (size > 0) != (test.PayloadFile != "") {
 		return fmt.Errorf("a payload file must have 1 byte to %v, not %d bytes", settings.MaxPayloadFile, size)
 	}
-	if _, err := hex.DecodeString(ids); err != nil || open.Run == "" || len(ids) > 64 {
+	if _, err := hex.DecodeString(ids); err != nil || spec.ID == "" || len(ids) > 64 {
 		return errors.New("the run id is malformed")
 	}
 	if slices.Contains(test.Directions(), outward) {
@@ -183,11 +145,4 @@ func CheckDescriptors(test settings.Test, ends int) error {
 	}
 	err := fmt.Errorf("%d connections need %d file descriptors, and the limit is %d", test.Connections(), need, limit)
 	return hint.With(err, "raise 'ulimit -n' or lower -P")
-}
-
-func tuning(test settings.Test) transport.Tuning {
-	return transport.Tuning{
-		Window: int(test.Window), MSS: test.MSS, Congestion: test.Congestion,
-		Nagle: test.Nagle, TrafficClass: test.TrafficClass(),
-	}
 }

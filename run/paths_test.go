@@ -23,7 +23,7 @@ func TestASlowLinkIsFilledAndKeepsItsTime(t *testing.T) {
 	for _, bitrate := range []float64{256e3, 1e6, 10e6} {
 		for _, flags := range []string{"", "-R"} {
 			inLab(t, func(l *lab) {
-				l.over(link(bitrate, nil), link(bitrate, nil))
+				l.over(slowLink(bitrate, nil), slowLink(bitrate, nil))
 				s, took := l.send(flags, event.Intact)
 				if used := float64(s.BytesVerified*8) / s.Seconds / bitrate; took > 13*time.Second || used < 0.85 {
 					l.Errorf("%g bit/s %s: took %v, and used %.2f of the link", bitrate, flags, took, used)
@@ -81,7 +81,7 @@ func TestAHeavilyDamagingPathIsCorruptSoonWithDumpsOfData(t *testing.T) {
 	} {
 		for _, flags := range []string{"", "-R"} {
 			inLab(t, func(l *lab) {
-				l.over(link(5e6, change), link(5e6, change))
+				l.over(slowLink(5e6, change), slowLink(5e6, change))
 				s, took := l.send(flags, event.Corrupt)
 				l.agrees(s)
 				ofData := func(f *evidence.Fault) bool { return f.Mismatch.Connection > 0 }
@@ -106,7 +106,7 @@ func TestAChannelThatNeverOpensIsStillEvidence(t *testing.T) {
 			return packet
 		})))
 		l.send("--stall-timeout 2", event.Corrupt)
-		if m := all[*event.Mismatch](&l.near); len(m) != 1 || m[0].Connection != 0 {
+		if m := all[*event.Mismatch](&l.near); len(m) != 1 || !m[0].OnControl() {
 			l.Errorf("%+v", m)
 		}
 	})
@@ -125,7 +125,12 @@ func TestACutStreamIsDamageOnlyIfNoTimeoutExplainsIt(t *testing.T) {
 	const flags = "-P 1 -n 200K -l 10K"
 	for _, bitrate := range []float64{1e9, 200e3} {
 		inLab(t, func(l *lab) {
-			l.only(1, withholding(link(bitrate, nil)), faithfully)
+			l.through(func(n int) (copier, copier) {
+				if n == 0 {
+					return faithfully, faithfully
+				}
+				return withholding(slowLink(bitrate, nil)), faithfully
+			})
 			l.send(flags, event.Corrupt)
 			if m := all[*event.Mismatch](&l.near)[0]; m.Findings[0].Kind != event.Truncated {
 				l.Errorf("%+v", m.Findings)
@@ -180,6 +185,71 @@ func TestASlowDiskHoldsUpNoHeartbeat(t *testing.T) {
 		l.agrees(s)
 		if s.Reasons != nil || s.Dumps != 1 || s.Seconds > 6 {
 			l.Errorf("%+v", s)
+		}
+	})
+}
+
+func TestACutThatDoesNotRecurIsALoss(t *testing.T) {
+	for _, way := range []string{"", "-R"} {
+		for _, sessions := range []int{1, 2} {
+			inLab(t, func(l *lab) {
+				l.through(func(n int) (copier, copier) {
+					if n == 0 || n > sessions {
+						return faithfully, faithfully
+					}
+					return withholding(faithfully), withholding(faithfully)
+				})
+				s, _ := l.send("-P 4 -n 800K -l 10K "+way, event.Incomplete)
+				l.agrees(s)
+				if !mentions(s.Reasons, "without its last 5,000 bytes") || s.BytesVerified >= s.BytesSent {
+					l.Errorf("%q, %d cut: %+v", way, sessions, s)
+				}
+			})
+		}
+	}
+}
+
+func TestARareCutRecursAmongShortConnections(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.through(func(n int) (copier, copier) {
+			if n%50 == 10 {
+				return withholding(faithfully), faithfully
+			}
+			return faithfully, faithfully
+		})
+		l.send("-P 1 -b 100M --shape churn", event.Corrupt)
+	})
+}
+
+func TestBytesDroppedFromTheControlStreamHoldNoRunUp(t *testing.T) {
+	dropping := func(to io.Writer, from io.Reader) error {
+		_, _ = io.CopyN(io.Discard, from, 8)
+		return faithfully(to, from)
+	}
+	for at := int64(0); at < 9000; at += 397 {
+		for _, ways := range [][2]copier{{after(at, dropping), faithfully}, {faithfully, after(at, dropping)}} {
+			inLab(t, func(l *lab) {
+				l.only(0, ways[0], ways[1])
+				began := time.Now()
+				s, err := l.dial(l.Context(), l.job("-P 1 -t 1 -b 1M --stall-timeout 1"))
+				if took := time.Since(began); took > 6*time.Second {
+					l.Errorf("at %d: took %v: %v, %+v", at, took, err, s)
+				}
+			})
+		}
+	}
+}
+
+func TestAHandshakeThatAlwaysLosesBytesIsGivenUpSoon(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.over(after(20, func(to io.Writer, from io.Reader) error {
+			_, _ = io.CopyN(io.Discard, from, 8)
+			return faithfully(to, from)
+		}), faithfully)
+		began := time.Now()
+		_, err := l.dial(l.Context(), l.job("--stall-timeout 1"))
+		if took := time.Since(began); err == nil || took > 7*time.Second {
+			l.Errorf("after %v: %v", took, err)
 		}
 	})
 }

@@ -5,15 +5,9 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
+	"wireproof/run/core"
 	"wireproof/run/result"
-)
-
-const (
-	redialPause = 500 * time.Millisecond
-	// maxGaps bounds a summary. Later gaps lengthen the last one listed.
-	maxGaps = 10_000
 )
 
 // reconnection goes on with a run that lost something, as one client after another.
@@ -23,28 +17,26 @@ type reconnection struct {
 	first, latest *client
 	began         time.Time
 	totals        result.Totals
-	gaps          []event.Gap
+	gaps          core.Gaps
 }
 
 // reconnect returns the summary of the first client and all that follow it.
 func reconnect(ctx context.Context, end End, first *client, summary *event.Summary) *event.Summary {
-	r := &reconnection{end: end, first: first, latest: first, began: first.state.snapshot().began}
+	r := &reconnection{end: end, first: first, latest: first, began: first.Snapshot().Began}
 	r.totals.AddRun(summary)
-	for r.latest.state.hasLost() && (first.Test.OnMismatch != settings.Abort || summary.Mismatches == 0) {
-		now := r.latest.state.snapshot()
-		gap := event.Gap{From: now.lastGood.UTC(), Reason: now.reasons()[0]}
-		summary = r.redial(ctx, &gap)
-		r.addGap(gap)
-		if summary == nil {
+	for r.latest.HasLost() && (first.Test.OnMismatch != settings.Abort || summary.Mismatches == 0) {
+		now := r.latest.Snapshot()
+		r.gaps.Begin(now.LastGood, now.Reasons()[0], first)
+		if summary = r.redial(ctx); summary == nil {
 			break
 		}
 		// The gaps have the later reasons.
 		summary.Reasons = nil
 		r.totals.AddRun(summary)
 	}
-	total := first.label(r.totals.Summary())
-	if r.gaps != nil {
-		total.Gaps, total.Seconds = r.gaps, time.Since(r.began).Seconds()
+	total := first.Label(r.totals.Summary())
+	if total.Gaps = r.gaps.List(); total.Gaps != nil {
+		total.Seconds = time.Since(r.began).Seconds()
 	}
 	return total
 }
@@ -65,48 +57,45 @@ func (r *reconnection) remaining() (rest settings.Test, more bool) {
 }
 
 // redial returns the summary of the next client that gets going, or nil if the test ends first.
-func (r *reconnection) redial(ctx context.Context, gap *event.Gap) *event.Summary {
+func (r *reconnection) redial(ctx context.Context) *event.Summary {
 	dialling, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if limit := r.first.Test.Limit(); limit > 0 {
-		defer time.AfterFunc(time.Until(r.began.Add(limit)), cancel).Stop()
-	}
-	open, end := r.latest.Open, r.end
-	end.Events = r.asOneRun(gap)
-	for cause, told := gap.Reason, ""; ; {
-		if _, more := r.remaining(); !more || dialling.Err() != nil {
-			return nil
-		}
-		if cause != told {
-			r.first.events.Emit(&event.Notice{Message: Redialling(cause)})
-		}
+	defer r.atLimit(cancel)()
+	spec, end := r.latest.Spec, r.end
+	end.Events = r.asOneRun()
+	for _, more := r.remaining(); more; {
 		select {
 		case <-dialling.Done():
-		case <-time.After(redialPause):
+		case <-time.After(core.RedialPause):
 		}
-		var more bool
-		open.Test, more = r.remaining()
-		if !more {
-			return nil
+		if spec.Test, more = r.remaining(); !more || dialling.Err() != nil {
+			break
 		}
-		open.Reconnects++
-		summary, err := r.try(ctx, dialling, end, open)
+		spec.Reconnects++
+		c, err := dial(dialling, end, r.first.job, spec)
 		if err == nil {
-			return summary
+			var summary *event.Summary
+			if summary, err = r.test(ctx, c); err == nil {
+				return summary
+			}
 		}
-		cause, told = err.Error(), cause
+		r.gaps.Begin(time.Now(), err.Error(), r.first)
 	}
+	return nil
 }
 
-func (r *reconnection) try(ctx, dialling context.Context, end End, open control.Open) (*event.Summary, error) {
-	c, err := dial(dialling, end, r.first.job, open, r.latest.connector.numbered.Load())
-	if err != nil {
-		return nil, err
-	}
+// atLimit has stop called when the whole test's time is up, unless the result is called first.
+func (r *reconnection) atLimit(stop func()) (cancel func() bool) {
 	if limit := r.first.Test.Limit(); limit > 0 {
-		// The dial has used up some of the time.
-		defer time.AfterFunc(time.Until(r.began.Add(limit)), c.state.stop).Stop()
+		return time.AfterFunc(time.Until(r.began.Add(limit)), stop).Stop
 	}
+	return func() bool { return false }
+}
+
+func (r *reconnection) test(ctx context.Context, c *client) (*event.Summary, error) {
+	c.NumberAfter(r.latest.Ledger)
+	// The dial has used up some of the time.
+	defer r.atLimit(c.Stop)()
 	summary, err := c.test(ctx)
 	if err == nil {
 		r.latest = c
@@ -115,29 +104,17 @@ func (r *reconnection) try(ctx, dialling context.Context, end End, open control.
 }
 
 // asOneRun makes a later client's events part of the first one's run, and ends the gap when it starts.
-func (r *reconnection) asOneRun(gap *event.Gap) event.Sink {
+func (r *reconnection) asOneRun() event.Sink {
+	var resumed time.Duration
 	return event.SinkFunc(func(e event.Event) {
 		switch e := e.(type) {
 		case *event.Start:
-			gap.To = e.Time
+			resumed = time.Since(r.began)
+			r.gaps.End()
 			return
 		case *event.Interval:
-			e.Elapsed += gap.To.Sub(r.began).Seconds()
+			e.Elapsed += resumed.Seconds()
 		}
 		r.end.Events.Emit(e)
 	})
 }
-
-func (r *reconnection) addGap(gap event.Gap) {
-	if gap.To.IsZero() {
-		gap.To = time.Now().UTC()
-	}
-	if len(r.gaps) < maxGaps {
-		r.gaps = append(r.gaps, gap)
-	} else {
-		r.gaps[maxGaps-1].To = gap.To
-	}
-}
-
-// Redialling is the notice of --reconnect.
-func Redialling(cause string) string { return cause + "; dialling again" }

@@ -2,11 +2,13 @@ package run
 
 import (
 	"context"
+	"io"
+	"strings"
 	"testing"
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
+	"wireproof/internal/frame/wire"
 )
 
 func TestACleanRunIsIntactAndItsIntervalsAddUp(t *testing.T) {
@@ -28,8 +30,8 @@ func TestACleanRunIsIntactAndItsIntervalsAddUp(t *testing.T) {
 func TestEachStreamIsItemised(t *testing.T) {
 	inLab(t, func(l *lab) {
 		l.only(1, after(5000, flipping), faithfully)
-		job, streams, sum := l.job("-P 1 --bidir -n 400K -l 10K --on-mismatch continue"), 0, control.StreamResult{}
-		job.OnStream = func(r control.StreamResult) {
+		job, streams, sum := l.job("-P 1 --bidir -n 400K -l 10K --on-mismatch continue"), 0, FlowResult{}
+		job.OnStream = func(r FlowResult) {
 			streams++
 			sum.BytesVerified, sum.Mismatches = sum.BytesVerified+r.BytesVerified, sum.Mismatches+r.Mismatches
 		}
@@ -124,26 +126,44 @@ func TestReconnectRunsItsFullTimeAndListsEachGap(t *testing.T) {
 	})
 }
 
+// flippingPayload flips a bit at a place in a stream's first frame.
+func flippingPayload(at int64) copier {
+	return func(to io.Writer, from io.Reader) error {
+		var seen []byte
+		for b := make([]byte, 1); !wire.HasMagic(seen); seen = append(seen[max(0, len(seen)-7):], b[0]) {
+			if _, err := io.ReadFull(from, b); err != nil {
+				return faithfully(to, from)
+			}
+			_, _ = to.Write(b)
+		}
+		return after(wire.HeaderSize+at, flipping)(to, from)
+	}
+}
+
 func TestRetries(t *testing.T) {
 	for _, way := range []string{"", "-R"} {
-		flags := "-P 1 -n 40K -l 10K --on-mismatch retry --retries 2 " + way
-		damaging := func(l *lab, connections int) {
-			l.through(func(n int) (copier, copier) {
-				if n == 0 || n > connections {
-					return faithfully, faithfully
-				}
-				return after(5000, flipping), after(5000, flipping)
-			})
-		}
-		for connections, want := range map[int]event.Retries{1: {Recovered: 1}, 3: {Failed: 1}} {
+		for _, c := range []struct {
+			// places has where each connection in turn is damaged.
+			places []int64
+			want   event.Retries
+		}{
+			{[]int64{500}, event.Retries{Recovered: 1}},
+			{[]int64{500, 600, 700}, event.Retries{Failed: 1}},
+			{[]int64{500, 500, 500}, event.Retries{Failed: 1, ContentDependent: 1}},
+		} {
 			inLab(t, func(l *lab) {
-				damaging(l, connections)
-				s, _ := l.send(flags, event.Corrupt)
-				// Handshakes differ in length, so the same place may or may not be struck again.
-				s.Retries.ContentDependent = 0
+				l.through(func(n int) (copier, copier) {
+					if n == 0 || n > len(c.places) {
+						return faithfully, faithfully
+					}
+					return flippingPayload(c.places[n-1]), flippingPayload(c.places[n-1])
+				})
+				s, _ := l.send("-P 1 -n 40K -l 10K --on-mismatch retry --retries 2 "+way, event.Corrupt)
 				l.agrees(s)
-				if *s.Retries != want || s.Mismatches != int64(connections) {
-					l.Errorf("%q, %d damaged: %+v and %d mismatches", way, connections, s.Retries, s.Mismatches)
+				last := all[*event.Mismatch](&l.near)[len(c.places)-1]
+				if *s.Retries != c.want || s.Mismatches != int64(len(c.places)) ||
+					mentions(last.Notes, "depends on the content") != (c.want.ContentDependent > 0) {
+					l.Errorf("%q, %v: %+v, %d mismatches, %q", way, c.places, s.Retries, s.Mismatches, last.Notes)
 				}
 			})
 		}
@@ -152,7 +172,7 @@ func TestRetries(t *testing.T) {
 
 func TestRetriesStopSoonAfterTheRun(t *testing.T) {
 	inLab(t, func(l *lab) {
-		damaging := link(1e6, func(packet []byte) {
+		damaging := slowLink(1e6, func(packet []byte) {
 			if len(packet) == packetSize {
 				packet[700]++
 			}
@@ -164,8 +184,26 @@ func TestRetriesStopSoonAfterTheRun(t *testing.T) {
 			return damaging, faithfully
 		})
 		s, took := l.send("-P 4 -t 2 -l 16K --on-mismatch retry --retries 100", event.Corrupt)
-		if s.Retries.Unfinished == 0 || took > 3*time.Second+2*retryGrace {
+		if s.Retries.Unfinished == 0 || took > 3*time.Second+10*time.Second {
 			l.Errorf("after %v: %+v", took, s.Retries)
 		}
 	})
+}
+
+func TestTheOtherDirectionIsUntested(t *testing.T) {
+	for flags, want := range map[string]string{"": "reverse", "-R": "forward", "--bidir": ""} {
+		inLab(t, func(l *lab) {
+			s, _ := l.send("-P 1 -n 1K --ignore-discarded "+flags, event.Intact)
+			var got string
+			for _, untested := range s.Untested {
+				got += string(untested.Kind)
+				if strings.Contains(untested.Command, "-R") != (flags == "") {
+					l.Errorf("%q: %s", flags, untested.Command)
+				}
+			}
+			if got != want {
+				l.Errorf("%q: %+v", flags, s.Untested)
+			}
+		})
+	}
 }

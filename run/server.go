@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,8 +15,10 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
-	"wireproof/internal/settings"
-	"wireproof/internal/tracer"
+	"wireproof/internal/trace"
+	"wireproof/run/core"
+	"wireproof/run/http"
+	"wireproof/run/stream"
 	"wireproof/run/udp"
 )
 
@@ -27,8 +30,6 @@ type Server struct {
 	Once bool
 	// Offers are what it serves besides runs and tracing.
 	Offers []control.Offer
-	// HTTP, if set, takes the connections that speak HTTP.
-	HTTP HTTPServer
 	// OnStart, if set, is called once ServeMesh may be.
 	OnStart func(instance string)
 
@@ -42,8 +43,10 @@ type Server struct {
 	complaints *rate.Limiter
 	load       load
 
-	mu      sync.Mutex
-	runs    map[uint64]*run
+	mu sync.Mutex
+	// open counts the runs, and streams has the carrier of each by its channel's secret.
+	open    int
+	streams map[uint64]*stream.Carrier
 	serving sync.WaitGroup
 	failure error
 }
@@ -52,32 +55,29 @@ type Server struct {
 // drains them, closes the listener and returns their worst verdict, which is
 // empty if there were none. Only with Once is a run's failure an error.
 func (s *Server) Serve(ctx context.Context, listener transport.Listener) (event.Verdict, error) {
-	s.instance, s.runs, s.complaints = NewID(), map[uint64]*run{}, rate.NewLimiter(rate.Every(10*time.Second), 10)
-	s.listener = listener
+	s.instance, s.complaints = NewID(), rate.NewLimiter(rate.Every(10*time.Second), 10)
+	s.listener, s.streams = listener, map[uint64]*stream.Carrier{}
 	if address := transport.AddrPort(listener.Addr()); address.IsValid() {
 		s.port = udp.Listen(address, transport.Device(listener))
 		defer s.port.Close()
 	}
 	s.stopping, s.stop = context.WithCancel(ctx)
 	defer s.stop()
+	requests := http.NewServer(http.Receiver{End: s.End, Stopping: s.stopping, Admit: s.admit, Complain: s.Complain})
 	context.AfterFunc(s.stopping, func() {
 		// Once this holds the lock, admit has either counted a run or will refuse it.
 		s.mu.Lock()
-		open := len(s.runs) > 0
+		open := s.open > 0
 		s.mu.Unlock()
 		if open {
 			// A run that is draining may yet open connections.
 			s.serving.Wait()
 		}
 		_ = listener.Close()
-		if s.HTTP != nil {
-			s.HTTP.Close()
-		}
+		requests.Close()
 	})
 	acceptor := session.Acceptor[control.Request]{Token: s.Token, Handle: s.handle, Complain: s.Complain}
-	if s.HTTP != nil {
-		acceptor.HTTP = s.HTTP.ServeConn
-	}
+	acceptor.HTTP = requests.ServeConn
 	if s.OnStart != nil {
 		s.OnStart(s.instance)
 	}
@@ -112,16 +112,12 @@ func (s *Server) handle(conn *session.Conn, request *control.Request) {
 
 func (s *Server) join(conn *session.Conn, request *control.Request) error {
 	s.mu.Lock()
-	r := s.runs[request.Secret]
+	streams := s.streams[request.Secret]
 	s.mu.Unlock()
-	if r == nil {
+	if streams == nil {
 		return errors.New("its run is not open at this receiver; is there a load balancer in between?")
 	}
-	if err := transport.Tune(conn.Conn, tuning(r.Test)); err != nil {
-		return err
-	}
-	join := request.Join
-	return r.streams.offer(join, r.newSocket(join.ID, conn, join.Socket), &control.Reply{Instance: s.instance})
+	return streams.Join(conn, request.Join, &control.Reply{Instance: s.instance})
 }
 
 // serveChannel waits for a proposal, and carries it out or refuses it.
@@ -131,15 +127,8 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 	defer channel.Abort()
 	tcp, _ := s.listener.(syscall.Conn)
 	offers := append([]control.Offer{
-		control.Running.Offer(func(_ context.Context, c *control.Channel, open control.Open, accept func(control.Greeting)) error {
-			hosts := newHosts(s.End, conn.Conn, event.Listener)
-			hosts.peer = open.Dialer
-			return s.serveRun(setup{
-				End: s.End, open: open, role: event.Listener, hosts: hosts,
-				conn: conn, channel: channel, secret: request.Secret, port: s.port, maxTime: s.MaxTime,
-			}, accept)
-		}),
-		tracer.Receiver{TCP: tcp, UDP: s.port.Socket(), Once: s.Once}.Offer(),
+		running.Offer(s.serveRun),
+		trace.Receiver{TCP: tcp, UDP: s.port.Socket(), Once: s.Once}.Offer(),
 	}, s.Offers...)
 	err := channel.Serve(s.stopping, offers...)
 	if _, lost := errors.AsType[*control.Loss](err); lost {
@@ -151,36 +140,44 @@ func (s *Server) serveChannel(conn *session.Conn, request *control.Request) {
 	}
 }
 
-// Permits says why this receiver would not dial a test for another, with a payload file of the given size.
-func (s *Server) Permits(test settings.Test, parent string, fileSize int) error {
-	return s.permits(control.Open{Run: parent, Test: test, FileSize: fileSize}, event.Forward)
-}
-
 // serveRun takes a run to its summary. It returns an error only to refuse.
-func (s *Server) serveRun(with setup, accept func(control.Greeting)) error {
-	var r *run
-	finish, err := s.admit(with.open, with.secret, func() *run {
-		r = newRun(with)
-		r.resend = r.askToResend
-		return r
-	})
+func (s *Server) serveRun(ctx context.Context, c *control.Channel, spec core.Spec, accept func(core.Greeting)) error {
+	finish, err := s.admit(spec)
 	if err != nil {
 		return err
 	}
-	accept(r.hosts.self)
-	r.start(s.stopping)
-	r.state.await(r.state.peerFinished)
-	r.finalise()
-	r.state.await(r.state.peerFinal)
-	summary, err := r.conclude()
-	if err == nil && !r.state.begun.isOpen() && summary.Mismatches == 0 {
-		summary, err = nil, errors.New(summary.Reasons[0])
+	r := core.New(s.End, spec, core.NewLocal(s.End, c.Conn.Conn, event.Listener), nil, transport.Describe(c.Conn.Conn))
+	l := newLink(r, r.AddPeer(spec.Dialer), c)
+	streams, datagrams := l.carrierConfigs(s.Token)
+	if l.datagrams = udp.NewListener(datagrams, s.port); !spec.Test.UDP {
+		l.streams = stream.Listen(streams)
+		defer s.takeJoins(c.Secret, l.streams)()
 	}
-	if err != nil {
-		err = fmt.Errorf("a run from %v never began: %w", r.hosts.peer.Host.Node, err)
+	file.Handle(c, spec.FileSize, r.Payloads.SetFile)
+	begin := sync.OnceFunc(r.Begin)
+	beginning.Handle(c, func(control.None) { begin() })
+	accept(r.Local.Greeting)
+	l.start(ctx)
+	l.Await(r.Connected, func(now core.Snapshot) bool { return now.Theirs.Finished })
+	l.finalise()
+	l.awaitPeerFinal()
+	summary := l.conclude()
+	if now := r.Snapshot(); now.Began.IsZero() && summary.Mismatches == 0 {
+		finish(nil, fmt.Errorf("a run from %v never began: %s", l.peer.Node(), cmp.Or(now.Failure(), summary.Reasons[0])))
 	} else {
-		r.events.Emit(summary)
+		finish(summary, nil)
 	}
-	finish(summary, err)
 	return nil
+}
+
+// takeJoins lets connections join a channel, until the result is called.
+func (s *Server) takeJoins(secret uint64, streams *stream.Carrier) (stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.streams[secret] = streams
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.streams, secret)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"syscall"
 
@@ -33,8 +34,9 @@ type lender struct {
 	failure error
 }
 
-func newLender(mode settings.WriteMode, conn transport.Conn, pool *Pool) (w writer, err error) {
-	raw, ok := transport.Raw(conn)
+func newLender(mode settings.WriteMode, conn io.Writer, pool *Pool) (w writer, err error) {
+	socket, _ := conn.(transport.Conn)
+	raw, ok := transport.Raw(socket)
 	if !ok {
 		return nil, fmt.Errorf("--write %s needs a plain socket", mode)
 	}

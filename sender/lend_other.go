@@ -4,8 +4,8 @@ package sender
 
 import (
 	"errors"
+	"io"
 
-	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 )
 
@@ -22,4 +22,4 @@ func (*pages) Close() error { return nil }
 
 func canLend(settings.WriteMode) error { return errNeedsLinux }
 
-func newLender(settings.WriteMode, transport.Conn, *Pool) (writer, error) { return nil, errNeedsLinux }
+func newLender(settings.WriteMode, io.Writer, *Pool) (writer, error) { return nil, errNeedsLinux }

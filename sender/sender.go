@@ -11,6 +11,7 @@ import (
 	"io"
 	"time"
 
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/transport"
@@ -20,14 +21,12 @@ import (
 
 // Config describes what one connection sends.
 type Config struct {
-	Format     wire.Format
-	Connection uint32
+	frame.Stream
 	// First is the place of the first frame.
 	First wire.Mark
 	// Bytes is how much payload to send, unless the context ends first.
 	Bytes int64
 
-	Source payload.Source
 	// Pool is set for the modes that lend pages.
 	Pool    *Pool
 	Pacer   *Pacer
@@ -39,6 +38,8 @@ type Config struct {
 	Shape     settings.Shape
 	Mode      settings.WriteMode
 	WriteSize int
+	// Cede, if set, is asked before each batch how many of the bytes that are left need not be sent after all.
+	Cede func(left int64) int64
 	// AfterBatch, if set, is called after each batch of frames.
 	AfterBatch func()
 }
@@ -55,9 +56,9 @@ type sending struct {
 }
 
 // Send writes frames until Bytes are sent or ctx ends, then the trailer, and
-// half-closes. It returns the place of the trailer.
-func Send(ctx context.Context, conn transport.Conn, stream Config, progress *Progress) (wire.Mark, error) {
-	w, err := newWriter(stream.Mode, conn, stream.Pool)
+// half-closes what is a connection. It returns the place of the trailer.
+func Send(ctx context.Context, to io.Writer, stream Config, progress *Progress) (wire.Mark, error) {
+	w, err := newWriter(stream.Mode, to, stream.Pool)
 	if err != nil {
 		return wire.Mark{}, err
 	}
@@ -69,12 +70,14 @@ func Send(ctx context.Context, conn transport.Conn, stream Config, progress *Pro
 		}
 	}
 	s.Format.PutHeader(s.header[:], wire.Header{Mark: s.next})
-	if err := s.emit(conn, s.header[:]); err != nil {
+	if err := s.emit(to, s.header[:]); err != nil {
 		return s.next, err
 	}
 	progress.Closed.Store(true)
-	if err := conn.CloseWrite(); err != nil {
-		return s.next, err
+	if conn, ok := to.(transport.Conn); ok {
+		if err := conn.CloseWrite(); err != nil {
+			return s.next, err
+		}
 	}
 	copied, err := w.settle()
 	progress.Copied.Store(copied)
@@ -94,6 +97,11 @@ func newSending(ctx context.Context, stream Config, w writer, progress *Progress
 }
 
 func (s *sending) sendBatch(ctx context.Context) error {
+	if s.Cede != nil {
+		if s.Bytes -= s.Cede(s.Bytes); s.Bytes == 0 {
+			return nil
+		}
+	}
 	s.shaper.awaitTurn()
 	room := min(s.Window.await(ctx, s.next.Offset), int64(s.Buffers.Size))
 	length := s.Format.Length
@@ -132,21 +140,19 @@ func (s *sending) sendFresh(bytes, each int) error {
 	defer s.Buffers.Return(buffer)
 	for bytes > 0 {
 		length := min(bytes, each)
-		frame := (*buffer)[filled : filled+s.Format.FrameSize(length)]
-		s.Source.Fill(frame[wire.HeaderSize:][:length], payload.PlaceOf(s.Connection, s.next))
-		s.Format.Seal(frame, s.next, length)
+		s.Fill((*buffer)[filled:], s.next, length)
 		s.next = s.Format.After(s.next, length)
-		filled, bytes = filled+len(frame), bytes-length
+		filled, bytes = filled+s.Format.FrameSize(length), bytes-length
 	}
 	return s.emit(s.writer, (*buffer)[:filled])
 }
 
 func (s *sending) sendInPlace(length, _ int) error {
-	frame := s.generator.Lend(length, payload.PlaceOf(s.Connection, s.next))
-	defer frame.Return()
-	s.Format.Seal(frame.Bytes, s.next, length)
+	lent := s.generator.Lend(length, payload.PlaceOf(s.Connection, s.next))
+	defer lent.Return()
+	s.Format.Seal(lent.Bytes, s.next, length)
 	s.next = s.Format.After(s.next, length)
-	return s.emit(s.writer, frame.Bytes)
+	return s.emit(s.writer, lent.Bytes)
 }
 
 func (s *sending) sendPooled(bytes, each int) error {

@@ -10,11 +10,11 @@ import (
 
 	"go.uber.org/goleak"
 
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
-	"wireproof/receiver"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -44,12 +44,11 @@ func newStream(t *testing.T, mode settings.WriteMode, shape settings.Shape) Conf
 	}
 	format := wire.Format{Key: 9, Checksum: wire.XXH3, Mirror: true, Length: 40_000}
 	s := Config{
-		Format:     format,
-		Connection: 2,
-		Buffers:    &wire.Buffers{Size: 2 * format.FrameSize(format.Length)},
-		Turn:       1 << 20,
-		Shape:      shape,
-		Mode:       mode,
+		Stream:  frame.Stream{Format: format, Connection: 2},
+		Buffers: &wire.Buffers{Size: 2 * format.FrameSize(format.Length)},
+		Turn:    1 << 20,
+		Shape:   shape,
+		Mode:    mode,
 	}
 	s.Source = payload.NewGenerator(payload.Mixed, 1, format.Length, nil)
 	if mode.LendsPages() {
@@ -74,7 +73,7 @@ func TestEveryModeSendsWhatItsSourceRebuilds(t *testing.T) {
 				_, err := Send(t.Context(), near, stream, progress)
 				sent <- errors.Join(err, AwaitClose(near))
 			}()
-			reader := receiver.NewReader(far, stream.Format, wire.Mark{}, stream.Buffers, stream.Turn)
+			reader := frame.NewReader(far, stream.Format, wire.Mark{}, stream.Buffers, stream.Turn)
 			var verified int64
 			for frame, damage, err := reader.Next(); !errors.Is(err, io.EOF); frame, damage, err = reader.Next() {
 				rebuilt := make([]byte, len(frame.Payload))

@@ -6,7 +6,6 @@ import (
 	"net"
 	"sync"
 
-	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 )
 
@@ -46,7 +45,7 @@ var fastest = sync.OnceValue(func() settings.WriteMode {
 	return settings.Sendfile
 })
 
-func newWriter(mode settings.WriteMode, conn transport.Conn, pool *Pool) (writer, error) {
+func newWriter(mode settings.WriteMode, conn io.Writer, pool *Pool) (writer, error) {
 	switch mode {
 	case settings.Write:
 		return plainWriter{conn}, nil
@@ -58,7 +57,7 @@ func newWriter(mode settings.WriteMode, conn transport.Conn, pool *Pool) (writer
 }
 
 type plainWriter struct {
-	conn transport.Conn
+	conn io.Writer
 }
 
 func (w plainWriter) Write(data []byte) (int, error) { return w.conn.Write(data) }

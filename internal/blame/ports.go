@@ -33,7 +33,7 @@ func Hits(s *event.Summary, span time.Duration) FlowHits {
 	var listed int64
 	for _, flow := range s.Flows {
 		listed += flow.Mismatches
-		if flow.Connection == 0 || flow.Mismatches == 0 {
+		if flow.OnControl() || flow.Mismatches == 0 {
 			continue
 		}
 		hits.Connections++

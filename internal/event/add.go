@@ -26,6 +26,7 @@ func SumKnown(a, b *int64) *int64 {
 func (h *Host) Add(later Host) {
 	h.MSS = max(h.MSS, later.MSS)
 	h.Retransmissions = SumKnown(h.Retransmissions, later.Retransmissions)
+	h.UDPChecksumErrors += later.UDPChecksumErrors
 	h.TCPChecksumErrors = SumKnown(h.TCPChecksumErrors, later.TCPChecksumErrors)
 	h.NICErrors = slices.Clone(h.NICErrors)
 	for _, counter := range later.NICErrors {

@@ -18,6 +18,8 @@ type Host struct {
 	Driver    string    `json:"driver,omitempty"`
 	MTU       int       `json:"mtu,omitempty"`
 	Offloads  []Offload `json:"offloads,omitempty"`
+	// Tunnel says that Interface wraps its packets in others, or lies on one that does.
+	Tunnel bool `json:"tunnel,omitempty"`
 	// Lower lists the interfaces below Interface, down to the real NICs.
 	Lower []Interface `json:"lower,omitempty"`
 	// MSS is the largest, and Retransmissions the sum, over the run's connections.
@@ -27,6 +29,8 @@ type Host struct {
 	// during the run.
 	TCPChecksumErrors *int64    `json:"tcp_checksum_errors,omitempty"`
 	NICErrors         []Counter `json:"nic_errors,omitempty"`
+	// UDPChecksumErrors is the same for UDP, where there is a tunnel whose outer packets they may be.
+	UDPChecksumErrors int64 `json:"udp_checksum_errors,omitempty"`
 }
 
 // Interface is a network interface that carries another's traffic: a bridge's port, a bond's member, a VLAN's parent.
@@ -66,6 +70,9 @@ type Flow struct {
 	Last       time.Time `json:"last_mismatch"`
 	Mismatches int64     `json:"mismatches"`
 }
+
+// OnControl says that it is the control connection.
+func (f Flow) OnControl() bool { return f.Connection == ControlConnection }
 
 // Socket is one end's view of a connection. Behind NAT, one end's Remote is
 // not the other's Local.

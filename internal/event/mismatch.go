@@ -14,7 +14,7 @@ type Mismatch struct {
 	Frame      uint64 `json:"frame"`
 	// Attempt is 0 for the first sending of a frame.
 	Attempt int `json:"attempt"`
-	// Segment numbers the segments that TCP discarded on the connection, from 1. Other mismatches have none.
+	// Segment tells apart the mismatches of a connection that its frames do not: discarded segments, and bad TLS records.
 	Segment int64 `json:"segment,omitempty"`
 	// Frames counts the frames in a row that this damage covers, usually 1.
 	Frames int64 `json:"frames"`
@@ -33,8 +33,10 @@ type Mismatch struct {
 	Rechecksummed bool `json:"rechecksummed,omitempty"`
 	// Request is the number of the HTTP request, which ends its URL.
 	Request uint64 `json:"request,omitempty"`
-	// TLSError is set for damage that TLS found. There are then no halves, and Frame serves only to make the ID unique.
+	// TLSError is set for damage that TLS found. There are then no halves.
 	TLSError string `json:"tls_error,omitempty"`
+	// CodingError is set for a compressed HTTP body that failed its own check. There are then no halves.
+	CodingError string `json:"coding_error,omitempty"`
 
 	Checksum           string `json:"checksum"`
 	ChecksumRead       Hex64  `json:"checksum_read"`
@@ -75,6 +77,15 @@ type Mismatch struct {
 
 // Name implements Event.
 func (*Mismatch) Name() string { return "mismatch" }
+
+// ControlConnection is the number of a run's control connection, and of HTTP requests that hold no frames.
+const ControlConnection = 0
+
+// OnControl says that the damage was to wireproof's own messages, and not to the test's data.
+func (m *Mismatch) OnControl() bool { return m.Connection == ControlConnection }
+
+// HoldsBytes is false for damage that only a check or a counter showed, and that so has no halves.
+func (m *Mismatch) HoldsBytes() bool { return m.TLSError == "" && m.CodingError == "" && !m.Counted }
 
 // Count is how many mismatches m stands for. A saved event may lack Frames.
 func (m *Mismatch) Count() int64 { return max(1, m.Frames) }

@@ -70,7 +70,7 @@ func Surroundings(m *event.Mismatch) []Fact {
 // Position says where in its run a mismatch lies.
 func Position(m *event.Mismatch) string {
 	connection := fmt.Sprintf("connection %d", m.Connection)
-	if m.Connection == 0 {
+	if m.OnControl() {
 		connection = "control connection"
 	}
 	switch {

@@ -53,14 +53,11 @@ var errorCounter = regexp.MustCompile(`(?i)(^|[^a-z])err|error|crc|fcs|bad|corru
 // readCounters reads /proc/self/net, which unlike /sys follows the network namespace.
 func readCounters(h event.Host) counters {
 	c := counters{nic: map[counterName]int64{}}
+	if drops, ok := ReadDrops(); ok {
+		c.drops = &drops
+	}
 	self, err := procfs.Self()
-	if err != nil {
-		return c
-	}
-	if snmp, err := self.Snmp(); err == nil && snmp.Tcp.InCsumErrors != nil {
-		c.tcpChecksum = new(int64(*snmp.Tcp.InCsumErrors))
-	}
-	if h.Interface == "" {
+	if err != nil || h.Interface == "" {
 		return c
 	}
 	devices, _ := self.NetDev()

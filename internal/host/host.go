@@ -14,14 +14,28 @@ import (
 // Watcher follows the interfaces and the error counters of one run.
 type Watcher struct {
 	// fixed holds the facts that a run does not change.
-	fixed event.Host
-	start counters
+	fixed    event.Host
+	start    counters
+	underlay netip.Addr
 }
 
 // counters are host-wide totals.
 type counters struct {
-	tcpChecksum *int64
-	nic         map[counterName]int64
+	// drops is nil where the host does not count them.
+	drops *Drops
+	nic   map[counterName]int64
+}
+
+// Drops counts the packets that the host's stack threw away, on all its sockets.
+type Drops struct {
+	TCPChecksum, UDPChecksum int64
+	// TCPOther rises with each other known reason for a socket to drop a segment of data, such as a duplicate.
+	TCPOther int64
+}
+
+// Since is what d has gained.
+func (d Drops) Since(earlier Drops) Drops {
+	return Drops{d.TCPChecksum - earlier.TCPChecksum, d.UDPChecksum - earlier.UDPChecksum, d.TCPOther - earlier.TCPOther}
 }
 
 // counterName has no lower interface for a counter of the routed one.
@@ -30,17 +44,25 @@ type counterName struct{ lower, name string }
 // Watch starts to follow the path between two addresses of a connection.
 func Watch(local, remote netip.Addr) *Watcher {
 	facts := event.Host{Version: Version(), Kernel: kernel()}
+	var underlay netip.Addr
 	if routed := findInterface(local.Unmap(), remote.Unmap()); routed != nil {
 		facts.Interface, facts.MTU = routed.Name, routed.MTU
 		facts.Driver, facts.Offloads = describeNIC(routed.Name)
-		for _, l := range listLinks().lower(routed.Index) {
+		links := listLinks()
+		for _, l := range links.lower(routed.Index) {
 			lower := event.Interface{Name: l.name, MTU: l.mtu}
 			lower.Driver, lower.Offloads = describeNIC(l.name)
 			facts.Lower = append(facts.Lower, lower)
 		}
+		if tunnel, ok := links.tunnel(routed.Index); ok {
+			facts.Tunnel, underlay = true, tunnel.outerAddress()
+		}
 	}
-	return &Watcher{fixed: facts, start: readCounters(facts)}
+	return &Watcher{fixed: facts, start: readCounters(facts), underlay: underlay}
 }
+
+// Underlay is this host's address under the tunnel, if there is one and that is known.
+func (w *Watcher) Underlay() netip.Addr { return w.underlay }
 
 // Description is Facts without the counters, and costs nothing.
 func (w *Watcher) Description() event.Host { return w.fixed }
@@ -48,22 +70,20 @@ func (w *Watcher) Description() event.Host { return w.fixed }
 // Facts describes the host, and what its counters gained since Watch. Any
 // goroutine may call it.
 func (w *Watcher) Facts() event.Host {
-	facts := w.fixed
-	facts.TCPChecksumErrors, facts.NICErrors = readCounters(w.fixed).since(w.start)
+	facts, now := w.fixed, readCounters(w.fixed)
+	facts.NICErrors = now.since(w.start)
+	if now.drops != nil && w.start.drops != nil {
+		gained := now.drops.Since(*w.start.drops)
+		facts.TCPChecksumErrors = &gained.TCPChecksum
+		if facts.Tunnel {
+			facts.UDPChecksumErrors = gained.UDPChecksum
+		}
+	}
 	return facts
 }
 
-// ChecksumErrors is what the count of TCP checksum errors gained since Watch, and costs less than Facts.
-func (w *Watcher) ChecksumErrors() int64 {
-	gained, _ := readCounters(event.Host{}).since(w.start)
-	return *cmp.Or(gained, new(int64))
-}
-
 // since lists only the NIC counters that rose: a driver has hundreds.
-func (c counters) since(start counters) (tcpChecksum *int64, nic []event.Counter) {
-	if c.tcpChecksum != nil && start.tcpChecksum != nil {
-		tcpChecksum = new(*c.tcpChecksum - *start.tcpChecksum)
-	}
+func (c counters) since(start counters) (nic []event.Counter) {
 	for key, total := range c.nic {
 		if before, known := start.nic[key]; known && total > before {
 			nic = append(nic, event.Counter{Name: key.name, Added: total - before, Interface: key.lower})
@@ -72,7 +92,7 @@ func (c counters) since(start counters) (tcpChecksum *int64, nic []event.Counter
 	slices.SortFunc(nic, func(a, b event.Counter) int {
 		return cmp.Or(cmp.Compare(a.Interface, b.Interface), cmp.Compare(a.Name, b.Name))
 	})
-	return tcpChecksum, nic
+	return nic
 }
 
 // findInterface asks the routing table where it can, since traffic need not

@@ -28,13 +28,12 @@ func TestAnUnknownInterfaceIsLeftOut(t *testing.T) {
 
 func TestOnlyGainsAreReported(t *testing.T) {
 	rose, flat, reset := counterName{"eth1", "crc"}, counterName{name: "crc"}, counterName{name: "reset"}
-	start := counters{new(int64(5)), map[counterName]int64{rose: 1, flat: 2, reset: 9}}
-	end := counters{new(int64(8)), map[counterName]int64{rose: 5, flat: 2, reset: 0, {name: "new"}: 7}}
-	tcp, nic := end.since(start)
-	if *tcp != 3 || !slices.Equal(nic, []event.Counter{{Name: "crc", Added: 4, Interface: "eth1"}}) {
-		t.Errorf("got %d and %v", *tcp, nic)
+	start := counters{nic: map[counterName]int64{rose: 1, flat: 2, reset: 9}}
+	end := counters{nic: map[counterName]int64{rose: 5, flat: 2, reset: 0, {name: "new"}: 7}}
+	if nic := end.since(start); !slices.Equal(nic, []event.Counter{{Name: "crc", Added: 4, Interface: "eth1"}}) {
+		t.Errorf("got %v", nic)
 	}
-	if tcp, _ := end.since(counters{}); tcp != nil {
-		t.Errorf("got %d from no first reading", *tcp)
+	if facts := (&Watcher{}).Facts(); facts.TCPChecksumErrors != nil {
+		t.Errorf("got %d from no first reading", *facts.TCPChecksumErrors)
 	}
 }

@@ -1,6 +1,10 @@
 package host
 
-import "slices"
+import (
+	"net"
+	"net/netip"
+	"slices"
+)
 
 const (
 	maxLower = 8
@@ -18,6 +22,8 @@ type device struct {
 	// master is the bridge, bond or paired interface that it is a member of, and
 	// parent what it is built on. Zero is none.
 	master, parent int
+	// local and remote are a tunnel's outer addresses, where it has fixed ones.
+	local, remote netip.Addr
 }
 
 type devices []device
@@ -53,4 +59,35 @@ func (all devices) below(upper device, depth int) []device {
 		return toNIC
 	}
 	return virtual
+}
+
+// tunnelKinds are the interfaces whose packets go through the host's stack again, inside others.
+var tunnelKinds = []string{
+	"vxlan", "geneve", "wireguard", "ipip", "sit", "ip6tnl", "gre", "gretap", "ip6gre", "ip6gretap", "bareudp",
+	"vti", "vti6", "xfrm",
+}
+
+// tunnel finds one at or below an interface.
+func (all devices) tunnel(index int) (device, bool) {
+	own := slices.DeleteFunc(slices.Clone(all), func(l device) bool { return l.index != index })
+	for _, l := range append(own, all.lower(index)...) {
+		if slices.Contains(tunnelKinds, l.kind) {
+			return l, true
+		}
+	}
+	return device{}, false
+}
+
+// outerAddress is the source of a tunnel's packets, if that can be known.
+func (l device) outerAddress() netip.Addr {
+	if l.local.IsGlobalUnicast() || !l.remote.IsGlobalUnicast() {
+		return l.local
+	}
+	// Connecting a UDP socket only asks the routing table.
+	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(l.remote, 1)))
+	if err != nil {
+		return netip.Addr{}
+	}
+	defer func() { _ = conn.Close() }()
+	return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()
 }

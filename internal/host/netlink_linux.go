@@ -67,6 +67,7 @@ func listLinks() (all devices) {
 		l := device{index: int(m.Index), name: m.Attributes.Name, mtu: int(m.Attributes.MTU)}
 		if m.Attributes.Info != nil {
 			l.kind = m.Attributes.Info.Kind
+			l.local, l.remote = outerAddresses(m.Attributes.Info)
 		}
 		if m.Attributes.Master != nil {
 			l.master = int(*m.Attributes.Master)
@@ -88,4 +89,23 @@ func parentIsElsewhere(m netlink.Message) bool {
 		}
 	}
 	return err != nil
+}
+
+// outerAddresses reads those of VXLAN, and of Geneve, which has the same numbers for its remote one over IPv4.
+func outerAddresses(info *rtnetlink.LinkInfo) (local, remote netip.Addr) {
+	data, ok := info.Data.(*rtnetlink.LinkData)
+	if !ok || info.Kind != "vxlan" && info.Kind != "geneve" {
+		return local, remote
+	}
+	attributes, _ := netlink.UnmarshalAttributes(data.Data)
+	for _, attribute := range attributes {
+		switch address, isAddress := netip.AddrFromSlice(attribute.Data); {
+		case !isAddress:
+		case attribute.Type == unix.IFLA_VXLAN_GROUP, attribute.Type == unix.IFLA_VXLAN_GROUP6:
+			remote = address
+		case attribute.Type == unix.IFLA_VXLAN_LOCAL, attribute.Type == unix.IFLA_VXLAN_LOCAL6:
+			local = address
+		}
+	}
+	return local, remote
 }

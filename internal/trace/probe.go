@@ -1,5 +1,6 @@
 // Package trace finds the hops of a flow without root. Its probes have the
 // flow's own 5-tuple, so routers that share out traffic send them the same way.
+// A Tracer sends them from whichever end of a run sent the data.
 package trace
 
 import (

@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/link/control"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
-	"wireproof/internal/tracer"
 	"wireproof/run"
 )
 
@@ -54,14 +52,14 @@ func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer,
 
 func (p *path) Send(ctx context.Context, round Round) ([]Carried, error) {
 	job := p.jobFor(round)
-	var results []control.StreamResult
-	job.OnStream = func(result control.StreamResult) { results = append(results, result) }
+	var results []run.FlowResult
+	job.OnStream = func(result run.FlowResult) { results = append(results, result) }
 	hits, byDatagrams := map[uint32][]time.Time{}, false
 	got, err := p.series.Run(ctx, job, func(m *event.Mismatch) {
 		hits[m.Connection] = append(hits[m.Connection], m.Time)
 		byDatagrams = byDatagrams || m.Datagram && !p.test.UDP && !round.Back
-		if m.Flow != nil && m.Connection != 0 && m.Direction == event.Reverse && !round.Back {
-			p.untraceable = cmp.Or(p.untraceable, tracer.Traceable(*m.Flow, job.Pinned()))
+		if m.Flow != nil && !m.OnControl() && m.Direction == event.Reverse && !round.Back {
+			p.untraceable = cmp.Or(p.untraceable, trace.Traceable(*m.Flow, job.Pinned()))
 		}
 	})
 	if err != nil && p.series.Begun() && ctx.Err() != nil {

@@ -15,7 +15,7 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
-	"wireproof/run"
+	"wireproof/run/core"
 )
 
 // node is one receiver. Its Address is the one that the user gave, since two nodes may have the same
@@ -42,7 +42,7 @@ func (n *node) absence() string {
 		return n.Failure.Error()
 	}
 	if err := n.Remote.Loss(); err != nil {
-		return run.Lost(n.Node, err)
+		return core.Lost(n.Node, err)
 	}
 	return ""
 }

@@ -69,7 +69,7 @@ func (b *baseline) add(r *runResult) {
 	}
 	b.mismatches = append(b.mismatches, r.kept[:min(len(r.kept), maxKept-len(b.mismatches))]...)
 	for _, flow := range r.summary.Flows {
-		if flow.Connection != 0 {
+		if !flow.OnControl() {
 			b.ports[flow.SourcePort]++
 		}
 	}

@@ -56,7 +56,7 @@ func pinnedPorts(b *baseline) []settings.Test {
 
 func (b *baseline) portsMayPin() bool {
 	return !slices.ContainsFunc(b.total.Summary().Flows, func(f event.Flow) bool {
-		return f.Connection != 0 && !blame.PortMayPin(f)
+		return !f.OnControl() && !blame.PortMayPin(f)
 	})
 }
 

@@ -75,7 +75,7 @@ type damage struct {
 }
 
 func (d *damage) add(m *event.Mismatch) {
-	if m.Connection == 0 {
+	if m.OnControl() {
 		d.onControl += m.Count()
 		return
 	}
@@ -200,7 +200,7 @@ func (t *tester) summary() *event.Summary {
 	s.Seed, s.Reasons = 0, s.Reasons[:min(len(s.Reasons), maxReasons)]
 	for i, pair := range s.Pairs {
 		if s.Verdict == event.Incomplete && pair.Verdict == event.Intact {
-			s.Pairs[i] = result.Judge(pair, pair.BytesVerified, s.Reasons)
+			s.Pairs[i] = result.Decide(pair, pair.BytesVerified, s.Reasons)
 		}
 	}
 	if s.Mismatches > s.Dumps {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/bpf"
 
 	"wireproof/internal/event"
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/packet"
@@ -22,7 +23,7 @@ import (
 
 // memoryRing has a block for each frame, and wipes those that are released.
 type memoryRing struct {
-	frames         []frame
+	frames         []captured
 	read, released int
 	drops          int64
 }
@@ -33,7 +34,7 @@ func (*memoryRing) filter([]ends) error { return nil }
 func (*memoryRing) close()              {}
 func (m *memoryRing) missed() int64     { return m.drops }
 
-func (m *memoryRing) next(visit func(frame)) bool {
+func (m *memoryRing) next(visit func(captured)) bool {
 	if m.read == len(m.frames) {
 		return false
 	}
@@ -96,7 +97,7 @@ func recorded(t *testing.T, sending bool, packets []packettest.Packet, devices i
 	t.Cleanup(recorder.Close)
 	stream := FlowSpec{
 		Local: forward.Destination.String(), Remote: forward.Source.String(), Protocol: packet.TCP,
-		Format: format, Rebuild: rebuild,
+		Stream: frame.Stream{Format: format, Fetch: rebuild},
 		OnDiscard: func(f *evidence.Fault, _ wire.Mark) {
 			e.mu.Lock()
 			defer e.mu.Unlock()
@@ -110,7 +111,7 @@ func recorded(t *testing.T, sending bool, packets []packettest.Packet, devices i
 	for _, p := range packets {
 		for device := range devices {
 			data := p.IP(t)
-			in := frame{data: data, length: len(data), time: time.Now(), outgoing: sending, device: device}
+			in := captured{data: data, length: len(data), time: time.Now(), outgoing: sending, device: device}
 			e.ring.frames = append(e.ring.frames, in)
 		}
 		recorder.drain()
@@ -143,16 +144,6 @@ func TestDiscardedSegments(t *testing.T) {
 			!bytes.Equal(f.Original, sent[m.StreamOffset:][:len(f.Changed)]) ||
 			(m.Changed == event.PartHeader) != (i < 50) {
 			t.Errorf("segment %d: %+v", i, m)
-		}
-	}
-}
-
-func TestResentSegmentsAreCountedOnce(t *testing.T) {
-	twice := slices.Insert(segments(), 60, segments()[50])
-	late := slices.Delete(slices.Clone(twice), 50, 51)
-	for want, packets := range [][]packettest.Packet{late, twice} {
-		if stats := recorded(t, false, packets, 2).recorder.Stats(); stats.Resent != int64(want) {
-			t.Errorf("with %d resent: %+v", want, stats)
 		}
 	}
 }

@@ -15,7 +15,8 @@ const packetOutgoing = 4
 // program returns a filter for the flows' ports, over packets that begin with IP.
 // It takes a packet of a flow between two local sockets once, not on both sides of the loopback device.
 func program(flows []ends) []bpf.Instruction {
-	const ipv6HeaderSize, version6 = 40, 0x60
+	// BIG TCP puts a hop-by-hop header before the ports on some kernels.
+	const version6, ipv6HeaderSize, nextHeaderAt, hopByHop, hopByHopSize = 0x60, 40, 6, 0, 8
 	var sent, received []uint32
 	for _, flow := range flows {
 		local, remote := uint32(flow.local.Port()), uint32(flow.remote.Port())
@@ -29,8 +30,11 @@ func program(flows []ends) []bpf.Instruction {
 	return slices.Concat([]bpf.Instruction{
 		bpf.LoadMemShift{Off: 0},
 		bpf.LoadAbsolute{Off: 0, Size: 1},
-		bpf.JumpIf{Cond: bpf.JumpLessThan, Val: version6, SkipTrue: 1},
+		bpf.JumpIf{Cond: bpf.JumpLessThan, Val: version6, SkipTrue: 4},
 		bpf.LoadConstant{Dst: bpf.RegX, Val: ipv6HeaderSize},
+		bpf.LoadAbsolute{Off: nextHeaderAt, Size: 1},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: hopByHop, SkipFalse: 1},
+		bpf.LoadConstant{Dst: bpf.RegX, Val: ipv6HeaderSize + hopByHopSize},
 		bpf.LoadExtension{Num: bpf.ExtType},
 		bpf.JumpIf{Cond: bpf.JumpEqual, Val: packetOutgoing, SkipTrue: 1},
 		bpf.Jump{Skip: uint32(len(outgoing))},

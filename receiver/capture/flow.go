@@ -1,11 +1,11 @@
 package capture
 
 import (
-	"slices"
 	"time"
 
 	"github.com/gopacket/gopacket/layers"
 
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/packet"
 	"wireproof/receiver/evidence"
@@ -27,12 +27,10 @@ type FlowSpec struct {
 	Local, Remote string
 	Protocol      layers.IPProtocol
 	Way           Way
-	Format        wire.Format
+	// Stream is its frames. Unless they can be rebuilt, payload is kept whole and no segment is examined.
+	frame.Stream
 	// Lone says that the stream is one frame from the middle of another, as a retry is.
 	Lone bool
-	// Rebuild writes the payload that was sent at a mark, and says whether it could.
-	// Without it, payload is kept whole and no segment is judged.
-	Rebuild func(payload []byte, at wire.Mark) bool
 	// OnDiscard takes each damaged segment that TCP threw away, and the place of its frame.
 	OnDiscard func(*evidence.Fault, wire.Mark)
 }
@@ -53,17 +51,12 @@ type Flow struct {
 	sending bool
 	// next is the sequence number after the furthest payload.
 	next uint32
-	// device is the one that first brought the furthest payload, and gaps are the latest before that.
-	device int32
-	gaps   []gap
 
 	// kept counts the bytes of packets that were kept whole.
 	kept        int
 	lastSuspect suspect
 	discards    int64
 }
-
-type gap struct{ seq, length uint32 }
 
 // maxSkipped is how many system calls may add to the ring while one stream reads it.
 const maxSkipped = 32
@@ -101,7 +94,7 @@ const maxKept = 1 << 20
 // isIrreplaceable says that a record's payload is to be kept, as it could not be rebuilt.
 func (f *Flow) isIrreplaceable(r *record) bool {
 	headless := f.Protocol == packet.UDP && !r.placed && !r.outgoing
-	if !r.discarded && !headless && f.Rebuild != nil || f.kept > maxKept {
+	if !r.discarded && !headless && f.Rebuildable() || f.kept > maxKept {
 		return false
 	}
 	f.kept, r.kept = f.kept+len(r.data), true
@@ -124,22 +117,6 @@ func (f *Flow) offsetOfRecord(r *record) int64 {
 		return nowhere
 	}
 	return f.firstOffset + int64(int32(r.seq-f.firstBase-uint32(f.firstOffset)))
-}
-
-// isResent says whether a segment of data has come before. One that fills a
-// gap has not, and nor has a copy on a bond or a bridge.
-func (f *Flow) isResent(p *packet.Packet, device int32) bool {
-	const maxGaps = 64
-	ahead := int32(p.Seq - f.next)
-	if f.known && ahead > 0 {
-		f.gaps = append(f.gaps[max(0, len(f.gaps)-maxGaps):], gap{f.next, uint32(ahead)})
-	}
-	if !f.known || ahead >= 0 {
-		f.device = device
-		return false
-	}
-	fills := func(g gap) bool { return p.Seq-g.seq < g.length }
-	return device == f.device && !f.sending && f.Rebuild != nil && !slices.ContainsFunc(f.gaps, fills)
 }
 
 // place reads the headers in a segment, and gives its record an offset.

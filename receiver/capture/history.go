@@ -41,7 +41,7 @@ type record struct {
 	kept bool
 }
 
-func newRecord(f *Flow, in frame, p *packet.Packet) record {
+func newRecord(f *Flow, in captured, p *packet.Packet) record {
 	headerSize := cap(in.data) - cap(p.Payload)
 	return record{
 		flow: f, data: in.data[:headerSize+len(p.Payload)], time: in.time.UnixNano(), seq: p.Seq, outgoing: in.outgoing,

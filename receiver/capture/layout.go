@@ -30,7 +30,7 @@ type original struct {
 func (o *original) frameAt(offset int64) (wire.Header, bool) {
 	format := o.Format
 	switch {
-	case !o.known || o.Rebuild == nil || offset < 0 || offset >= o.end(format):
+	case !o.known || !o.Rebuildable() || offset < 0 || offset >= o.end(format):
 		return wire.Header{}, false
 	case offset >= o.latest.Offset:
 		return o.latest, true
@@ -43,18 +43,7 @@ func (o *original) frameAt(offset int64) (wire.Header, bool) {
 		length := (int(o.latest.Offset/int64(o.latest.Frame)) - wire.HeaderSize) / format.Copies()
 		format.Length = min(max(length, 1), format.Length)
 	}
-	shorts, shortSize := int64(o.latest.Short), int64(format.FrameSize(format.Short))
-	h := wire.Header{Length: format.Length}
-	if n := offset / shortSize; n < shorts {
-		h.Mark, h.Length = wire.Mark{Frame: uint64(n), Offset: n * shortSize, Short: uint32(n)}, format.Short
-	} else {
-		size := int64(format.FrameSize(format.Length))
-		n = (offset - shorts*shortSize) / size
-		h.Mark = wire.Mark{Frame: uint64(shorts + n), Offset: shorts*shortSize + n*size, Short: uint32(shorts)}
-	}
-	// The stream's last frame may be shorter.
-	h.Length = min(h.Length, int(o.latest.Offset-h.Offset-wire.HeaderSize)/format.Copies())
-	return h, h.Length >= 0 && offset < h.Offset+int64(format.FrameSize(h.Length))
+	return format.FrameAt(offset, o.latest.Mark)
 }
 
 // read returns up to n bytes of the stream from an offset: as many as are known.
@@ -76,16 +65,8 @@ func (o *original) build(h wire.Header) bool {
 	if o.frame != nil && o.header.Mark == h.Mark && o.header.Length == h.Length {
 		return true
 	}
-	o.frame, o.header = make([]byte, o.Format.FrameSize(h.Length)), h
-	if h.IsTrailer() {
-		o.Format.PutHeader(o.frame, h)
-		return true
-	}
-	if !o.Rebuild(o.frame[wire.HeaderSize:][:h.Length], h.Mark) {
-		o.frame = nil
-		return false
-	}
-	o.Format.Seal(o.frame, h.Mark, h.Length)
+	o.header = h
+	o.frame, _ = o.Rebuild(h.Mark, h.Length, nil)
 	if sealed, _ := o.Format.ParseHeader(o.frame); h.Sum != 0 && sealed != h {
 		o.frame = nil // the header that passed says otherwise
 	}

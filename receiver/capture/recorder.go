@@ -2,7 +2,7 @@
 // that TCP discarded, and says how a damaged byte looked as it passed this host's interface.
 //
 //	ring -> Recorder: history -> Look: a sighting and a pcapng
-//	                  segments with a wrong checksum -> judge -> a fault
+//	                  segments with a wrong checksum -> examine -> a fault
 package capture
 
 import (
@@ -33,9 +33,6 @@ type Stats struct {
 	Packets, Missed int64
 	// Unexplained counts the segments with a wrong checksum whose payload was right or not known.
 	Unexplained int64
-	// Resent counts the data segments that came more than once. Damage within this host, after the
-	// capture, shows only so: the segment looks intact, and TCP discards it.
-	Resent int64
 	// SawFrames says that some of the packets held the frames of a data stream.
 	SawFrames bool
 }
@@ -44,10 +41,10 @@ type Stats struct {
 type Recorder struct {
 	ring     source
 	suspects chan suspect
-	// stopJudging ends the judge, which closes judged.
-	stopJudging func()
-	judged      chan struct{}
-	following   sync.WaitGroup
+	// stopExamining ends examineAll, which closes examined.
+	stopExamining func()
+	examined      chan struct{}
+	following     sync.WaitGroup
 	// skipped counts the calls of KeepUp that left the work to the drain under way.
 	skipped atomic.Int64
 
@@ -74,10 +71,10 @@ func start(ring source) *Recorder {
 	stop := make(chan struct{})
 	r := &Recorder{
 		ring: ring, flows: map[ends]*Flow{}, suspects: make(chan suspect, maxSuspects),
-		stopJudging: sync.OnceFunc(func() { close(stop) }), judged: make(chan struct{}),
+		stopExamining: sync.OnceFunc(func() { close(stop) }), examined: make(chan struct{}),
 	}
 	r.following.Go(func() { ring.follow(r.drain) })
-	go r.judge(stop)
+	go r.examineAll(stop)
 	return r
 }
 
@@ -148,7 +145,7 @@ func (r *Recorder) readBlock() bool {
 	return true
 }
 
-func (r *Recorder) take(in frame) {
+func (r *Recorder) take(in captured) {
 	var p packet.Packet
 	if !p.DecodeIP(in.data, in.length-len(in.data)) {
 		return
@@ -166,15 +163,12 @@ func (r *Recorder) take(in frame) {
 	if p.Protocol == packet.UDP {
 		f.placeDatagram(&entry, &p)
 	} else if p.Length > 0 {
-		if !in.outgoing && f.isResent(&p, in.device) {
-			r.stats.Resent++
-		}
 		f.place(&entry, &p)
 		entry.discarded = !in.outgoing && !in.trusted && p.Checksum() == packet.Wrong
 	}
-	r.stats.SawFrames = r.stats.SawFrames || f.known && f.Rebuild != nil
-	if entry.discarded && f.Rebuild != nil {
-		r.suspect(entry, in.device)
+	r.stats.SawFrames = r.stats.SawFrames || f.known && f.Rebuildable()
+	if entry.discarded && f.Rebuildable() {
+		r.suspect(entry, in)
 	}
 	r.history.add(entry)
 }
@@ -210,14 +204,14 @@ func (r *Recorder) Stats() Stats {
 // Finish reports the last discarded segments. The history stays until Close.
 func (r *Recorder) Finish() {
 	r.catchUp()
-	r.stopJudging()
-	<-r.judged
+	r.stopExamining()
+	<-r.examined
 }
 
 // Close frees the ring.
 func (r *Recorder) Close() {
-	r.stopJudging()
-	<-r.judged
+	r.stopExamining()
+	<-r.examined
 	r.mu.Lock()
 	r.closed, r.history, r.flows = true, history{}, nil
 	r.mu.Unlock()

@@ -10,8 +10,8 @@ const (
 	heldBlocks = ringBlocks / 8
 )
 
-// frame is an IP packet in the ring.
-type frame struct {
+// captured is an IP packet in the ring.
+type captured struct {
 	data     []byte
 	length   int
 	time     time.Time
@@ -19,6 +19,8 @@ type frame struct {
 	outgoing bool
 	// trusted says that the kernel will not check the packet's checksum, as a NIC did or none is needed.
 	trusted bool
+	// vouched says that the kernel calls its checksum valid. If that is wrong all the same, an offload joined segments.
+	vouched bool
 }
 
 // source is the ring. A block's frames stay valid until it is released.
@@ -26,7 +28,7 @@ type source interface {
 	// follow calls drain whenever there may be blocks, until close.
 	follow(drain func())
 	// next hands over the frames of the next block, and says whether there was one.
-	next(visit func(frame)) bool
+	next(visit func(captured)) bool
 	// filling says that packets wait in a block that next does not have yet.
 	filling() bool
 	// release gives the oldest block back.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -90,7 +91,7 @@ func (r *ring) block(n int) ([]byte, *unix.TpacketHdrV1) {
 	return block, (*unix.TpacketHdrV1)(unsafe.Pointer(&block[unsafe.Offsetof(unix.TpacketBlockDesc{}.Hdr)]))
 }
 
-func (r *ring) next(visit func(frame)) bool {
+func (r *ring) next(visit func(captured)) bool {
 	block, head := r.block(r.read)
 	if atomic.LoadUint32(&head.Block_status)&unix.TP_STATUS_USER == 0 {
 		return false
@@ -99,13 +100,14 @@ func (r *ring) next(visit func(frame)) bool {
 	for range head.Num_pkts {
 		h := (*unix.Tpacket3Hdr)(unsafe.Pointer(&block[at]))
 		link := (*unix.RawSockaddrLinklayer)(unsafe.Pointer(&block[at+unix.SizeofTpacket3Hdr]))
-		visit(frame{
+		visit(captured{
 			data:     block[at+uint32(h.Net):][:h.Snaplen],
 			length:   int(h.Len),
 			time:     time.Unix(int64(h.Sec), int64(h.Nsec)),
 			device:   link.Ifindex,
 			outgoing: link.Pkttype == unix.PACKET_OUTGOING,
-			trusted:  h.Status&(unix.TP_STATUS_CSUMNOTREADY|unix.TP_STATUS_CSUM_VALID) != 0,
+			trusted:  h.Status&trustedStatus() != 0,
+			vouched:  h.Status&unix.TP_STATUS_CSUM_VALID != 0,
 		})
 		at += h.Next_offset
 	}
@@ -139,4 +141,20 @@ func (r *ring) close() {
 	if r.memory != nil {
 		_ = unix.Munmap(r.memory)
 	}
+}
+
+// trustedStatus has the flags of a packet whose checksum need not be checked.
+var trustedStatus = sync.OnceValue(func() uint32 {
+	var name unix.Utsname
+	_ = unix.Uname(&name)
+	return trustedOn(unix.ByteSliceToString(name.Release[:]))
+})
+
+// trustedOn allows for kernels before 6.1, which also call a checksum valid that the NIC has only summed.
+func trustedOn(release string) uint32 {
+	var major, minor int
+	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err != nil || major < 6 || major == 6 && minor < 1 {
+		return unix.TP_STATUS_CSUMNOTREADY
+	}
+	return unix.TP_STATUS_CSUMNOTREADY | unix.TP_STATUS_CSUM_VALID
 }

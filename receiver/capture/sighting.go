@@ -2,6 +2,7 @@ package capture
 
 import (
 	"fmt"
+	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
@@ -72,8 +73,9 @@ type Packet struct {
 }
 
 // Attach gives a fault on a stream what its two ends saw.
-func Attach(f *evidence.Fault, spec FlowSpec, sent, arrived Sighting) {
-	m, spot, comment := &f.Mismatch, SpotOf(f), packetComment(&f.Mismatch)
+func Attach(f *evidence.Fault, spec FlowSpec, sent, arrived Sighting, hosts ...event.Host) {
+	m, spot := &f.Mismatch, SpotOf(f)
+	comment := fmt.Sprintf("connection %d, frame %d: %s", m.Connection, m.Frame, m.Headline())
 	f.Pcapngs.Sender = sent.pcapng(&spec, spot, comment)
 	f.Pcapngs.Receiver = arrived.pcapng(&spec, spot, comment)
 	m.Packets = event.Packets{Sender: sent.Number, Receiver: arrived.Number}
@@ -87,13 +89,25 @@ func Attach(f *evidence.Fault, spec FlowSpec, sent, arrived Sighting) {
 	}
 	m.Place = placeOf(sent.State, arrived.State)
 	switch {
+	case m.Place == event.OnPath && slices.ContainsFunc(hosts, func(h event.Host) bool { return h.Tunnel }):
+		// A tunnel's packets still cross the stack and the firewall of its host, unseen.
+		m.Place, m.Notes = "", append(m.Notes, underTunnel)
 	case m.Place != "":
 	case sent.State == Intact:
-		m.Notes = append(m.Notes, LeftIntact)
+		m.Notes = append(m.Notes, leftIntact)
 	case arrived.State == Damaged:
 		m.Notes = append(m.Notes, arrivedDamaged)
 	}
 }
+
+// Notes on a mismatch whose place the captures do not show.
+const (
+	leftIntact     = "The bytes left the sending host intact. The receiver's capture does not show how they arrived."
+	arrivedDamaged = "The bytes had changed before they reached the receiving host. " +
+		"No capture shows how they left the sender."
+	underTunnel = "The bytes changed between the two captures, which were on a tunnel. That clears neither host " +
+		"beneath it: test the addresses under the tunnel to tell them from the path."
+)
 
 // placeOf says where bytes changed, or "" if the two sightings do not show that.
 func placeOf(sender, receiver State) event.DamagePlace {
@@ -106,12 +120,4 @@ func placeOf(sender, receiver State) event.DamagePlace {
 		return event.OnPath
 	}
 	return ""
-}
-
-const arrivedDamaged = "The bytes had changed before they reached the receiving host. " +
-	"No capture shows how they left the sender."
-
-// packetComment marks the packet that holds a mismatch's first damaged byte.
-func packetComment(m *event.Mismatch) string {
-	return fmt.Sprintf("connection %d, frame %d: %s", m.Connection, m.Frame, m.Headline())
 }

@@ -37,9 +37,9 @@ func TestCollectorsRunSideBySideAndFaultsKeepTheirOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var frames []uint64
 		record := event.SinkFunc(func(e event.Event) { frames = append(frames, e.(*event.Mismatch).Frame) })
-		p, began := NewPipeline(StoreFunc((*Fault).HasHalves), record, 3, nil), time.Now()
+		p, began := NewPipeline(StoreFunc((*Fault).HasHalves), record, 3), time.Now()
 		for frame := range uint64(5) {
-			p.Submit(faultOn(1, frame), func(f *Fault) {
+			p.Submit(faultOn(1, frame), func(*Fault) {}, func(f *Fault) {
 				time.Sleep(time.Duration(5-frame) * time.Second)
 				f.Mismatch.Flow = &event.Flow{Mismatches: 1}
 			})
@@ -63,10 +63,10 @@ func TestAControlMessageNeverTakesTheLastDump(t *testing.T) {
 			dumped = append(dumped, f.Mismatch.Connection)
 		}
 		return f.HasHalves()
-	}), event.SinkFunc(func(event.Event) {}), 2, nil)
+	}), event.SinkFunc(func(event.Event) {}), 2)
 	p.Adopt(faultOn(0, 0))
-	p.Submit(faultOn(0, 0))
-	p.Submit(faultOn(7, 0))
+	p.Submit(faultOn(0, 0), func(*Fault) {})
+	p.Submit(faultOn(7, 0), func(*Fault) {})
 	p.Wait()
 	if !slices.Equal(dumped, []uint32{0, 7}) {
 		t.Errorf("dumped connections %v", dumped)

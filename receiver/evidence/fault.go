@@ -1,14 +1,15 @@
-// Package evidence takes each fault from the judge to storage and reports. A
-// fault is one value, which moves one way:
+// Package evidence takes each fault from where it was found to storage and
+// reports. A fault is one value, which moves one way:
 //
-//	judge -> Pipeline: diagnosis, collectors -> Store, events
+//	found -> Pipeline: diagnosis, collectors -> Store, events
 //	                                         -> the other end's Pipeline -> Store, events
 package evidence
 
 import (
 	"bytes"
-	"sync"
 
+	"wireproof/internal/event"
+	"wireproof/internal/frame"
 	"wireproof/mirror"
 )
 
@@ -18,7 +19,19 @@ type Fault struct {
 	Pcapngs Pcapngs
 }
 
-// HasHalves is false for a fault past the cap on dumps, which is only an event.
+// FaultOf takes damage that a stream's reader found.
+func FaultOf(e *frame.Evidence) *Fault {
+	return &Fault{Dump: mirror.Dump{Mismatch: e.Mismatch, Original: e.Original, Changed: e.Changed}}
+}
+
+// Unseen is a fault whose bytes are not known, with a finding that says what showed it.
+// The mismatch must not claim to hold bytes.
+func Unseen(m event.Mismatch, finding string) *Fault {
+	m.Frames, m.Findings = m.Count(), []event.Finding{{Kind: event.Unaligned, Text: finding}}
+	return &Fault{Dump: mirror.Dump{Mismatch: m}}
+}
+
+// HasHalves is false for a fault that is only an event: it was unseen, or came past the cap on dumps.
 func (f *Fault) HasHalves() bool { return f.Original != nil || f.Changed != nil }
 
 // DropHalves leaves only the event.
@@ -44,36 +57,7 @@ type StoreFunc func(*Fault) bool
 // Keep calls keep.
 func (keep StoreFunc) Keep(f *Fault) bool { return keep(f) }
 
-// Collector adds to a fault what the judge could not know, such as both hosts'
+// Collector adds to a fault what its finder could not know, such as both hosts'
 // facts. It sees those that get a dump, and the first of each connection. It
 // runs beside the stream and beside other faults' collectors, and may take seconds.
 type Collector func(*Fault)
-
-// Backlog holds the faults of a handshake until there is a run to report them. Any goroutine may call it.
-type Backlog struct {
-	mu     sync.Mutex
-	early  []*Fault
-	report func(*Fault)
-}
-
-// Put reports a fault, or holds it until ReportTo.
-func (b *Backlog) Put(f *Fault) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.report == nil {
-		b.early = append(b.early, f)
-	} else {
-		b.report(f)
-	}
-}
-
-// ReportTo has report called with the faults so far, and with all that follow.
-// It runs in the goroutine that reads the damaged connection, so it must not wait for the peer.
-func (b *Backlog) ReportTo(report func(*Fault)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, f := range b.early {
-		report(f)
-	}
-	b.early, b.report = nil, report
-}

@@ -23,7 +23,6 @@ const (
 type Pipeline struct {
 	store    Store
 	events   event.Sink
-	forward  func(*Fault)
 	maxDumps int
 	room     *semaphore.Weighted
 
@@ -46,39 +45,29 @@ type Outcome struct {
 	Dumps int64
 	// Capped says that some fault was past the cap on dumps.
 	Capped bool
-	// Adopted counts the damaged frames that the other end has told of.
-	Adopted int64
-	// Forwarded counts the faults that this end has told of.
-	Forwarded int64
-	discarded event.ByDirection[int64]
 }
 
-// DiscardedDatagrams counts those of a direction that a checksum would have thrown away.
-func (o Outcome) DiscardedDatagrams(direction event.Direction) int64 {
-	return *o.discarded.Of(direction)
-}
-
-// NewPipeline calls forward, if that is set, with each fault found at this end.
-func NewPipeline(store Store, events event.Sink, maxDumps int, forward func(*Fault)) *Pipeline {
-	p := &Pipeline{store: store, events: events, forward: forward, maxDumps: maxDumps}
+// NewPipeline keeps at most maxDumps faults with their halves.
+func NewPipeline(store Store, events event.Sink, maxDumps int) *Pipeline {
+	p := &Pipeline{store: store, events: events, maxDumps: maxDumps}
 	p.room, p.latest, p.flows = semaphore.NewWeighted(maxBytes), make(chan struct{}), map[flowID]*event.Flow{}
 	close(p.latest)
 	return p
 }
 
 // Submit takes a fault that was found at this end, and copies its halves.
-// Faults come out in the order in which they went in.
-func (p *Pipeline) Submit(found *Fault, collectors ...Collector) {
+// Faults are stored in the order in which they went in, and each then goes to stored.
+func (p *Pipeline) Submit(found *Fault, stored func(*Fault), collectors ...Collector) {
 	weight := int64(min(maxBytes, max(maxBytes/maxFaults, len(found.Original)+len(found.Changed))))
-	if found.Mismatch.Connection == 0 {
-		// The control connection's reader must not wait, and it submits only one.
+	if found.Mismatch.OnControl() || !found.Mismatch.HoldsBytes() {
+		// These are few, and their finder may be the control connection's reader, which must not wait.
 		weight = 0
 	} else {
 		_ = p.room.Acquire(context.Background(), weight)
 	}
 	f, through := found.Clone(), make(chan struct{})
 	p.mu.Lock()
-	dumped, first := p.claimDump(f), p.claimFlow(f)
+	dumped, first := f.Mismatch.HoldsBytes() && p.claimDump(f), p.claimFlow(f)
 	earlier := p.latest
 	p.latest = through
 	p.mu.Unlock()
@@ -96,23 +85,22 @@ func (p *Pipeline) Submit(found *Fault, collectors ...Collector) {
 		}
 		<-earlier
 		p.record(f)
-		if p.forward != nil {
-			p.forward(f)
-			p.mu.Lock()
-			p.outcome.Forwarded++
-			p.mu.Unlock()
-		}
+		stored(f)
 	}()
 }
 
 func diagnose(f *Fault) {
+	if !f.Mismatch.HoldsBytes() {
+		return
+	}
 	mirror.Diagnose(&f.Dump)
 	if m := &f.Mismatch; m.Datagram {
-		m.Discarded = len(m.Findings) > 0 && !m.ChecksumNeutral
+		m.Discarded = len(m.Findings) > 0 && !m.ChecksumNeutral && !m.Rechecksummed
 	}
-	if m := &f.Mismatch; m.Connection == 0 && len(m.Findings) == 0 {
+	if m := &f.Mismatch; m.OnControl() && len(m.Findings) == 0 {
 		m.Findings = []event.Finding{{
-			Kind: event.Unaligned, Length: int64(len(f.Changed)), Region: event.RegionControl, Text: controlUnknown,
+			Kind: event.Unaligned, Length: int64(len(f.Changed)), Region: event.RegionControl,
+			Text: "a control message failed its checksum, and its original is unknown",
 		}}
 	}
 }
@@ -120,8 +108,7 @@ func diagnose(f *Fault) {
 // Adopt takes a fault that the other end found, and returns once it is stored.
 func (p *Pipeline) Adopt(f *Fault) {
 	p.mu.Lock()
-	p.outcome.Adopted += f.Mismatch.Frames
-	p.outcome.Capped = p.outcome.Capped || !f.HasHalves()
+	p.outcome.Capped = p.outcome.Capped || f.Mismatch.HoldsBytes() && !f.HasHalves()
 	if f.HasHalves() && !p.claimDump(f) {
 		f.DropHalves()
 	}
@@ -132,18 +119,10 @@ func (p *Pipeline) Adopt(f *Fault) {
 	p.record(f)
 }
 
-// Report takes a fault that never had halves, and returns once it is stored.
-func (p *Pipeline) Report(f *Fault) {
-	p.mu.Lock()
-	p.claimFlow(f)
-	p.mu.Unlock()
-	p.record(f)
-}
-
 // claimDump saves the last dump for damaged data, which says more than a
 // damaged control message.
 func (p *Pipeline) claimDump(f *Fault) bool {
-	if left := p.maxDumps - p.claimed; left <= 0 || left == 1 && f.Mismatch.Connection == 0 {
+	if left := p.maxDumps - p.claimed; left <= 0 || left == 1 && f.Mismatch.OnControl() {
 		p.outcome.Capped = true
 		return false
 	}
@@ -166,9 +145,6 @@ func (p *Pipeline) record(f *Fault) {
 	if kept {
 		p.outcome.Dumps++
 	}
-	if m.Datagram && m.Discarded {
-		*p.outcome.discarded.Of(m.Direction) += m.Frames
-	}
 	flow := p.flows[flowID{m.Direction, m.Connection}]
 	if flow != nil && flow.Mismatches > 0 {
 		flow.Last, flow.Mismatches = m.Time, flow.Mismatches+m.Frames
@@ -177,19 +153,6 @@ func (p *Pipeline) record(f *Fault) {
 	}
 	p.mu.Unlock()
 	p.events.Emit(m)
-}
-
-// Later calls report once the faults so far are through, and does not wait for that.
-func (p *Pipeline) Later(report func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	earlier, through := p.latest, make(chan struct{})
-	p.latest = through
-	go func() {
-		defer close(through)
-		<-earlier
-		report()
-	}()
 }
 
 // Wait returns when every fault submitted so far is through.
@@ -221,5 +184,3 @@ func (p *Pipeline) Flows() (flows []event.Flow) {
 	})
 	return flows
 }
-
-const controlUnknown = "a control message failed its checksum, and its original is unknown"

@@ -8,58 +8,58 @@ import (
 	"wireproof/internal/link/transport"
 )
 
-// ofBadRecord is the fault that a bad TLS record shows. It has no halves, as TLS
-// gives out no bytes that fail its check. The caller says whose it is.
-func ofBadRecord(bad transport.BadRecord, connection uint32) *Fault {
-	f := &Fault{}
-	m := event.Stamp(&f.Mismatch)
-	m.Direction, m.Connection, m.Frames, m.TLSError = bad.Direction, connection, 1, bad.Cause
-	m.Findings = []event.Finding{{Kind: event.Unaligned, Text: badRecord(bad.Direction, bad.Cause)}}
-	if bad.Direction == event.Reverse {
-		// The TLS server is no wireproof, so nothing can be traced from its end.
-		m.SetFlow(event.Socket{Local: bad.Socket.Remote}, bad.Socket, time.Time{})
-	} else {
-		m.SetFlow(bad.Socket, event.Socket{Local: bad.Socket.Remote, Remote: bad.Socket.Local}, time.Time{})
-	}
-	return f
-}
-
-// BadRecords counts and numbers the bad TLS records of one run. Any goroutine may call it.
+// BadRecords makes faults of the bad TLS records of one run. Those of a handshake
+// wait until there is a run to report them. Any goroutine may call it.
 type BadRecords struct {
-	Backlog
-
 	mu     sync.Mutex
-	counts event.ByDirection[int64]
+	count  int64
+	early  []*Fault
+	report func(*Fault)
 }
 
 // On returns a connection's OnBadRecord.
 func (b *BadRecords) On(connection uint32) func(transport.BadRecord) {
 	return func(bad transport.BadRecord) {
-		f := ofBadRecord(bad, connection)
-		// Frame counts down from the top, so that the mismatch has an identity of its own.
-		f.Mismatch.Frame = 1<<53 - uint64(b.Add(bad.Direction, 1))
-		b.Put(f)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.count++
+		if f := ofBadRecord(bad, connection, b.count); b.report == nil {
+			b.early = append(b.early, f)
+		} else {
+			b.report(f)
+		}
 	}
 }
 
-// Add returns a direction's new count.
-func (b *BadRecords) Add(direction event.Direction, records int64) int64 {
+// ReportTo has report called with the faults so far, and with all that follow.
+// It runs in the goroutine that reads the damaged connection, so it must not wait for the peer.
+func (b *BadRecords) ReportTo(report func(*Fault)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	*b.counts.Of(direction) += records
-	return *b.counts.Of(direction)
+	for _, f := range b.early {
+		report(f)
+	}
+	b.early, b.report = nil, report
 }
 
-// Count is how many a direction has had.
-func (b *BadRecords) Count(direction event.Direction) int64 { return b.Add(direction, 0) }
-
 // Any says whether there has been one.
-func (b *BadRecords) Any() bool { return b.Count(event.Forward)+b.Count(event.Reverse) > 0 }
+func (b *BadRecords) Any() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.count > 0
+}
 
-// badRecord is the finding of a TLS record that failed its check.
-func badRecord(direction event.Direction, cause string) string {
-	if direction == event.Forward {
-		return "a TLS record changed on its way to the TLS server, which answered " + `"` + cause + `"`
+// ofBadRecord has no halves, as TLS gives out no bytes that fail its check.
+func ofBadRecord(bad transport.BadRecord, connection uint32, number int64) *Fault {
+	finding := `a TLS record changed on its way to the TLS server, which answered "` + bad.Cause + `"`
+	sender, receiver := bad.Socket, event.Socket{Local: bad.Socket.Remote, Remote: bad.Socket.Local}
+	if bad.Direction == event.Reverse {
+		finding = "a TLS record changed on its way from the TLS server (" + bad.Cause + ")"
+		// The TLS server is no wireproof, so nothing can be traced from its end.
+		sender, receiver = event.Socket{Local: bad.Socket.Remote}, bad.Socket
 	}
-	return "a TLS record changed on its way from the TLS server (" + cause + ")"
+	m := event.Mismatch{Direction: bad.Direction, Connection: connection, Segment: number, TLSError: bad.Cause}
+	f := Unseen(m, finding)
+	event.Stamp(&f.Mismatch).SetFlow(sender, receiver, time.Time{})
+	return f
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/link/transport"
 )
 
@@ -19,6 +20,8 @@ type accepted struct {
 	transport.Conn
 	proved  func()
 	outcome *connOutcome
+	// counted is how many of its retransmissions some run has counted.
+	counted atomic.Int64
 	// linger is how long to wait for the peer's close after net/http's own, as a time.Duration.
 	linger atomic.Int64
 	// released ends when net/http has closed the connection.
@@ -53,6 +56,15 @@ func (c *accepted) Write(data []byte) (int, error) {
 		c.outcome.failed.Store(true)
 	}
 	return n, err
+}
+
+// takeView has only the retransmissions since the last call, as a proxy's connection may serve many runs.
+func (c *accepted) takeView() event.Socket {
+	view := transport.Describe(c.Conn)
+	if total := view.Retransmissions; total != nil {
+		view.Retransmissions = new(*total - c.counted.Swap(*total))
+	}
+	return view
 }
 
 // Close leaves the work to finish, as net/http may hold a lock.

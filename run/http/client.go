@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -12,227 +13,210 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
-	"wireproof/internal/link/control"
-	"wireproof/internal/link/transport"
+	"wireproof/internal/link/session"
 	"wireproof/internal/phrase"
 	"wireproof/receiver/evidence"
-	"wireproof/run"
+	"wireproof/run/core"
 )
 
-const (
-	// maxListed is enough reasons to see what went wrong; the rest repeat it.
-	maxListed   = 3
-	maxGaps     = 10_000
-	dialsAtOnce = 64
-)
-
-// client is the dialling end of a run. Any goroutine may call it.
+// client is the dialling end of a run. It implements core.Carrier. Any goroutine may call it.
 type client struct {
-	end
-	site     *Site
-	job      run.Job
+	bodies
+	*connector
 	backends backends
-	// stopping ends when no more bodies should begin.
-	stopping context.Context
-	stop     context.CancelFunc
-	// numbered is the latest request's number. portsTaken counts the ports of --cport beyond the first ones.
-	numbered   atomic.Uint64
-	portsTaken atomic.Int64
-	// reached says that the site has taken a connection.
-	reached atomic.Bool
-	began   time.Time
+	workers  []*worker
+	// notes is the connection that carries no frames.
+	notes *siteConn
+	gaps  core.Gaps
+	// requests is the latest request's number.
+	requests atomic.Uint64
 	// replyDamaged says that a damaged reply has been reported.
 	replyDamaged atomic.Bool
-	badRecords   evidence.BadRecords
-
-	mu             sync.Mutex
-	reasons, notes []string
-	gaps           []event.Gap
 }
 
-// Run implements run.Runner.
-func (s *Site) Run(ctx context.Context, node run.End, job run.Job, open control.Open) (*event.Summary, error) {
-	if job.File != nil && slices.Contains(open.Test.Directions(), reverse) {
+// Run is run.Dial for a site, which the dialer reaches.
+func (s *Site) Run(
+	ctx context.Context, end core.End, spec core.Spec, dialer session.Dialer, file []byte,
+) (*event.Summary, error) {
+	if file != nil && slices.Contains(spec.Test.Directions(), event.Reverse) {
 		return nil, hint.With(errors.New("--payload-file does not work with -R or --bidir over HTTP: "+
 			"every receiver behind the proxy would need the file"),
 			"test uploads with it, or downloads with a --pattern")
 	}
-	c := &client{site: s, job: job, end: end{Open: open, node: node, role: event.Dialer}}
-	c.Dialer.Host.Node.Name, c.backends.site.Host.Node.Address = node.Name, s.String()
-	c.faults = evidence.NewPipeline(node.Dumps, &c.end, c.Test.MaxDumps, func(fault *evidence.Fault) {
-		c.backends.queue(c.frames.Pack(fault))
-	})
-	c.badRecords.ReportTo(c.reportBadRecord)
-	c.stopping, c.stop = context.WithCancel(ctx)
-	defer c.stop()
-	notes := c.newSiteConn(0)
-	defer notes.close()
-	if err := notes.connect(ctx); err != nil {
+	c := &client{connector: &connector{site: s, dialer: dialer, test: spec.Test}}
+	c.notes = c.newSiteConn(event.ControlConnection, "")
+	defer c.notes.close()
+	if err := c.notes.connect(ctx); err != nil {
 		return nil, err
 	}
-	c.local = run.NewLocal(node, notes.conn, event.Dialer)
-	c.Dialer = c.local.Greeting()
-	c.frames = run.NewFrames(c.Open, job.File)
-	if err := c.greet(ctx, notes); errors.Is(err, errDamaged) {
-		c.lose(err)
-		return c.conclude(notes, 0), nil
-	} else if err != nil {
+	local := core.NewLocal(end, c.notes.conn, event.Dialer)
+	spec.Dialer = local.Greeting
+	c.bodies = bodies{core.New(end, spec, local, file, event.Socket{}), end.Token}
+	defer c.Disconnect()
+	c.backends.init(c.Ledger)
+	c.Forward = func(peer *core.Peer, f *evidence.Fault) { c.backends.queue(peer, c.Payloads.Pack(f)) }
+	// A bad record names no receiver, as the damage lay on this side of the proxy.
+	c.badRecords.ReportTo(func(f *evidence.Fault) { c.Report(c.Unknown, f, core.Sockets{}) })
+	c.Start(ctx)
+	var failure error
+	switch err := c.greet(ctx); {
+	case errors.Is(err, errDamaged):
+		c.Lose(err.Error())
+	case err != nil:
 		return nil, err
+	default:
+		failure = c.Drive(c, func() {})
 	}
-	workers := c.newWorkers()
-	failure := connectAll(c.stopping, workers)
-	if failure != nil && c.stopping.Err() == nil {
-		c.lose(failure)
-	}
-	summary := c.conclude(notes, c.drive(workers, notes))
-	if failure != nil && !errors.Is(failure, transport.ErrUnreachable) && !errors.Is(failure, context.Canceled) &&
-		summary.Verdict != event.Corrupt {
+	c.Finalise()
+	c.Close()
+	c.noteRequests()
+	summary := c.conclude()
+	if summary.Gaps = c.gaps.List(); failure != nil && summary.Verdict != event.Corrupt {
 		return nil, failure
 	}
 	return summary, nil
 }
 
-func connectAll(ctx context.Context, workers []*worker) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(dialsAtOnce)
-	for _, wk := range workers {
+// Open connects every worker.
+func (c *client) Open() error {
+	c.workers = c.newWorkers()
+	group, ctx := errgroup.WithContext(c.Stopping)
+	group.SetLimit(core.DialsAtOnce)
+	for _, wk := range c.workers {
 		group.Go(func() error { return wk.connect(ctx) })
 	}
 	return group.Wait()
 }
 
-// drive runs every worker to its end, and returns how long that took.
-func (c *client) drive(workers []*worker, notes *siteConn) time.Duration {
-	c.began = time.Now()
-	parties, _ := c.backends.parties()
-	c.Emit(c.Start(c.role, parties[0].Host.Node))
-	if limit := c.Test.Limit(); limit > 0 {
-		defer time.AfterFunc(limit, c.stop).Stop()
-	}
+// Carry runs every worker to its end.
+func (c *client) Carry() {
 	var running, background sync.WaitGroup
-	for _, wk := range workers {
+	for _, wk := range c.workers {
 		running.Go(wk.run)
 	}
 	beating, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
-	driving, done := context.WithCancel(beating)
-	background.Go(func() { c.beat(beating, driving, notes) })
-	background.Go(func() { c.reportProgress(driving) })
+	carrying, done := context.WithCancel(beating)
+	background.Go(func() { c.beat(beating, carrying) })
+	background.Go(func() { c.tick(carrying) })
 	running.Wait()
-	elapsed := time.Since(c.began)
+	c.Finish(c.Snapshot().Elapsed())
 	done()
-	if c.hasDoubts() {
+	if c.HasLost() {
 		giveUp()
 	}
 	background.Wait()
-	parties, _ = c.backends.parties()
-	c.reportInterval(parties, elapsed, true)
-	return elapsed
 }
 
-func (c *client) reportProgress(ctx context.Context) {
+// tick ends the intervals, by the dialler's own clock.
+func (c *client) tick(ctx context.Context) {
 	for ticks := time.Tick(c.Test.Interval.Std()); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
 		}
-		elapsed := time.Since(c.began)
-		if run.EndsInterval(c.Test, elapsed) {
-			parties, _ := c.backends.parties()
-			c.reportInterval(parties, elapsed, false)
+		if elapsed := c.Snapshot().Elapsed(); c.EndsInterval(elapsed) {
+			c.Tick(elapsed)
 		}
 	}
 }
 
-// conclude tells the receivers that the run is over, and sums it up.
-func (c *client) conclude(notes *siteConn, elapsed time.Duration) *event.Summary {
-	facts := c.local.Facts()
-	c.faults.Wait()
-	c.close(notes, elapsed, &facts)
-	c.faults.Wait()
-	parties, _ := c.backends.parties()
-	last := c.status(elapsed, &facts)
-	if c.backends.requests > 0 {
-		receivers := len(c.backends.where(isUsed))
-		last.Notes = append(last.Notes, requestsText(c.backends.requests, c.backends.protocols, receivers))
+// status is for whichever receiver gets it, so it has every one's account.
+func (c *client) status() *status {
+	s := &status{Status: c.Status(c.Unknown), Shares: map[string]share{}}
+	s.Account, s.Flows = core.Account{}, nil
+	for _, b := range c.backends.where(isOpen) {
+		s.Shares[b.instance] = share{c.Status(b.peer.Load()).Account, b.connections.Load()}
 	}
-	if verdict := c.compareBackends(); verdict != "" {
-		last.Notes = append(last.Notes, verdict)
-	}
-	summary := c.summary(parties, last)
-	c.endGap()
-	summary.Gaps, summary.Connections = c.gaps, int64(c.Test.Connections())
-	return summary
+	s.Shared = len(s.Shares) > 1
+	return s
 }
 
-func (c *client) status(elapsed time.Duration, facts *event.Host) *status {
-	_, accounts := c.backends.parties()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return &status{
-		Elapsed: elapsed, Accounts: accounts, Final: facts,
-		Reasons: slices.Clone(c.reasons), Notes: slices.Clone(c.notes),
-	}
-}
-
-// doubt records why the run cannot be intact.
-func (c *client) doubt(reason string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.reasons) < maxListed && !slices.Contains(c.reasons, reason) {
-		c.reasons = append(c.reasons, reason)
-	}
-}
-
-func (c *client) hasDoubts() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.reasons) > 0
-}
-
-// lose is a doubt about the run's data, and drains it unless it is to reconnect.
+// lose drains the run, unless it is to reconnect.
 func (c *client) lose(cause error) {
-	reason := cause.Error()
-	c.doubt(reason)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch last := len(c.gaps) - 1; {
-	case !c.Test.Reconnect || c.began.IsZero():
-		c.stop()
-	case last == maxGaps-1:
-		c.gaps[last].To = time.Time{}
-	case last < 0 || !c.gaps[last].To.IsZero():
-		c.gaps = append(c.gaps, event.Gap{From: time.Now().UTC(), Reason: reason})
-		c.Emit(&event.Notice{Message: run.Redialling(reason)})
+	if c.Test.Reconnect {
+		c.Doubt(cause.Error())
+		c.gaps.Begin(time.Now(), cause.Error(), c)
+	} else {
+		c.Lose(cause.Error())
 	}
 }
 
-// endGap is for a request that has a result.
-func (c *client) endGap() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if last := len(c.gaps) - 1; last >= 0 && c.gaps[last].To.IsZero() {
-		c.gaps[last].To = time.Now().UTC()
+// reportReply reports the run's first damaged reply.
+func (c *client) reportReply(b *backend, r *request, f *evidence.Fault) {
+	if c.replyDamaged.Swap(true) {
+		c.Note("More of wireproof's own messages were damaged. Only the first counts as a mismatch.")
+		return
+	}
+	c.report(b, r, f)
+}
+
+// report takes damage that the dialler found.
+func (c *client) report(b *backend, r *request, f *evidence.Fault) {
+	peer := b.peer.Load()
+	c.reportIn(r, c.site.header, peer, peer.Greeting().Socket, f)
+}
+
+// adopt takes a fault that a receiver found. Damaged frames are counted with their request.
+func (c *client) adopt(b *backend, packed *evidence.Packed) {
+	peer, m := b.peer.Load(), &packed.Event
+	m.Direction, m.Receiver = event.Forward, peer.Node()
+	if m.OnControl() {
+		peer.Count(event.Forward, func(counts *core.Counts) { counts.Other++ })
+	}
+	c.Adopt(peer, packed)
+}
+
+// noteRequests says what the run was made of, and what its damage shows of several receivers.
+func (c *client) noteRequests() {
+	used := c.backends.where(func(b *backend) bool { return b.requests.Load() > 0 })
+	var all backendLoad
+	var damaged []*backend
+	for _, b := range used {
+		load := c.loadOf(b)
+		all.bytes, all.requests = all.bytes+load.bytes, all.requests+load.requests
+		if load.damaged {
+			damaged = append(damaged, b)
+		}
+	}
+	if len(used) > 0 {
+		c.Note(fmt.Sprintf("The data travelled in %s over %s, which reached %s.", phrase.Counted(all.requests, "request"),
+			strings.Join(c.backends.protocols, " and "), phrase.Counted(len(used), "receiver")))
+	}
+	switch {
+	case len(used) < 2 || len(damaged) == 0:
+	case len(damaged) > 1:
+		c.Note(fmt.Sprintf("Requests to %d of %d receivers were damaged. They share the dialler, the proxy and "+
+			"the path between those two.", len(damaged), len(used)))
+	case !c.loadOf(&c.backends.site).damaged:
+		c.Note(c.oneBackend(damaged[0], all, len(used)))
 	}
 }
 
-// note adds a sentence to the summary, once.
-func (c *client) note(sentence string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !slices.Contains(c.notes, sentence) {
-		c.notes = append(c.notes, sentence)
-	}
+type backendLoad struct {
+	bytes, requests int64
+	damaged         bool
 }
 
-// laterPort is the source port of a connection that replaces one of --cport.
-func (c *client) laterPort() int { return c.Test.LaterPort(c.portsTaken.Add(1)) }
+func (c *client) loadOf(b *backend) backendLoad {
+	total := c.Total(b.peer.Load())
+	mismatches := total.Forward.Mismatches() + total.Reverse.Mismatches()
+	return backendLoad{total.Forward.Sent + total.Reverse.Sent, b.requests.Load(), mismatches > 0}
+}
 
-// requestsText notes what a run over HTTP was made of.
-func requestsText(count int64, protocols []string, receivers int) string {
-	return fmt.Sprintf("The data travelled in %s over %s, which reached %s.", phrase.Counted(count, "request"),
-		strings.Join(protocols, " and "), phrase.Counted(receivers, "receiver"))
+// oneBackend notes damage that was seen with only one of several receivers.
+func (c *client) oneBackend(b *backend, all backendLoad, receivers int) string {
+	// Damage that hits all alike would keep to some one receiver with at most this chance.
+	load, node := c.loadOf(b), b.peer.Load().Node()
+	share := max(float64(load.bytes)/float64(all.bytes), float64(load.requests)/float64(all.requests))
+	if float64(receivers)*math.Pow(share, float64(b.damagedRequests.Load())) <= blame.MaxChance {
+		return fmt.Sprintf("All damage was in requests that %v served, too often for chance: "+
+			"look at that backend, and at the path between it and the proxy.", node)
+	}
+	return fmt.Sprintf("All damage was in requests that %v served, but there is too little to rule out "+
+		"what the backends share, such as the proxy. --on-mismatch continue shows whether it keeps to that one.", node)
 }

@@ -14,33 +14,56 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
+	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/settings"
+	"wireproof/receiver/evidence"
+	"wireproof/run/core"
 	"wireproof/sender"
 )
+
+// connector dials the site, from before there is a run.
+type connector struct {
+	site   *Site
+	dialer session.Dialer
+	test   settings.Test
+	// reached says that the site has taken a connection.
+	reached atomic.Bool
+	// portsTaken counts the ports of --cport beyond the first ones.
+	portsTaken atomic.Int64
+	badRecords evidence.BadRecords
+}
+
+// laterPort is the source port of a connection that replaces one of --cport.
+func (c *connector) laterPort() int { return c.test.LaterPort(c.portsTaken.Add(1)) }
 
 // siteConn is one connection to the site, which is dialled anew whenever it has
 // ended. One goroutine uses it, for one request at a time.
 type siteConn struct {
 	client *client
-	// number is 0 for the connection that carries only notes.
-	number  uint32
-	options transport.Options
+	// direction is that of its frames. It is empty for a connection that carries only notes.
+	direction event.Direction
+	number    uint32
+	options   transport.Options
 
 	conn         transport.Conn
 	http         *http.ClientConn
 	socket       event.Socket
 	opened, used time.Time
+	// reached has the receivers that the present connection has led to.
+	reached []*backend
 	// badRecord says that TLS has found damage since the last request began.
 	badRecord atomic.Bool
 }
 
-func (c *client) newSiteConn(number uint32) *siteConn {
-	sc := &siteConn{client: c, number: number, options: c.job.Dialer(c.node.Token).Options}
-	if number > 0 {
-		sc.options.Tuning, sc.options.OddPort = c.job.Tuning(), number%2 == 0
+func (c *client) newSiteConn(number uint32, direction event.Direction) *siteConn {
+	sc := &siteConn{client: c, number: number, direction: direction, options: c.dialer.Options}
+	sc.options.SmallSegments = !sc.carriesFrames()
+	if sc.carriesFrames() {
+		sc.options.Tuning, sc.options.OddPort = core.Tuning(c.test), number%2 == 0
 	}
-	if number > 0 && c.Test.ClientPort > 0 {
-		sc.options.Port, sc.options.Pinned = c.Test.ClientPort+int(number)-1, true
+	if sc.carriesFrames() && c.test.ClientPort > 0 {
+		sc.options.Port, sc.options.Pinned = c.test.ClientPort+int(number)-1, true
 	}
 	sc.options.OnBadRecord = func(bad transport.BadRecord) {
 		sc.badRecord.Store(true)
@@ -49,18 +72,20 @@ func (c *client) newSiteConn(number uint32) *siteConn {
 	return sc
 }
 
+func (sc *siteConn) carriesFrames() bool { return sc.direction != "" }
+
 // connect keeps a connection that can take another request.
 func (sc *siteConn) connect(ctx context.Context) error {
 	if sc.http != nil && sc.http.Available() > 0 {
 		return nil
 	}
 	sc.abandon()
-	dialer := sc.client.job.Dialer(sc.client.node.Token)
+	dialer := sc.client.dialer
 	dialer.Options, dialer.First = sc.options, !sc.client.reached.Load()
 	if !dialer.First {
-		dialer.Timeout = max(dialer.Timeout, sc.client.Test.StallTimeout.Std())
+		dialer.Timeout = max(dialer.Timeout, sc.client.test.StallTimeout.Std())
 	}
-	if sc.number > 0 {
+	if sc.carriesFrames() {
 		dialer.Reserved = nil
 	}
 	conn, err := dialer.Connect(ctx)
@@ -78,11 +103,17 @@ func (sc *siteConn) connect(ctx context.Context) error {
 		return err
 	}
 	sc.conn, sc.socket, sc.opened, sc.used = conn, transport.Describe(conn), time.Now().UTC(), time.Time{}
+	if sc.reached = nil; sc.carriesFrames() {
+		sc.client.Opened(conn, sc.direction)
+	}
 	return nil
 }
 
 // close is for a connection on which all went well.
 func (sc *siteConn) close() {
+	if sc.http != nil && sc.carriesFrames() {
+		sc.client.AddSocket(transport.Describe(sc.conn))
+	}
 	if sc.http != nil {
 		_ = sc.http.Close()
 	}
@@ -153,7 +184,7 @@ func (sc *siteConn) roundTrip(ctx context.Context, m message, read func(incoming
 	}
 	sc.used = time.Now()
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
-		err = transport.Mark(lost(r.Method, noProgress(timeout)), errStalled)
+		err = transport.Mark(lost(r.Method, sc.stalled(timeout)), errStalled)
 	}
 	if err == nil && response.Close {
 		sc.close()
@@ -163,7 +194,7 @@ func (sc *siteConn) roundTrip(ctx context.Context, m message, read func(incoming
 
 func (sc *siteConn) newRequest(ctx context.Context, m message, w *watch) *http.Request {
 	c, site := sc.client, sc.client.site
-	m.Run, m.Number = c.Run, c.numbered.Add(1)
+	m.Run, m.Number, m.Withheld = c.ID, c.requests.Add(1), site.withheld
 	if m.Frames != nil {
 		m.Frames.Socket, m.Frames.Opened = sc.socket, sc.opened
 	}
@@ -174,7 +205,7 @@ func (sc *siteConn) newRequest(ctx context.Context, m message, w *watch) *http.R
 		target.RawPath += own
 	}
 	r := &http.Request{Method: http.MethodGet, URL: &target, Header: site.header.Clone(), Host: site.header.Get("Host")}
-	r.Header.Set(requestHeader, seal(c.node.Token, requestHeader, m.request))
+	r.Header.Set(requestHeader, seal(c.token, requestHeader, m.request))
 	if m.body != nil {
 		r.Method, r.Body, r.ContentLength = http.MethodPost, m.body(w), m.size
 		if r.Header["Content-Type"] == nil {
@@ -189,7 +220,7 @@ func (sc *siteConn) newRequest(ctx context.Context, m message, w *watch) *http.R
 
 // lost is the error of a request that has no result.
 func lost(method, ending string) error {
-	return transport.Mark(errors.New(requestLost(method, ending)), transport.ErrUnreachable)
+	return transport.Mark(errors.New("a "+method+" request "+ending), transport.ErrUnreachable)
 }
 
 // ending leaves out the bytes that net/http quotes, as they may be someone else's.
@@ -215,8 +246,12 @@ func (c wideConn) ReadFrom(body io.Reader) (int64, error) {
 	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, *buffer)
 }
 
-// requestLost is the reason when a request has no result.
-func requestLost(method, ending string) string { return "a " + method + " request " + ending }
-
-// noProgress is an ending for RequestLost.
-func noProgress(timeout time.Duration) string { return fmt.Sprintf("made no progress in %v", timeout) }
+// stalled is the ending of a request that made no progress.
+func (sc *siteConn) stalled(timeout time.Duration) string {
+	ending := fmt.Sprintf("made no progress in %v", timeout)
+	if sc.carriesFrames() && sc.reached == nil {
+		// All that has crossed such a connection is the small packets of its handshake.
+		ending += ", on a connection that has yet to carry a body. An MTU black hole would do that; -M 536 tests it"
+	}
+	return ending
+}

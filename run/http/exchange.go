@@ -29,7 +29,7 @@ type exchange struct {
 
 // begin writes the response's header. A negative length leaves it unstated.
 func (x *exchange) begin(code int, a answer, length int64) {
-	a.Run, a.Number, a.Instance, a.Stop = x.Run, x.Number, x.server.instance, x.server.receiver.Stopping()
+	a.Run, a.Number, a.Instance, a.Stop = x.Run, x.Number, x.server.instance, x.server.stopping()
 	a.Node = x.node
 	header := x.w.Header()
 	header.Set(answerHeader, seal(x.server.receiver.Token, answerHeader, &a))

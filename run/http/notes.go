@@ -14,7 +14,6 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
 	"wireproof/receiver/evidence"
-	"wireproof/run"
 )
 
 // This file has the dialler's notes. The proxy chooses who gets a request, so a
@@ -29,10 +28,10 @@ func (c *client) send(ctx context.Context, sc *siteConn, n *note) (replied, erro
 	no, wasDeclined := errors.AsType[*declined](err)
 	switch {
 	case err == nil && got.Damaged:
-		c.doubt(noteDamagedText)
+		c.Doubt(noteDamaged)
 		err = errDamaged
 	case wasDeclined && no.Damaged, errors.Is(err, errHeaderDamaged):
-		c.doubt(noteDamagedText)
+		c.Doubt(noteDamaged)
 	}
 	// A receiver that only a status has reached takes no part in the run.
 	if wasDeclined {
@@ -51,25 +50,24 @@ func (c *client) open(ctx context.Context, sc *siteConn, done func() bool) error
 		if try >= c.backends.tries() {
 			return failure
 		}
-		got, err := c.send(ctx, sc, &note{Open: &c.Open, Tickets: c.backends.tickets()})
+		got, err := c.send(ctx, sc, &note{Open: &c.Spec, Tickets: c.backends.tickets()})
 		switch {
 		case isDeclined(err):
 		case errors.Is(err, errDamaged):
 			failure = err
 		case err != nil:
 			return err
-		case got.Accept == nil:
-		case got.Accept.Refusal != "":
-			return got.Accept.Err(c.site.String())
-		default:
-			c.backends.with(func() { got.backend.describe(got.Accept.Listener) })
+		case got.Refusal != nil:
+			return got.Refusal.Refusal(c.site.String())
+		case got.Listener != nil && got.backend != &c.backends.site:
+			got.backend.peer.Load().Describe(*got.Listener)
 		}
 	}
 	return nil
 }
 
 // greet opens the run at one receiver.
-func (c *client) greet(ctx context.Context, sc *siteConn) error {
+func (c *client) greet(ctx context.Context) error {
 	timeout := max(c.Test.ConnectTimeout.Std(), time.Second)
 	greeting, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -78,7 +76,7 @@ func (c *client) greet(ctx context.Context, sc *siteConn) error {
 			cancel()
 		}
 	}).Stop()
-	err := c.open(greeting, sc, c.backends.anyOpen)
+	err := c.open(greeting, c.notes, c.backends.anyOpen)
 	switch {
 	case err == nil:
 		return nil
@@ -97,24 +95,24 @@ func (c *client) greet(ctx context.Context, sc *siteConn) error {
 }
 
 // beat shows the receivers that the dialler is there, and how far the run has
-// got, until driving ends. A note that fails is no loss, as the next says the same.
+// got, until carrying ends. A note that fails is no loss, as the next says the same.
 // One that has set out waits for its reply until ctx ends, since the reply may be damaged.
-func (c *client) beat(ctx, driving context.Context, sc *siteConn) {
+func (c *client) beat(ctx, carrying context.Context) {
 	for ticks := time.Tick(max(time.Millisecond, min(time.Second, c.Test.StallTimeout.Std()/4))); ; {
 		select {
-		case <-driving.Done():
+		case <-carrying.Done():
 			return
 		case <-ticks:
 		}
-		_, _ = c.send(ctx, sc, &note{Status: c.status(time.Since(c.began), nil)})
-		c.sendFaults(driving, sc)
+		_, _ = c.send(ctx, c.notes, &note{Status: c.status()})
+		c.sendFaults(carrying)
 	}
 }
 
 // maxFailures is how many failed requests a note is worth, for each receiver.
 const maxFailures = 4
 
-// deliver sends notes until taken, which hears of each receiver that answers, returns true.
+// deliver sends notes until taken, which is told of each receiver that answers, returns true.
 func (c *client) deliver(ctx context.Context, sc *siteConn, next func() *note, taken func(replied) bool) bool {
 	var last *backend
 	tries := c.backends.tries()
@@ -138,7 +136,7 @@ func (c *client) deliver(ctx context.Context, sc *siteConn, next func() *note, t
 func (c *client) delivered(b *backend, download uint64) (whole bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), c.Test.StallTimeout.Std())
 	defer cancel()
-	sc := c.newSiteConn(0)
+	sc := c.newSiteConn(event.ControlConnection, "")
 	defer sc.close()
 	c.deliver(ctx, sc, func() *note { return &note{Download: download} }, func(got replied) bool {
 		if got.backend != b || got.reply == nil {
@@ -151,10 +149,10 @@ func (c *client) delivered(b *backend, download uint64) (whole bool) {
 }
 
 // sendFaults gives each receiver the faults that the dialler found in its traffic.
-func (c *client) sendFaults(ctx context.Context, sc *siteConn) {
+func (c *client) sendFaults(ctx context.Context) {
 	for _, b := range c.backends.where(func(b *backend) bool { return len(b.unsent) > 0 }) {
 		for batch := c.nextFaults(b); len(batch.List) > 0 && ctx.Err() == nil; batch = c.nextFaults(b) {
-			taken := c.deliver(ctx, sc, func() *note { return &note{Faults: batch} },
+			taken := c.deliver(ctx, c.notes, func() *note { return &note{Faults: batch} },
 				func(got replied) bool { return got.backend == b })
 			if !taken {
 				break
@@ -177,8 +175,7 @@ func (c *client) nextFaults(b *backend) *faults {
 			continue
 		}
 		if len(batch.List) == 0 {
-			c.note(run.EvidenceStayed(c.Dialer.Host.Node))
-			batch.List = append(batch.List, &evidence.Packed{Event: packed.Event})
+			batch.List = append(batch.List, c.Brief(packed.Event))
 		}
 		break
 	}
@@ -188,10 +185,10 @@ func (c *client) nextFaults(b *backend) *faults {
 // afterLoss is how long a run that lost something tries to reach its receivers.
 const afterLoss = 10 * time.Second
 
-// close ends the run at every receiver that has it open, or has given a ticket for it.
-func (c *client) close(sc *siteConn, elapsed time.Duration, facts *event.Host) {
+// Close ends the run at every receiver that has it open, or has given a ticket for it.
+func (c *client) Close() {
 	timeout := c.Test.StallTimeout.Std()
-	if c.hasDoubts() {
+	if c.HasLost() {
 		// The receiver may be what was lost.
 		timeout = min(timeout, afterLoss)
 	}
@@ -200,48 +197,36 @@ func (c *client) close(sc *siteConn, elapsed time.Duration, facts *event.Host) {
 		defer cancel()
 		step(ctx)
 	}
-	bounded(func(ctx context.Context) { c.sendFaults(ctx, sc) })
+	bounded(c.sendFaults)
 	waiting := func() []*backend { return c.backends.where(func(b *backend) bool { return !b.closed }) }
 	bounded(func(ctx context.Context) {
-		c.deliver(ctx, sc, func() *note { return &note{Status: c.status(elapsed, facts)} }, func(got replied) bool {
+		c.deliver(ctx, c.notes, func() *note { return &note{Status: c.status()} }, func(got replied) bool {
 			c.takeFinal(got)
 			return len(waiting()) == 0
 		})
 	})
 	for _, b := range waiting() {
 		if b.open {
-			c.note(notClosed(b.Host.Node))
+			c.Note(fmt.Sprintf("%v could not be told that the run had ended, and will record it as incomplete.",
+				b.peer.Load().Node()))
 		}
 	}
 }
 
 func (c *client) takeFinal(got replied) {
-	b, unseen := got.backend, false
-	c.backends.with(func() {
-		b.closed = true
-		if got.reply != nil && got.Final != nil {
-			greeting := b.Greeting
-			greeting.Host = got.Final.Host
-			b.describe(greeting)
-			unseen = b.Forward.atLeast(got.Final.Found)
-		}
-	})
-	if unseen {
-		c.note(unseenDamage(b.Host.Node))
+	c.backends.with(func() { got.backend.closed = true })
+	peer := got.backend.peer.Load()
+	if got.reply == nil || got.Final == nil || peer == c.Unknown {
+		return
 	}
+	if known := c.Total(peer); got.Final.Account.Forward.Mismatches() > known.Forward.Mismatches() {
+		c.Note(fmt.Sprintf("%v found damage in requests that were retried or lost. Its own log and dumps have that.",
+			peer.Node()))
+	}
+	peer.Report(got.Final.Account, &got.Final.Host)
 }
 
 const neverAdmitted = "never reached a receiver that had the run open"
 
-// noteDamagedText is the reason when one of the dialler's own messages was damaged, and left nothing to compare.
-const noteDamagedText = "a message to a receiver was damaged or cut short on its way"
-
-// unseenDamage notes damage that a receiver found in requests whose answers did not come back.
-func unseenDamage(at event.Node) string {
-	return fmt.Sprintf("%v found damage in requests that were retried or lost. Its own log and dumps have that.", at)
-}
-
-// notClosed notes a receiver that the end of the run did not reach.
-func notClosed(at event.Node) string {
-	return fmt.Sprintf("%v could not be told that the run had ended, and will record it as incomplete.", at)
-}
+// noteDamaged is the reason when one of the dialler's own messages was damaged, and left nothing to compare.
+const noteDamaged = "a message to a receiver was damaged or cut short on its way"

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"wireproof/internal/settings"
+	"wireproof/run/core"
 )
 
 // edges are the sizes of proxies' buffers: a page, nginx's body buffers,
@@ -46,13 +47,13 @@ func newPlanner(test settings.Test, connection uint32, most int64) *planner {
 // largest bounds every body, a retry's too.
 func (p *planner) largest() int64 {
 	format := p.test.Format()
-	return max(p.most, (&frames{Bytes: int64(format.Length)}).size(format))
+	return max(p.most, (&frames{Plan: core.Plan{Bytes: int64(format.Length)}}).size(format))
 }
 
 // next leaves the body's direction and place to the caller. Most bodies are as
 // large as they may be, for speed; under sizes, all end at an edge.
 func (p *planner) next() *frames {
-	f := &frames{Shape: p.test.Shape, Chunked: p.random.IntN(2) == 0}
+	f := &frames{Plan: core.Plan{Shape: p.test.Shape}, Chunked: p.random.IntN(2) == 0}
 	p.count++
 	if f.Shape == settings.AllShapes {
 		shapes := settings.Shapes()
@@ -68,7 +69,7 @@ func (p *planner) next() *frames {
 	return f
 }
 
-// took hears how long the last body took.
+// took takes how long the last body took.
 func (p *planner) took(elapsed time.Duration) {
 	switch {
 	case elapsed > slow:

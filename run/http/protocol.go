@@ -9,7 +9,7 @@
 //	any request of a run that is not open  ->
 //	                                       <-  409, with a ticket
 //	POST a note: Open, with the ticket     ->
-//	                                       <-  a reply: Accept
+//	                                       <-  a reply: its Greeting
 //	POST frames                            ->
 //	                                       <-  a reply: Result
 //	GET                                    ->
@@ -25,10 +25,9 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/control"
-	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
+	"wireproof/run/core"
 )
 
 const (
@@ -48,18 +47,14 @@ type request struct {
 	Number uint64
 	Frames *frames `json:",omitempty"`
 	Note   *digest `json:",omitempty"`
+	// Withheld names the headers of --header, whose values must get into no evidence.
+	Withheld []string `json:",omitempty"`
 }
 
 // frames describes a body of frames. It is a stream with its own trailer, and
 // takes up its connection's frame numbers and offsets where the last one ended.
 type frames struct {
-	Direction  event.Direction
-	Connection uint32
-	Attempt    int `json:",omitempty"`
-	First      wire.Mark
-	// Bytes is the payload.
-	Bytes   int64
-	Shape   settings.Shape
+	core.Plan
 	Chunked bool `json:",omitempty"`
 	// Socket is the dialler's, and Opened when it was.
 	Socket event.Socket
@@ -87,22 +82,25 @@ type answer struct {
 
 // note is the body of a request that has no frames. Any receiver may get it.
 type note struct {
-	Open    *control.Open `json:",omitempty"`
-	Tickets []string      `json:",omitempty"`
-	Status  *status       `json:",omitempty"`
-	Faults  *faults       `json:",omitempty"`
+	Open    *core.Spec `json:",omitempty"`
+	Tickets []string   `json:",omitempty"`
+	Status  *status    `json:",omitempty"`
+	Faults  *faults    `json:",omitempty"`
 	// Download asks about the request of that number, whose body arrived short.
 	Download uint64 `json:",omitempty"`
 }
 
 // status is the dialler's account of the run.
 type status struct {
-	Elapsed time.Duration
-	// Accounts are by instance.
-	Accounts       map[string]account
-	Reasons, Notes []string `json:",omitempty"`
-	// Final ends the run, and holds the dialler's facts.
-	Final *event.Host `json:",omitempty"`
+	core.Status
+	// Shares are by instance.
+	Shares map[string]share
+}
+
+// share is one receiver's part of a status.
+type share struct {
+	Account     core.Account
+	Connections int64
 }
 
 // faults are some that the dialler found in one receiver's traffic.
@@ -116,8 +114,10 @@ type faults struct {
 // reply is the body of the answer to a POST.
 type reply struct {
 	Number uint64
-	Accept *control.Accept `json:",omitempty"`
-	Result *verified       `json:",omitempty"`
+	// Listener accepts an Open, and Refusal does not.
+	Listener *core.Greeting   `json:",omitempty"`
+	Refusal  *control.Failure `json:",omitempty"`
+	Result   *verified        `json:",omitempty"`
 	// Faults are those that the receiver found in this request.
 	Faults []*evidence.Packed `json:",omitempty"`
 	// Delivered says that the receiver wrote all of the note's Download, and that its connection did not fail.
@@ -129,25 +129,18 @@ type reply struct {
 
 // verified is what became of one body of frames.
 type verified struct {
-	Verified, Damaged control.PerPattern
+	Counts core.Counts
 	// Extents are the damaged frames, if they are to be sent again.
-	Extents []extent `json:",omitempty"`
+	Extents []core.Extent `json:",omitempty"`
 	// Cut is damage only if the sender wrote the whole body, without a pause.
 	Cut *evidence.Packed `json:",omitempty"`
 	// Lost says how the body ended, if that was early.
 	Lost string `json:",omitempty"`
 }
 
-// extent is a run of damaged frames.
-type extent struct {
-	First     wire.Mark
-	Bytes     int64
-	Signature uint64
-}
-
 // final is a receiver's last word.
 type final struct {
 	Host event.Host
-	// Found counts the damage that it saw, even in requests whose answers were lost.
-	Found int64
+	// Account has the damage that it saw, even in requests whose answers were lost.
+	Account core.Account
 }

@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 
 	"wireproof/internal/link/transport"
 	"wireproof/receiver/evidence"
-	"wireproof/run"
+	"wireproof/run/core"
 )
 
 // This file decides what a response means. Only a 200 can be damage.
@@ -29,23 +28,22 @@ func isDeclined(err error) bool {
 	return is
 }
 
-// incoming is a response whose body is to be judged.
+// incoming is a response whose body is to be verified.
 type incoming struct {
 	// ours is the answer to the request, and other that to another. Both are nil without a good signature.
 	ours, other *answer
-	body        io.Reader
+	body        *decoded
 	watch       *watch
 }
 
-// readHeader fails for a response whose body is not to be judged.
+// readHeader fails for a response whose body is not to be verified.
 func (c *client) readHeader(r *request, response *http.Response, w *watch) (in incoming, err error) {
 	signed, method := response.Header.Get(answerHeader), response.Request.Method
-	in.other, _ = unseal[answer](c.node.Token, answerHeader, signed)
+	in.other, _ = unseal[answer](c.token, answerHeader, signed)
 	if in.other != nil && in.other.Run == r.Run && in.other.Number == r.Number {
 		in.ours, in.other = in.other, nil
 	}
 	c.backends.spoke(response.Proto)
-	page := strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/html")
 	switch refusal := refusals[response.Header.Get(refusalHeader)]; {
 	case in.ours != nil && (in.ours.Ticket != "" || in.ours.Spent):
 		return in, &declined{in.ours}
@@ -54,15 +52,16 @@ func (c *client) readHeader(r *request, response *http.Response, w *watch) (in i
 	case refusal != nil:
 		return in, fmt.Errorf("%s: %w", c.site, refusal)
 	case response.StatusCode != http.StatusOK:
-		return in, lost(method, answeredText(response.StatusCode))
-	case signed == "" && page:
-		// A login or a maintenance page is a proxy at work.
-		return in, lost(method, answerIsPage)
+		return in, lost(method, answeredWith(response.StatusCode))
+	case signed == "":
+		// A login or a maintenance page, of whatever type, is a proxy at work.
+		return in, lost(method, "got a 200 with no "+answerHeader+" header: something other than a receiver answered, "+
+			"or a proxy removes it")
 	case in.ours == nil && in.other == nil && !c.backends.anyOpen():
 		return in, lost(method, answerUnsigned)
 	case in.ours != nil && in.ours.Stop:
-		c.note(run.Interrupted(in.ours.Node))
-		c.stop()
+		c.Note(core.Interrupted(in.ours.Node))
+		c.Stop()
 	}
 	in.watch = w
 	in.body, err = w.download(response)
@@ -80,7 +79,7 @@ func (in incoming) replyDigest() *digest {
 // unanswered is the error of a response with a good body, and no answer of its own.
 func (in incoming) unanswered(method string) error {
 	if in.other != nil {
-		return lost(method, answerMixedUp)
+		return lost(method, "got the header of another request's answer")
 	}
 	return lost(method, answerUnsigned)
 }
@@ -88,7 +87,8 @@ func (in incoming) unanswered(method string) error {
 // explain adds what the header shows to a fault in the body.
 func (in incoming) explain(fault *evidence.Fault) {
 	if in.other != nil {
-		fault.Mismatch.Notes = append(fault.Mismatch.Notes, answerOfAnother(in.other.Run, in.other.Number))
+		fault.Mismatch.Notes = append(fault.Mismatch.Notes, fmt.Sprintf(
+			"The answer was that of request %d of run %s: a proxy or a cache mixed them up.", in.other.Number, in.other.Run))
 	}
 }
 
@@ -103,14 +103,17 @@ type replied struct {
 func (c *client) post(ctx context.Context, sc *siteConn, m message) (got replied, err error) {
 	err = sc.exchange(ctx, m, func(in incoming) error {
 		raw, err := in.replyDigest().read(in.body)
-		if err != nil {
+		if in.body.broken != nil {
+			c.reportReply(c.backends.of(in.ours), m.request, in.body.fault())
+			return errDamaged
+		} else if err != nil {
 			return lost(http.MethodPost, ending(err))
 		}
 		got.backend, got.watch = c.backends.of(in.ours), in.watch
 		got.reply, err = c.readReply(m.request, in, raw)
 		if err != nil && !errors.Is(err, errDamaged) {
 			// Even if the request is sent again, HTTP passed this on as whole.
-			c.doubt(err.Error())
+			c.Doubt(err.Error())
 		}
 		return err
 	})
@@ -150,24 +153,17 @@ func (c *client) readReply(r *request, in incoming, body []byte) (*reply, error)
 	}
 }
 
-const answerUnsigned = "got a 200 whose Wireproof-Answer header was missing or changed"
+// Endings of a request that has no result.
+const (
+	answerUnsigned = "got a 200 whose Wireproof-Answer header was changed"
+	answerCut      = "got only part of its answer"
+)
 
-const answerIsPage = "got a web page under a 200, from something other than a receiver"
-
-const answerMixedUp = "got the header of another request's answer"
-
-const answerCut = "got only part of its answer"
-
-// answeredText is an ending for RequestLost.
-func answeredText(status int) string {
+// answeredWith is the ending of a request that got another status than 200.
+func answeredWith(status int) string {
 	text := strings.TrimSpace(fmt.Sprintf("was answered %d %s", status, http.StatusText(status)))
 	if status == http.StatusRequestEntityTooLarge {
 		text += "; --max-body SIZE keeps bodies within a proxy's limit"
 	}
 	return text
-}
-
-// answerOfAnother notes a whole answer that went to the wrong request.
-func answerOfAnother(run string, number uint64) string {
-	return fmt.Sprintf("The answer was that of request %d of run %s: a proxy or a cache mixed them up.", number, run)
 }

@@ -15,9 +15,10 @@ import (
 	"sync"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
-	"wireproof/run"
+	"wireproof/run/core"
 )
 
 const (
@@ -31,9 +32,20 @@ const (
 	maxDrained = 40 << 20
 )
 
-// Server is a receiver's HTTP side. It implements run.HTTPServer.
+// Receiver is what a Server needs of the process that it is part of.
+type Receiver struct {
+	core.End
+	// Stopping ends when runs should drain.
+	Stopping context.Context
+	// Admit refuses a run, or returns what must be called with its summary.
+	Admit func(core.Spec) (finish func(*event.Summary, error), refusal error)
+	// Complain tells the operator of a failure that is no run's result.
+	Complain func(error)
+}
+
+// Server is a receiver's HTTP side.
 type Server struct {
-	receiver *run.Server
+	receiver Receiver
 	instance string
 	http     *http.Server
 	listener *handover
@@ -50,9 +62,9 @@ type ticket struct {
 }
 
 // NewServer serves runs under the receiver's token and caps, until Close.
-func NewServer(receiver *run.Server) *Server {
+func NewServer(receiver Receiver) *Server {
 	s := &Server{
-		receiver: receiver, instance: run.NewID(), listener: newHandover(),
+		receiver: receiver, instance: core.NewID(), listener: newHandover(),
 		runs: map[string]*served{}, tickets: map[string]ticket{},
 	}
 	s.http = &http.Server{
@@ -66,7 +78,9 @@ func NewServer(receiver *run.Server) *Server {
 	return s
 }
 
-// ServeConn implements run.HTTPServer.
+func (s *Server) stopping() bool { return s.receiver.Stopping.Err() != nil }
+
+// ServeConn is a session.HTTPHandler.
 func (s *Server) ServeConn(conn transport.Conn, proved func()) { s.listener.serve(conn, proved) }
 
 // Close lets the last answers go out.
@@ -104,7 +118,7 @@ func (s *Server) serveStranger(w http.ResponseWriter, r *http.Request, cause err
 		w.Header().Set("Connection", "close")
 	}
 	switch health := path.Base(r.URL.Path) == "healthz"; {
-	case health && s.receiver.Stopping():
+	case health && s.stopping():
 		http.Error(w, "stopping", http.StatusServiceUnavailable)
 		return
 	case health:
@@ -148,12 +162,12 @@ func (s *Server) serveOpening(x *exchange) {
 	switch {
 	case err != nil:
 		s.receiver.Complain(fmt.Errorf("refused %s: %w", x.r.RemoteAddr, err))
-		x.reply(&reply{Accept: control.Refusal(err)})
+		x.reply(&reply{Refusal: control.FailureOf(err)})
 	case open == nil:
 		x.decline(answer{Ticket: s.ticketFor(x.Run), Damaged: told == nil || fault != nil})
 	default:
 		x.conn.proved()
-		x.node = open.local.Greeting().Host.Node
+		x.node = open.Local.Node()
 		x.reply(open.take(x, told, fault))
 	}
 }
@@ -166,7 +180,7 @@ func (s *Server) open(x *exchange, told *note) (*served, error) {
 		// The run is over, so a recording must not be able to use its ticket.
 		delete(s.tickets, x.Run)
 	}
-	if told == nil || told.Open == nil || told.Open.Run != x.Run {
+	if told == nil || told.Open == nil || told.Open.ID != x.Run {
 		return nil, nil
 	}
 	if open := s.runs[x.Run]; open != nil {

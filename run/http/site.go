@@ -34,13 +34,15 @@ type Options struct {
 	TLS     *tls.Config
 }
 
-// Site is a URL that leads to receivers. It is the transport.Dialer of its
-// server, and a run.Runner.
+// Site is a URL that leads to receivers. It is the transport.Dialer of its server.
 type Site struct {
 	url     *url.URL
 	dialer  transport.Dialer
 	header  http.Header
 	options Options
+	// target is the server's host and port, and withheld has the names of the user's headers.
+	target   string
+	withheld []string
 }
 
 // ParseSite takes an http:// or https:// URL, whose path is the prefix of every request's.
@@ -68,8 +70,12 @@ func ParseSite(address string, o Options) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, line := range o.Headers {
+		name, _, _ := strings.Cut(strings.TrimSpace(line), ":")
+		s.withheld = append(s.withheld, http.CanonicalHeaderKey(name))
+	}
 	target, err := transport.Target(u.Host, map[string]int{"http": 80, "https": 443}[u.Scheme])
-	s.dialer = transport.TCP(target)
+	s.target, s.dialer = target, transport.TCP(target)
 	if u.Scheme == "https" {
 		config := o.TLS.Clone()
 		// As with a browser, the certificate is that of the host that is asked for.
@@ -106,12 +112,6 @@ func parseHeaders(lines []string) (http.Header, error) {
 	return header, nil
 }
 
-// Withheld is a --header line without its value, for the command that a report shows.
-func Withheld(line string) string {
-	name, _, _ := strings.Cut(strings.TrimSpace(line), ":")
-	return name + ": WITHHELD"
-}
-
 func (s *Site) String() string { return s.url.String() }
 
 // Dial implements transport.Dialer.
@@ -138,5 +138,5 @@ func (s *Site) speak(ctx context.Context, conn transport.Conn) (*http.ClientConn
 		t.Protocols.SetUnencryptedHTTP2(second)
 	}
 	t.Protocols.SetHTTP1(!second)
-	return t.NewClientConn(ctx, s.url.Scheme, conn.RemoteAddr().String())
+	return t.NewClientConn(ctx, s.url.Scheme, s.target)
 }

@@ -45,7 +45,7 @@ func (w *watch) uploaded(ended bool) {
 
 // download returns a response's body as it was before any compression. It ends
 // in io.EOF only where HTTP says that it is whole.
-func (w *watch) download(response *http.Response) (io.Reader, error) {
+func (w *watch) download(response *http.Response) (*decoded, error) {
 	endsByClosing := response.ProtoMajor == 1 && response.ContentLength < 0 && response.TransferEncoding == nil
 	body, err := decompress(response.Header, readerFunc(func(buffer []byte) (int, error) {
 		n, err := response.Body.Read(buffer)

@@ -29,6 +29,8 @@ type path struct {
 type runState struct {
 	damagedForward, damagedReverse bool
 	traffic                        meter
+	// repeats counts the truncations that are yet to recur. A receiver believes one only if it does.
+	repeats int
 }
 
 func (r *runState) damaged(direction event.Direction) *bool {
@@ -45,12 +47,17 @@ type connection struct {
 	lastData           time.Time
 	// wireproof says that it began with a wireproof handshake.
 	wireproof bool
+	// repeat says that it is cut short as an earlier one was, whatever the plan's conditions.
+	repeat bool
 }
 
 func (p *path) connect(sourcePort int) *connection {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := &connection{number: p.accepted, sourcePort: int64(sourcePort)}
+	if p.run.repeats > 0 {
+		c.repeat, p.run.repeats = true, p.run.repeats-1
+	}
 	c.entry = p.open.PushBack(c)
 	p.accepted++
 	return c
@@ -135,6 +142,9 @@ func (p *path) commit(direction event.Direction, at place) bool {
 		return false
 	}
 	p.faults++
+	if p.plan.Kind == event.Truncated {
+		p.run.repeats++
+	}
 	if p.faults == 1 {
 		p.firstFault = now
 	}

@@ -41,6 +41,9 @@ func (p *path) writer(c *connection, direction event.Direction, to io.Writer) *W
 		}
 		s.schedule = newSchedule(p.plan, number)
 	}
+	if c.repeat {
+		s.schedule = newSchedule(Plan{}, 0)
+	}
 	return s
 }
 
@@ -86,12 +89,14 @@ func (s *Writer) pass(data []byte) {
 func (s *Writer) seek(data []byte) int {
 	index, at := s.schedule.next(data, s.offset)
 	s.pass(data[:index])
-	if index == len(data) || !s.path.admits(s.conn, s.direction, at) {
+	if index == len(data) || !s.conn.repeat && !s.path.admits(s.conn, s.direction, at) {
 		return index
 	}
 	switch plan := &s.path.plan; {
 	case plan.Kind != event.Truncated:
 		s.due = new(at)
+	case s.conn.repeat:
+		s.due = &place{}
 	case plan.ZeroHeavy && !zeroHeavy(data[index:min(index+zeroSample, len(data))]):
 	case plan.Offset != nil:
 		s.cut = s.path.commit(s.direction, at)
@@ -113,7 +118,7 @@ func (s *Writer) Flush() error {
 
 // Close ends the stream normally. It does not close the writer.
 func (s *Writer) Close() error {
-	if s.path.plan.Kind == event.Truncated && len(s.held) > 0 && s.path.commit(s.direction, *s.due) {
+	if s.path.plan.Kind == event.Truncated && len(s.held) > 0 && (s.conn.repeat || s.path.commit(s.direction, *s.due)) {
 		s.release(nil)
 	}
 	return s.Flush()

@@ -25,9 +25,9 @@ type Totals struct {
 	hasPath bool
 }
 
-// Judge gives a pair its verdict, from the bytes that were sent on it and from
+// Decide gives a pair its verdict, from the bytes that were due on it and from
 // what the run lost.
-func Judge(pair event.Pair, sent int64, lost []string) event.Pair {
+func Decide(pair event.Pair, due int64, lost []string) event.Pair {
 	pair.Verdict, pair.Reason = event.Incomplete, ""
 	switch {
 	case pair.Mismatches > 0:
@@ -35,9 +35,9 @@ func Judge(pair event.Pair, sent int64, lost []string) event.Pair {
 	case len(lost) > 0:
 		pair.Reason = lost[0]
 	case pair.BytesVerified == 0:
-		pair.Reason = nothingVerified
-	case pair.BytesVerified != sent:
-		pair.Reason = partlyVerified
+		pair.Reason = "no bytes were verified"
+	case pair.BytesVerified < due:
+		pair.Reason = "not every byte sent was verified"
 	default:
 		pair.Verdict = event.Intact
 	}
@@ -256,9 +256,3 @@ func appendNew(list []string, text string) []string {
 	}
 	return appendUpTo(maxListed, list, text)
 }
-
-// Reasons why a pair that lost nothing is incomplete.
-const (
-	nothingVerified = "no bytes were verified"
-	partlyVerified  = "not every byte sent was verified"
-)

@@ -123,3 +123,24 @@ func TestADirectionStaysUntestedUntilARunTestsIt(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAPairsVerdict(t *testing.T) {
+	for _, c := range []struct {
+		verified, mismatches, due int64
+		lost                      []string
+		want                      event.Verdict
+		reason                    string
+	}{
+		{verified: 5, due: 5, want: event.Intact},
+		{verified: 5, due: 0, want: event.Intact},
+		{verified: 4, due: 5, want: event.Incomplete, reason: "not every byte sent was verified"},
+		{want: event.Incomplete, reason: "no bytes were verified"},
+		{verified: 5, due: 5, lost: []string{"first", "second"}, want: event.Incomplete, reason: "first"},
+		{mismatches: 1, due: 5, lost: []string{"first"}, want: event.Corrupt},
+	} {
+		got := Decide(event.Pair{BytesVerified: c.verified, Mismatches: c.mismatches}, c.due, c.lost)
+		if got.Verdict != c.want || got.Reason != c.reason {
+			t.Errorf("%+v gave %+v", c, got)
+		}
+	}
+}

@@ -6,7 +6,7 @@
 // Port. Flows also carry the small messages of message.go, by which the ends
 // prove their addresses, find the MTU and set the rate.
 //
-// A run uses an End, or at the dialler a Client, and they open each Session.
+// A run uses a Carrier, which opens one Session.
 package udp
 
 import (
@@ -15,17 +15,17 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/transport"
-	"wireproof/receiver"
+	"wireproof/run/core"
 )
 
 // ErrBlocked says that the ends could not exchange datagrams.
 var ErrBlocked = errors.New("UDP is blocked")
 
-// Config describes one end of a Session. Both ends must have the same fields from Token to Source.
-type Config struct {
+// SessionConfig describes one end of a Session. Both ends must have the same fields from Token to Frames.
+type SessionConfig struct {
 	// Token and Secret, a random number of the run, make the key of the messages.
 	Token  string
 	Secret uint64
@@ -33,17 +33,19 @@ type Config struct {
 	Parallel   int
 	Directions []event.Direction
 	First      uint32
-	// Format has no key. A Length of 0 fills the path's MTU.
-	Format wire.Format
-	// Source rebuilds what was sent. Without one, frames must be mirrored.
-	Source payload.Source
+	// Frames lacks the key and the connection. A Length of 0 fills the path's MTU.
+	// Without a Source, they must be mirrored.
+	Frames frame.Stream
 
 	// Bytes is the payload that this end sends in all.
 	Bytes int64
-	// Bitrate is what this end sends at; 0 finds a rate that loses under 1%, within any bounds.
-	Bitrate, MinBitrate, MaxBitrate int64
-	// Sending, if set, is told the size of each batch.
-	Sending func(bytes int)
+	// Bitrate is what this end sends at; 0 finds a rate that loses under 1%.
+	Bitrate int64
+	// Allowance, if set, says how much payload this end may have sent by now.
+	Allowance func() int64
+	// Sending, if set, is told the size of each batch, and Delivered of payload that is newly known to be verified.
+	Sending   func(bytes int)
+	Delivered func(direction event.Direction, bytes int64)
 
 	ConnectTimeout, StallTimeout time.Duration
 	// Options are for the dialling side's sockets. The listening side takes only their TrafficClass.
@@ -55,7 +57,7 @@ type Config struct {
 	Inject Injector
 
 	// Routed, if set, is told each flow's addresses at this end, and how to rebuild its frames, of any length.
-	Routed func(connection uint32, local, remote netip.AddrPort, frames receiver.Judge)
+	Routed func(local, remote netip.AddrPort, frames frame.Stream)
 
 	// Damaged takes each damaged datagram, one at a time.
 	Damaged func(Damage)
@@ -66,28 +68,39 @@ type Injector func(connection uint32, sourcePort int, direction event.Direction,
 
 // Damage is one damaged datagram.
 type Damage struct {
-	*receiver.Evidence
-	Connection uint32
-	// Pattern is as payload.Source.PatternAt gives it.
-	Pattern int
-	Opened  time.Time
-	// Sender and Receiver are each end's view of the flow.
-	Sender, Receiver event.Socket
+	*frame.Evidence
+	// Frames are its flow's, and At is its place among them.
+	Frames  frame.Stream
+	At      wire.Mark
+	Sockets core.Sockets
 }
 
-func (c *Config) flows() int { return c.Parallel * len(c.Directions) }
+func (c *SessionConfig) flows() int { return c.Parallel * len(c.Directions) }
 
-func (c *Config) injected(f *flow, frame []byte) []byte {
+func (c *SessionConfig) injected(f *flow, frame []byte) []byte {
 	if c.Inject == nil {
 		return frame
 	}
 	return c.Inject(f.connection, int(f.route.Load().local.Port()), f.direction, frame)
 }
 
-func (c *Config) tellRoute(f *flow, way *route) {
+func (c *SessionConfig) tellRoute(f *flow, way *route) {
 	if c.Routed != nil {
-		format := f.keyed(c.Format)
+		format := c.Frames.Format
 		format.Length = Largest
-		c.Routed(f.connection, way.local, way.remote, c.judge(format, f.connection))
+		c.Routed(way.local, way.remote, c.framesOf(f, format))
+	}
+}
+
+func (c *SessionConfig) framesOf(f *flow, format wire.Format) frame.Stream {
+	frames := c.Frames
+	frames.Format, frames.Connection = format, f.connection
+	frames.Format.Key = f.key
+	return frames
+}
+
+func (c *SessionConfig) deliver(direction event.Direction, bytes int64) {
+	if c.Delivered != nil {
+		c.Delivered(direction, bytes)
 	}
 }

@@ -26,7 +26,7 @@ const (
 )
 
 // Dial opens the dialling end of a session, and settles the length of its frames.
-func Dial(ctx context.Context, remote netip.AddrPort, config Config) (*Session, error) {
+func Dial(ctx context.Context, remote netip.AddrPort, config SessionConfig) (*Session, error) {
 	s := newSession(config, event.Forward)
 	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
@@ -59,7 +59,7 @@ func Dial(ctx context.Context, remote netip.AddrPort, config Config) (*Session, 
 	return s, nil
 }
 
-func (c *Config) connect(ctx context.Context, remote netip.AddrPort, index int) (*route, error) {
+func (c *SessionConfig) connect(ctx context.Context, remote netip.AddrPort, index int) (*route, error) {
 	port := 0
 	if c.Ports != nil {
 		port = c.Ports[index]
@@ -156,7 +156,7 @@ func (s *Session) handle(f *flow, data []byte) {
 	case m.Kind == welcome:
 		s.welcomed(f, m)
 	default:
-		s.hear(f, m)
+		s.handleMessage(f, m)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wireproof/internal/event"
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/payload"
 	"wireproof/internal/frame/wire"
 )
@@ -24,12 +25,14 @@ const (
 	testFrames = 400
 )
 
-func testConfig(directions ...event.Direction) Config {
-	return Config{
+func testConfig(directions ...event.Direction) SessionConfig {
+	return SessionConfig{
 		Token: "token", Secret: 7, Parallel: 4, Directions: directions, First: 1,
-		Format: wire.Format{Checksum: wire.XXH64, Length: testLength},
-		Source: payload.NewGenerator(payload.Mixed, 1, Largest, nil),
-		Bytes:  testFrames * testLength, Bitrate: 50e6,
+		Frames: frame.Stream{
+			Format: wire.Format{Checksum: wire.XXH64, Length: testLength},
+			Source: payload.NewGenerator(payload.Mixed, 1, Largest, nil), Basis: event.BasisSeed,
+		},
+		Bytes: testFrames * testLength, Bitrate: 50e6,
 		ConnectTimeout: 20 * time.Second, StallTimeout: 20 * time.Second, Damaged: func(Damage) {},
 	}
 }
@@ -109,7 +112,10 @@ type counts struct {
 	verified int64
 }
 
-func countsOf(s *Session) counts { return counts{s.Counts().Datagrams, s.Counts().Verified.Total()} }
+func countsOf(s *Session) counts {
+	_, received := s.Counts()
+	return counts{received.Datagrams, received.Verified.Total()}
+}
 
 type outcome struct {
 	dialer, listener counts
@@ -118,7 +124,7 @@ type outcome struct {
 }
 
 // exchange runs both ends of a session, through a path if there is one.
-func exchange(t *testing.T, host string, config Config, through path) (outcome, error) {
+func exchange(t *testing.T, host string, config SessionConfig, through path) (outcome, error) {
 	t.Helper()
 	var o outcome
 	var mu sync.Mutex
@@ -142,7 +148,7 @@ func exchange(t *testing.T, host string, config Config, through path) (outcome, 
 	}
 	var sending errgroup.Group
 	for _, end := range []*Session{dialer, listener} {
-		sending.Go(func() error { return end.Send(context.Background(), config.Source) })
+		sending.Go(func() error { return end.Send(context.Background(), config.Frames.Source) })
 	}
 	err = sending.Wait()
 	dialer.Close()
@@ -151,7 +157,7 @@ func exchange(t *testing.T, host string, config Config, through path) (outcome, 
 	return o, err
 }
 
-func mustExchange(t *testing.T, config Config, through path) outcome {
+func mustExchange(t *testing.T, config SessionConfig, through path) outcome {
 	t.Helper()
 	o, err := exchange(t, "127.0.0.1", config, through)
 	if err != nil {

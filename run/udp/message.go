@@ -52,6 +52,8 @@ type message struct {
 	// In a report, Due counts the session's frames that have arrived or been
 	// overtaken by later ones, and Arrived only the former. In last, Due counts all that the flow sent.
 	Due, Arrived int64
+	// Verified is the payload of the intact ones.
+	Verified int64
 }
 
 type sessionID [8]byte
@@ -66,7 +68,7 @@ var messageSize = binary.Size(message{}) + macSize
 // key authenticates one session's messages.
 type key []byte
 
-func newKey(c *Config) key {
+func newKey(c *SessionConfig) key {
 	numbers := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(nil, c.Secret), c.First)
 	return key(c.Token).sum("datagrams", numbers)
 }
@@ -84,14 +86,15 @@ func (k key) cookie(address netip.AddrPort) [8]byte {
 	return [8]byte(k.sum("cookie", address.AppendTo(nil)))
 }
 
-// seal encodes m in at least size bytes. A padded message stands at both ends,
+// seal encodes m in at least size bytes. One that is not padded has a spare byte, which
+// the socket's filter takes off if the datagram has gained a checksum. A padded message stands at both ends,
 // so that a path which damages large datagrams does not pass for a small MTU.
 func (k key) seal(m message, size int) []byte {
 	m.Magic = [8]byte([]byte(messageMagic))
 	data, _ := binary.Append(nil, binary.LittleEndian, m)
 	data = append(data, k.sum("message", data)...)
 	if size < 2*messageSize {
-		return data
+		return append(data, 0)
 	}
 	padded := make([]byte, size)
 	copy(padded, data)
@@ -113,6 +116,9 @@ func openMessage(data []byte, find func(sessionID) *Session) (message, *Session)
 		_, _ = binary.Decode(body, binary.LittleEndian, &m)
 		s := find(m.Session)
 		if s != nil && hmac.Equal(mac, s.key.sum("message", body)) && int64(m.Flow) < int64(len(s.flows)) {
+			if len(data) == messageSize {
+				s.flows[m.Flow].rechecksummed.Store(true)
+			}
 			return m, s
 		}
 	}

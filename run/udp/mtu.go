@@ -30,7 +30,7 @@ func (e *TooLongError) Error() string {
 func fit(format wire.Format, size int) int { return (size - wire.HeaderSize) / format.Copies() }
 
 func (s *Session) chooseLength(ctx context.Context) (int, error) {
-	format, want := s.config.Format, Largest
+	format, want := s.config.Frames.Format, Largest
 	if format.Length > 0 {
 		want = min(want, format.FrameSize(format.Length))
 	}

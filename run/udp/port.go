@@ -81,7 +81,7 @@ func (p *Port) Close() {
 }
 
 // Accept starts the listening end of a session. Its flows join as the dialler greets them.
-func (p *Port) Accept(config Config) (*Session, error) {
+func (p *Port) Accept(config SessionConfig) (*Session, error) {
 	if err := p.open(); err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (p *Port) handle(datagram *ipv4.Message, data []byte) {
 	if ok && s == nil {
 		known.session.receive(known.flow, data)
 	} else if ok && s == known.session {
-		s.hear(known.flow, m)
+		s.handleMessage(known.flow, m)
 	}
 }
 
@@ -150,7 +150,7 @@ func (p *Port) answer(s *Session, m message, way *route) {
 
 // admit points a flow at an address that is proved.
 func (p *Port) admit(s *Session, f *flow, m message, way *route) bool {
-	if int64(m.Length) > int64(fit(s.config.Format, Largest)) {
+	if int64(m.Length) > int64(fit(s.config.Frames.Format, Largest)) {
 		return false
 	}
 	if m.Length > 0 && s.format.Load() == nil {

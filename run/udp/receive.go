@@ -4,89 +4,158 @@ import (
 	"bytes"
 	"time"
 
-	"wireproof/internal/frame/payload"
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/wire"
 )
 
-// reportEvery is short, as a sender that is too fast loses datagrams until it hears.
-const reportEvery = 5 * time.Millisecond
+const (
+	// reportEvery is short, as a sender that is too fast loses datagrams until it is told.
+	reportEvery = 5 * time.Millisecond
+	// Beyond busyQueue damaged datagrams that wait, the sender gets no report, and slows down. The
+	// reader never waits, as other runs share it: past maxQueue or maxHeld, damage is only counted.
+	busyQueue, maxQueue = 256, 1 << 14
+	maxHeld             = 16 << 20
+	// A frame is missing once lateFrames later ones have come, or after lateTime and a round trip.
+	lateFrames, lateTime = 256, 250 * time.Millisecond
+)
+
+// unknown is a datagram from a flow's address that has a frame's length, and
+// nothing of any frame. It is damage if it came in place of a frame that is missing.
+type unknown struct {
+	data []byte
+	at   time.Time
+	// It came after the frames below from, and before those from to on. to is 0 until a later one is known of.
+	from, to uint64
+}
 
 // receive verifies and counts a datagram that came from a flow's address and is no message.
 func (s *Session) receive(f *flow, data []byte) {
 	settled := s.format.Load()
-	s.receiving.RLock()
-	defer s.receiving.RUnlock()
-	if settled == nil || f.outward || s.closed {
+	if settled == nil || f.outward {
 		return
 	}
-	format := f.keyed(*settled)
-	header, ok := format.ParseHeader(data)
-	if ok && len(data) == format.FrameSize(header.Length) && format.Intact(header, data[wire.HeaderSize:]) {
-		s.count(f, format, header, false)
-		return
+	frames := s.config.framesOf(f, *settled)
+	header, ours := frames.Format.ParseHeader(data)
+	intact := ours && len(data) == frames.Format.FrameSize(header.Length) &&
+		frames.Format.Intact(header, data[wire.HeaderSize:])
+	if !intact {
+		s.mu.Lock()
+		next := f.seen.highest
+		s.mu.Unlock()
+		header, ours = identify(data, frames, next)
 	}
 	s.mu.Lock()
-	next := f.seen.highest
-	s.mu.Unlock()
-	header, ours := identify(data, format, s.config.Source, f.connection, next)
-	if ours && s.count(f, format, header, true) {
-		s.damaged <- damaged{flow: f, header: header, data: bytes.Clone(data)}
+	switch {
+	case s.closed:
+	case !ours:
+		s.hold(f, frames.Format, data)
+	case intact:
+		s.count(f, frames, header, nil)
+	default:
+		s.count(f, frames, header, data)
 	}
-}
-
-// count says whether a frame is a new mismatch: a copy of a damaged one is not.
-func (s *Session) count(f *flow, format wire.Format, header wire.Header, damaged bool) bool {
-	pattern, now := payload.PatternOf(s.config.Source, f.connection, header.Mark), time.Now()
-	often := window(f.route.Load().socket.buffer, format) / 4
-	s.mu.Lock()
-	s.due += f.seen.advance(header.Frame + 1)
-	how, mismatch := f.seen.add(header.Frame, damaged)
-	switch how {
-	case duplicate:
-		s.counts.Datagrams.Duplicates++
-	case reordered:
-		s.counts.Datagrams.Reordered++
-		fallthrough
-	case inOrder:
-		s.counts.Datagrams.Received++
-		if !damaged {
-			s.counts.Verified[pattern] += int64(header.Length)
-			f.verified += int64(header.Length)
-		}
-	}
-	if mismatch {
-		s.counts.Datagrams.Damaged++
-		f.damaged++
-	}
-	owed := s.due-s.reported.due >= often || now.Sub(s.reported.at) >= reportEvery
+	s.placeUnknown(f, false)
+	often := window(f.route.Load().socket.buffer, frames.Format) / 4
+	owed := s.due-s.reported.due >= often || time.Since(s.reported.at) >= reportEvery
 	s.mu.Unlock()
 	if owed {
 		s.report(f)
 	}
-	return mismatch
+}
+
+// count takes a frame, with what arrived if that is damaged. It needs mu.
+func (s *Session) count(f *flow, frames frame.Stream, header wire.Header, changed []byte) {
+	s.due += f.seen.advance(header.Frame + 1)
+	how, mismatch := f.seen.add(header.Frame, changed != nil)
+	pattern, counts := frames.PatternAt(header.Mark), &s.received
+	switch how {
+	case duplicate:
+		counts.Datagrams.Duplicates++
+	case reordered:
+		if changed == nil {
+			counts.Datagrams.Reordered++
+		}
+		fallthrough
+	case inOrder:
+		counts.Datagrams.Received++
+		if changed == nil {
+			counts.Verified[pattern] += int64(header.Length)
+			f.verified += int64(header.Length)
+		}
+	}
+	if !mismatch {
+		return // a copy of a damaged frame is no new damage
+	}
+	counts.Datagrams.Damaged++
+	if len(s.damaged) == maxQueue || s.held.Load() > maxHeld {
+		counts.Damaged[pattern]++
+		return
+	}
+	s.held.Add(int64(len(changed)))
+	s.damaged <- damaged{flow: f, header: header, data: bytes.Clone(changed)}
+}
+
+// hold keeps a datagram that may stand in a frame's place. An earlier run's may still come before the first. It needs mu.
+func (s *Session) hold(f *flow, format wire.Format, data []byte) {
+	if len(data) != format.FrameSize(format.Length) || s.held.Load() > maxHeld/2 ||
+		bytes.HasPrefix(data, []byte(messageMagic)) || f.seen.highest == 0 && wire.HasMagic(data) {
+		return
+	}
+	s.held.Add(int64(len(data)))
+	s.unknown++
+	f.unknown = append(f.unknown, unknown{data: bytes.Clone(data), at: time.Now(), from: f.seen.highest})
+}
+
+// placeUnknown counts each held datagram as the frame that is missing where it came,
+// and forgets it if none is. Unless this is the last chance, it waits for late frames. It needs mu.
+func (s *Session) placeUnknown(f *flow, last bool) {
+	for i := len(f.unknown) - 1; i >= 0 && f.unknown[i].to == 0 && f.seen.next > f.unknown[i].from; i-- {
+		f.unknown[i].to = f.seen.next
+	}
+	for len(f.unknown) > 0 {
+		u := f.unknown[0]
+		if !last && (u.to == 0 || f.seen.highest < u.to+lateFrames && time.Since(u.at) < lateTime+s.rtt) {
+			return
+		}
+		f.unknown, s.unknown = f.unknown[1:], s.unknown-1
+		s.held.Add(-int64(len(u.data)))
+		if missing, found := f.seen.firstMissing(u.from, u.to); found {
+			frames := s.config.framesOf(f, *s.format.Load())
+			s.count(f, frames, wire.Header{Mark: frames.Format.MarkOf(missing), Length: frames.Format.Length}, u.data)
+		}
+	}
 }
 
 func (s *Session) report(f *flow) {
 	s.mu.Lock()
-	s.reported = progress{due: s.due, arrived: s.counts.Datagrams.Received, at: time.Now()}
-	m := message{Kind: report, Due: s.due, Arrived: s.counts.Datagrams.Received}
+	now := progress{due: s.due, arrived: s.received.Datagrams.Received + s.unknown, at: time.Now()}
+	now.verified = s.received.Verified.Total()
+	s.config.deliver(f.direction, now.verified-s.reported.verified)
+	s.reported = now
 	s.mu.Unlock()
-	_ = s.tell(f, f.route.Load(), m, 0) // the next one makes up for it
+	if len(s.damaged) < busyQueue {
+		// The next one makes up for one that fails.
+		_ = s.tell(f, f.route.Load(), message{Kind: report, Due: now.due, Arrived: now.arrived, Verified: now.verified}, 0)
+	}
 }
 
-// hear takes a report, or the end of a flow.
-func (s *Session) hear(f *flow, m message) {
+// handleMessage takes a report, or the end of a flow.
+func (s *Session) handleMessage(f *flow, m message) {
 	switch {
 	case m.Kind == report && f.outward:
 		s.mu.Lock()
-		if m.Due > s.heard.due || m.Arrived > s.heard.arrived {
-			s.heard = progress{due: max(m.Due, s.heard.due), arrived: max(m.Arrived, s.heard.arrived), at: time.Now()}
+		if was := s.theirs; m.Due > was.due || m.Arrived > was.arrived {
+			s.theirs = progress{max(m.Due, was.due), max(m.Arrived, was.arrived), max(m.Verified, was.verified), time.Now()}
+			s.config.deliver(f.direction, s.theirs.verified-was.verified)
 		}
 		s.mu.Unlock()
 		s.signal()
 	case m.Kind == last && !f.outward && m.Due >= 0:
 		s.mu.Lock()
-		s.due += f.seen.advance(uint64(m.Due))
+		if !s.closed {
+			s.due += f.seen.advance(uint64(m.Due))
+			s.placeUnknown(f, false)
+		}
 		s.mu.Unlock()
 		s.report(f)
 	}

@@ -47,28 +47,28 @@ func (l *losses) add(step losses) { l.lost, l.frames = l.lost+step.lost, l.frame
 func newSearch() *search { return &search{rate: firstRate, starting: true} }
 
 // observe takes the latest report and the number of frames sent, and says whether a step ended.
-func (s *search) observe(heard progress, sent int64, rtt time.Duration) bool {
-	took, frames, arrived := heard.at.Sub(s.from.at), heard.due-s.from.due, heard.arrived-s.from.arrived
+func (s *search) observe(theirs progress, sent int64, rtt time.Duration) bool {
+	took, frames, arrived := theirs.at.Sub(s.from.at), theirs.due-s.from.due, theirs.arrived-s.from.arrived
 	step := losses{float64(frames - arrived), float64(frames)}
 	// At the start, each millisecond above the limit is costly.
 	overshot := s.starting && step.lost >= 3 && took > 0
 	if s.from.at.IsZero() || s.from.due < s.fresh && !overshot {
 		s.congested.add(step)
-		s.from, s.sent = heard, sent
+		s.from, s.sent = theirs, sent
 		return false
 	}
 	if (took < max(stepTime, rtt) || frames < stepFrames) && !overshot {
 		return false
 	}
 	fallingBehind := s.starting && sent-s.sent > frames+frames/8+2
-	s.from, s.sent = heard, sent
+	s.from, s.sent = theirs, sent
 	was := s.rate
 	s.gain = 1.7
 	if rtt > far {
 		s.gain = 1.4
 	}
 	delivered := float64(arrived) / max(took, stepTime).Seconds()
-	queued := float64(sent-heard.due-stepFrames/4) > min(s.rate, 2*max(s.best, delivered))*(rtt+queueTime).Seconds()
+	queued := float64(sent-theirs.due-stepFrames/4) > min(s.rate, 2*max(s.best, delivered))*(rtt+queueTime).Seconds()
 	s.step(step, delivered, float64(sent), queued || fallingBehind)
 	if s.rate < was || s.starting {
 		s.fresh = sent

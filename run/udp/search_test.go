@@ -19,11 +19,11 @@ func (l bottleneck) simulate(seconds int) (lost, used float64) {
 	var sent, due, arrived int64
 	var queue []int64
 	var history []progress
-	var heard progress
+	var theirs progress
 	var credit, service float64
 	for now := range 1000 * seconds {
 		for credit += s.rate / 1000; credit >= 1; credit-- {
-			if sent-heard.due >= s.window(rtt) && len(queue) > 0 {
+			if sent-theirs.due >= s.window(rtt) && len(queue) > 0 {
 				continue
 			}
 			sent++
@@ -34,10 +34,10 @@ func (l bottleneck) simulate(seconds int) (lost, used float64) {
 		for service = min(service, 1) + l.perSecond/1000; service >= 1 && len(queue) > 0; service-- {
 			due, arrived, queue = queue[0], arrived+1, queue[1:]
 		}
-		history = append(history, progress{due, arrived, time.Unix(1, int64(now)*1e6)})
+		history = append(history, progress{due: due, arrived: arrived, at: time.Unix(1, int64(now)*1e6)})
 		if now >= l.delay && now%5 == 0 && history[now-l.delay].due > s.from.due {
-			heard = history[now-l.delay]
-			s.observe(heard, sent, rtt)
+			theirs = history[now-l.delay]
+			s.observe(theirs, sent, rtt)
 		}
 	}
 	return 1 - float64(arrived)/float64(due), float64(arrived) / l.perSecond / float64(seconds)

@@ -63,3 +63,13 @@ func (s *seen) add(frame uint64, damaged bool) (arrival, bool) {
 	s.highest = frame + 1
 	return inOrder, damaged
 }
+
+// firstMissing finds a frame in a range that has not arrived.
+func (s *seen) firstMissing(from, to uint64) (uint64, bool) {
+	for frame := max(from, s.next-min(s.next, remembered)); frame < to; frame++ {
+		if s.arrived[frame%remembered/64]>>(frame%64)&1 == 0 {
+			return frame, true
+		}
+	}
+	return 0, false
+}

@@ -1,11 +1,11 @@
 package udp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -25,6 +25,8 @@ const (
 	// With no report for this long beyond the round trip, what is in flight counts as lost.
 	reportPatience = 100 * time.Millisecond
 	drainPatience  = time.Second
+	// unlucky is how many datagrams in a row a slow run may lose by chance.
+	unlucky = 16
 )
 
 // window is how many frames fill half of a receive buffer, in which the kernel
@@ -45,12 +47,35 @@ type sending struct {
 	most    int
 	limiter *rate.Limiter
 	search  *search // nil at a fixed rate
-	began   time.Time
+	outage  outage
 	// left is the payload still to send, and writtenOff the frames no longer waited for.
 	left, total, writtenOff int64
 }
 
-// Send sends this end's frames until Config.Bytes are sent or ctx ends, and
+// outage is the datagrams that have gone since one last arrived.
+type outage struct {
+	// arrived is the peer's count then.
+	arrived, frames int64
+	first, last     time.Time
+}
+
+// update takes the peer's count of arrivals, and the frames that have just been sent.
+func (o *outage) update(arrived, frames int64) {
+	if arrived > o.arrived {
+		*o = outage{arrived: arrived}
+	}
+	if frames > 0 {
+		o.frames, o.last = o.frames+frames, time.Now()
+		o.first = cmp.Or(o.first, o.last)
+	}
+}
+
+// exceeds says whether datagrams were sent in vain for longer than a limit.
+func (o *outage) exceeds(limit time.Duration) bool {
+	return o.frames > unlucky && o.last.Sub(o.first) > limit
+}
+
+// Send sends this end's frames until SessionConfig.Bytes are sent or ctx ends, and
 // waits for the last of them to arrive.
 func (s *Session) Send(ctx context.Context, source payload.Source) error {
 	outward := s.flowsWhere(func(f *flow) bool { return f.outward })
@@ -71,7 +96,7 @@ func (s *Session) Send(ctx context.Context, source payload.Source) error {
 }
 
 func (s *Session) newSending(outward []*flow, source payload.Source) *sending {
-	w := &sending{Session: s, outward: outward, left: s.config.Bytes, began: time.Now()}
+	w := &sending{Session: s, outward: outward, left: s.config.Bytes}
 	w.format, w.source = *s.format.Load(), source
 	size := w.format.FrameSize(w.format.Length)
 	w.most = min(maxBatch, batchBytes/size)
@@ -92,25 +117,21 @@ func (w *sending) setRate(perSecond float64) {
 	if w.search != nil {
 		catchUp = catchUpSearching
 	}
-	bits := float64(8 * w.format.FrameSize(w.format.Length))
-	perSecond = max(perSecond, float64(w.config.MinBitrate)/bits)
-	if w.config.MaxBitrate > 0 {
-		perSecond = min(perSecond, float64(w.config.MaxBitrate)/bits)
-	}
 	w.limiter.SetLimit(rate.Limit(perSecond))
 	w.limiter.SetBurst(1 + int(min(perSecond*catchUp.Seconds(), math.MaxInt32-1)))
 }
 
 func (w *sending) sendBatch(ctx context.Context, f *flow) error {
+	allowed := w.awaitAllowance(ctx)
 	room, err := w.awaitRoom(ctx)
-	if err != nil {
+	if err != nil || ctx.Err() != nil {
 		return err
 	}
 	length := int64(w.format.Length)
 	// A short run still uses every flow.
 	share := w.left / length / int64(len(w.outward))
 	paced := int64(float64(w.limiter.Limit()) * batchTime.Seconds())
-	frames := int(max(1, min(int64(w.most), room, share, paced)))
+	frames := int(max(1, min(int64(w.most), room, allowed, share, paced)))
 	if w.limiter.WaitN(ctx, frames) != nil {
 		<-ctx.Done() // the batch would be due after its deadline
 		return nil
@@ -121,9 +142,10 @@ func (w *sending) sendBatch(ctx context.Context, f *flow) error {
 		w.config.Sending(int(wireBytes))
 	}
 	w.mu.Lock()
-	w.counts.Datagrams.Sent += int64(frames)
-	w.counts.Sent += bytes
-	w.counts.Wire += wireBytes
+	w.sent.Datagrams.Sent += int64(frames)
+	w.sent.Sent += bytes
+	w.sent.Wire += wireBytes
+	w.outage.update(w.theirs.arrived, int64(frames))
 	w.mu.Unlock()
 	w.writers.write(next)
 	if w.writers.tooLarge.Load() {
@@ -133,50 +155,63 @@ func (w *sending) sendBatch(ctx context.Context, f *flow) error {
 }
 
 func (w *sending) fill(f *flow, b *batch) (bytes, wireBytes int64) {
-	format := f.keyed(w.format)
+	frames := w.config.framesOf(f, w.format)
+	frames.Source = w.source
+	format := frames.Format
 	for i, m := range b.messages {
 		length, at := int(min(w.left, int64(format.Length))), format.MarkOf(f.sent)
-		frame := b.memory[i*format.FrameSize(format.Length):][:format.FrameSize(length)]
-		w.source.Fill(frame[wire.HeaderSize:][:length], payload.PlaceOf(f.connection, at))
-		format.Seal(frame, at, length)
-		m.Buffers[0] = w.config.injected(f, frame)
+		datagram := b.memory[i*format.FrameSize(format.Length):][:format.FrameSize(length)]
+		frames.Fill(datagram, at, length)
+		m.Buffers[0] = w.config.injected(f, datagram)
 		f.sent, w.total, w.left = f.sent+1, w.total+1, w.left-int64(length)
-		bytes, wireBytes = bytes+int64(length), wireBytes+int64(len(frame))
+		bytes, wireBytes = bytes+int64(length), wireBytes+int64(len(datagram))
 	}
 	return bytes, wireBytes
+}
+
+// awaitAllowance returns how many more frames may go, once that is one or ctx has ended.
+func (w *sending) awaitAllowance(ctx context.Context) int64 {
+	for pause := time.Millisecond; w.config.Allowance != nil; pause = min(2*pause, reportPatience) {
+		if frames := w.config.Allowance()/int64(w.format.Length) - w.total; frames > 0 {
+			return frames
+		}
+		select {
+		case <-ctx.Done():
+			return 0
+		case <-time.After(pause):
+		}
+	}
+	return math.MaxInt64
 }
 
 // awaitRoom keeps the receiver's buffer from overflowing, and returns how many
 // frames may go. It also passes the reports on to the search.
 func (w *sending) awaitRoom(ctx context.Context) (int64, error) {
 	var room int64
-	var heard progress
+	var theirs progress
 	var rtt time.Duration
 	hasRoom := func() bool {
-		heard, rtt = w.heard, w.rtt
-		w.writtenOff = max(0, min(w.writtenOff, w.total-heard.due))
+		theirs, rtt = w.theirs, w.rtt
+		w.writtenOff = max(0, min(w.writtenOff, w.total-theirs.due))
 		onPath := int64(float64(w.limiter.Limit()) * rtt.Seconds())
 		room = window(w.peerBuffer, w.format) + onPath
-		if w.search != nil && w.config.MinBitrate == 0 {
+		if w.search != nil {
 			room = min(room, w.search.window(rtt))
 		}
-		room -= w.total - heard.due - w.writtenOff
+		room -= w.total - theirs.due - w.writtenOff
 		return room > 0
 	}
 	if !w.await(ctx, 0, hasRoom) && !w.await(ctx, reportEvery+rtt, hasRoom) {
 		// The latest frames may be lost, or have arrived just after a report.
 		w.askForReport(min(len(w.outward), maxBatch))
 		if !w.await(ctx, reportPatience+rtt, hasRoom) {
-			w.writtenOff = w.total - heard.due
+			w.writtenOff = w.total - theirs.due
 		}
 	}
-	if w.search != nil && w.search.observe(heard, w.total, rtt) {
+	if w.search != nil && w.search.observe(theirs, w.total, rtt) {
 		w.setRate(w.search.rate)
 	}
-	// A slow run's first few datagrams may all be lost by chance.
-	const unlucky = 16
-	if time.Since(slices.MaxFunc([]time.Time{w.began, heard.at}, time.Time.Compare)) > w.config.StallTimeout &&
-		w.total-heard.due > unlucky {
+	if w.outage.update(theirs.arrived, 0); w.outage.exceeds(w.config.StallTimeout) {
 		return 0, fmt.Errorf("%w: no datagram arrived for %v", ErrBlocked, w.config.StallTimeout)
 	}
 	return room, nil
@@ -193,20 +228,31 @@ func (w *sending) askForReport(flows int) {
 
 // drain waits until each frame has arrived or been overtaken, or the receiver is silent.
 func (w *sending) drain(ctx context.Context) error {
-	var heard progress
+	var theirs progress
 	var rtt time.Duration
 	drained := func() bool {
-		heard, rtt = w.heard, w.rtt
-		return heard.due >= w.total
+		theirs, rtt = w.theirs, w.rtt
+		return theirs.due >= w.total
 	}
-	for began := time.Now(); min(time.Since(began), time.Since(heard.at)) < drainPatience+2*rtt; {
+	patience := drainPatience
+	if w.config.Allowance != nil {
+		// A share must not hold its run up.
+		patience = reportPatience
+	}
+	for began := time.Now(); w.total > 0 && min(time.Since(began), time.Since(theirs.at)) < patience+2*rtt; {
 		w.askForReport(len(w.outward))
 		if w.await(ctx, reportPatience/2+rtt, drained) {
 			break
 		}
 	}
-	if w.total > 0 && heard.arrived == 0 {
+	switch w.outage.update(theirs.arrived, 0); {
+	case w.total > 0 && theirs.arrived == 0:
 		return fmt.Errorf("%w: none of %d datagrams arrived", ErrBlocked, w.total)
+	case w.outage.exceeds(drainPatience + 2*rtt):
+		return fmt.Errorf("the path stopped delivering datagrams of %d bytes, and none of the last %v arrived",
+			w.format.FrameSize(w.format.Length), w.outage.last.Sub(w.outage.first).Round(100*time.Millisecond))
+	case w.total > unlucky && 2*theirs.arrived < w.total:
+		return fmt.Errorf("only %d of %d datagrams arrived", theirs.arrived, w.total)
 	}
 	return nil
 }

@@ -9,12 +9,12 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
-	"wireproof/internal/link/control"
+	"wireproof/run/core"
 )
 
 // Session is one end of a run's flows. It receives from when it is made until Close.
 type Session struct {
-	config Config
+	config SessionConfig
 	key    key
 	id     sessionID
 	opened time.Time
@@ -24,29 +24,29 @@ type Session struct {
 	// changed wakes the one goroutine that waits for a message.
 	changed chan struct{}
 
-	// receiving is read-locked for each datagram, so that Close can wait for them.
-	receiving sync.RWMutex
-	closed    bool
+	// damaged has the datagrams that wait to be examined. held counts their bytes, and those of the unknown ones.
 	damaged   chan damaged
-	judging   sync.WaitGroup
+	held      atomic.Int64
+	examining sync.WaitGroup
 	// release takes the session off its sockets.
 	release func()
 
 	// mu guards what follows, and the flows' fields that say so.
-	mu     sync.Mutex
-	counts control.Counts
-	// due counts the frames that the peer is known to have sent.
-	due int64
-	// reported is this end's last report, and heard the peer's.
-	reported, heard progress
-	peerBuffer      int
-	rtt             time.Duration
+	mu             sync.Mutex
+	closed         bool
+	sent, received core.Counts
+	// due counts the frames that the peer is known to have sent, and unknown the datagrams that the flows hold.
+	due, unknown int64
+	// reported is this end's last report, and theirs the peer's.
+	reported, theirs progress
+	peerBuffer       int
+	rtt              time.Duration
 }
 
 // progress is the counts of a report, and its time at this end.
 type progress struct {
-	due, arrived int64
-	at           time.Time
+	due, arrived, verified int64
+	at                     time.Time
 }
 
 type flow struct {
@@ -57,12 +57,15 @@ type flow struct {
 	outward    bool
 	// route is nil at the listener until the dialler has proved its address.
 	route atomic.Pointer[route]
+	// rechecksummed says that its datagrams arrive with a checksum, which something on the path has written.
+	rechecksummed atomic.Bool
 	// sent belongs to the goroutine that sends.
 	sent uint64
 
 	// Session.mu guards the rest.
-	seen              *seen
-	verified, damaged int64
+	seen     *seen
+	unknown  []unknown
+	verified int64
 	// serial and greeted are of the latest hello; peer is the peer's latest hello or welcome.
 	serial  uint64
 	greeted time.Time
@@ -71,14 +74,10 @@ type flow struct {
 	probed int
 }
 
-// damageQueue is how many damaged datagrams may wait for Config.Damaged. Beyond
-// it reading waits too, and the sender slows down.
-const damageQueue = 256
-
-func newSession(config Config, outward event.Direction) *Session {
+func newSession(config SessionConfig, outward event.Direction) *Session {
 	s := &Session{
 		config: config, key: newKey(&config), opened: time.Now(),
-		changed: make(chan struct{}, 1), damaged: make(chan damaged, damageQueue),
+		changed: make(chan struct{}, 1), damaged: make(chan damaged, maxQueue),
 	}
 	s.id = s.key.session()
 	for i := range uint32(config.flows()) {
@@ -89,7 +88,7 @@ func newSession(config Config, outward event.Direction) *Session {
 		}
 		s.flows = append(s.flows, f)
 	}
-	s.judging.Go(func() {
+	s.examining.Go(func() {
 		for d := range s.damaged {
 			config.Damaged(s.examine(d))
 		}
@@ -97,35 +96,38 @@ func newSession(config Config, outward event.Direction) *Session {
 	return s
 }
 
-// Close stops receiving. When it returns, Config.Damaged has had every damaged datagram.
+// Close stops receiving. When it returns, SessionConfig.Damaged has had every damaged datagram.
 func (s *Session) Close() {
-	s.receiving.Lock()
+	s.mu.Lock()
 	first := !s.closed
+	for _, f := range s.flows {
+		s.placeUnknown(f, true)
+	}
 	s.closed = true
-	s.receiving.Unlock()
+	s.mu.Unlock()
 	if first {
 		s.release()
 		close(s.damaged)
 	}
-	s.judging.Wait()
+	s.examining.Wait()
 }
 
 // Counts is what this end has counted so far.
-func (s *Session) Counts() control.Counts {
+func (s *Session) Counts() (sent, received core.Counts) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.counts
+	return s.sent, s.received
 }
 
 // results has one for each flow that has joined, and that this end receives.
-func (s *Session) results() (results []control.StreamResult) {
+func (s *Session) results() (results []core.FlowResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.flowsWhere(func(f *flow) bool { return !f.outward && f.route.Load() != nil }) {
 		theirs, ours := f.views()
-		results = append(results, control.StreamResult{
+		results = append(results, core.FlowResult{
 			Connection: f.connection, Direction: f.direction, SourcePort: event.SourcePort(f.direction, theirs, ours),
-			BytesVerified: f.verified, Mismatches: f.damaged,
+			BytesVerified: f.verified,
 		})
 	}
 	return results
@@ -138,14 +140,9 @@ func (f *flow) views() (theirs, ours event.Socket) {
 }
 
 func (s *Session) settle(length int) {
-	format := s.config.Format
+	format := s.config.Frames.Format
 	format.Length = length
 	s.format.CompareAndSwap(nil, &format)
-}
-
-func (f *flow) keyed(format wire.Format) wire.Format {
-	format.Key = f.key
-	return format
 }
 
 // tell sends a message on a flow, padded to size.

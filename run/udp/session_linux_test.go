@@ -3,8 +3,10 @@ package udp
 import (
 	"bytes"
 	"errors"
+	"math/rand/v2"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -91,11 +93,11 @@ func TestDatagramsFillThePathsMTU(t *testing.T) {
 		return [][]byte{data}
 	}
 	config := testConfig(event.Reverse)
-	config.Format.Length = 0
+	config.Frames.Format.Length = 0
 	if o := mustExchange(t, config, narrow); o.length != room-64 || o.dialer.verified != config.Bytes {
 		t.Errorf("the length is %d, and %d bytes were verified", o.length, o.dialer.verified)
 	}
-	config.Format.Length = room
+	config.Frames.Format.Length = room
 	_, err := exchange(t, "127.0.0.1", config, narrow)
 	if tooLong, ok := errors.AsType[*TooLongError](err); !ok || tooLong.Most != room-64 {
 		t.Errorf("a length beyond the MTU gave %v", err)
@@ -152,5 +154,87 @@ func TestOnlyAnAddressThatProvedTheTokenGetsDatagrams(t *testing.T) {
 	// The port answers in order, so anything for the stranger has arrived by now.
 	if m, err := next(stranger, 20*time.Millisecond); err == nil {
 		t.Errorf("the stranger got %+v", m)
+	}
+}
+
+func TestADatagramInPlaceOfAMissingFrameIsDamage(t *testing.T) {
+	noise := rand.NewChaCha8([32]byte{})
+	for name, c := range map[string]struct {
+		change func(frame []byte) [][]byte
+		want   int
+	}{
+		"zeroed":   {func(f []byte) [][]byte { return [][]byte{make([]byte, len(f))} }, testFrames / 20},
+		"replaced": {func(f []byte) [][]byte { _, _ = noise.Read(f); return [][]byte{f} }, testFrames / 20},
+		"extra":    {func(f []byte) [][]byte { return [][]byte{make([]byte, len(f)), f} }, 0},
+		"shorter":  {func(f []byte) [][]byte { return [][]byte{make([]byte, len(f)-1)} }, 0},
+	} {
+		o := mustExchange(t, testConfig(event.Forward), frames(func(n int, frame []byte) [][]byte {
+			if n%20 == 19 {
+				return c.change(frame)
+			}
+			return [][]byte{frame}
+		}))
+		if len(o.damage) != c.want || o.listener.Damaged != int64(c.want) {
+			t.Errorf("%s: %d mismatches, and %+v", name, len(o.damage), o.listener)
+		}
+	}
+}
+
+func TestMostDatagramsMustArrive(t *testing.T) {
+	_, err := exchange(t, "127.0.0.1", testConfig(event.Forward), frames(func(n int, frame []byte) [][]byte {
+		if n%10 == 0 {
+			return [][]byte{frame}
+		}
+		return nil
+	}))
+	if err == nil || !strings.Contains(err.Error(), "only 40 of 400") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyARelayIsSaidToWriteChecksums(t *testing.T) {
+	for _, through := range []path{nil, func(data []byte) [][]byte { return [][]byte{data} }} {
+		config := testConfig(event.Forward, event.Reverse)
+		config.Inject = func(_ uint32, _ int, _ event.Direction, frame []byte) []byte {
+			if frame[8] == 7 {
+				frame[100]++
+			}
+			return frame
+		}
+		o := mustExchange(t, config, through)
+		for _, d := range o.damage {
+			if d.Mismatch.Rechecksummed != (through != nil) {
+				t.Errorf("%+v", d.Mismatch)
+			}
+		}
+		if len(o.damage) != 8 {
+			t.Errorf("%d mismatches", len(o.damage))
+		}
+	}
+}
+
+func TestEvidenceThatIsBlockedHoldsUpNoOtherRun(t *testing.T) {
+	port, address := listen(t, "127.0.0.1")
+	run := func(config SessionConfig) (listener *Session, err error) {
+		listener, _ = port.Accept(config)
+		dialer, err := Dial(t.Context(), address, config)
+		if err == nil {
+			defer dialer.Close()
+			err = dialer.Send(t.Context(), config.Frames.Source)
+		}
+		return listener, err
+	}
+	stuck, unblock := testConfig(event.Forward), make(chan struct{})
+	stuck.Damaged = func(Damage) { <-unblock }
+	stuck.Inject = func(_ uint32, _ int, _ event.Direction, frame []byte) []byte { frame[100]++; return frame }
+	first, _ := run(stuck)
+	clean := testConfig(event.Forward)
+	clean.Secret++
+	second, err := run(clean)
+	close(unblock)
+	first.Close()
+	second.Close()
+	if err != nil || countsOf(second).verified != clean.Bytes || countsOf(first).Damaged != testFrames {
+		t.Errorf("%v: %+v and %+v", err, countsOf(first), countsOf(second))
 	}
 }

@@ -3,11 +3,13 @@ package udp
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"net/netip"
 	"strings"
 	"syscall"
 	"unsafe"
 
+	"golang.org/x/net/bpf"
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
 	"golang.org/x/sys/unix"
@@ -42,9 +44,28 @@ func prepare(network string, raw syscall.RawConn, shared bool, options transport
 		set(unix.SOL_SOCKET, unix.SO_RCVBUF, wantedBuffer)
 		// With CAP_NET_ADMIN, net.core.rmem_max is no limit.
 		_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, wantedBuffer)
+		markChecksums(int(fd))
 		failure = errors.Join(failure, options.ForDatagrams().Apply(fd))
 	})
 	return errors.Join(err, failure)
+}
+
+// markChecksums has the kernel take the spare byte off each message that arrives with a
+// checksum. Nothing else shows a socket the UDP header, and so that a relay is on the path.
+func markChecksums(fd int) {
+	const header, checksumAt = 8, 6
+	code, _ := bpf.Assemble([]bpf.Instruction{
+		bpf.LoadExtension{Num: bpf.ExtLen},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(header + messageSize + 1), SkipFalse: 5},
+		bpf.LoadAbsolute{Off: header, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: binary.BigEndian.Uint32([]byte(messageMagic)), SkipFalse: 3},
+		bpf.LoadAbsolute{Off: checksumAt, Size: 2},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: 0, SkipTrue: 1},
+		bpf.RetConstant{Val: uint32(header + messageSize)},
+		bpf.RetConstant{Val: math.MaxUint32},
+	})
+	program := unix.SockFprog{Len: uint16(len(code)), Filter: (*unix.SockFilter)(unsafe.Pointer(&code[0]))}
+	_ = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &program)
 }
 
 func getInt(conn udpConn, level, option int) (value int) {

@@ -91,11 +91,3 @@ func (g *Generator) Fill(payload []byte, at Place) {
 	}
 	Stamp(payload, g.seed, at.Origin)
 }
-
-// PatternOf is a frame's pattern. At an end that lacks the payload file, source is nil.
-func PatternOf(source Source, connection uint32, at wire.Mark) int {
-	if source == nil {
-		return NotGenerated
-	}
-	return source.PatternAt(PlaceOf(connection, at))
-}

@@ -127,6 +127,28 @@ func (f Format) MarkOf(frame uint64) Mark {
 	return Mark{Frame: frame, Offset: int64(frame) * int64(f.FrameSize(f.Length))}
 }
 
+// TrailerOf is the place of the trailer of a stream without short frames, from its first frame and its payload.
+func (f Format) TrailerOf(first Mark, payload int64) Mark {
+	count := (payload + int64(f.Length) - 1) / int64(f.Length)
+	return Mark{Frame: first.Frame + uint64(count), Offset: first.Offset + count*HeaderSize + payload*int64(f.Copies())}
+}
+
+// FrameAt finds the frame that holds an offset, from the place of any later one. The header has no Sum.
+func (f Format) FrameAt(offset int64, later Mark) (Header, bool) {
+	shorts, shortSize := int64(later.Short), int64(f.FrameSize(f.Short))
+	h := Header{Length: f.Length}
+	if n := offset / shortSize; n < shorts {
+		h.Mark, h.Length = Mark{Frame: uint64(n), Offset: n * shortSize, Short: uint32(n)}, f.Short
+	} else {
+		size := int64(f.FrameSize(f.Length))
+		n = (offset - shorts*shortSize) / size
+		h.Mark = Mark{Frame: uint64(shorts + n), Offset: shorts*shortSize + n*size, Short: uint32(shorts)}
+	}
+	// The stream's last frame may be shorter.
+	h.Length = min(h.Length, int(later.Offset-h.Offset-HeaderSize)/f.Copies())
+	return h, h.Length >= 0 && offset < h.Offset+int64(f.FrameSize(h.Length))
+}
+
 // Seal completes a frame whose payload is already in place after the header.
 func (f Format) Seal(frame []byte, at Mark, length int) {
 	payload := frame[HeaderSize : HeaderSize+length]
@@ -176,6 +198,9 @@ func (f Format) ParseHeader(src []byte) (Header, bool) {
 	f.PutHeader(again[:], h)
 	return h, again == [HeaderSize]byte(src) && h.Length >= 0 && h.Length <= f.Length
 }
+
+// HasMagic says whether data begins as a header of any stream does.
+func HasMagic(data []byte) bool { return bytes.HasPrefix(data, []byte(magic)) }
 
 // FindHeader returns the first good header in data whose offset lies beyond
 // the given one, and its index; or -1.

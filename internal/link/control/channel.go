@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
-	"wireproof/receiver/evidence"
 )
 
 // maxQueued is how much a queue holds before Send waits. A slow path then slows
@@ -40,7 +40,7 @@ type Channel struct {
 	calls   calls
 	// drained closes, for each queue, once Listen has handled its last message.
 	drained          [priorities]chan struct{}
-	faults           evidence.Backlog
+	firstDamage      chan *frame.Evidence
 	reading, writing wire.Format
 
 	mu      sync.Mutex
@@ -58,7 +58,7 @@ type Channel struct {
 // The caller must Close or Abort it.
 func NewChannel(conn *session.Conn, request *Request, role event.Role) *Channel {
 	c := &Channel{Conn: conn, Secret: request.Secret, timeout: request.Timeout}
-	c.wake, c.done = make(chan struct{}, 1), make(chan struct{})
+	c.wake, c.done, c.firstDamage = make(chan struct{}, 1), make(chan struct{}), make(chan *frame.Evidence, 1)
 	c.calls.handlers, c.calls.waiting = map[string]func(envelope) error{}, map[uint64]chan envelope{}
 	for p := range c.drained {
 		c.drained[p] = make(chan struct{})

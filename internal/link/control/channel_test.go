@@ -17,7 +17,6 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport/transporttest"
-	"wireproof/receiver/evidence"
 )
 
 const timeout = 30 * time.Second
@@ -72,7 +71,11 @@ func TestMessagesArriveWholeAndInOrderOverANoisyPath(t *testing.T) {
 				faults    int
 				listening sync.WaitGroup
 			)
-			far.OnFault(func(*evidence.Fault) { faults++ })
+			listening.Go(func() {
+				for range far.FirstDamage() {
+					faults++
+				}
+			})
 			count.Handle(far, func(number uint64) { asked = append(asked, number) })
 			piece.Handle(far, func(bytes []byte) { got = append(got, bytes...) })
 			listening.Go(func() { _ = far.Listen() })

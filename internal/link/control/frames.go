@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,10 +9,9 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/frame"
 	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/transport"
-	"wireproof/receiver"
-	"wireproof/receiver/evidence"
 )
 
 // This file is a channel's two goroutines, which write and read its frames.
@@ -21,7 +21,7 @@ const (
 	// Heartbeat is the longest that an end is silent.
 	Heartbeat = 250 * time.Millisecond
 	// firstProbe is how soon a frame follows a chunk that has no ack. A damaged
-	// frame is judged only once the next header has come.
+	// frame shows only once the next header has come.
 	firstProbe = 10 * time.Millisecond
 	maxSegment = maxChunk + 128
 )
@@ -39,30 +39,30 @@ func (l *Loss) Error() string { return l.Cause.Error() }
 
 func (c *Channel) write(format wire.Format) {
 	var (
-		next  wire.Mark
-		frame = make([]byte, wire.HeaderSize)
-		beat  = min(Heartbeat, c.timeout/4)
-		pause = beat
-		timer = time.NewTimer(pause)
+		next   wire.Mark
+		buffer = make([]byte, wire.HeaderSize)
+		beat   = min(Heartbeat, c.timeout/4)
+		pause  = beat
+		timer  = time.NewTimer(pause)
 	)
 	defer timer.Stop()
 	for due := false; ; {
 		s, send, last := c.nextSegment(due)
 		if send {
-			frame = s.append(frame[:wire.HeaderSize])
-			length := len(frame) - wire.HeaderSize
-			frame = append(frame, frame[wire.HeaderSize:]...)
-			format.Seal(frame, next, length)
+			buffer = s.append(buffer[:wire.HeaderSize])
+			length := len(buffer) - wire.HeaderSize
+			buffer = append(buffer, buffer[wire.HeaderSize:]...)
+			format.Seal(buffer, next, length)
 			next = format.After(next, length)
 			// A write that fails shows as a read that fails.
-			n, _ := c.Conn.Write(frame)
+			n, _ := c.Conn.Write(buffer)
 			c.written.Add(int64(n))
 			pause = c.pauseAfter(s, pause, beat)
 			timer.Reset(pause)
 		}
 		if last {
-			format.PutHeader(frame, wire.Header{Mark: next})
-			_, _ = c.Conn.Write(frame[:wire.HeaderSize])
+			format.PutHeader(buffer, wire.Header{Mark: next})
+			_, _ = c.Conn.Write(buffer[:wire.HeaderSize])
 			_ = c.Conn.CloseWrite()
 			return
 		}
@@ -129,19 +129,20 @@ func (r *timedReader) Read(buffer []byte) (int, error) {
 
 // read returns why the channel ended.
 func (c *Channel) read(format wire.Format) error {
+	defer close(c.firstDamage)
 	source := &timedReader{Channel: c}
-	reader := receiver.NewReader(source, format, wire.Mark{}, buffers, readWindow)
-	judge := receiver.Judge{Format: format}
+	reader := frame.NewReader(source, format, wire.Mark{}, buffers, readWindow)
+	stream := frame.Stream{Format: format}
 	for {
-		frame, damage, err := reader.Next()
+		intact, damage, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return ErrClosed
 		}
-		body, judged := frame.Payload, false
+		body, certain := intact.Payload, false
 		if damage != nil {
-			if e := judge.Examine(damage, nil); e != nil {
-				c.noteFault(&e.Fault)
-				body, judged = e.Healed, true
+			if e := stream.Examine(damage, nil); e != nil {
+				c.noteDamage(e)
+				body, certain = e.Healed, true
 			}
 		}
 		if body != nil {
@@ -151,7 +152,7 @@ func (c *Channel) read(format wire.Format) error {
 			}
 		}
 		if damage != nil && damage.Cause != nil {
-			return &Loss{Cause: c.explain(damage.Cause), BetweenFrames: judged || len(damage.Received) == 0}
+			return &Loss{Cause: c.explain(damage.Cause), BetweenFrames: certain || len(damage.Received) == 0}
 		}
 	}
 }
@@ -184,22 +185,20 @@ func (c *Channel) explain(err error) error {
 	}
 }
 
-// noteFault passes on only the first fault. Its report crosses the same path,
-// and reporting the damage to that would never end.
-func (c *Channel) noteFault(f *evidence.Fault) {
+// noteDamage counts a damaged frame, and passes on only the first. Its report
+// crosses the same path, and reporting the damage to that would never end.
+func (c *Channel) noteDamage(e *frame.Evidence) {
 	c.mu.Lock()
-	c.in.damaged++
-	first := c.in.damaged == 1
-	c.mu.Unlock()
-	if first {
-		f.Mismatch.Frames, f.Mismatch.Layout = 1, []event.Stretch{{Region: event.RegionControl}}
-		c.faults.Put(f.Clone())
+	defer c.mu.Unlock()
+	if c.in.damaged++; c.in.damaged == 1 {
+		e.Mismatch.Frames, e.Mismatch.Layout = 1, []event.Stretch{{Region: event.RegionControl}}
+		e.Original, e.Changed = bytes.Clone(e.Original), bytes.Clone(e.Changed)
+		c.firstDamage <- e
 	}
 }
 
-// OnFault has report called with the first damage to the frames that this end
-// reads, even if that has happened already. It must not block.
-func (c *Channel) OnFault(report func(*evidence.Fault)) { c.faults.ReportTo(report) }
+// FirstDamage gives the first damage to the frames that this end reads. It is closed when reading has ended.
+func (c *Channel) FirstDamage() <-chan *frame.Evidence { return c.firstDamage }
 
 // Damaged counts the frames that arrived changed, here and at the other end.
 func (c *Channel) Damaged() (here, there int64) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/frame"
 	"wireproof/internal/hint"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
@@ -25,7 +26,7 @@ type Request struct {
 
 // Join offers a connection beside a channel.
 type Join struct {
-	ID StreamID
+	ID frame.StreamID
 	// Try counts up, so that a connection replaces one that was given up.
 	Try    int `json:",omitempty"`
 	Socket event.Socket
@@ -53,6 +54,8 @@ type Dialled struct {
 // Dial opens a channel, which gives up on a peer that is silent for timeout.
 func Dial(ctx context.Context, dialer session.Dialer, timeout time.Duration) (*Dialled, error) {
 	d := &Dialled{address: dialer.Transport.String()}
+	// A channel that crosses an MTU black hole can tell of it.
+	dialer.Options.SmallSegments = true
 	dialer.OnDamage = func() { d.Redials++ }
 	request, reply := &Request{Secret: rand.Uint64(), Timeout: timeout}, new(Reply)
 	conn, err := session.Open(ctx, dialer, func(transport.Conn) *Request { return request }, reply)

@@ -22,6 +22,8 @@ type Dialer struct {
 	Reserved func(port int) bool
 	// Timeout bounds the dial, and then each step of the handshake.
 	Timeout time.Duration
+	// Patience, if set, bounds the redialling of damaged handshakes, each of which may use up Timeout.
+	Patience time.Duration
 	// First says that no wireproof has answered here yet. A port that refuses is
 	// then dialled until Timeout, and a server that says nothing is asked what it is.
 	First bool
@@ -38,7 +40,7 @@ const maxTries = 16
 func Open[Request, Answer any](
 	ctx context.Context, d Dialer, request func(transport.Conn) *Request, answer *Answer,
 ) (*Conn, error) {
-	for try := 1; ; try++ {
+	for try, began := 1, time.Now(); ; try++ {
 		conn, err := d.Connect(ctx)
 		if err != nil {
 			return nil, err
@@ -58,9 +60,11 @@ func Open[Request, Answer any](
 		letUsageFinish(c, err)
 		_ = conn.Reset()
 		damaged := errors.Is(err, ErrDamaged) || errors.Is(err, transport.ErrBadRecord)
-		if !damaged || try == maxTries || ctx.Err() != nil {
+		overdue := d.Patience > 0 && try > 1 && time.Since(began) > d.Patience
+		if !damaged || try == maxTries || overdue || ctx.Err() != nil {
 			return nil, d.explain(ctx, c, err)
 		}
+		d.Timeout = min(d.Timeout, cmp.Or(d.Patience, d.Timeout))
 		if d.OnDamage != nil {
 			d.OnDamage()
 		}

@@ -26,6 +26,8 @@ type Options struct {
 	// AnyPort leaves port and flow label to the host. A port that is chosen before
 	// the connection is made is of no use to any other for a minute after it.
 	AnyPort bool
+	// SmallSegments asks, where the host allows, for packets that any path carries, whatever its MTU.
+	SmallSegments bool
 	// OnBadRecord, if set, is called for the damage that ends a TLS connection. It must not wait.
 	OnBadRecord func(BadRecord)
 	Tuning
@@ -75,6 +77,10 @@ func (o Options) Apply(fd uintptr) error {
 		if err := bindDevice(fd, o.Device); err != nil {
 			return optionError{"--bind-dev " + o.Device, err}
 		}
+	}
+	if o.SmallSegments {
+		const everywhere = 536
+		_ = setMSS(fd, everywhere)
 	}
 	return o.apply(fd)
 }

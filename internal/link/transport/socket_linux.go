@@ -3,6 +3,7 @@ package transport
 import (
 	"io"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -52,4 +53,24 @@ func limitBackOff(fd uintptr, longest, giveUp time.Duration) {
 		// The kernel counts retransmissions, and would now give up far sooner.
 		_ = setInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(giveUp.Milliseconds()))
 	}
+}
+
+func segments(fd uintptr) (Segments, bool) {
+	drops := dropped(fd) // first, so that Empty covers it
+	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return Segments{}, false
+	}
+	return Segments{
+		Sent: int64(info.Data_segs_out), Retransmitted: int64(info.Total_retrans),
+		Dropped: drops, Empty: int64(info.Segs_in - info.Data_segs_in),
+	}, true
+}
+
+func dropped(fd uintptr) int64 {
+	var memory [unix.SK_MEMINFO_VARS]uint32
+	size := uint32(unsafe.Sizeof(memory))
+	_, _, _ = unix.Syscall6(unix.SYS_GETSOCKOPT, fd, unix.SOL_SOCKET, unix.SO_MEMINFO,
+		uintptr(unsafe.Pointer(&memory)), uintptr(unsafe.Pointer(&size)), 0)
+	return int64(memory[unix.SK_MEMINFO_DROPS])
 }

@@ -50,3 +50,7 @@ func LabelDatagrams(*net.UDPConn) {}
 
 // FlowLabel is 0 where the host chooses the label.
 func FlowLabel(uint16) uint32 { return 0 }
+
+func segments(uintptr) (Segments, bool) { return Segments{}, false }
+
+func dropped(uintptr) int64 { return 0 }

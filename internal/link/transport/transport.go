@@ -111,3 +111,23 @@ func Ending(err error) string {
 		return "failed: " + err.Error()
 	}
 }
+
+// Segments counts what one TCP socket has sent and thrown away.
+type Segments struct {
+	Sent, Retransmitted int64
+	// Dropped counts those that arrived and were of no use, for any reason. Empty counts all
+	// that arrived without data, such as window probes, and so covers those of Dropped.
+	Dropped, Empty int64
+}
+
+// SegmentsOf is false where the host does not tell. It waits for the socket's lock.
+func SegmentsOf(conn Conn) (s Segments, known bool) {
+	control(conn, func(fd uintptr) { s, known = segments(fd) })
+	return s, known
+}
+
+// Dropped is Segments.Dropped alone, and takes no lock.
+func Dropped(conn Conn) (count int64) {
+	control(conn, func(fd uintptr) { count = dropped(fd) })
+	return count
+}
