@@ -75,6 +75,12 @@ func (p *Packet) name(link layers.LinkType, decoded gopacket.Packet) {
 		default:
 			p.Other, unread = kind.String(), len(layer.LayerPayload()) > 0 || kind == layers.LayerTypeDot11WEP
 		}
+		switch layer := layer.(type) {
+		case *layers.Ethernet:
+			p.Other = fmt.Sprintf("EtherType %#04x", uint16(layer.EthernetType))
+		case *layers.Dot1Q:
+			p.Other = fmt.Sprintf("EtherType %#04x", uint16(layer.Type))
+		}
 	}
 	if unread {
 		p.Other = "unknown content of " + p.Other

@@ -85,7 +85,7 @@ func TestWhatIsLeftIsNamed(t *testing.T) {
 		{1, within("32") + "0000000100000001 aabbccdd", "IPSecESP", true},
 		{1, within("fd") + "aabbccdd", "IP protocol 253", true},
 		{1, within("06") + "aabbccdd", "a broken TCP header", true},
-		{1, macs + "8100 0005 88b5 aabbccdd", "unknown content of Dot1Q", true},
+		{1, macs + "8100 0005 88b5 aabbccdd", "unknown content of EtherType 0x88b5", true},
 		{1, macs + "8847 00020140 00000000", "unknown content of MPLS", true},
 		{147, "aabbccdd", "unknown content of link type 147", true},
 	} {

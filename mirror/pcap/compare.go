@@ -77,7 +77,7 @@ func (r Result) IsUndecided() bool {
 type Summary struct {
 	Name    string
 	Packets int64
-	// Cut counts the packets whose payload the snap length shortened.
+	// Cut counts the packets whose payload a snap length or a missed fragment shortened.
 	Cut int64
 	// Others counts the packets that are not TCP or UDP payload, by their names.
 	Others map[string]int64
@@ -187,7 +187,7 @@ func (c *comparison) compareTwo() error {
 	c.Flows, c.Relayed = int64(len(pairs)), pairs[0].relayed
 	known := pathOf(pairs)
 	c.Unmatched = relayed + known.leftOver(pairs, flows)
-	c.checkOthers(known)
+	c.checkOthers(pairs, known)
 	if err := c.comparePairs(pairs, known); err != nil {
 		return err
 	}
@@ -201,16 +201,26 @@ func (c *comparison) compareTwo() error {
 }
 
 // checkOthers counts the packets that are not TCP or UDP payload and may differ. That is no proof of damage.
-func (c *comparison) checkOthers(known path) {
+func (c *comparison) checkOthers(shared []*pair, known path) {
 	captures := [2]*capture(c.captures)
 	pairs, _ := match(captures, [2][]*flow{captures[0].others, captures[1].others})
+	equal := map[*flow]int64{}
 	c.Others = map[string]int64{}
 	for _, p := range pairs {
 		d := pairDatagrams(captures, p, known)
-		if n := int64(len(d.changed)) + max(d.undecided[0], d.undecided[1]); n > 0 {
-			c.Others[p.flows[0].other] += n
+		c.Others[p.flows[0].other] += int64(len(d.changed)) + max(d.undecided[0], d.undecided[1])
+		equal[p.flows[0]], equal[p.flows[1]] = d.found[0], d.found[1]
+	}
+	// The other capture may hold a fragment as part of a whole packet.
+	for side, own := range captures {
+		for _, f := range own.others {
+			sameHosts := func(p *pair) bool { return p.flows[side].hosts() == f.hosts() }
+			if f.other == loneFragments && slices.ContainsFunc(shared, sameHosts) {
+				c.Others[f.other] += int64(len(f.datagrams)) - equal[f]
+			}
 		}
 	}
+	maps.DeleteFunc(c.Others, func(_ string, n int64) bool { return n == 0 })
 }
 
 // comparePairs shares the pairs out among the processors. Each has its own windows on the files.

@@ -19,6 +19,8 @@ const (
 	longestWait = time.Second
 )
 
+const loneFragments = "fragments of incomplete packets"
+
 // fragments are those of one packet, in the order of their offsets.
 type fragments []*record
 
@@ -72,7 +74,7 @@ func (j *joiner) release(i int) {
 		j.add(f[:n].join())
 	}
 	for _, r := range f[n:] {
-		r.Other = "fragments of incomplete packets"
+		r.Other = loneFragments
 		j.visit(r)
 	}
 }

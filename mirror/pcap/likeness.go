@@ -97,7 +97,7 @@ func (c *streams) sample(l *likeness, s segment, from, to int64) {
 	if bytes.Equal(sent[:known], received) {
 		c.aligned = true
 	} else if c.aligned {
-		if grown := c.growth(to); grown != 0 {
+		if grown := c.growth(from, to); grown != 0 {
 			c.shift, l.moved = c.shift+grown, true
 			moved, _ := c.up.stretch(c.sent, from-c.shift, to-c.shift)
 			same := align.CommonPrefix(sent[:known], received)

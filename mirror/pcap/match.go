@@ -27,7 +27,9 @@ func (p *pair) sameNumbers() bool {
 	}
 	// A firewall may shift one direction only, so the acknowledgements need the content to agree.
 	sameAcks := a.firstAck != 0 && (a.firstAck == b.firstAck || a.lastAck == b.lastAck)
-	return a.hasSYN && b.hasSYN && a.isn == b.isn || a.Flow == b.Flow && p.mostlyEqual() || sameAcks && p.similar()
+	sameStart := a.segments[0].key == b.segments[0].key
+	return a.hasSYN && b.hasSYN && a.isn == b.isn || sameAcks && p.similar() ||
+		p.sameEnds() && (sameAcks || sameStart || p.mostlyEqual())
 }
 
 func (p *pair) sameEnds() bool { return p.flows[0].Flow == p.flows[1].Flow }

@@ -14,6 +14,7 @@ import (
 
 	"wireproof/internal/packet"
 	"wireproof/internal/packet/packettest"
+	"wireproof/mirror/align"
 	"wireproof/mirror/pcap"
 )
 
@@ -42,10 +43,7 @@ func compare(captures ...[]byte) (found []string, bases []pcap.Basis, err error)
 		inputs = append(inputs, pcap.Input{Name: string(rune('a' + i)), Content: bytes.NewReader(content)})
 	}
 	_, err = pcap.Compare(inputs, func(d *pcap.Damage) error {
-		at := 0
-		for d.Original[at] == d.Changed[at] {
-			at++
-		}
+		at := align.CommonPrefix(d.Original, d.Changed)
 		found = append(found,
 			fmt.Sprintf("%s%d>%s%d@%d", d.Sent.File, d.Sent.Number, d.Received.File, d.Received.Number, at))
 		bases = append(bases, d.Basis)
@@ -272,6 +270,7 @@ func FuzzCompare(f *testing.F) {
 	packets := append(exchange(inside6, 5, 0, 0, random(1, 40), random(2, 40)),
 		packettest.Packet{Flow: udp, Payload: random(3, 40)})
 	f.Add(file{VXLAN: true}.Bytes(f, packets), file{Pcapng: true}.Bytes(f, packets))
+	f.Add(file{FragmentSize: 24}.Bytes(f, packets), file{Link: layers.LinkTypeLinuxSLL, Snap: 90}.Bytes(f, packets))
 	f.Fuzz(func(t *testing.T, a, b []byte) {
 		_, _, _ = compare(a)
 		_, _, _ = compare(a, b)

@@ -34,7 +34,7 @@ type streams struct {
 	// aligned says that the shift is known to have been right, and reach is the end of what was compared.
 	aligned bool
 	reach   int64
-	// searches counts those for another shift, since the last that found one.
+	// searches counts those for another shift, since the streams last agreed.
 	searches int
 }
 
@@ -49,6 +49,9 @@ func (c *streams) next(s segment) (compared bool, found *change) {
 	}
 	if compared {
 		c.aligned, c.reach = true, max(c.reach, s.end())
+	}
+	if compared && found == nil {
+		c.searches = 0
 	}
 	return compared, found
 }
@@ -87,7 +90,7 @@ func (c *streams) compare(s segment) (compared bool, found *change) {
 // realign returns the change of a segment in which bytes may have been lost or gained, and moves the shift past it.
 func (c *streams) realign(found *change) *change {
 	s := found.changed
-	grown := c.growth(s.end())
+	grown := c.growth(s.key, s.end())
 	if grown == 0 {
 		return found
 	}
@@ -114,27 +117,37 @@ const (
 	markSize = 32
 )
 
-// growth returns by how much the shift has changed for good, at a place where the streams differ.
-func (c *streams) growth(at int64) int64 {
+// growth returns by how much the shift has changed for good, in a range where the streams differ.
+func (c *streams) growth(from, to int64) int64 {
 	const eager, seldom = 16, 64 // streams that differ throughout are seldom searched
-	last := c.received.segments[len(c.received.segments)-1].end()
-	for _, mark := range []int64{at, at - markSize} {
-		data := c.mark(mark)
-		if data == nil {
-			continue
-		}
-		if c.agrees(mark) || c.agrees(min(at+maxGrowth/2, last-markSize)) {
-			return 0
-		}
-		if c.searches++; c.searches > eager && c.searches%seldom != 0 {
-			return 0
-		}
-		if grown := c.nearest(data, mark-c.shift); grown != 0 {
-			c.searches = 0
-			return grown
+	if c.agrees(to) {
+		return 0
+	}
+	if c.searches++; c.searches > eager && c.searches%seldom != 0 {
+		return 0
+	}
+	if c.agrees(c.lastMark(to, to+maxGrowth/2)) {
+		return 0
+	}
+	for _, at := range []int64{to, c.lastMark(from, to)} {
+		if mark := c.mark(at); mark != nil && !c.agrees(at) {
+			if grown := c.nearest(mark, at-c.shift); grown != 0 {
+				c.searches = 0
+				return grown
+			}
 		}
 	}
 	return 0
+}
+
+// lastMark returns the last place in a downstream range that has a mark, or else the range's start.
+func (c *streams) lastMark(from, to int64) int64 {
+	data, known := c.down.stretch(c.received, from, to)
+	at := known - markSize
+	for at > 0 && uniform(data[at:at+markSize]) {
+		at -= markSize / 2
+	}
+	return from + max(at, 0)
 }
 
 // mark returns the downstream bytes at a place, or nil if they were not captured or could stand anywhere.

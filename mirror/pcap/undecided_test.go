@@ -182,6 +182,18 @@ func TestWholeAndCutDatagramsInOneFlow(t *testing.T) {
 	}
 }
 
+// withoutFirst takes the first frame out of a pcap file.
+func withoutFirst(capture []byte) []byte {
+	const fileHeader, frameHeader = 24, 16
+	size := binary.LittleEndian.Uint32(capture[fileHeader+8:])
+	return slices.Delete(capture, fileHeader, fileHeader+frameHeader+int(size))
+}
+
+func TestALoneSegment(t *testing.T) {
+	sent := packettest.Segments(inside, 1, random(1, 100), 100)
+	expectOutcome(t, "1>1:100>100", sent, with(sent, 0, make([]byte, 100)))
+}
+
 func TestFragments(t *testing.T) {
 	const fragments = 3
 	udp6 := packettest.Flow(packet.UDP, "[2001:db8::1]:40000", "[2001:db8::2]:53")
@@ -201,6 +213,8 @@ func TestFragments(t *testing.T) {
 			{split.Bytes(t, sent), file{FragmentSize: 800, Snap: 500}.Bytes(t, sent), "same"},
 			{first.Bytes(t, sent), split.Bytes(t, late), "same"},
 			{file{}.Bytes(t, sent), split.Bytes(t, late), fmt.Sprintf("2>%d:3000>3000", 2*fragments)},
+			{split.Bytes(t, sent), withoutFirst(split.Bytes(t, sent)), "undecided"},
+			{withoutFirst(split.Bytes(t, sent)), withoutFirst(split.Bytes(t, sent)), "same"},
 			{first.Bytes(t, sent), first.Bytes(t, early), "2>2:"},
 		} {
 			if got := outcome(t, c.up, c.down); !strings.HasPrefix(got, c.want) {
@@ -284,5 +298,21 @@ func TestBytesThatAProxyLostOrGained(t *testing.T) {
 	received := connection(outside, 7e8, 9e6, cut(20_500, 20_501), 1000)
 	if got := outcome(t, file{}.Bytes(t, sent[1:]), file{}.Bytes(t, received[1:])); got != "3>21:1001>1000" {
 		t.Errorf("got %.99q", got)
+	}
+}
+
+func TestALostByteInDataThatIsMostlyZeros(t *testing.T) {
+	data := make([]byte, 100_000)
+	for at := 300; at < len(data); at += 1000 {
+		copy(data[at:], random(byte(at/1000), 100))
+	}
+	sent := file{}.Bytes(t, connection(inside, 1, 100, data, 1000))
+	lost := slices.Delete(slices.Clone(data), 50_350, 50_351)
+	// Here a zero is gained soon after, so the rest of the stream stays in place.
+	displaced := slices.Insert(slices.Clone(lost), 50_900, 0)
+	for want, data := range map[string][]byte{"52>52:1001>1000": lost, "52>52:1000>1000": displaced} {
+		if got := outcome(t, sent, file{}.Bytes(t, connection(outside, 7e8, 9e6, data, 1000))); got != want {
+			t.Errorf("got %.99q, want %q", got, want)
+		}
 	}
 }

@@ -79,7 +79,8 @@ func CapturesCompared(r pcap.Result) []string {
 	add(r.Unmatched, "flow", "Undecided, as the other capture has a flow that may or may not be the same")
 	add(r.Ends, "flow", "Undecided, as the captures show them closed at different lengths")
 	if len(r.Others) > 0 {
-		sentences = append(sentences, "Undecided, as they may differ but are not TCP or UDP payload: "+named(r.Others))
+		sentences = append(sentences,
+			"Undecided, as they may differ but were not read as TCP or UDP payload: "+named(r.Others))
 	}
 	if r.Datagrams+r.Unmatched > 0 {
 		sentences = append(sentences, "To decide, capture on both sides at once without drops (tcpdump -B), "+
@@ -89,9 +90,10 @@ func CapturesCompared(r pcap.Result) []string {
 	for _, f := range r.Files {
 		add(f.Alone, "flow", "Not compared, as only %s holds them", f.Name)
 		if len(f.Others) > 0 {
-			sentences = append(sentences, fmt.Sprintf("Not TCP or UDP payload, in %s: %s", f.Name, named(f.Others)))
+			sentences = append(sentences, fmt.Sprintf("Not read as TCP or UDP payload, in %s: %s",
+				f.Name, named(f.Others)))
 		}
-		add(f.Cut, "packet", "Cut short by the snap length of %s, and compared only that far", f.Name)
+		add(f.Cut, "packet", "Cut short in %s by a snap length or a missed fragment, and compared that far", f.Name)
 		add(f.Disputed, "segment", "Unlike another copy within %s, which diff on that file alone explains", f.Name)
 		if f.CutShort {
 			sentences = append(sentences, fmt.Sprintf("%s is cut off after packet %d.", f.Name, f.Packets))
