@@ -33,7 +33,7 @@ type pairing struct {
 	changed          [][2]datagram
 
 	// spacing and variety are measured when they are first needed.
-	spacing *time.Duration
+	spacing *spacing
 	variety *variety
 }
 
@@ -250,27 +250,42 @@ func (p *pairing) onTime(s stray, other int) bool {
 func (p *pairing) coincides(s stray, other int) bool {
 	// The captures may be too short to show the least spacing. Without IDs there may be next to none.
 	const quickestWrap, quickestSend = 200 * time.Millisecond, 4 * time.Microsecond
-	both, spacing := p.both(s, other), quickestWrap
-	if p.idOf(both[0]) == 0 && !p.isSettled() {
-		spacing = quickestSend
-	}
-	if p.idOf(both[0]) != p.idOf(both[1]) || spacing == quickestSend && !p.sameEnds() {
+	both := p.both(s, other)
+	id := p.idOf(both[0])
+	if id != p.idOf(both[1]) {
 		return false
 	}
 	if p.spacing == nil {
-		p.spacing = new(min(p.leastSpacing(p.sides[0].datagrams), p.leastSpacing(p.sides[1].datagrams)))
+		p.spacing = p.measureSpacing()
 	}
-	return p.apart(s, other) < min(spacing, *p.spacing)/margin-s.jitter
+	var least time.Duration
+	switch {
+	case id != 0:
+		least = min(p.spacing.sameID, quickestWrap)
+	case p.isSettled():
+		least = p.spacing.noID
+	case p.sameEnds():
+		least = min(p.spacing.noID, quickestSend)
+	}
+	return p.apart(s, other) < least/margin-s.jitter
 }
 
-func (p *pairing) leastSpacing(datagrams []datagram) time.Duration {
-	least, latest := time.Hour, map[uint16]datagram{}
-	for _, d := range datagrams {
-		id := p.idOf(d)
-		if before, seen := latest[id]; seen && (id == 0 || before.key != d.key) {
-			least = min(least, d.time-before.time)
+// spacing is the least time between two datagrams of a flow that share an IP ID, and between two that have none.
+type spacing struct{ sameID, noID time.Duration }
+
+func (p *pairing) measureSpacing() *spacing {
+	least := &spacing{sameID: usualSlack, noID: usualSlack}
+	for _, side := range p.sides {
+		latest := map[uint16]datagram{}
+		for _, d := range side.datagrams {
+			id := p.idOf(d)
+			if before, seen := latest[id]; seen && id == 0 {
+				least.noID = min(least.noID, d.time-before.time)
+			} else if seen && before.key != d.key {
+				least.sameID = min(least.sameID, d.time-before.time)
+			}
+			latest[id] = d
 		}
-		latest[id] = d
 	}
 	return least
 }

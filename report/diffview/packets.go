@@ -15,7 +15,8 @@ func packetNames(d *event.Diff) string {
 	return fmt.Sprintf("%s (was %s)", inputName(d.Inputs[1]), inputName(d.Inputs[0]))
 }
 
-func flowText(d *event.Diff) string {
+// packetFlow says whose a changed packet is.
+func packetFlow(d *event.Diff) string {
 	text := fmt.Sprintf("%s %s -> %s", strings.ToUpper(d.Flow.Protocol), d.Flow.Source, d.Flow.Destination)
 	if d.TCPSequence != nil {
 		text += fmt.Sprintf(", sequence number %d", *d.TCPSequence)

@@ -111,7 +111,7 @@ func evidence(d *event.Diff) (fields doc.Fields) {
 		fields = append(fields, field)
 	}
 	if d.Flow != nil {
-		fields = append(fields, doc.Field{Label: "flow", Value: flowText(d)})
+		fields = append(fields, doc.Field{Label: "flow", Value: packetFlow(d)})
 	}
 	if d.Mismatch != nil {
 		fields = append(fields, Fields(facts.Mismatch(d.Mismatch))...)
