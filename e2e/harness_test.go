@@ -38,18 +38,19 @@ func TestMain(m *testing.M) {
 		// Under nohup, every child would inherit the deafness. Catching the signal ends that.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
-	// Most tests wait for a rate limit or a time-out, so more of them than there are cores run at once.
-	_ = flag.Set("test.parallel", strconv.Itoa(4*runtime.NumCPU()))
 	dir, err := os.MkdirTemp("", "wireproof-e2e")
 	if err != nil {
 		panic(err)
 	}
 	binary = filepath.Join(dir, "wireproof")
 	args := []string{"build", "-ldflags=-w", "-o", binary}
+	// Most tests wait for a rate limit or a time-out, so several share a core. The race detector keeps them busier.
+	testsPerCore := 4
 	if info, ok := debug.ReadBuildInfo(); ok &&
 		slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
+		args, testsPerCore = append(args, "-race"), 2
 	}
+	_ = flag.Set("test.parallel", strconv.Itoa(testsPerCore*runtime.NumCPU()))
 	code := 1
 	if out, err := exec.CommandContext(context.Background(), "go", append(args, "..")...).CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "go build: %v\n%s", err, out)
