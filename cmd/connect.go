@@ -17,9 +17,9 @@ func newConnectCommand(out *output) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "connect HOST[:PORT]",
 		Short: "Join standard input and output to a receiver",
-		Long: "Join standard input and output to a receiver, for use in --proxy-command. It only\n" +
-			"copies bytes, and needs no token. The address may also be unix:PATH.",
-		Example: "  wireproof send pod --proxy-command 'kubectl exec -i pod -- wireproof connect localhost'",
+		Long: "Join standard input and output to a receiver, for use in --proxy-command. It\n" +
+			"only copies bytes, and needs no token. The address may also be unix:PATH.",
+		Example: "  wireproof send vm2 --proxy-command 'ssh %h wireproof connect localhost'",
 		Args:    oneReceiver,
 		RunE: func(c *cobra.Command, args []string) error {
 			receiver, err := endpoint.Parse(c.Name(), args[0], o, c.Flags().Changed)

@@ -31,6 +31,7 @@ func newDiffCommand(out *output) *cobra.Command {
 		Use:   "diff [FILE...]",
 		Short: "Say what happened to the bytes between two halves",
 		Long: `diff aligns two buffers that should have been equal, and says what happened.
+It reads files, folders, pasted hex, wireproof's dumps and packet captures.
 
 Give it two files, the original and the changed one, each as binary or as text:
 a hex dump from any tool, a list of bytes, a string literal or base64. Or give

@@ -16,8 +16,7 @@ func newLocateCommand(out *output) *cobra.Command {
 		Short: "Find the route and the hop that do the damage",
 		Long: "Test many flows to a running 'wireproof receive', each held to one route, until\n" +
 			"each is bad or clean. Then trace them, and name the hops that only bad flows\n" +
-			"cross. It takes send's flags and needs no root. -t and -n bound the whole search.\n\n" + sshHelp + "\n\n" +
-			settings.Help(),
+			"cross. It needs no root. -t and -n bound the whole search.\n\n" + sshHelp,
 		Example: "  wireproof locate vm2\n  wireproof locate vm2 -R -t 5m --report ticket.html",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if o.test.test.Time == settings.Unset {

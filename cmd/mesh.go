@@ -17,7 +17,6 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
-	"wireproof/internal/settings"
 	"wireproof/investigate/mesh"
 	"wireproof/run"
 )
@@ -33,12 +32,11 @@ func newMeshCommand(out *output) *cobra.Command {
 	var o meshOptions
 	command := &cobra.Command{
 		Use:   "mesh [HOST[:PORT]...]",
-		Short: "Test every directed pair of running receivers, and name the culprit",
-		Long: "Have each running 'wireproof receive' send to each other one, and name the fewest\n" +
-			"causes that explain the result. N nodes take N-1 rounds, in each of which every\n" +
-			"node sends once and receives once. The test flags describe one pair. Without -b\n" +
+		Short: "Test every pair of a cluster, and name the suspects",
+		Long: "Have each running 'wireproof receive' send to each other one, and name the\n" +
+			"suspects. N nodes take N-1 rounds, and -t and -b describe one pair. Without -b\n" +
 			"or --concurrency, a mesh can fill every NIC involved.\n\n" +
-			"With --ssh, nothing needs to run on the hosts beforehand.\n\n" + settings.Help(),
+			"With --ssh, nothing needs to run on the hosts beforehand.",
 		Example: "  wireproof mesh vm1 vm2 vm3\n  wireproof mesh --ssh vm1 vm2\n" +
 			"  wireproof mesh --nodes cluster.txt -b 1G --repeat 10 --report mesh.html",
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args) },

@@ -41,8 +41,9 @@ func newReceiveCommand(out *output) *cobra.Command {
 		Long: "Listen on one port, TCP and UDP, and serve any number of tests at once. The\n" +
 			"dialling side gives the settings. Without a token, on a terminal, it makes one\n" +
 			"up and prints the line to run on the other machine.",
-		Args: cobra.NoArgs,
-		RunE: func(c *cobra.Command, _ []string) error { return o.run(c.Context(), out) },
+		Example: "  wireproof receive\n  wireproof receive --token-file token --label rack=r7 --metrics :9165",
+		Args:    cobra.NoArgs,
+		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context(), out) },
 	}
 	flags := command.Flags()
 	flags.SortFlags = false

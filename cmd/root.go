@@ -88,16 +88,14 @@ func newRootCommand(out *output) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "wireproof",
 		Short: "Prove that a network path delivers bytes unchanged",
-		Long: `wireproof saturates TCP connections with checksummed data and verifies every
-byte. On a mismatch it saves both halves, says what happened to the bytes and
-names the pair of nodes.
+		Long: `wireproof proves that a network path delivers bytes unchanged. When it does not,
+wireproof shows what changed, where, and under what traffic.
 
 Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 		Version:       host.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped 80"))
 	root.SetOut(out.stdout)
 	root.SetErr(out.stderr)
 	root.SetFlagErrorFunc(seeHelp)
@@ -105,12 +103,9 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 	root.AddCommand(newSmokeCommand(out), newReceiveCommand(out), newSendCommand(out), newTriageCommand(out),
 		newLocateCommand(out), newDiffCommand(out), newInjectCommand(out), newMeshCommand(out), newReportCommand(out),
 		newConnectCommand(out), newVersionCommand(out), newNodeCommand(out))
+	addHelp(root)
 	return root
 }
-
-// Manual returns the commands, only to be described: a release makes its man
-// pages and shell completions from them.
-func Manual() *cobra.Command { return newRootCommand(newOutput(Stdio{}, nil)) }
 
 func newVersionCommand(out *output) *cobra.Command {
 	return &cobra.Command{

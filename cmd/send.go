@@ -8,7 +8,6 @@ import (
 
 	"wireproof/fleet"
 	"wireproof/internal/event"
-	"wireproof/internal/settings"
 	"wireproof/internal/trace"
 	"wireproof/run"
 )
@@ -19,8 +18,7 @@ func newSendCommand(out *output) *cobra.Command {
 		Use:   "send HOST[:PORT]",
 		Short: "Dial a receiver and test the path to it",
 		Long: "Dial a running 'wireproof receive' and test the path to it. Every setting is\n" +
-			"given here. Sizes count in 1024s and rates in 1000s.\n\n" + sshHelp + "\n\n" +
-			settings.Help(),
+			"given here. Sizes count in 1024s and rates in 1000s.\n\n" + sshHelp,
 		Example: "  wireproof send vm2\n  wireproof send --ssh vm1 vm2\n" +
 			"  wireproof send vm2 -t 8h -b 1G --on-mismatch continue --log night.jsonl",
 		RunE: func(_ *cobra.Command, args []string) error {

@@ -8,7 +8,6 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/session"
-	"wireproof/internal/settings"
 	"wireproof/run/smoke"
 )
 
@@ -25,7 +24,7 @@ func newSmokeCommand(out *output) *cobra.Command {
 		Use:   "smoke",
 		Short: "Run both ends here, over loopback",
 		Long: "Run both ends in this process, over loopback, with send's flags. It tests this\n" +
-			"host's TCP stack and no network. --inject shows what damage looks like.\n\n" + settings.Help(),
+			"host's TCP stack and no network. --inject shows what damage looks like.",
 		Example: "  wireproof smoke\n  wireproof smoke --inject displaced --dump - | wireproof diff",
 		Args:    cobra.NoArgs,
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context(), out) },

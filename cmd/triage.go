@@ -29,10 +29,9 @@ func newTriageCommand(out *output) *cobra.Command {
 		Long: "Reproduce a fault with send's flags, then run the test again under overlays that\n" +
 			"each change one thing. -t bounds each run, and --budget the whole. If the fault\n" +
 			"pauses, triage waits for it until the budget ends. No host setting is changed.\n\n" +
-			overlayHelp() + "\n\n" + sshHelp + "\n\n" +
-			settings.Help(),
+			overlayHelp() + "\n\n" + sshHelp,
 		Example: "  wireproof triage vm2\n" +
-			"  wireproof triage vm2 -t 1m --overlay 'gentle:parallel=4,bitrate=1G' --only gentle,reverse",
+			"  wireproof triage vm2 --overlay gentle:parallel=4,bitrate=1G --only gentle",
 		RunE: func(_ *cobra.Command, args []string) error { return o.run(out, args) },
 	}
 	flags := command.Flags()

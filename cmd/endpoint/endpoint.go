@@ -76,6 +76,18 @@ func Parse(command, address string, o Options, isSet func(flag string) bool) (En
 	return e, err
 }
 
+// RefusedFlags names the flags of the other transports, for a command that works over plain TCP only.
+func RefusedFlags(command string) []string {
+	if tlsForm.refuse(func(use string) bool { return use == command }) == nil {
+		return nil
+	}
+	names := []string{"proxy-command"}
+	for _, use := range slices.Concat(noHTTP.uses, noTLS.uses) {
+		names = append(names, strings.TrimPrefix(use, "--"))
+	}
+	return names
+}
+
 // Aim points a job at the receiver, if the transport suits its test.
 func (e Endpoint) Aim(job *run.Job) error {
 	job.Address, job.Transport, job.Permits = e.Address, e.Dialer, e.Permits

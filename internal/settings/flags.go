@@ -11,9 +11,39 @@ import (
 	"wireproof/internal/frame/wire"
 )
 
+// FlagGroup is the flags under one heading of the help.
+type FlagGroup struct {
+	Title string
+	Add   func(*pflag.FlagSet)
+}
+
+// Names returns the long names of the group's flags.
+func (g FlagGroup) Names() (names []string) {
+	flags := pflag.NewFlagSet(g.Title, pflag.ContinueOnError)
+	g.Add(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	return names
+}
+
+// FlagGroups returns every flag of t.
+func (t *Test) FlagGroups() []FlagGroup {
+	return []FlagGroup{
+		{"Load", t.addLoadFlags},
+		{"Payload and writes", t.addPayloadFlags},
+		{"Mismatches", t.addMismatchFlags},
+		{"Connections", t.addSocketFlags},
+	}
+}
+
 // AddFlags lets flags change t. Its present values are their defaults.
 func (t *Test) AddFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
+	for _, group := range t.FlagGroups() {
+		group.Add(flags)
+	}
+}
+
+func (t *Test) addLoadFlags(flags *pflag.FlagSet) {
 	flags.IntVarP(&t.Parallel, "parallel", "P", t.Parallel, "`N` connections in each direction")
 	flags.VarP(&t.Time, "time", "t", "send for `DUR`; a bare number is seconds, 0 is until stopped")
 	flags.VarP(&t.Bytes, "bytes", "n", "send `SIZE` payload bytes in all")
@@ -23,21 +53,22 @@ func (t *Test) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&t.Bidir, "bidir", t.Bidir, "data flows both ways")
 	flags.VarP(&t.Interval, "interval", "i", "report progress every `DUR`; 0 is never")
 	t.addDatagramFlags(flags)
-	t.addPayloadFlags(flags)
-	t.addSocketFlags(flags)
 }
 
 func (t *Test) addPayloadFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&t.Mirror, "mirror", t.Mirror, "send each payload twice")
 	addChoice(flags, "checksum", &t.Checksum, wire.Checksums(), "payload checksum")
 	flags.Var(choice[payload.Pattern]{&t.Pattern, payload.Patterns()}, "pattern",
-		"payload pattern, by `NAME`; see above")
+		"payload pattern, by a `NAME` under Patterns")
 	flags.StringVar(&t.PayloadFile, "payload-file", t.PayloadFile, "send the bytes of the file at `PATH`, mirrored")
 	flags.Uint64Var(&t.Seed, "seed", t.Seed, "generate the same payload as the run with seed `N` (default random)")
-	flags.Var(choice[Shape]{&t.Shape, append(Shapes(), AllShapes)}, "shape", "traffic shape, by `NAME`; see above")
+	flags.Var(choice[Shape]{&t.Shape, append(Shapes(), AllShapes)}, "shape", "traffic shape, by a `NAME` under Shapes")
 	addChoice(flags, "write", &t.Write, WriteModes(), "system call that sends")
 	flags.VarPF(fastestSwitch{&t.Write}, "zerocopy", "Z", "send without copying: --write fastest").NoOptDefVal = "true"
 	flags.Var(&t.WriteSize, "write-size", "send at most `SIZE` in one system call")
+}
+
+func (t *Test) addMismatchFlags(flags *pflag.FlagSet) {
 	addChoice(flags, "on-mismatch", &t.OnMismatch, []Policy{Abort, Continue, Retry}, "what follows a mismatch")
 	flags.IntVar(&t.Retries, "retries", t.Retries, "with retry, send a damaged frame again up to `N` times")
 	flags.BoolVar(&t.Capture, "capture", t.Capture, "record the run's packets at both ends (Linux, CAP_NET_RAW)")
