@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,7 @@ func (o *dialOptions) destination(text string) error {
 
 func newNodeCommand(out *output) *cobra.Command {
 	var protocol bool
+	var connection string
 	var timeout time.Duration
 	command := &cobra.Command{
 		Use:    "node",
@@ -49,10 +51,11 @@ func newNodeCommand(out *output) *cobra.Command {
 				_, err := fmt.Fprintln(out.stdout, fleet.Protocol)
 				return err
 			}
-			return fleet.Serve(c.Context(), out.stdio.In, out.stdio.Out, timeout)
+			return fleet.Serve(c.Context(), out.stdio.In, out.stdio.Out, connection, timeout)
 		},
 	}
 	command.Flags().BoolVar(&protocol, "protocol", false, "print the version of those requests, and exit")
 	command.Flags().DurationVar(&timeout, "timeout", time.Minute, "exit when standard input is silent for `DUR`")
+	command.Flags().StringVar(&connection, "connection", os.Getenv("SSH_CONNECTION"), "the `ADDRESSES` of the login")
 	return command
 }

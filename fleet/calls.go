@@ -53,7 +53,7 @@ type jobSpec struct {
 	Parent, Instance, Injected string   `json:",omitempty"`
 	Words                      []string `json:",omitempty"`
 	Ports                      []int    `json:",omitempty"`
-	FastPath                   bool     `json:",omitempty"`
+	FastPath, KeepLabels       bool     `json:",omitempty"`
 }
 
 func specOf(job run.Job) (jobSpec, error) {
@@ -69,7 +69,7 @@ func specOf(job run.Job) (jobSpec, error) {
 	return jobSpec{
 		Address: job.Address, TCP: tcp, Test: job.Test, FileSize: len(job.File),
 		Parent: job.Parent, Instance: job.Instance, Injected: job.Injected,
-		Words: job.Words, Ports: job.Ports, FastPath: job.FastPath,
+		Words: job.Words, Ports: job.Ports, FastPath: job.FastPath, KeepLabels: job.KeepLabels,
 	}, nil
 }
 
@@ -77,7 +77,7 @@ func specOf(job run.Job) (jobSpec, error) {
 func (s jobSpec) job() run.Job {
 	job := run.Job{
 		Address: s.Address, Test: s.Test, Parent: s.Parent, Instance: s.Instance, Injected: s.Injected,
-		Words: s.Words, Ports: s.Ports, FastPath: s.FastPath,
+		Words: s.Words, Ports: s.Ports, FastPath: s.FastPath, KeepLabels: s.KeepLabels,
 	}
 	if s.TCP != "" {
 		job.Transport = s.TCP

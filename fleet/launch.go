@@ -23,6 +23,7 @@ import (
 type fleet struct {
 	end        run.End
 	port       int
+	sudo       bool
 	hosts      []*host
 	client     *client
 	programs   *programs
@@ -43,7 +44,9 @@ func newFleet(end run.End, o Options, test settings.Test, destinations []string)
 		return nil, hint.With(err, "raise 'ulimit -n'")
 	}
 	end.Token = session.NewToken()
-	f = &fleet{end: end, port: o.Port, addressing: addressing{family: test.Family()}, client: newClient(o, test)}
+	f = &fleet{
+		end: end, port: o.Port, sudo: o.Sudo, addressing: addressing{family: test.Family()}, client: newClient(o, test),
+	}
 	for _, text := range destinations {
 		if err := CheckDestination(text); err != nil {
 			return nil, err
@@ -100,7 +103,7 @@ func (f *fleet) startOne(ctx context.Context, h *host, s setup) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = h.shell.Reset() })()
-	err = h.shell.start(answer, f.programs, f.client.silence)
+	err = h.shell.start(answer, f.programs, f.sudo, f.client.silence)
 	if err == nil {
 		err = h.setUp(s, f.client.silence)
 	}

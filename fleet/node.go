@@ -60,15 +60,15 @@ type machine struct {
 }
 
 // Serve is the program that ssh starts. It returns when the link has ended or been
-// silent for timeout, and its runs have drained.
-func Serve(ctx context.Context, in, out *os.File, timeout time.Duration) error {
+// silent for timeout, and its runs have drained. The connection is the value of SSH_CONNECTION.
+func Serve(ctx context.Context, in, out *os.File, connection string, timeout time.Duration) error {
 	removeSelf()
 	pipes := transport.NewPipes(in, out, "ssh")
 	if _, err := fmt.Fprintln(pipes, markNode, Protocol); err != nil {
 		return err
 	}
 	link := control.Over(pipes, "ssh", timeout, event.Listener).Channel
-	n := &node{server: &run.Server{End: run.End{
+	n := &node{connection: connection, server: &run.Server{End: run.End{
 		Events: event.SinkFunc(func(event.Event) {}),
 		// The other end keeps each dump, so they count towards --max-dumps.
 		Dumps: evidence.StoreFunc((*evidence.Fault).HasHalves),
@@ -95,9 +95,11 @@ func removeSelf() {
 
 // node is the state of the program that ssh started.
 type node struct {
-	server    *run.Server
-	isSetUp   atomic.Bool
-	listening sync.WaitGroup
+	server *run.Server
+	// connection has the client's address and port, and then the server's.
+	connection string
+	isSetUp    atomic.Bool
+	listening  sync.WaitGroup
 }
 
 // setUp names the node, and starts its server if one is wanted.
@@ -107,8 +109,7 @@ func (n *node) setUp(ctx context.Context, s setup) (readiness, error) {
 	}
 	n.server.Name, n.server.Labels, n.server.Token = s.Name, s.Labels, s.Token
 	ready := readiness{Machine: thisMachine()}
-	// The variable holds the client's address and port, and then the server's.
-	if fields := strings.Fields(os.Getenv("SSH_CONNECTION")); len(fields) == 4 {
+	if fields := strings.Fields(n.connection); len(fields) == 4 {
 		arrival, _ := netip.ParseAddr(fields[2])
 		ready.Arrival = arrival.Unmap()
 	}

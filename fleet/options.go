@@ -19,6 +19,8 @@ type Options struct {
 	Command  string
 	Binaries []string
 	Networks []string
+	// Sudo runs the nodes as root, so that they can capture.
+	Sudo bool
 	// Port is the receivers'. With 0 it is the usual one, or else any that is free.
 	Port int
 	// Name is --name, for a host that dials.
@@ -36,6 +38,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.Binaries, "ssh-binary", nil,
 		"copy `FILE` to the hosts of its system and architecture; repeatable")
 	flags.StringSliceVar(&o.Networks, "network", nil, "with --ssh, test the hosts' addresses in `CIDR`; repeatable")
+	flags.BoolVar(&o.Sudo, "sudo", false, "with --ssh, run wireproof under 'sudo -n', so that it can capture")
 }
 
 // Wanted says whether the hosts are ssh destinations.
@@ -45,6 +48,9 @@ func (o Options) Wanted() bool { return o.SSH || o.Command != "" }
 func (o Options) Check() error {
 	if !o.Wanted() && len(o.Binaries)+len(o.Networks) > 0 {
 		return errors.New("--network and --ssh-binary go with --ssh")
+	}
+	if !o.Wanted() && o.Sudo {
+		return errors.New("--sudo goes with --ssh")
 	}
 	_, err := o.networks()
 	return err
@@ -78,6 +84,9 @@ func (o Options) Args() (args []string) {
 	}
 	for _, network := range o.Networks {
 		args = append(args, "--network", network)
+	}
+	if o.Sudo {
+		args = append(args, "--sudo")
 	}
 	return args
 }

@@ -29,7 +29,7 @@ func pipedNode(t *testing.T, s setup) (*Remote, readiness) {
 		t.Fatal(err)
 	}
 	served := make(chan error)
-	go func() { served <- Serve(context.Background(), nodeIn, nodeOut, time.Minute) }()
+	go func() { served <- Serve(context.Background(), nodeIn, nodeOut, "", time.Minute) }()
 	greeting := fmt.Sprintln(markNode, Protocol)
 	if got := string(must(io.ReadAll(io.LimitReader(in, int64(len(greeting)))))); got != greeting {
 		t.Fatalf("the node began with %q", got)

@@ -34,10 +34,10 @@ const (
 		`$(command -v ` + fastUnpacker + ` >/dev/null && echo ` + fastUnpacker + ` || echo ` + usualUnpacker + `) ` +
 		`$(wireproof node --protocol 2>/dev/null </dev/null)"` + "\n"
 
-	// runInstalled takes the arguments.
-	runInstalled = "exec wireproof %s\n"
+	// installed and copied are the program's path in a node's command line. sudo has a PATH of its own.
+	installed, copied = `"$(command -v wireproof)"`, `"$f"`
 
-	// runCopy takes the program's size, the sizes of its pieces, their unpacker and the arguments. It asks for each
+	// runCopy takes the program's size, the sizes of its pieces, their unpacker and the command. It asks for each
 	// piece with a mark. The braces make sh read the whole script first. It tries each directory, as /tmp may be
 	// full or mounted noexec. A piece can take minutes on a slow link, so it tells of its progress meanwhile.
 	runCopy = `{
@@ -59,7 +59,7 @@ while sleep 1 >/dev/null && size=$(wc -c <"$f"); do echo ` + markSize + ` $size;
 exec 3>&1
 $limit sh -c 'for size do echo ` + markCopy + ` >&3; head -c "$size"; done' sh %s | %s -d >"$f" || exit
 { kill -KILL $!; wait $!; } 2>/dev/null
-"$f" %s 3>&-
+%s 3>&-
 exit
 }
 `
@@ -137,30 +137,41 @@ func (s *shell) await(mark string, timeout time.Duration) (answer, other []strin
 }
 
 // start runs a wireproof on a host that gave this answer to askHost. Its link may be silent for the given time.
-func (s *shell) start(answer []string, programs *programs, silence time.Duration) error {
+func (s *shell) start(answer []string, programs *programs, sudo bool, silence time.Duration) error {
 	answer = append(answer, "", "", "", "")
 	program, err := programs.choose(platformOf(answer[0], answer[1]), answer[3] == Protocol)
 	if err != nil {
 		return err
 	}
-	args := fmt.Sprintf("node --timeout %dms", silence.Milliseconds())
 	if program == nil {
-		_, err := s.ask(fmt.Appendf(nil, runInstalled, args), markNode, silence)
+		_, err := s.ask([]byte("exec "+nodeCommand(installed, sudo, silence)+"\n"), markNode, silence)
 		return err
 	}
-	protocol, err := s.copy(program, answer[2], args, silence)
+	protocol, err := s.copy(program, answer[2], nodeCommand(copied, sudo, silence), silence)
 	if err == nil && !slices.Equal(protocol, []string{Protocol}) {
 		err = fmt.Errorf("it speaks protocol %s, and this one %s", strings.Join(protocol, " "), Protocol)
 	}
-	if err != nil && !isUnreachable(err) {
+	if err != nil && !isUnreachable(err) && sudo {
+		return fmt.Errorf("the copy of %s did not start under 'sudo -n': %w", program.path, err)
+	} else if err != nil && !isUnreachable(err) {
 		return hint.With(fmt.Errorf("the copy of %s did not start: %w", program.path, err),
 			"give --ssh-binary a static build of this release for that host")
 	}
 	return err
 }
 
+// nodeCommand is the shell line that runs a program as a node.
+func nodeCommand(program string, sudo bool, silence time.Duration) string {
+	command := fmt.Sprintf("%s node --timeout %dms", program, silence.Milliseconds())
+	if sudo {
+		// sudo clears the environment.
+		return "sudo -n " + command + ` --connection "$SSH_CONNECTION"`
+	}
+	return command
+}
+
 // copy sends the program and runs it, and returns the protocol that it answers with.
-func (s *shell) copy(program *program, unpacker, args string, silence time.Duration) ([]string, error) {
+func (s *shell) copy(program *program, unpacker, command string, silence time.Duration) ([]string, error) {
 	if unpacker != fastUnpacker {
 		unpacker = usualUnpacker
 	}
@@ -172,7 +183,7 @@ func (s *shell) copy(program *program, unpacker, args string, silence time.Durat
 	for piece := range slices.Chunk(compressed.data, pieceSize) {
 		sizes = append(sizes, fmt.Sprint(len(piece)))
 	}
-	input := fmt.Appendf(nil, runCopy, compressed.room, strings.Join(sizes, " "), unpacker, args)
+	input := fmt.Appendf(nil, runCopy, compressed.room, strings.Join(sizes, " "), unpacker, command)
 	for piece := range slices.Chunk(compressed.data, pieceSize) {
 		if _, err := s.ask(input, markCopy, silence); err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ func dialJob(ctx context.Context, end End, job Job) (*event.Summary, error) {
 	spec := core.Spec{
 		ID: NewID(), Parent: job.Parent, Test: job.Test, FileSize: len(job.File), Injected: job.Injected,
 		Address: job.Address, Words: job.words(), Command: job.Command(),
-		FastPath: job.FastPath, Itemised: job.OnStream != nil,
+		FastPath: job.FastPath, KeepLabels: job.KeepLabels, Itemised: job.OnStream != nil,
 	}
 	if err := check(spec, event.Forward); err != nil {
 		return nil, err

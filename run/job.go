@@ -51,6 +51,9 @@ type Job struct {
 	OnReached func()
 	// Ports, if set, has the source port of each connection, in place of --cport.
 	Ports []int
+	// KeepLabels lets the listener's connections keep the IPv6 flow labels that Linux draws for them, as some
+	// routers hash nothing else. Their ports then no longer decide their routes. OnStream gives the labels.
+	KeepLabels bool
 	// OnOpened, if set, is called for each of the first data connections.
 	OnOpened func(event.Flow)
 	// OnStream, if set, is called for each data connection when the run has ended.

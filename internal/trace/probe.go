@@ -21,6 +21,8 @@ type Probe struct {
 	Port int  `json:"port"`
 	TTL  int  `json:"ttl"`
 	UDP  bool `json:"udp,omitempty"`
+	// Label is the IPv6 flow label that the host drew for a listener's TCP flow, if it kept one.
+	Label uint32 `json:"label,omitempty"`
 	// Filled asks for a full-sized packet, whose payload the router may quote.
 	Filled bool `json:"filled,omitempty"`
 }

@@ -71,7 +71,7 @@ const maxProbes = 1024
 // CheckProbes refuses what a host should not send for another.
 func CheckProbes(probes []Probe) error {
 	outOfRange := func(p Probe) bool {
-		return p.Port < 1 || p.Port > math.MaxUint16 || p.TTL < 1 || p.TTL > MaxHops
+		return p.Port < 1 || p.Port > math.MaxUint16 || p.TTL < 1 || p.TTL > MaxHops || p.Label >= 1<<20
 	}
 	if len(probes) > maxProbes || slices.ContainsFunc(probes, outOfRange) {
 		return errors.New("the probes are too many, or out of range")

@@ -48,12 +48,14 @@ type socket struct {
 	family
 	flow     Flow
 	udp      bool
+	label    uint32
 	listener syscall.Conn
 	payload  []byte
 }
 
 func (s Sockets) send(flow Flow, probe Probe) (Answer, error) {
-	sock, kind := socket{family: ipv4, flow: flow, udp: probe.UDP, listener: s.TCPListener}, unix.SOCK_STREAM
+	sock := socket{family: ipv4, flow: flow, udp: probe.UDP, label: probe.Label, listener: s.TCPListener}
+	kind := unix.SOCK_STREAM
 	if flow.Destination.Addr().Is6() {
 		sock.family = ipv6
 	}
@@ -108,7 +110,7 @@ func (s *socket) launch(filled bool) error {
 		s.fill(filled, leastMTU)
 		return cmp.Or(unix.Sendto(s.fd, s.payload, 0, sockaddr(s.flow.Destination)), s.connect())
 	}
-	transport.Pin(uintptr(s.fd))
+	transport.Pin(uintptr(s.fd), false)
 	if err := s.connect(); err != nil || !filled && !s.udp {
 		return err
 	}
@@ -135,8 +137,8 @@ func (s *socket) bind() error {
 }
 
 func (s *socket) connect() error {
-	if s.flow.Labelled && s.domain == unix.AF_INET6 {
-		return transport.ConnectLabelled(uintptr(s.fd), s.flow.Destination)
+	if (s.flow.Labelled || s.label != 0) && s.domain == unix.AF_INET6 {
+		return transport.ConnectLabelled(uintptr(s.fd), s.flow.Destination, s.label)
 	}
 	if err := unix.Connect(s.fd, sockaddr(s.flow.Destination)); !errors.Is(err, unix.EINPROGRESS) {
 		return err

@@ -38,6 +38,10 @@ type FlowResult struct {
 	BytesVerified, Mismatches int64
 	// MSS is the sender's, when the connection opened.
 	MSS int `json:",omitempty"`
+	// FlowLabel is the one that a listener's connection kept.
+	FlowLabel uint32 `json:",omitempty"`
+	// Datagram says that it is a UDP flow, which may take another route than TCP from the same port.
+	Datagram bool `json:",omitempty"`
 }
 
 func newLedger(spec Spec) *Ledger {

@@ -42,6 +42,8 @@ type Spec struct {
 	Test       settings.Test
 	// FastPath says that the path is known not to be slow, so senders need not begin gently.
 	FastPath bool `json:",omitempty"`
+	// KeepLabels lets the listener's pinned connections keep their IPv6 flow labels.
+	KeepLabels bool `json:",omitempty"`
 	// Itemised asks for a FlowResult of each connection.
 	Itemised bool `json:",omitempty"`
 	// FileSize is the size of the payload file.

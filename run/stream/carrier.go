@@ -142,7 +142,7 @@ func (c *Carrier) confirm(plan Plan) {
 		return
 	}
 	if plan.Pinned {
-		_ = transport.Tune(offered.conn.Conn, transport.Tuning{Pinned: true})
+		_ = transport.Tune(offered.conn.Conn, transport.Tuning{Pinned: true, KeepLabel: c.Run.KeepLabels})
 	}
 	if s, err := c.add(plan, offered); err != nil {
 		c.Run.Lose(err.Error())

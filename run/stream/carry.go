@@ -89,7 +89,7 @@ func (c *Carrier) retire(s *stream) {
 	c.Run.AddSocket(view)
 	if !s.sending && s.isFirst() {
 		c.Run.AddFlow(core.FlowResult{
-			Connection: s.ID.Connection, Direction: s.Direction, MSS: s.peerView.MSS,
+			Connection: s.ID.Connection, Direction: s.Direction, MSS: s.peerView.MSS, FlowLabel: s.peerLabel,
 			SourcePort: event.SourcePort(s.Direction, s.peerView, view), BytesVerified: s.verified(),
 		})
 	}

@@ -161,7 +161,11 @@ func (d *Dialer) open(ctx context.Context, plan Plan, port int) (*stream, error)
 	dialer.Options.OnBadRecord = d.BadRecords.On(plan.ID.Connection)
 	dialer.Options.OddPort = (int(plan.ID.Connection)+plan.ID.Attempt)%2 == 0
 	dialer.Options.AnyPort = plan.ID.Connection > chosenPorts && plan.ID.Connection%16 >= 2
+	peerLabel := func() uint32 { return 0 }
 	conn, err := session.Open(ctx, dialer, func(conn transport.Conn) *control.Request {
+		if d.Run.KeepLabels {
+			peerLabel = transport.WatchFlowLabel(conn)
+		}
 		join.Try, join.Socket = join.Try+1, transport.Describe(conn)
 		return &control.Request{Secret: d.Channel.Secret, Join: join}
 	}, reply)
@@ -175,6 +179,7 @@ func (d *Dialer) open(ctx context.Context, plan Plan, port int) (*stream, error)
 		err = fmt.Errorf("%s refused a connection: %s", d.Run.Address, reply.Refusal)
 	case err == nil:
 		socket := d.newSocket(plan.ID, conn, reply.Socket)
+		socket.peerLabel = peerLabel()
 		d.Recording.Add(plan.ID, socket.tap)
 		return d.add(plan, socket)
 	}

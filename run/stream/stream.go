@@ -85,6 +85,8 @@ type socket struct {
 	opened time.Time
 	// peerView is the other end's socket, as of the handshake.
 	peerView event.Socket
+	// peerLabel is its IPv6 flow label, where the run keeps those.
+	peerLabel uint32
 	// abandoned says that this end gave the connection up, and has said why.
 	abandoned atomic.Bool
 	tap       *capture.Tap

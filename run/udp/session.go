@@ -127,7 +127,7 @@ func (s *Session) results() (results []core.FlowResult) {
 		theirs, ours := f.views()
 		results = append(results, core.FlowResult{
 			Connection: f.connection, Direction: f.direction, SourcePort: event.SourcePort(f.direction, theirs, ours),
-			BytesVerified: f.verified,
+			BytesVerified: f.verified, Datagram: true,
 		})
 	}
 	return results

@@ -43,6 +43,8 @@ type Tuning struct {
 	TrafficClass int
 	// Pinned holds the connection to the route that its ports choose.
 	Pinned bool
+	// KeepLabel lets the IPv6 flow label that the host drew take part in that choice.
+	KeepLabel bool
 }
 
 // Network adds a family, if there is one, to a name such as "tcp" or "ip".
@@ -87,7 +89,7 @@ func (o Options) Apply(fd uintptr) error {
 
 func (t Tuning) apply(fd uintptr) error {
 	if t.Pinned {
-		Pin(fd)
+		Pin(fd, t.KeepLabel)
 	}
 	for _, option := range []struct {
 		wanted bool

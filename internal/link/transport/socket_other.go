@@ -30,7 +30,10 @@ func limitBackOff(uintptr, time.Duration, time.Duration) {}
 func BulkReader(conn Conn) io.Reader { return conn }
 
 // Pin does nothing here: only Linux lets a socket decline to change its route.
-func Pin(uintptr) {}
+func Pin(uintptr, bool) {}
+
+// WatchFlowLabel finds no label here.
+func WatchFlowLabel(Conn) (label func() uint32) { return func() uint32 { return 0 } }
 
 func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
 	dialer := &net.Dialer{KeepAlive: -1, Control: socketControl(func(fd uintptr, _ string) error {

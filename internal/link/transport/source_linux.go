@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ func newDialer(source *net.TCPAddr, o Options) *net.Dialer {
 		// A port in TIME_WAIT is free for --cport only if its last owner allowed reuse.
 		_ = reuseAddress(fd)
 		if chosen && ipv6 {
-			return ConnectLabelled(fd, peer)
+			return ConnectLabelled(fd, peer, 0)
 		}
 		return nil
 	})}
@@ -85,13 +86,30 @@ func zoneIndex(address netip.Addr) (index uint32) {
 	return index
 }
 
-// Pin keeps Linux from moving a socket to another route after a time-out, and
-// from giving it a random flow label. An accepted socket cannot choose its
-// label, so it then sends none.
-func Pin(fd uintptr) {
+// Pin keeps Linux from moving a socket to another route after a time-out. Unless it is to keep the
+// flow label that Linux drew, it also takes that away. An accepted socket cannot choose one, and then sends none.
+func Pin(fd uintptr, keepLabel bool) {
 	// An older kernel lacks the first option, and an IPv4 socket the second.
 	_ = setInt(fd, unix.SOL_SOCKET, unix.SO_TXREHASH, 0)
-	_ = setInt(fd, unix.IPPROTO_IPV6, unix.IPV6_AUTOFLOWLABEL, 0)
+	if !keepLabel {
+		_ = setInt(fd, unix.IPPROTO_IPV6, unix.IPV6_AUTOFLOWLABEL, 0)
+	}
+}
+
+// WatchFlowLabel has Linux note the flow label of what the peer sends. That slows the
+// connection until the returned function is called, which gives the label, or 0 for none.
+func WatchFlowLabel(conn Conn) (label func() uint32) {
+	control(conn, func(fd uintptr) { _ = setInt(fd, unix.IPPROTO_IPV6, optionFlowInfo, 1) })
+	return func() uint32 {
+		request := flowLabelRequest{flags: flowLabelRemote}
+		size := uint32(unsafe.Sizeof(request))
+		control(conn, func(fd uintptr) {
+			_, _, _ = unix.Syscall6(unix.SYS_GETSOCKOPT, fd, unix.IPPROTO_IPV6, optionFlowLabelManager,
+				uintptr(unsafe.Pointer(&request)), uintptr(unsafe.Pointer(&size)), 0)
+			_ = setInt(fd, unix.IPPROTO_IPV6, optionFlowInfo, 0)
+		})
+		return binary.BigEndian.Uint32(request.label[:])
+	}
 }
 
 // FlowLabel is the IPv6 flow label of every connection that is dialled from a
@@ -104,23 +122,34 @@ func FlowLabel(port uint16) uint32 {
 
 // From linux/in6.h.
 const (
+	optionFlowInfo         = 11
 	optionFlowLabelManager = 32
 	optionFlowInfoSend     = 33
 	flowLabelShareAny      = 255
 	flowLabelCreate        = 1
+	flowLabelRemote        = 8
 )
 
-// ConnectLabelled begins to connect a bound IPv6 socket, with the flow label of
+// flowLabelRequest is struct in6_flowlabel_req.
+type flowLabelRequest struct {
+	destination [16]byte
+	label       [4]byte
+	_, share    uint8
+	flags       uint16
+	_           [8]byte
+}
+
+// ConnectLabelled begins to connect a bound IPv6 socket, with a flow label, or with 0 that of
 // its port. Go has no way to give a label, but its own connect call then finds
 // the connection under way, and waits for it.
-func ConnectLabelled(fd uintptr, peer netip.AddrPort) error {
+func ConnectLabelled(fd uintptr, peer netip.AddrPort, flowLabel uint32) error {
 	bound, err := unix.Getsockname(int(fd))
 	local, ok := bound.(*unix.SockaddrInet6)
 	if !ok {
 		return err
 	}
 	var label, port [4]byte
-	binary.BigEndian.PutUint32(label[:], FlowLabel(uint16(local.Port)))
+	binary.BigEndian.PutUint32(label[:], cmp.Or(flowLabel, FlowLabel(uint16(local.Port))))
 	binary.BigEndian.PutUint16(port[:], peer.Port())
 	to := unix.RawSockaddrInet6{
 		Family: unix.AF_INET6, Addr: peer.Addr().As16(), Scope_id: zoneIndex(peer.Addr()),
@@ -134,8 +163,8 @@ func ConnectLabelled(fd uintptr, peer netip.AddrPort) error {
 	errno := connect()
 	if errno == unix.EINVAL {
 		// Where any program holds a label for itself, every label needs a lease.
-		request := append(append(to.Addr[:], label[:]...), 0, flowLabelShareAny)
-		request = append(binary.NativeEndian.AppendUint16(request, flowLabelCreate), make([]byte, 8)...)
+		request, _ := binary.Append(nil, binary.NativeEndian,
+			flowLabelRequest{destination: to.Addr, label: label, share: flowLabelShareAny, flags: flowLabelCreate})
 		_ = unix.SetsockoptString(int(fd), unix.IPPROTO_IPV6, optionFlowLabelManager, string(request))
 		errno = connect()
 	}
@@ -150,6 +179,6 @@ func ConnectLabelled(fd uintptr, peer netip.AddrPort) error {
 func LabelDatagrams(conn *net.UDPConn) {
 	if peer := AddrPort(conn.RemoteAddr()); peer.Addr().Is6() {
 		// If this fails, the socket stays connected as it was.
-		control(conn, func(fd uintptr) { _ = ConnectLabelled(fd, peer) })
+		control(conn, func(fd uintptr) { _ = ConnectLabelled(fd, peer, 0) })
 	}
 }
