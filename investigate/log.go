@@ -12,7 +12,7 @@ import (
 // maxListed bounds the mismatch events of a series that have no dump file.
 const maxListed = 100
 
-// log turns the events of many runs, one after another, into those of one command.
+// log turns the events of many runs into those of one command.
 type log struct {
 	// id is the command's run id, and the Parent of its jobs.
 	id   string
@@ -79,6 +79,9 @@ func (l *log) start(e event.Start) {
 	e.Role, e.Command, e.Seconds, e.Bytes = event.Coordinator, l.plan.Command, l.plan.Seconds, 0
 	if l.plan.Directions != nil {
 		e.Directions = l.plan.Directions
+	}
+	if l.plan.Nodes != nil {
+		e.Dialer, e.Listener, e.Nodes = event.Node{}, event.Node{}, l.plan.Nodes
 	}
 	l.Emit(&e)
 }

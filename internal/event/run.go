@@ -62,6 +62,8 @@ type Start struct {
 	Dialer      Node `json:"dialer"`
 	Listener    Node `json:"listener"`
 	Connections int  `json:"connections"`
+	// Nodes takes the place of Dialer and Listener in the search of a cluster.
+	Nodes []Node `json:"nodes,omitempty"`
 	// Directions lists the ways that data flows.
 	Directions []Direction `json:"directions"`
 	// Seconds and Bytes are the run's limits; zero is none.
