@@ -194,7 +194,12 @@ func (l *link) reportControlDamage() {
 	for found := range l.channel.FirstDamage() {
 		f := evidence.FaultOf(found)
 		f.Mismatch.Direction = l.Inward()
-		on := core.Sockets{Sender: l.peer.Greeting().Socket, Receiver: l.Local.Socket, Opened: l.Local.Opened, EndToEnd: true}
+		on := core.Sockets{
+			Sender:   l.peer.Greeting().Socket,
+			Receiver: l.Local.Socket,
+			Opened:   l.Local.Opened,
+			EndToEnd: true,
+		}
 		l.Report(l.peer, f, on, func(f *evidence.Fault) { l.recording.Collect(f, frame.StreamID{}) })
 	}
 }

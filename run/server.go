@@ -163,7 +163,10 @@ func (s *Server) serveRun(ctx context.Context, c *control.Channel, spec core.Spe
 	l.awaitPeerFinal()
 	summary := l.conclude()
 	if now := r.Snapshot(); now.Began.IsZero() && summary.Mismatches == 0 {
-		finish(nil, fmt.Errorf("a run from %v never began: %s", l.peer.Node(), cmp.Or(now.Failure(), summary.Reasons[0])))
+		finish(
+			nil,
+			fmt.Errorf("a run from %v never began: %s", l.peer.Node(), cmp.Or(now.Failure(), summary.Reasons[0])),
+		)
 	} else {
 		finish(summary, nil)
 	}

@@ -14,7 +14,8 @@ type Mismatch struct {
 	Frame      uint64 `json:"frame"`
 	// Attempt is 0 for the first sending of a frame.
 	Attempt int `json:"attempt"`
-	// Segment tells apart the mismatches of a connection that its frames do not: discarded segments, and bad TLS records.
+	// Segment tells apart the mismatches of a connection that its frames do not:
+	// discarded segments, and bad TLS records.
 	Segment int64 `json:"segment,omitempty"`
 	// Frames counts the frames in a row that this damage covers, usually 1.
 	Frames int64 `json:"frames"`

@@ -35,7 +35,11 @@ type Drops struct {
 
 // Since is what d has gained.
 func (d Drops) Since(earlier Drops) Drops {
-	return Drops{d.TCPChecksum - earlier.TCPChecksum, d.UDPChecksum - earlier.UDPChecksum, d.TCPOther - earlier.TCPOther}
+	return Drops{
+		d.TCPChecksum - earlier.TCPChecksum,
+		d.UDPChecksum - earlier.UDPChecksum,
+		d.TCPOther - earlier.TCPOther,
+	}
 }
 
 // counterName has no lower interface for a counter of the routed one.

@@ -35,8 +35,8 @@ type Segments struct {
 	ChecksumErrors, MaybeOurs int64 `json:",omitempty"`
 	// Counted are the mismatches that only those counters showed.
 	Counted int64 `json:",omitempty"`
-	// Captured counts the packets that the receiver's capture examined, and Missed those that it could not.
-	Captured, Missed int64 `json:",omitempty"`
+	// Captured counts the packets that the receiver's capture examined.
+	Captured int64 `json:",omitempty"`
 }
 
 // PerPattern has a count for each generated pattern, and one for a file.
@@ -79,7 +79,7 @@ func (c *Counts) numbers() []*int64 {
 		&c.Sent, &c.Wire, &c.Unreliable, &c.Ceded, &c.Other, &c.Discarded, &c.Redials,
 		&r.Recovered, &r.Failed, &r.ContentDependent, &r.Unfinished,
 		&d.Sent, &d.Received, &d.Damaged, &d.Reordered, &d.Lost, &d.Duplicates, &d.Discarded,
-		&s.Sent, &s.Retransmitted, &s.ChecksumErrors, &s.MaybeOurs, &s.Counted, &s.Captured, &s.Missed,
+		&s.Sent, &s.Retransmitted, &s.ChecksumErrors, &s.MaybeOurs, &s.Counted, &s.Captured,
 	}
 	for pattern := range c.Verified {
 		all = append(all, &c.Verified[pattern], &c.Damaged[pattern])

@@ -56,6 +56,7 @@ func (r *Run) Describe(f *evidence.Fault, plan Plan, stream frame.Stream, at wir
 	_, stamped := stream.Source.(*payload.Generator)
 	m.Shape, m.Pattern, m.Stamped = string(plan.Shape), patternName(stream.PatternAt(at)), stamped
 	if plan.Earlier.Known && plan.Earlier == SignatureOf(f) {
-		m.Notes = append(m.Notes, "The same damage came back at the same place in this frame: it depends on the content.")
+		m.Notes = append(m.Notes,
+			"The same damage came back at the same place in this frame: it depends on the content.")
 	}
 }

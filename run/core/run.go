@@ -98,7 +98,8 @@ type Run struct {
 
 // New takes the payload file at the end that has it, and the listener's socket if the run has only one.
 func New(end End, spec Spec, local *Local, file []byte, listener event.Socket) *Run {
-	r := &Run{Spec: spec, State: newState(), Ledger: newLedger(spec), Role: local.role, Local: local, events: end.Events}
+	r := &Run{Spec: spec, State: newState(), Ledger: newLedger(spec), Role: local.role, Local: local}
+	r.events = end.Events
 	r.Payloads = newPayloads(spec, file, spec.Dialer.Socket, listener)
 	r.Faults = evidence.NewPipeline(end.Dumps, r, spec.Test.MaxDumps)
 	r.intervals.ticks = make(chan time.Duration, 1)

@@ -13,7 +13,8 @@ type window struct {
 	length time.Duration
 	// drops counts the segments with data that the run's sockets threw away.
 	drops int64
-	// The host had between leastErrors and mostErrors checksum errors meanwhile. newErrors are those that no earlier window had.
+	// The host had between leastErrors and mostErrors checksum errors meanwhile. newErrors
+	// are those that no earlier window had.
 	leastErrors, mostErrors, newErrors int64
 	// otherCauses says that the host counted another reason for a drop, such as a duplicate, on any socket.
 	otherCauses bool
@@ -33,7 +34,8 @@ type evidenceOfDrops struct {
 	explained, unexplained int
 	// logChance is that of the explained windows' all being a coincidence.
 	logChance float64
-	ruledOut  bool
+	// ruledOut says that chance has been, and stays so.
+	ruledOut bool
 }
 
 // add says whether checksum errors explain the window's drops.
@@ -59,8 +61,6 @@ func (e *evidenceOfDrops) add(w window) bool {
 	e.ruledOut = e.ruledOut || e.logChance+logChoose(e.explained+e.unexplained, e.explained) <= math.Log(maxChance)
 	return true
 }
-
-func (e *evidenceOfDrops) rulesOutChance() bool { return e.ruledOut }
 
 func logChoose(n, k int) float64 {
 	logFactorial := func(n int) float64 {

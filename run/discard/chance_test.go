@@ -30,7 +30,7 @@ func simulate(seed uint64, r rates) bool {
 			leastErrors: errors, mostErrors: errors, newErrors: errors,
 		})
 	}
-	return e.rulesOutChance()
+	return e.ruledOut
 }
 
 func TestOnlyTheRunsOwnErrorsRuleOutChance(t *testing.T) {

@@ -38,7 +38,8 @@ type counters struct {
 	mu      sync.Mutex
 	sockets map[*socket]bool
 
-	// Only poll and close use the rest. last is the host's reading from just before the sockets', and settled from just after.
+	// Only poll and close use the rest. last is the host's reading from just before the
+	// sockets', and settled from just after.
 	last, settled host.Drops
 	known         bool
 	lastRead      time.Time
@@ -160,7 +161,7 @@ func (c *counters) read() {
 		s.counted, c.hit[s] = s.counted+drops, true
 	}
 	_ = c.recording.Start() // without the privilege, the counts stand alone
-	if c.due.IsZero() && c.evidence.rulesOutChance() {
+	if c.due.IsZero() && c.evidence.ruledOut {
 		c.due = time.Now().Add(bytesGrace)
 	}
 }
@@ -175,8 +176,16 @@ func (c *counters) report() {
 	inOrder := func(a, b *socket) int { return cmp.Compare(a.Plan.ID.Connection, b.Plan.ID.Connection) }
 	for _, s := range slices.SortedFunc(maps.Keys(c.hit), inOrder) {
 		m := event.Mismatch{
-			Direction: s.Plan.Direction, Connection: s.Plan.ID.Connection, Attempt: s.Plan.ID.Attempt,
-			Shape: string(s.Plan.Shape), Segment: s.counted, Frames: s.counted - s.reported, Discarded: true, Counted: true,
+			Direction:  s.Plan.Direction,
+			Connection: s.Plan.ID.Connection,
+			Attempt:    s.Plan.ID.Attempt,
+			Shape: string(
+				s.Plan.Shape,
+			),
+			Segment:   s.counted,
+			Frames:    s.counted - s.reported,
+			Discarded: true,
+			Counted:   true,
 		}
 		s.reported = s.counted
 		finding := "TCP discarded " + phrase.Counted(m.Frames, "segment") + " with a wrong checksum"
@@ -193,8 +202,6 @@ func (c *counters) close() {
 		c.report()
 	}
 	if stats := c.recording.Stats(); stats.SawFrames {
-		c.peer.Count(c.run.Inward(), func(counts *core.Counts) {
-			counts.Segments.Captured, counts.Segments.Missed = stats.Packets, stats.Missed
-		})
+		c.peer.Count(c.run.Inward(), func(counts *core.Counts) { counts.Segments.Captured = stats.Packets })
 	}
 }

@@ -3,7 +3,6 @@ package discard
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
@@ -27,16 +26,20 @@ func Explain(s *event.Summary, r *core.Run, peer *core.Peer, watched bool) {
 	capturing := r.Test
 	capturing.Capture = true
 	total, blocked := r.Total(peer), cmp.Or(r.Snapshot().Ours.Blocked, r.Snapshot().Theirs.Blocked)
+	var why string
 	for i := range s.Pairs {
 		pair := &s.Pairs[i]
 		counts := total.Of(pair.Direction)
 		if pair.FollowUp = followUp(counts, r.Test.Capture); pair.FollowUp != nil {
 			describe(pair.FollowUp, counts, blocked, r.CommandFor(capturing))
 		}
-		unseen := func(u event.Untested) bool { return u.Kind == event.UntestedDiscarded }
-		if why := whyUnseen(counts, blocked); why != "" && pair.Verdict == event.Intact && !slices.ContainsFunc(s.Untested, unseen) {
-			s.Untested = append(s.Untested, core.DiscardsUnseen(why, r.CommandFor(wayToSee(r.Test, blocked))))
+		if pair.Verdict == event.Intact {
+			// NAT or a proxy drops a bad segment before a capture behind it could see that.
+			why = cmp.Or(why, whyUnseen(counts, counts.Segments.Captured > 0 && s.Via == "", blocked))
 		}
+	}
+	if why != "" {
+		s.Untested = append(s.Untested, core.DiscardsUnseen(why, r.CommandFor(wayToSee(r.Test, blocked))))
 	}
 }
 
@@ -71,7 +74,7 @@ func describe(f *event.FollowUp, c *core.Counts, blocked *core.Blocked, capture 
 
 // whyUnseen is empty if discarded damage would have shown. Counters cannot clear a
 // path, as a firewall hides segments from them, but each one is retransmitted.
-func whyUnseen(c *core.Counts, blocked *core.Blocked) string {
+func whyUnseen(c *core.Counts, captured bool, blocked *core.Blocked) string {
 	s := c.Segments
 	// If the retransmissions were of damage, three datagrams would have been hit too.
 	expected := float64(c.Datagrams.Received) * float64(s.Retransmitted) / float64(max(1, s.Sent))
@@ -79,7 +82,7 @@ func whyUnseen(c *core.Counts, blocked *core.Blocked) string {
 	switch {
 	case s.Sent == 0:
 		return "the sending host does not count retransmissions"
-	case s.Retransmitted == 0, s.Captured > 0, c.Datagrams.Received >= enoughDatagrams, expected >= 3:
+	case s.Retransmitted == 0, captured, c.Datagrams.Received >= enoughDatagrams, expected >= 3:
 		return ""
 	case blocked != nil && blocked.Port != 0:
 		return fmt.Sprintf("%s and UDP port %d is blocked", lead, blocked.Port)
@@ -93,7 +96,8 @@ func whyUnseen(c *core.Counts, blocked *core.Blocked) string {
 // wayToSee is the test that would show discarded damage: datagrams alone, or a capture where those are blocked.
 func wayToSee(test settings.Test, blocked *core.Blocked) settings.Test {
 	datagrams := test
-	if datagrams.UDP, datagrams.Length = true, 0; blocked == nil && datagrams.Validate() == nil {
+	if datagrams.UDP, datagrams.Length, datagrams.Capture = true, 0, false; blocked == nil &&
+		datagrams.Validate() == nil {
 		return datagrams
 	}
 	test.Capture = true

@@ -68,7 +68,8 @@ func (s *share) read(conn transport.Conn) {
 		return
 	}
 	s.sockets[conn] = now
-	// The kernel's counts have 32 bits. A reading that another has overtaken gains less than nothing, and the next makes up for it.
+	// The kernel's counts have 32 bits. A reading that another has overtaken gains less than
+	// nothing, and the next makes up for it.
 	sent, again := int64(int32(now.Sent-before.Sent)), int64(int32(now.Retransmitted-before.Retransmitted))
 	s.peer.Count(s.run.Outward(), func(c *core.Counts) {
 		c.Segments.Sent, c.Segments.Retransmitted = c.Segments.Sent+sent, c.Segments.Retransmitted+again

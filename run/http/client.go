@@ -184,8 +184,10 @@ func (c *client) noteRequests() {
 		}
 	}
 	if len(used) > 0 {
-		c.Note(fmt.Sprintf("The data travelled in %s over %s, which reached %s.", phrase.Counted(all.requests, "request"),
-			strings.Join(c.backends.protocols, " and "), phrase.Counted(len(used), "receiver")))
+		c.Note(
+			fmt.Sprintf("The data travelled in %s over %s, which reached %s.", phrase.Counted(all.requests, "request"),
+				strings.Join(c.backends.protocols, " and "), phrase.Counted(len(used), "receiver")),
+		)
 	}
 	switch {
 	case len(used) < 2 || len(damaged) == 0:

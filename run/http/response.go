@@ -88,7 +88,8 @@ func (in incoming) unanswered(method string) error {
 func (in incoming) explain(fault *evidence.Fault) {
 	if in.other != nil {
 		fault.Mismatch.Notes = append(fault.Mismatch.Notes, fmt.Sprintf(
-			"The answer was that of request %d of run %s: a proxy or a cache mixed them up.", in.other.Number, in.other.Run))
+			"The answer was that of request %d of run %s: a proxy or a cache mixed them up.",
+			in.other.Number, in.other.Run))
 	}
 }
 

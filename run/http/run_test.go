@@ -113,9 +113,12 @@ func (l *lab) addReceiver(name string) (stop func()) {
 			go server.ServeConn(conn, func() {})
 		}
 	}()
-	backend := &http.Transport{DisableCompression: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return network.Dial(ctx, transport.Options{})
-	}}
+	backend := &http.Transport{
+		DisableCompression: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return network.Dial(ctx, transport.Options{})
+		},
+	}
 	l.far, l.backends = append(l.far, events), append(l.backends, backend)
 	return func() {
 		backend.CloseIdleConnections()
@@ -247,7 +250,10 @@ func TestDamageIsOneMismatchAtBothEndsAndIsSentAgain(t *testing.T) {
 func TestAShortBodyThatHTTPCallsWholeIsTruncated(t *testing.T) {
 	for _, way := range []string{"", "-R"} {
 		inLab(t, 1, func(l *lab) {
-			l.changing(func(p passage) bool { return p.number == 2 }, func(body []byte) []byte { return body[:len(body)-70] })
+			l.changing(
+				func(p passage) bool { return p.number == 2 },
+				func(body []byte) []byte { return body[:len(body)-70] },
+			)
 			l.agrees(l.send("-P 1 -n 200K "+way, event.Corrupt))
 			if m := l.near.mismatches[0]; m.Findings[0].Kind != event.Truncated {
 				l.Errorf("%+v", m)

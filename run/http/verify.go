@@ -72,7 +72,8 @@ func (b bodies) verify(ctx context.Context, r *request, body *decoded, found fun
 	case body.broken != nil:
 		f := body.fault()
 		m := &f.Mismatch
-		m.Direction, m.Connection, m.Frame, m.Attempt = plan.Direction, plan.ID.Connection, plan.First.Frame, plan.ID.Attempt
+		m.Direction, m.Connection, m.Attempt = plan.Direction, plan.ID.Connection, plan.ID.Attempt
+		m.Frame = plan.First.Frame
 		b.describeRequest(m, r)
 		report(f)
 	case body.short && v.Cut == nil:
@@ -88,7 +89,8 @@ func (b bodies) describeRequest(m *event.Mismatch, r *request) {
 		length = "no stated length"
 	}
 	m.Request = r.Number
-	m.Notes = append(m.Notes, fmt.Sprintf("This was %s request %d. Its body of %s was sent with %s, and began at stream offset %d.",
+	m.Notes = append(m.Notes, fmt.Sprintf(
+		"This was %s request %d. Its body of %s was sent with %s, and began at stream offset %d.",
 		f.method(), r.Number, phrase.Counted(f.size(b.Test.Format()), "byte"), length, f.First.Offset))
 }
 

@@ -49,7 +49,7 @@ type Dialer struct {
 // Dial returns the dialler's carrier.
 func Dial(config Config, dialling Dialling) *Dialer {
 	d := &Dialer{Carrier: newCarrier(config), Dialling: dialling, pace: core.NewDialPace()}
-	test, dialer := d.Run.Test, &d.Dialling.Dialer
+	test, dialer := d.Run.Test, &d.Dialer
 	dialer.First, dialer.Reserved = false, nil
 	dialer.Options.Peer, dialer.Options.Tuning = d.Channel.Conn.RemoteAddr(), core.Tuning(test)
 	// The receiver is known to be there, and a full queue can hold a handshake up for long.
@@ -155,7 +155,7 @@ func (d *Dialer) openLater(plan Plan) (s *stream, err error) {
 }
 
 func (d *Dialer) open(ctx context.Context, plan Plan, port int) (*stream, error) {
-	dialer, join, reply := d.Dialling.Dialer, &control.Join{ID: plan.ID}, new(control.Reply)
+	dialer, join, reply := d.Dialer, &control.Join{ID: plan.ID}, new(control.Reply)
 	plan.Pinned = port != 0
 	dialer.Options.Port, dialer.Options.Pinned = port, plan.Pinned
 	dialer.Options.OnBadRecord = d.BadRecords.On(plan.ID.Connection)

@@ -82,7 +82,10 @@ func newCarrier(config Config, port netip.AddrPort) *Carrier {
 // NewListener returns the listener's carrier. The port is nil if it has no IP address.
 func NewListener(config Config, port *Port) *Carrier {
 	c := newCarrier(config, transport.AddrPort(config.Channel.Conn.LocalAddr()))
-	opening.Handle(c.Channel, func(wanted flows) (control.None, error) { return control.None{}, c.accept(port, wanted) })
+	opening.Handle(
+		c.Channel,
+		func(wanted flows) (control.None, error) { return control.None{}, c.accept(port, wanted) },
+	)
 	sendingAll.Handle(c.Channel, func(control.None) (control.None, error) {
 		c.send()
 		return control.None{}, nil

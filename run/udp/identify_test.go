@@ -49,7 +49,12 @@ func TestAMirrorTracesADamagedHeaderWithoutTheSource(t *testing.T) {
 	for at := range wire.HeaderSize {
 		data := sealed(format, payload.File{Bytes: []byte("file"), Connections: 1}, 1, 9)
 		data[at] ^= 4
-		if header, ours := identify(data, frame.Stream{Format: format, Source: nil, Connection: 1}, 7); !ours || header.Frame != 9 {
+		if header, ours := identify(
+			data,
+			frame.Stream{Format: format, Source: nil, Connection: 1},
+			7,
+		); !ours ||
+			header.Frame != 9 {
 			t.Errorf("with byte %d changed, got %+v, %v", at, header, ours)
 		}
 	}

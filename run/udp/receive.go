@@ -95,7 +95,8 @@ func (s *Session) count(f *flow, frames frame.Stream, header wire.Header, change
 	s.damaged <- damaged{flow: f, header: header, data: bytes.Clone(changed)}
 }
 
-// hold keeps a datagram that may stand in a frame's place. An earlier run's may still come before the first. It needs mu.
+// hold keeps a datagram that may stand in a frame's place. An earlier run's may still
+// come before the first. It needs mu.
 func (s *Session) hold(f *flow, format wire.Format, data []byte) {
 	if len(data) != format.FrameSize(format.Length) || s.held.Load() > maxHeld/2 ||
 		bytes.HasPrefix(data, []byte(messageMagic)) || f.seen.highest == 0 && wire.HasMagic(data) {
@@ -135,7 +136,12 @@ func (s *Session) report(f *flow) {
 	s.mu.Unlock()
 	if len(s.damaged) < busyQueue {
 		// The next one makes up for one that fails.
-		_ = s.tell(f, f.route.Load(), message{Kind: report, Due: now.due, Arrived: now.arrived, Verified: now.verified}, 0)
+		_ = s.tell(
+			f,
+			f.route.Load(),
+			message{Kind: report, Due: now.due, Arrived: now.arrived, Verified: now.verified},
+			0,
+		)
 	}
 }
 
@@ -145,7 +151,12 @@ func (s *Session) handleMessage(f *flow, m message) {
 	case m.Kind == report && f.outward:
 		s.mu.Lock()
 		if was := s.theirs; m.Due > was.due || m.Arrived > was.arrived {
-			s.theirs = progress{max(m.Due, was.due), max(m.Arrived, was.arrived), max(m.Verified, was.verified), time.Now()}
+			s.theirs = progress{
+				max(m.Due, was.due),
+				max(m.Arrived, was.arrived),
+				max(m.Verified, was.verified),
+				time.Now(),
+			}
 			s.config.deliver(f.direction, s.theirs.verified-was.verified)
 		}
 		s.mu.Unlock()

@@ -16,7 +16,7 @@ import (
 
 // Version is the protocol version. It covers the handshake, the frames, the
 // control messages and the generated payload.
-const Version = 2
+const Version = 3
 
 // A record is the unit of the handshake. Its layout is the same in every
 // version, so that any two builds can tell each other theirs:
