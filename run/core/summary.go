@@ -143,8 +143,8 @@ func (r *Run) untested(s *event.Summary, peer Greeting) (all []event.Untested) {
 	_, listener := event.Orient(r.Outward(), r.Local.Greeting, peer)
 	for _, host := range s.Hosts {
 		if host.UDPChecksumErrors > 0 {
-			text := fmt.Sprintf("the network under the tunnel %s, whose damaged packets would not come through, "+
-				"and %s had %s", host.Interface, host.Node.Name, phrase.Counted(host.UDPChecksumErrors, "UDP checksum error"))
+			rise := phrase.Counted(host.UDPChecksumErrors, "UDP checksum error")
+			text := fmt.Sprintf("the network under the tunnel %s, where %s had %s", host.Interface, host.Node.Name, rise)
 			all = append(all, event.Untested{Kind: event.UntestedUnderlay, Text: text, Command: r.under(listener)})
 		}
 	}

@@ -65,13 +65,14 @@ func TestAStrangersDatagramIsNeverOurs(t *testing.T) {
 	source, noise := payload.NewGenerator(payload.Mixed, 1, Largest, nil), make([]byte, 1464)
 	for number := range uint64(200) {
 		_, _ = rand.NewChaCha8([32]byte{byte(number)}).Read(noise)
+		reseeded := payload.NewGenerator(payload.Mixed, 2+number, 1400, nil)
 		earlier := sealed(other, source, 3, number)
 		for name, data := range map[string][]byte{
 			"nothing": {}, "noise": noise, "zeros": make([]byte, 1464), "ones": bytes.Repeat([]byte{0xff}, 1464),
 			"a magic and noise":      slices.Concat(earlier[:8], noise[8:]),
 			"a run of the same seed": earlier,
 			"another flow":           sealed(other, source, 4, number),
-			"another run":            sealed(other, payload.NewGenerator(payload.Mixed, 2+number, 1400, nil), 3, number),
+			"another run":            sealed(other, reseeded, 3, number),
 			"a message":              key("k").seal(message{Kind: hello}, 1464),
 		} {
 			if _, ours := identify(data, frame.Stream{Format: format, Source: source, Connection: 3}, number); ours {

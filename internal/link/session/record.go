@@ -15,8 +15,8 @@ import (
 )
 
 // Version is the protocol version. It covers the handshake, the frames, the
-// control messages and the generated payload. It skips 3 and 4, which a terminal takes for keys.
-const Version = 5
+// control messages and the generated payload. It must be none of terminalKeys, as 3 is.
+const Version = 4
 
 // A record is the unit of the handshake. Its layout is the same in every
 // version, so that any two builds can tell each other theirs:
