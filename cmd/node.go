@@ -70,6 +70,8 @@ func (o *nodeOptions) store(out *output) *evidence.Directory {
 				_ = mirror.WriteVerdict(out.stdout, summary) // stdout keeps the error
 			}
 		}))
+	} else {
+		out.journal = evidence.NewJournal(store, report.WriteJSON)
 	}
 	return store
 }

@@ -12,6 +12,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
+	"wireproof/receiver/evidence"
 	"wireproof/report"
 )
 
@@ -29,8 +30,9 @@ type output struct {
 	log     *stream
 	// report is written at exit, so that it has the error of a run that fails.
 	report *report.File
-	// console, if there is one, is set before the first event.
+	// console and journal, if there are any, are set before the first event.
 	console *report.Console
+	journal *evidence.Journal
 	// queue leads to show, which may block.
 	queue   *report.Queue
 	verdict event.Verdict
@@ -77,11 +79,25 @@ func (o *output) add(sink event.Sink) {
 	o.sinks = append(o.sinks, sink)
 }
 
-// Emit gives a stamped event to the log and the added sinks now, and to the
-// console and the --json results in order. Any goroutine may call it.
+// Emit gives a stamped event to the journal, the log and the added sinks now, and
+// to the console and the --json results in order. Any goroutine may call it.
 func (o *output) Emit(e event.Event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.journal != nil {
+		kept, err := o.journal.Add(e)
+		if err != nil {
+			o.publish(event.Stamp(&event.Notice{Message: err.Error()}))
+		}
+		if summary, ok := e.(*event.Summary); ok && kept != "" {
+			own := *summary
+			own.Kept, e = kept, &own
+		}
+	}
+	o.publish(e)
+}
+
+func (o *output) publish(e event.Event) {
 	if o.log != nil {
 		_ = report.WriteJSON(o.log, e) // the log keeps the error
 	}
@@ -140,6 +156,11 @@ func (o *output) close() error {
 		if unwritten := o.report.Close(); unwritten != nil {
 			err = errors.Join(err, fmt.Errorf("--report: %w", unwritten))
 		}
+	}
+	if o.journal != nil {
+		o.mu.Lock()
+		err = errors.Join(err, o.journal.Close())
+		o.mu.Unlock()
 	}
 	if o.log != nil {
 		err = errors.Join(err, o.log.failure(), o.logFile.Close())

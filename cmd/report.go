@@ -15,16 +15,19 @@ import (
 func newReportCommand(out *output) *cobra.Command {
 	options := report.Options{Format: report.FormatText}
 	command := &cobra.Command{
-		Use:   "report [FILE...]",
+		Use:   "report [FILE|DIR...]",
 		Short: "Render saved events or Trino logs as text, JSON, JUnit or HTML",
 		Long: `report adds up the JSON events of one run or of many hosts, and counts what
 both ends logged once. It finds them in --log files, --json output, dumps and
-container logs. It also counts the checksum failures in Trino and Presto logs.
+container logs, Docker's JSON ones too. A run that finds damage keeps its events
+beside its dumps, so that directory is enough. report also counts the checksum
+failures in Trino and Presto logs.
 With no FILE, or for -, it reads standard input.
 
 Exit codes: 0 intact, 1 corrupt, 2 unreadable or empty input, 3 incomplete,
 as is a log that ends before its summary.`,
-		Example: `  wireproof report logs/*.jsonl
+		Example: `  wireproof report wireproof-dumps
+  wireproof report logs/*.jsonl
   wireproof report --format html run.jsonl > ticket.html
   kubectl logs job/wireproof-mesh | wireproof report --format junit > junit.xml
   wireproof report server.log`,

@@ -274,7 +274,7 @@ func TestHTTPHeadersAreSecrets(t *testing.T) {
 		written += string(text)
 	}
 	withheld := !strings.Contains(written, "sesame") && strings.Contains(written, "x-key: WITHHELD")
-	if len(files) != 2 || len(dumps) != 1 || !withheld {
+	if len(files) != 2 || len(dumps) != 2 || !withheld {
 		t.Errorf("the header is not withheld in %v and %v: %v", files, dumps, p)
 	}
 }

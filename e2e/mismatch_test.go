@@ -124,7 +124,7 @@ func TestContinueCountsEveryFramePastTheDumpCap(t *testing.T) {
 	sender := sendTo(t, relayTo(t, address, only(1, after(5000, dropping), faithfully)),
 		"-P 1 -l 10000 -n 400000 --on-mismatch continue --max-dumps 3")
 	s := agree(sender, receiver, 1)
-	dumps, _ := filepath.Glob(filepath.Join(sender.Dir, "wireproof-dumps", "*"))
+	dumps, _ := filepath.Glob(filepath.Join(sender.Dir, "wireproof-dumps", "*.dump"))
 	found := events[*event.Mismatch](sender)
 	if s.Mismatches != frames-1 || len(found) != frames-1 || s.BytesVerified != 10_000 || len(dumps) != 3 ||
 		found[3].Dump != nil {

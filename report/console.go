@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -139,6 +140,9 @@ func (c *Console) mismatch(m *event.Mismatch) []doc.Block {
 			kept = " records more of them."
 		}
 		text := "Further mismatches are only counted; " + cmp.Or(c.Log, "--log FILE") + kept
+		if c.Log == "" && r.dump != "" {
+			text = "Further mismatches are only counted here; " + filepath.Dir(r.dump) + " records more of them."
+		}
 		return []doc.Block{doc.Paragraph{Text: text}}
 	}
 	return nil
@@ -154,6 +158,8 @@ func (c *Console) summary(s *event.Summary) []doc.Block {
 	conclusion, steps := conclusions(&held, v)
 	switch {
 	case len(held.Triages) > 0: // its conclusion has a command
+	case s.Verdict == event.Corrupt && s.Kept != "":
+		steps = append(steps, keptStep(s, len(held.Locates) > 0))
 	case s.Verdict == event.Corrupt && r.dump != "":
 		steps = append(steps, step{"To see the bytes:", printable.Command("wireproof", "diff", r.dump)})
 	case s.Verdict != event.Intact && s.Role != event.Listener:
@@ -161,4 +167,17 @@ func (c *Console) summary(s *event.Summary) []doc.Block {
 	}
 	next := stepsView(some(runnable(steps), 1)...)
 	return slices.Concat([]doc.Block{v.title()}, v.body(), searches(&held, screenDetail), conclusion, next)
+}
+
+// keptStep reports on the events that a run kept. After a search, what is left to do is the ticket.
+func keptStep(s *event.Summary, searched bool) step {
+	kept := s.Kept
+	if strings.HasPrefix(kept, "-") {
+		kept = "./" + kept
+	}
+	command := printable.Command("wireproof", "report", kept)
+	if searched && s.Injected == "" {
+		return step{"To make a ticket:", command + " --format html > ticket.html"}
+	}
+	return step{"To see the bytes and the hosts (or, with --format html, a ticket):", command}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -48,15 +49,18 @@ func (r *Run) readEither(files [2]paste.File) error {
 		"to compare the files byte by byte, add --from binary")
 }
 
-// withoutAttachments leaves out the captures whose dumps are given too, as by a wildcard.
+// withoutAttachments leaves out the captures and the events whose dumps are given too, as by a wildcard.
 func withoutAttachments(paths []string) []string {
-	given := map[string]bool{}
+	given, withDumps := map[string]bool{}, map[string]bool{}
 	for _, path := range paths {
 		given[path] = true
+		if filepath.Ext(path) == evidence.DumpExtension {
+			withDumps[filepath.Dir(path)] = true
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		dump, attached := evidence.DumpOf(path)
-		return attached && given[dump]
+		return attached && given[dump] || evidence.IsJournal(path) && withDumps[filepath.Dir(path)]
 	})
 }
 

@@ -144,7 +144,8 @@ func (r *Run) areDumpFolders(dirs [2]string) bool {
 
 func comesWithDumps(path string) bool {
 	_, attached := evidence.DumpOf(path)
-	return attached || strings.HasPrefix(filepath.Base(path), ".") || filepath.Ext(path) == ".html"
+	return attached || evidence.IsJournal(path) ||
+		strings.HasPrefix(filepath.Base(path), ".") || filepath.Ext(path) == ".html"
 }
 
 func (r *Run) isDump(path string) bool {

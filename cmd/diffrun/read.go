@@ -14,6 +14,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/mirror/paste"
+	"wireproof/receiver/evidence"
 	"wireproof/report/diffview"
 )
 
@@ -115,7 +116,7 @@ func (r *Run) readOne(path string, inDir bool) error {
 }
 
 // readDir reads the files in and below dir that hold something. It leaves out
-// hidden ones, such as a dump that is still being written, pages and captures.
+// hidden ones, such as a dump that is still being written, pages, captures and runs' events.
 func (r *Run) readDir(dir string) error {
 	var failures []error
 	found := false
@@ -125,7 +126,7 @@ func (r *Run) readDir(dir string) error {
 		}
 		path := filepath.Join(dir, name)
 		info, err := os.Stat(path)
-		ignored := strings.HasPrefix(entry.Name(), ".") || filepath.Ext(name) == ".html"
+		ignored := strings.HasPrefix(entry.Name(), ".") || filepath.Ext(name) == ".html" || evidence.IsJournal(name)
 		if err != nil || !info.Mode().IsRegular() || ignored {
 			return nil
 		}

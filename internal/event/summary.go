@@ -53,6 +53,8 @@ type Summary struct {
 	Routes []TracedFlow `json:"routes,omitempty"`
 	// Dumps counts the dumps that this end kept.
 	Dumps int64 `json:"dumps,omitempty"`
+	// Kept is the directory, or the file in it, in which this end kept the run's events.
+	Kept string `json:"kept_in,omitempty"`
 }
 
 // Name implements Event.

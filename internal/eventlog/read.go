@@ -1,5 +1,5 @@
 // Package eventlog picks wireproof's JSON events out of saved text: a log, a
-// stream of dumps, or a container's output with other lines in between.
+// stream of dumps, or a container's output, plain or in Docker's JSON, with other lines in between.
 //
 // One goroutine cuts the input into blocks of whole lines, one for each block
 // decodes it, and the caller's hands on the results in order. Few blocks are in
@@ -49,7 +49,7 @@ func Read(r io.Reader, h Handler) error {
 	stop := make(chan struct{})
 	defer close(stop)
 	unmarked := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	text := &lineReader{in: bufio.NewReaderSize(unmarked, blockSize/4)}
+	text := &lineReader{in: bufio.NewReaderSize(newDockerReader(unmarked), blockSize/4)}
 	go func() {
 		defer close(blocks)
 		for text.err == nil {

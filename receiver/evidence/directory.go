@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"wireproof/internal/event"
 	"wireproof/mirror"
@@ -24,10 +26,13 @@ type Directory struct {
 	Stream io.Writer
 	// Fallback takes the dumps that cannot be written where they belong.
 	Fallback io.Writer
-	// MaxBytes caps all the dumps in Dir, whoever wrote them, or those of one
+	// MaxBytes caps all the evidence in Dir, whoever wrote it, or the dumps of one
 	// run in Stream.
 	MaxBytes int64
 	Warn     func(string)
+
+	// used is the size of the evidence in Dir: as last measured, and what has been added since.
+	used atomic.Int64
 
 	mu sync.Mutex
 	// kept has the bytes kept for each of the latest runs.
@@ -49,7 +54,7 @@ func (s *Directory) Keep(f *Fault) bool {
 	dump, path := f.Dump, s.pathOf(&f.Mismatch)
 	dump.Mismatch.Captures = f.Pcapngs.beside(path)
 	if err := mirror.WriteDump(&text, &dump); err != nil {
-		s.Warn(dumpLost(err))
+		s.Warn("cannot write a dump: " + err.Error())
 		return false
 	}
 	run, size := f.Mismatch.Run, int64(text.Len())
@@ -59,7 +64,7 @@ func (s *Directory) Keep(f *Fault) bool {
 	if !s.hasRoom(run, size) {
 		if s.warned != run {
 			s.warned = run
-			s.Warn(dumpsFull)
+			s.Warn("dumps have reached --max-dump-bytes; further mismatches are counted but not dumped")
 		}
 		return false
 	}
@@ -67,9 +72,10 @@ func (s *Directory) Keep(f *Fault) bool {
 		s.kept = map[string]int64{}
 	}
 	s.kept[run] += size
+	s.used.Add(size)
 	err := s.write(path, text.Bytes())
 	if err != nil {
-		s.Warn(dumpRedirected(err))
+		s.Warn(fmt.Sprintf("cannot write a dump (%v), so it goes to standard error", err))
 		_, err = s.Fallback.Write(text.Bytes())
 	} else if path != "" {
 		f.Mismatch.Dump = &path
@@ -84,29 +90,37 @@ func (s *Directory) hasRoom(run string, size int64) bool {
 	if s.Dir == "" {
 		return s.kept[run]+size <= s.MaxBytes
 	}
-	used := int64(0)
-	entries, _ := os.ReadDir(s.Dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && isEvidence(entry.Name()) {
-			used += info.Size()
-		}
-	}
-	used = max(used, s.kept[run])
+	used := max(s.measure(), s.kept[run])
 	if s.kept[run] > 0 {
 		used += s.MaxBytes / 4
 	}
 	return used+size <= s.MaxBytes
 }
 
+func (s *Directory) measure() (used int64) {
+	entries, _ := os.ReadDir(s.Dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && isEvidence(entry.Name()) {
+			used += info.Size()
+		}
+	}
+	s.used.Store(used)
+	return used
+}
+
 var unsafeInName = regexp.MustCompile(`[^0-9A-Za-z-]`)
+
+// fileName begins the name of each file of a run.
+func fileName(at time.Time, run string) string {
+	return at.UTC().Format("20060102T150405Z-") + unsafeInName.ReplaceAllString(fmt.Sprintf("%.32s", run), "_")
+}
 
 // pathOf is empty for a stream.
 func (s *Directory) pathOf(m *event.Mismatch) string {
 	if s.Dir == "" {
 		return ""
 	}
-	name := fmt.Sprintf("%s-%.32s-%.7s-c%d-f%d-a%d",
-		m.Time.UTC().Format("20060102T150405Z"), m.Run, m.Direction, m.Connection, m.Frame, m.Attempt)
+	name := fmt.Sprintf("%s-%.7s-c%d-f%d-a%d", fileName(m.Time, m.Run), m.Direction, m.Connection, m.Frame, m.Attempt)
 	if m.Segment > 0 {
 		name += fmt.Sprint("-s", m.Segment)
 	}
@@ -121,12 +135,16 @@ func (s *Directory) write(path string, text []byte) error {
 	return err
 }
 
-// writeAtomically keeps the file private, as foreign bytes may be secrets.
-func writeAtomically(path string, text []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+// createPrivate makes a new file that only its owner can read, as foreign bytes may be secrets.
+func createPrivate(dir, pattern string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
+	return os.CreateTemp(dir, pattern)
+}
+
+func writeAtomically(path string, text []byte) error {
+	file, err := createPrivate(filepath.Dir(path), ".partial-*")
 	if err != nil {
 		return err
 	}
@@ -139,14 +157,4 @@ func writeAtomically(path string, text []byte) error {
 		_ = os.Remove(file.Name())
 	}
 	return err
-}
-
-const dumpsFull = "dumps have reached --max-dump-bytes; further mismatches are counted but not dumped"
-
-// dumpLost is the notice of a dump that could not be made.
-func dumpLost(err error) string { return "cannot write a dump: " + err.Error() }
-
-// dumpRedirected is the notice of a dump that could not be saved.
-func dumpRedirected(err error) string {
-	return fmt.Sprintf("cannot write a dump (%v), so it goes to standard error", err)
 }

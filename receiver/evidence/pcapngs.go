@@ -35,7 +35,7 @@ func (p Pcapngs) beside(dump string) *event.Captures {
 // isEvidence says whether a file counts against the cap on dumps.
 func isEvidence(name string) bool {
 	_, attached := DumpOf(name)
-	return attached || strings.HasSuffix(name, DumpExtension)
+	return attached || IsJournal(name) || strings.HasSuffix(name, DumpExtension)
 }
 
 // DumpOf returns the path of the dump that a capture was written with, if it is named like one that was.

@@ -36,12 +36,15 @@ func SpareMemory() {
 	}
 }
 
-// Read goes through every path, whatever is wrong with one; "-" is stdin. It
-// may return both a report and an error. The report is nil if there is no result.
+// Read goes through every path, whatever is wrong with one; "-" is stdin, and a directory is
+// its logs and dumps. It may return both a report and an error. The report is nil if there is no result.
 func Read(ctx context.Context, paths []string, stdin *os.File) (*ledger.Report, error) {
 	r := reader{events: ledger.New()}
-	var unread []error
 	var empty []string
+	paths, unread := filesIn(paths)
+	for _, err := range unread {
+		r.events.Missing(err.Error())
+	}
 	for _, path := range paths {
 		before := r.found + r.trino.Messages
 		err := r.read(ctx, path, stdin)
@@ -110,9 +113,6 @@ func (r *reader) read(ctx context.Context, path string, file *os.File) (err erro
 	info, err := file.Stat()
 	if err != nil {
 		return err
-	}
-	if info.IsDir() {
-		return hint.With(fmt.Errorf("%s is a directory", r.name), "name the files in it")
 	}
 	grace := drainTime
 	if info.Mode().IsRegular() {

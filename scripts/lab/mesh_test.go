@@ -68,7 +68,7 @@ func (m *switchedMesh) wantEvidence(p *Process) {
 	pairs := Sorted(dumped, func(m *event.Mismatch) string { return m.Sender.Name + ">" + m.Receiver.Name })
 	Equal(p, slices.Compact(pairs), Pairs(p.Summary(), event.Corrupt))
 	hexLine := regexp.MustCompile(`(?m)^[0-9a-f]{8}:.*`)
-	ours, err := filepath.Glob(p.Path("wireproof-dumps/*"))
+	ours, err := filepath.Glob(p.Path("wireproof-dumps/*.dump"))
 	p.Want(err == nil, len(ours) > 0)
 	for _, dump := range ours {
 		m.coordinator.Start("wireproof diff", dump).Exits(1)
