@@ -1,4 +1,3 @@
-// Package blame names the fewest causes that explain a set of corrupt pairs.
 package blame
 
 import (
@@ -29,20 +28,20 @@ type vertex struct {
 	intactTo, intactFrom int
 	// possible lists the roles that its pairs allow; the first is none.
 	possible []role
-	// blamed is its role in the chosen explanation, and rival its role in an equally good one that is being compared.
+	// blamed is its role in the chosen oldExplanation, and rival its role in an equally good one that is being compared.
 	blamed, rival role
 }
 
-// cause is a sender, a receiver, a node as both, or else a pair.
-type cause struct {
+// oldCause is a sender, a receiver, a node as both, or else a pair.
+type oldCause struct {
 	kind             event.SuspectKind
 	sender, receiver *vertex
 }
 
 // Suspects picks the fewest causes that explain every corrupt pair. A node's
-// sending or receiving can be a cause if at least two, and most, of those pairs
+// sending or receiving can be a oldCause if at least two, and most, of those pairs
 // are corrupt, and the whole node if most are in each direction. Each intact pair
-// that a cause should have damaged counts as one more cause. Where another choice
+// that a oldCause should have damaged counts as one more oldCause. Where another choice
 // is just as good, a suspect lists its Alternatives.
 //
 // Incomplete pairs count for nothing. The result is never nil, and lists nodes before pairs.
@@ -52,12 +51,12 @@ func Suspects(pairs []event.Pair) []event.Suspect {
 		return suspects
 	}
 	vertices := verticesOf(pairs)
-	others := alternatives{}
+	others := oldAlternatives{}
 	for _, g := range groupsOf(vertices) {
 		g.choose(others)
 	}
 	for _, p := range vertices {
-		if c := p.cause(p.blamed); p.blamed != 0 {
+		if c := p.oldCause(p.blamed); p.blamed != 0 {
 			suspects = append(suspects, c.suspect(others[c]))
 		}
 	}
@@ -143,38 +142,38 @@ type choice func(*vertex) role
 func asChosen(p *vertex) role { return p.blamed }
 func asRival(p *vertex) role  { return p.rival }
 
-func (p *vertex) cause(r role) cause {
+func (p *vertex) oldCause(r role) oldCause {
 	switch r {
 	case sends:
-		return cause{kind: event.SuspectSender, sender: p}
+		return oldCause{kind: event.SuspectSender, sender: p}
 	case receives:
-		return cause{kind: event.SuspectReceiver, receiver: p}
+		return oldCause{kind: event.SuspectReceiver, receiver: p}
 	default:
-		return cause{event.SuspectNode, p, p}
+		return oldCause{event.SuspectNode, p, p}
 	}
 }
 
 // causeOf says what explains a corrupt pair.
-func causeOf(sender, receiver *vertex, roleOf choice) cause {
+func causeOf(sender, receiver *vertex, roleOf choice) oldCause {
 	switch {
 	case roleOf(sender)&sends != 0:
-		return sender.cause(roleOf(sender))
+		return sender.oldCause(roleOf(sender))
 	case roleOf(receiver)&receives != 0:
-		return receiver.cause(roleOf(receiver))
+		return receiver.oldCause(roleOf(receiver))
 	default:
-		return cause{event.SuspectPair, sender, receiver}
+		return oldCause{event.SuspectPair, sender, receiver}
 	}
 }
 
 // holds says whether a choice includes c, by itself or as one direction of a whole node.
-func (c cause) holds(roleOf choice) bool {
+func (c oldCause) holds(roleOf choice) bool {
 	if c.kind == event.SuspectPair {
 		return causeOf(c.sender, c.receiver, roleOf) == c
 	}
 	return (c.sender == nil || roleOf(c.sender)&sends != 0) && (c.receiver == nil || roleOf(c.receiver)&receives != 0)
 }
 
-func (c cause) suspect(others []cause) event.Suspect {
+func (c oldCause) suspect(others []oldCause) event.Suspect {
 	suspect := event.Suspect{Kind: c.kind}
 	if c.sender != nil {
 		suspect.Sender = new(c.sender.node)
@@ -188,21 +187,21 @@ func (c cause) suspect(others []cause) event.Suspect {
 	return suspect
 }
 
-// alternatives holds, for a chosen cause, what equally good choices name in its place.
-type alternatives map[cause][]cause
+// oldAlternatives holds, for a chosen oldCause, what equally good choices name in its place.
+type oldAlternatives map[oldCause][]oldCause
 
-func (a alternatives) add(chosen, other cause) {
+func (a oldAlternatives) add(chosen, other oldCause) {
 	if len(a[chosen]) < maxAlternatives && !slices.Contains(a[chosen], other) {
 		a[chosen] = append(a[chosen], other)
 	}
 }
 
 // addUncleared lists each end of a suspect pair as an alternative, unless that end has an intact pair in that role.
-func (a alternatives) addUncleared(pair cause) {
+func (a oldAlternatives) addUncleared(pair oldCause) {
 	if p := pair.sender; p.intactTo == 0 && p.node != (event.Node{}) {
-		a.add(pair, p.cause(sends))
+		a.add(pair, p.oldCause(sends))
 	}
 	if p := pair.receiver; p.intactFrom == 0 && p.node != (event.Node{}) {
-		a.add(pair, p.cause(receives))
+		a.add(pair, p.oldCause(receives))
 	}
 }

@@ -72,13 +72,13 @@ func (c *sharedSearch) traces() traces {
 }
 
 // byHop returns the hops that explain the most unexplained pairs, and that no clean pair crosses.
-func (c *sharedSearch) byHop() explanation {
+func (c *sharedSearch) byHop() oldExplanation {
 	t := c.traces()
 	first := t.widest(func(*event.TracedFlow) bool { return true })
 	if len(first) == 0 {
-		return explanation{}
+		return oldExplanation{}
 	}
-	a := explanation{pairs: map[event.Ends]bool{}}
+	a := oldExplanation{pairs: map[event.Ends]bool{}}
 	senders, receivers := c.cover(&a, t, first)
 	// A router answers from another address for data that goes the other way.
 	mirrored := func(f *event.TracedFlow) bool {
@@ -91,7 +91,7 @@ func (c *sharedSearch) byHop() explanation {
 	total := pairCounts{len(t.badPairs), t.cleanPairs}
 	if !unlikely(pairCounts{corrupt: a.Traced}, total, len(t.clean)+len(t.badPairs)) ||
 		!c.mostlyCorrupt(senders, receivers) || len(c.explainedBy(a.pairs)) < 2 {
-		return explanation{}
+		return oldExplanation{}
 	}
 	return a
 }
@@ -126,10 +126,10 @@ func (t traces) widest(keep func(*event.TracedFlow) bool) (widest []*event.Trace
 	return widest
 }
 
-// cover adds a group's pairs to an explanation, and every address that they all cross and no clean pair does.
-func (c *sharedSearch) cover(a *explanation, t traces, group []*event.TracedFlow) (senders, receivers nodeSet) {
+// cover adds a oldGroup's pairs to an oldExplanation, and every address that they all cross and no clean pair does.
+func (c *sharedSearch) cover(a *oldExplanation, t traces, oldGroup []*event.TracedFlow) (senders, receivers nodeSet) {
 	senders, receivers = nodeSet{}, nodeSet{}
-	for _, f := range group {
+	for _, f := range oldGroup {
 		if pair := f.Ends(); !a.pairs[pair] {
 			a.pairs[pair], senders[f.Sender], receivers[f.Receiver] = true, true, true
 			a.Traced++
@@ -137,7 +137,7 @@ func (c *sharedSearch) cover(a *explanation, t traces, group []*event.TracedFlow
 		a.Gaps = a.Gaps || slices.Contains(routers(f), nil)
 		for _, hop := range routers(f) {
 			avoids := func(other *event.TracedFlow) bool { return !crosses(other, *hop) }
-			if hop != nil && !t.clean[*hop] && !slices.Contains(a.Hops, *hop) && !slices.ContainsFunc(group, avoids) {
+			if hop != nil && !t.clean[*hop] && !slices.Contains(a.Hops, *hop) && !slices.ContainsFunc(oldGroup, avoids) {
 				a.Hops = append(a.Hops, *hop)
 			}
 		}

@@ -29,7 +29,7 @@ type scored struct {
 }
 
 // byLabel returns the label that fits the unexplained pairs best, if any does.
-func (c *sharedSearch) byLabel() explanation {
+func (c *sharedSearch) byLabel() oldExplanation {
 	byKey := map[string]map[event.Node]string{}
 	for i := range c.Hosts {
 		for key, value := range c.Hosts[i].Labels {
@@ -41,7 +41,7 @@ func (c *sharedSearch) byLabel() explanation {
 	}
 	var all []scored
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		// A label that all nodes share, or none, sets no group apart.
+		// A label that all nodes share, or none, sets no oldGroup apart.
 		distinct := len(slices.Compact(slices.Sorted(maps.Values(byKey[key]))))
 		if distinct < len(byKey[key]) && (distinct > 1 || len(byKey[key]) < len(c.Hosts)) {
 			all = append(all, c.scopes(key, byKey[key])...)
@@ -53,7 +53,7 @@ func (c *sharedSearch) byLabel() explanation {
 			return a
 		}
 	}
-	return explanation{}
+	return oldExplanation{}
 }
 
 // scopes lists those of one label in which most pairs are corrupt, and not by chance.
@@ -101,9 +101,9 @@ func (c *sharedSearch) scopes(key string, values map[event.Node]string) []scored
 }
 
 // explain accepts a scope only if it replaces several suspects, and if every node with the label has a
-// corrupt pair. A node without one shows that the label is not the cause.
-func (c *sharedSearch) explain(s scored) (explanation, bool) {
-	a := explanation{event.Shared{Label: &s.LabelScope, Corrupt: s.corrupt, Intact: s.intact}, map[event.Ends]bool{}}
+// corrupt pair. A node without one shows that the label is not the oldCause.
+func (c *sharedSearch) explain(s scored) (oldExplanation, bool) {
+	a := oldExplanation{event.Shared{Label: &s.LabelScope, Corrupt: s.corrupt, Intact: s.intact}, map[event.Ends]bool{}}
 	touched := map[event.Node]bool{}
 	for i := range c.Pairs {
 		pair := &c.Pairs[i]
@@ -119,7 +119,7 @@ func (c *sharedSearch) explain(s scored) (explanation, bool) {
 	}
 	for node, was := range touched {
 		if value := s.values[node]; !was && value != "" && (value == s.Value || value == s.Other) {
-			return explanation{}, false
+			return oldExplanation{}, false
 		}
 	}
 	// Two bad nodes often have some label in common.

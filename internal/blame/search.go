@@ -34,7 +34,7 @@ func (c cost) below(d cost) bool {
 }
 
 // cost counts the node's own role, and its corrupt pairs that no blamed node explains. With shareOnly
-// it skips the incoming pairs that their sender counts, so that a sum over a group counts each pair
+// it skips the incoming pairs that their sender counts, so that a sum over a oldGroup counts each pair
 // once.
 func (p *vertex) cost(shareOnly bool) cost {
 	causes, intact := min(1, int(p.blamed)), 0
@@ -61,19 +61,19 @@ func (p *vertex) cost(shareOnly bool) cost {
 
 func (p *vertex) canBeBlamed() bool { return len(p.possible) > 1 }
 
-// group is a set of nodes that can be blamed, joined by corrupt pairs. What is
-// best for one group does not depend on another.
-type group struct {
+// oldGroup is a set of nodes that can be blamed, joined by corrupt pairs. What is
+// best for one oldGroup does not depend on another.
+type oldGroup struct {
 	vertices []*vertex
 	best     cost
 	// choices gives each vertex a role. The first is the best so far, and the others tie with it.
 	choices [][]role
 }
 
-func groupsOf(vertices []*vertex) (groups []*group) {
+func groupsOf(vertices []*vertex) (groups []*oldGroup) {
 	grouped := make([]bool, len(vertices))
 	for _, first := range vertices {
-		g := &group{}
+		g := &oldGroup{}
 		join := func(candidates ...*vertex) {
 			for _, p := range candidates {
 				if p.canBeBlamed() && !grouped[p.order] {
@@ -93,8 +93,8 @@ func groupsOf(vertices []*vertex) (groups []*group) {
 	return groups
 }
 
-// choose blames the group's nodes, and records what equally good choices name instead.
-func (g *group) choose(others alternatives) {
+// choose blames the oldGroup's nodes, and records what equally good choices name instead.
+func (g *oldGroup) choose(others oldAlternatives) {
 	choices, pairs := 1, 0
 	for _, p := range g.vertices {
 		choices, pairs = min(choices*len(p.possible), maxWork+1), pairs+len(p.to)+len(p.from)
@@ -118,7 +118,7 @@ func (g *group) choose(others alternatives) {
 
 // addSwaps finds the ties among nodes that have no intact pair. If every pair of a large mesh is
 // corrupt, any one node could be the innocent one, and the bounded search does not try them all.
-func (g *group) addSwaps(others alternatives) {
+func (g *oldGroup) addSwaps(others oldAlternatives) {
 	const both = sends | receives
 	uncleared := func(p *vertex) bool { return p.intactTo+p.intactFrom == 0 && slices.Contains(p.possible, both) }
 	i := slices.IndexFunc(g.vertices, func(p *vertex) bool { return p.blamed == 0 && uncleared(p) })
@@ -132,13 +132,13 @@ func (g *group) addSwaps(others alternatives) {
 		}
 		p.blamed, spare.blamed = 0, both
 		if p.cost(false).causes == 0 {
-			others.add(p.cause(both), spare.cause(both))
+			others.add(p.oldCause(both), spare.oldCause(both))
 		}
 		p.blamed, spare.blamed = both, 0
 	}
 }
 
-func (g *group) tryAll(undecided []*vertex) {
+func (g *oldGroup) tryAll(undecided []*vertex) {
 	if len(undecided) == 0 {
 		g.consider()
 		return
@@ -151,7 +151,7 @@ func (g *group) tryAll(undecided []*vertex) {
 
 // improve is a local search. It starts every node that allows it in one role, and then gives each node
 // in turn its best role until none changes.
-func (g *group) improve(start role, turns iter.Seq2[int, *vertex]) {
+func (g *oldGroup) improve(start role, turns iter.Seq2[int, *vertex]) {
 	for _, p := range g.vertices {
 		p.blamed = 0
 		if slices.Contains(p.possible, start) {
@@ -175,7 +175,7 @@ func (g *group) improve(start role, turns iter.Seq2[int, *vertex]) {
 }
 
 // consider keeps the present choice, unless a better one is known.
-func (g *group) consider() {
+func (g *oldGroup) consider() {
 	var total cost
 	for _, p := range g.vertices {
 		total = total.plus(p.cost(true))
@@ -190,15 +190,15 @@ func (g *group) consider() {
 	}
 }
 
-func (g *group) roles() (roles []role) {
+func (g *oldGroup) roles() (roles []role) {
 	for _, p := range g.vertices {
 		roles = append(roles, p.blamed)
 	}
 	return roles
 }
 
-// compare records an alternative for each corrupt pair that an equally good choice explains by another cause.
-func (g *group) compare(tie []role, others alternatives) {
+// compare records an alternative for each corrupt pair that an equally good choice explains by another oldCause.
+func (g *oldGroup) compare(tie []role, others oldAlternatives) {
 	for i, p := range g.vertices {
 		p.rival = tie[i]
 	}

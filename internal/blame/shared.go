@@ -14,8 +14,8 @@ const (
 	sharedChance = 0.005
 )
 
-// explanation is a hop or a label, and the corrupt pairs that it explains.
-type explanation struct {
+// oldExplanation is a hop or a label, and the corrupt pairs that it explains.
+type oldExplanation struct {
 	event.Shared
 	pairs map[event.Ends]bool
 }
@@ -106,8 +106,8 @@ func (c *sharedSearch) explainedBy(pairs map[event.Ends]bool) (indexes []int) {
 	return indexes
 }
 
-// simpler picks the explanation that covers more pairs, or joins two that cover the same ones.
-func simpler(hop, label explanation) (explanation, bool) {
+// simpler picks the oldExplanation that covers more pairs, or joins two that cover the same ones.
+func simpler(hop, label oldExplanation) (oldExplanation, bool) {
 	same := len(hop.pairs) == len(label.pairs)
 	for pair := range hop.pairs {
 		same = same && label.pairs[pair]
@@ -121,14 +121,14 @@ func simpler(hop, label explanation) (explanation, bool) {
 	return hop, len(hop.pairs) > 0
 }
 
-// unlikely says whether a group holds too many of the corrupt pairs for chance, given how many groups
-// were tried. A group that is exactly the corrupt pairs gets no such correction, as no simpler
-// explanation exists.
-func unlikely(group, total pairCounts, tried int) bool {
-	if group.corrupt == total.corrupt && group.intact == 0 {
+// unlikely says whether a oldGroup holds too many of the corrupt pairs for chance, given how many groups
+// were tried. A oldGroup that is exactly the corrupt pairs gets no such correction, as no simpler
+// oldExplanation exists.
+func unlikely(oldGroup, total pairCounts, tried int) bool {
+	if oldGroup.corrupt == total.corrupt && oldGroup.intact == 0 {
 		tried = 1
 	}
-	return float64(tried)*atLeast(group.corrupt, group.all(), total.corrupt, total.all()) <= sharedChance
+	return float64(tried)*atLeast(oldGroup.corrupt, oldGroup.all(), total.corrupt, total.all()) <= sharedChance
 }
 
 // atLeast is the chance that random draws from all pairs include at least taken corrupt ones (hypergeometric).

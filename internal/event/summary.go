@@ -16,6 +16,8 @@ type Summary struct {
 	Mismatches int64     `json:"mismatches"`
 	Pairs      []Pair    `json:"pairs"`
 	Suspects   []Suspect `json:"suspects"`
+	// Accounts are the likeliest causes, where the evidence settles on none.
+	Accounts []Suspect `json:"accounts,omitempty"`
 	// Discarded counts the Mismatches that a checksum threw away, or would have.
 	Discarded int64      `json:"discarded"`
 	Datagrams *Datagrams `json:"datagrams,omitempty"`
@@ -81,6 +83,12 @@ type Pair struct {
 	BytesVerified int64   `json:"bytes_verified"`
 	Mismatches    int64   `json:"mismatches"`
 	Discarded     int64   `json:"discarded,omitempty"`
+	// Flows counts the connections that carried its data, and DamagedFlows those with a mismatch.
+	Flows        int `json:"flows,omitempty"`
+	DamagedFlows int `json:"damaged_flows,omitempty"`
+	// From and To are when its first test began and its last ended, in milliseconds since 1970.
+	From int64 `json:"from_ms,omitempty"`
+	To   int64 `json:"to_ms,omitempty"`
 	// Direction is set in the events of a single run, where one end dialled.
 	Direction Direction `json:"direction,omitempty"`
 	// Reason says why the pair is incomplete.
@@ -93,29 +101,6 @@ type Ends struct{ Sender, Receiver Node }
 
 // Ends identifies p.
 func (p *Pair) Ends() Ends { return Ends{p.Sender, p.Receiver} }
-
-// SuspectKind says what a suspect stands for.
-type SuspectKind string
-
-// The kinds of suspect.
-const (
-	SuspectPair     SuspectKind = "pair"
-	SuspectSender   SuspectKind = "sender"
-	SuspectReceiver SuspectKind = "receiver"
-	SuspectNode     SuspectKind = "node"
-)
-
-// Suspect is one cause that explains corrupt pairs.
-type Suspect struct {
-	Kind     SuspectKind `json:"kind"`
-	Sender   *Node       `json:"sender,omitempty"`
-	Receiver *Node       `json:"receiver,omitempty"`
-	// Alternatives are other causes that would explain the same pairs equally well, up to a limit.
-	Alternatives []Suspect `json:"alternatives,omitempty"`
-	// Shared is set for a hop or a label. Explained marks the suspects that one of those accounts for.
-	*Shared
-	Explained bool `json:"explained,omitempty"`
-}
 
 // PatternCount is what one payload pattern verified and caught.
 type PatternCount struct {

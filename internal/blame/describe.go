@@ -1,0 +1,159 @@
+package blame
+
+import (
+	"slices"
+
+	"wireproof/internal/event"
+)
+
+// describe words places that cannot be told apart as one suspect: the first, and the others as its alternatives.
+// Hops and links join into one stretch.
+func (m *model) describe(c *cause, places []place) event.Suspect {
+	var all []event.Suspect
+	var stretch []place
+	for _, p := range places {
+		if p.kind == event.SuspectHop || p.kind == event.SuspectLink {
+			stretch = append(stretch, p)
+		}
+	}
+	for _, p := range places {
+		s := event.Suspect{Kind: p.kind}
+		switch {
+		case slices.Contains(stretch, p):
+			if p != stretch[0] {
+				continue
+			}
+			s.Shared = m.stretchOf(stretch)
+		case p.kind == event.SuspectRack:
+			s.Shared = &event.Shared{Rack: &event.Rack{Scope: p.scope.Scope, Nodes: m.nodesWith(p.scope)}}
+			if p.scope.Key == byFirstHop {
+				s.Rack.FirstHop = p.scope.Value
+			}
+		case p.kind == event.SuspectLabel:
+			s.Shared = &event.Shared{Label: &p.scope}
+		case p.kind != event.SuspectUnplaced:
+			s.Sender, s.Receiver = new(m.nodes[p.sender]), new(m.nodes[p.receiver])
+			if p.kind == event.SuspectSender {
+				s.Receiver = nil
+			} else if p.kind == event.SuspectReceiver {
+				s.Sender = nil
+			}
+		}
+		all = append(all, s)
+	}
+	s := all[0]
+	for _, other := range all[1:] {
+		switch {
+		case other.Kind == event.SuspectLabel && s.Shared != nil:
+			// A label only says in the user's words where the place is, and one such is enough.
+			if s.Label == nil {
+				s.Label = other.Label
+			}
+		case len(s.Alternatives) < maxAlternatives:
+			s.Alternatives = append(s.Alternatives, other)
+		}
+	}
+	if s.Shared != nil {
+		m.count(c, s.Shared)
+	}
+	return s
+}
+
+// stretchOf lists the addresses of hops and links in the order of the routes, and finds what lies on either side.
+func (m *model) stretchOf(places []place) *event.Shared {
+	s, in := &event.Shared{}, map[hop]bool{}
+	for _, p := range places {
+		// A hop includes its links, whose far ends are its neighbours.
+		if p.kind == event.SuspectHop || places[0].kind == event.SuspectLink {
+			for _, h := range m.hopsOf(p) {
+				in[h] = true
+			}
+		}
+	}
+	crosses, after, before := m.crossingOf(places[0]), map[hop]bool{}, map[hop]bool{}
+	for _, f := range m.traced {
+		if crosses(f.route) == 0 {
+			continue
+		}
+		hops := slices.Concat([]hop{{}}, f.route.hops, []hop{{}})
+		first, last := slices.IndexFunc(hops, func(h hop) bool { return in[h] }), 0
+		for i, h := range hops {
+			if in[h] {
+				if last = i; h.answered() && !slices.Contains(s.Hops, h.String()) {
+					s.Hops = append(s.Hops, h.String())
+				}
+			}
+		}
+		after[hops[first-1]], before[hops[last+1]] = true, true
+		s.Gaps = s.Gaps || slices.ContainsFunc(hops[first-1:last+2], func(h hop) bool { return h.silentAt > 0 })
+	}
+	s.After, s.Before = soleAddress(after), soleAddress(before)
+	return s
+}
+
+// soleAddress returns the address of a set's one hop.
+func soleAddress(hops map[hop]bool) (address string) {
+	for h := range hops {
+		if len(hops) == 1 {
+			address = h.String()
+		}
+	}
+	return address
+}
+
+// count fills in the pairs and flows that are in a cause.
+func (m *model) count(c *cause, s *event.Shared) {
+	corrupt, traced, intact := map[ends]bool{}, map[ends]bool{}, map[ends]bool{}
+	for i := range m.flows {
+		f := &m.flows[i]
+		switch in := c.holds(f); {
+		case in > 0 && f.damaged():
+			if corrupt[f.ends] = true; f.route != nil {
+				traced[f.ends] = true
+			}
+			s.DamagedFlows += int(in) * int(f.count)
+		case in == 1 && f.bytes > 0:
+			intact[f.ends] = true
+			s.CleanFlows += int(f.count)
+		}
+	}
+	for i := range m.flows {
+		if f := &m.flows[i]; f.damaged() {
+			delete(intact, f.ends)
+		}
+	}
+	s.Corrupt, s.Intact, s.Traced = len(corrupt), len(intact), len(traced)
+}
+
+// suspects lists what was shown, and the corrupt pairs that no node among that explains.
+func (m *model) suspects(shown []Account, causes []*cause) []event.Suspect {
+	nodes, shared, pairs := []event.Suspect{}, []event.Suspect{}, map[ends]event.Suspect{}
+	var ofNodes, ofShared []*cause
+	for i, a := range shown {
+		switch {
+		case isNode(a.Kind):
+			nodes, ofNodes = append(nodes, a.Suspect), append(ofNodes, causes[i])
+		case a.Shared != nil:
+			shared, ofShared = append(shared, a.Suspect), append(ofShared, causes[i])
+		case a.Kind == event.SuspectPair:
+			pairs[causes[i].places[0].ends] = a.Suspect
+		}
+	}
+	suspects, listed := nodes, map[ends]int{}
+	for i := range m.flows {
+		f := &m.flows[i]
+		holds := func(c *cause) bool { return c.holds(f) > 0 }
+		if !f.damaged() || slices.ContainsFunc(ofNodes, holds) {
+			continue
+		}
+		at := remember(listed, f.ends, len(suspects))
+		if at == len(suspects) {
+			pair, isShown := pairs[f.ends]
+			pair.Kind, pair.Sender, pair.Receiver = event.SuspectPair, &m.nodes[f.sender], &m.nodes[f.receiver]
+			pair.Explained = !isShown
+			suspects = append(suspects, pair)
+		}
+		suspects[at].Explained = suspects[at].Explained && slices.ContainsFunc(ofShared, holds)
+	}
+	return append(suspects, shared...)
+}

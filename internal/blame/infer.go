@@ -1,0 +1,204 @@
+package blame
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"wireproof/internal/event"
+)
+
+const (
+	// Certainty is the probability from which a suspect is named.
+	Certainty = 0.995
+	// negligible is the probability under which a cause is not worth a mention.
+	negligible  = 0.001
+	maxAccounts = 8
+)
+
+// Result is what the evidence shows.
+type Result struct {
+	// Suspects has the nodes that are shown to be at fault, then the corrupt pairs that those do not explain, and
+	// then the hops, links, racks and labels that are shown to be. It is never nil.
+	Suspects []event.Suspect
+	// Accounts has the likeliest causes, the best first. With several faults, several are likely at once.
+	Accounts []Account
+	// Sure says that each cause of the best explanation has reached Certainty. That may be a pair, or no place.
+	Sure bool
+}
+
+// Account is one possible cause of the damage.
+type Account struct {
+	event.Suspect
+	// Rate is the mismatches for each byte of its flows.
+	Rate float64
+	// Holds is the chance that a flow is among those, by its nodes and its route if it has one.
+	Holds func(Sample) float64
+}
+
+// Infer weighs the evidence. More samples may be added afterwards, for another call.
+func Infer(e *Evidence) Result {
+	m := modelOf(e)
+	if m == nil {
+		return Result{Suspects: []event.Suspect{}}
+	}
+	explanations := m.explain()
+	if m.findGroup(explanations[0]) {
+		explanations = m.explain()
+	}
+	p := posteriorOf(m, explanations)
+	result, shown := Result{Sure: true}, []Account(nil)
+	var causes []*cause
+	for _, best := range explanations[0].parts {
+		if slices.ContainsFunc(causes, func(c *cause) bool { return p.covers(c, best.cause) && isNode(c.kind()) }) {
+			continue
+		}
+		account := p.account(best.cause)
+		account.Next = p.next(best.cause)
+		if result.Accounts = append(result.Accounts, account); account.Probability >= Certainty {
+			shown, causes = append(shown, account), append(causes, best.cause)
+		} else {
+			result.Sure = false
+		}
+	}
+	for _, c := range p.likely {
+		if len(result.Accounts) < maxAccounts && !p.isListed(c) {
+			result.Accounts = append(result.Accounts, p.account(c))
+		}
+	}
+	slices.SortStableFunc(result.Accounts, func(a, b Account) int { return cmp.Compare(b.Probability, a.Probability) })
+	result.Suspects = m.suspects(shown, causes)
+	return result
+}
+
+// posterior is the probability of each explanation, and of each cause.
+type posterior struct {
+	*model
+	explanations []*explanation
+	chances      []float64
+	of           map[*cause]float64
+	// likely has the causes that are not negligible, the likeliest first.
+	likely []*cause
+	// listed has those that were given as accounts.
+	listed []*cause
+}
+
+func posteriorOf(m *model, explanations []*explanation) *posterior {
+	p := &posterior{model: m, explanations: explanations, of: map[*cause]float64{}}
+	var total float64
+	for _, e := range explanations {
+		total += math.Exp(e.weight - explanations[0].weight)
+	}
+	for i, e := range explanations {
+		p.chances = append(p.chances, math.Exp(e.weight-explanations[0].weight)/total)
+		for _, part := range e.parts {
+			p.of[part.cause] += p.chances[i] * part.seen
+		}
+	}
+	p.likely = slices.DeleteFunc(slices.Clone(m.causes), func(c *cause) bool { return p.of[c] < negligible })
+	slices.SortStableFunc(p.likely, func(a, b *cause) int { return cmp.Compare(p.of[b], p.of[a]) })
+	return p
+}
+
+func (p *posterior) isListed(c *cause) bool {
+	return slices.ContainsFunc(p.listed, func(listed *cause) bool { return p.covers(listed, c) })
+}
+
+// account describes a cause, with the probability of a fault anywhere that naming it covers.
+func (p *posterior) account(c *cause) Account {
+	p.listed = append(p.listed, c)
+	places, covered := slices.Clone(c.places), map[*cause]bool{}
+	for other := range p.of {
+		covered[other] = p.covers(c, other)
+	}
+	for _, other := range p.likely {
+		if other != c && alike(c, other) {
+			places = append(places, other.places...)
+		}
+	}
+	a := Account{Suspect: p.describe(c, places), Rate: c.mismatches / max(leastBytes, c.bytes)}
+	for i, e := range p.explanations {
+		var seen float64
+		for _, part := range e.parts {
+			if covered[part.cause] {
+				seen = max(seen, part.seen)
+			}
+		}
+		a.Probability += p.chances[i] * seen
+	}
+	a.Probability = rounded(a.Probability)
+	m := p.model
+	a.Holds = func(s Sample) float64 { return m.holds(c, s) }
+	return a
+}
+
+// rounded keeps four decimals, and never claims 1.
+func rounded(probability float64) float64 { return min(math.Floor(probability*1e4)/1e4, 0.9999) }
+
+// next returns the likeliest other cause of any of the same damage, or nil if none is close.
+func (p *posterior) next(c *cause) *event.Suspect {
+	for _, other := range p.likely {
+		if p.of[other] < 0.5 && !alike(c, other) && other != c && slices.Clone(c.damaged).take(other.damaged) != nil {
+			next := p.describe(other, other.places)
+			next.Probability = rounded(p.of[other])
+			return &next
+		}
+	}
+	return nil
+}
+
+// holds knows nothing of a node that was never tested, and so counts it only as unplaced.
+func (m *model) holds(c *cause, s Sample) float64 {
+	sender, knownSender := m.numbers[s.Sender]
+	receiver, knownReceiver := m.numbers[s.Receiver]
+	f := &flow{ends: ends{sender, receiver}}
+	if c != m.causes[0] && (!knownSender || !knownReceiver || int(max(sender, receiver)) >= len(m.site)) {
+		return 0
+	}
+	if len(s.Route.Hops) > 0 {
+		f.route = routeOf(s.Route)
+	} else if at, known := m.byPort[flowID{f.ends, s.SourcePort, s.Datagram}]; known {
+		f.route = m.flows[at].route
+	}
+	return c.holds(f)
+}
+
+// alike says that two places hold the same damage and nearly the same traffic, so that they are one suspect.
+func alike(a, b *cause) bool {
+	placed := a.kind() != event.SuspectUnplaced && b.kind() != event.SuspectUnplaced
+	return placed && slices.Equal(a.damaged, b.damaged) && min(a.bytes, b.bytes) > 0.85*max(a.bytes, b.bytes)
+}
+
+// covers says that to name one cause is right if the other is the fault.
+func (m *model) covers(named, fault *cause) bool {
+	if named == fault || alike(named, fault) {
+		return true
+	} else if named == m.causes[0] || fault == m.causes[0] {
+		return false
+	}
+	// Each place that the fault could be must be covered.
+	return !slices.ContainsFunc(fault.places, func(inner place) bool {
+		return (inner.kind == fault.kind() || isNode(inner.kind)) &&
+			!slices.ContainsFunc(named.places, func(outer place) bool { return m.includes(outer, inner) })
+	})
+}
+
+// includes says that one place is part of another. A node is one place in either role, a hop includes its
+// links and a link its ends, and a rack includes its first hop.
+func (m *model) includes(outer, inner place) bool {
+	touches := func(p place, h hop) bool { return slices.Contains(m.hopsOf(p), h) }
+	switch outer.kind {
+	case event.SuspectSender, event.SuspectReceiver, event.SuspectNode:
+		return isNode(inner.kind) && inner.sender == outer.sender
+	case event.SuspectHop:
+		return inner.kind == event.SuspectLink && (touches(outer, inner.hop) || touches(outer, inner.next)) ||
+			inner.kind == event.SuspectHop && !inner.router && touches(outer, inner.hop) &&
+				(inner.next == hop{} || touches(outer, inner.next))
+	case event.SuspectLink:
+		return inner.kind == event.SuspectHop && !inner.router && inner.next == hop{} && touches(outer, inner.hop)
+	case event.SuspectRack:
+		return inner.scope.Key == outer.scope.Key && inner.scope.Value == outer.scope.Value ||
+			!inner.router && inner.hop.answered() && inner.hop.String() == outer.scope.Value
+	}
+	return false
+}
