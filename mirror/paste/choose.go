@@ -79,8 +79,8 @@ func (s *source) halves(readings ...notation.Reading) (all []half) {
 
 // isLike says that the content itself resembles what the other source spells.
 func (s *source) isLike(other *source) bool {
-	return slices.ContainsFunc(other.readings, func(r notation.Reading) bool {
-		return resemblance(r.Data(), s.content) >= resembles
+	return slices.ContainsFunc(other.halves(other.readings...), func(h half) bool {
+		return !h.isUnlikely() && resemblance(h.Data(), s.content) >= resembles
 	})
 }
 
@@ -91,8 +91,10 @@ func (s *source) likely(other *source) ([]half, error) {
 	switch {
 	case s.isDump():
 		return s.halves(notation.Likely(s.readings)...), nil
-	case errors.Is(s.failure, notation.ErrTooLarge) || len(s.content) > notation.MaxHalf:
-		return nil, fmt.Errorf("%s: %w", s.label, cmp.Or(s.tooLarge(), notation.ErrTooLarge))
+	case errors.Is(s.failure, notation.ErrTooLarge):
+		return nil, fmt.Errorf("%s: %w", s.label, s.failure)
+	case len(s.content) > notation.MaxHalf:
+		return nil, fmt.Errorf("%s: %w", s.label, notation.ErrTooLarge)
 	case s.Named == notation.Binary || s.isLike(other) || bytes.Equal(s.content, other.content) && s.Named == "":
 		return itself, nil
 	case s.Named != "" && errors.Is(s.failure, notation.ErrNoBytes):
@@ -105,21 +107,20 @@ func (s *source) likely(other *source) ([]half, error) {
 		err := fmt.Errorf("%s: %w, and %s is a dump of bytes", s.label, ErrEmpty, other.label)
 		return nil, hint.With(err, "if no bytes arrived, name both formats with --from")
 	}
-	sameText, began := resemblance(s.text, other.text) >= resembles, !errors.Is(s.failure, notation.ErrNoBytes)
-	if len(s.readings) > 0 || !notation.LooksLikeDump(s.text) && (!other.isDump() || !sameText && !began) &&
-		(!began || sameText || other.isText() && utf8.Valid(other.text[:min(len(other.text), 256)])) {
+	if len(s.readings) > 0 || !s.isDamagedDump(other) {
 		return itself, nil
 	}
 	return nil, hint.With(fmt.Errorf("%s: %w", s.label, s.failure),
 		"correct it or name its form with --from; --from binary compares the files byte by byte")
 }
 
-// tooLarge returns the failure if it is that, since it then names a line.
-func (s *source) tooLarge() error {
-	if errors.Is(s.failure, notation.ErrTooLarge) {
-		return s.failure
-	}
-	return nil
+// isDamagedDump tells a dump that cannot be read from ordinary text, by its looks or by the other half.
+func (s *source) isDamagedDump(other *source) bool {
+	sameText := resemblance(s.text, other.text) >= resembles
+	beginsAsDump := !errors.Is(s.failure, notation.ErrNoBytes)
+	otherIsData := !other.isText() || !utf8.Valid(other.text[:min(len(other.text), 256)])
+	return notation.LooksLikeDump(s.text) || other.isDump() && (sameText || beginsAsDump) ||
+		beginsAsDump && otherIsData && !sameText
 }
 
 // possible returns every reading.
@@ -141,31 +142,53 @@ func choose(sources [2]*source) (halves [2]half, err error) {
 	}
 	// Two texts in one notation resemble each other however they are read.
 	alike := slices.EqualFunc(likely[0], likely[1], func(x, y half) bool { return x.Format == y.Format })
-	pairs := ranked(likely, func(p [2]half) bool { return !alike || p[0].Format == p[1].Format })
-	best := pairs[0]
-	if likeness(best) < resembles {
-		across := ranked([2][]half{sources[0].possible(), sources[1].possible()}, func(p [2]half) bool {
-			bothUnlikely := p[0].isUnlikely() && p[1].isUnlikely()
-			return p[0].Format != p[1].Format && !bothUnlikely && (len(p[0].Data()) >= 4 || p[0].Equal(p[1].Reading))
-		})
-		if len(across) > 0 && likeness(across[0]) >= likeness(best)+2*clearLead {
-			return across[0], nil
-		}
+	rivals := ranked(likely, func(p [2]half) bool { return !alike || !isMixed(p) })
+	best := rivals[0]
+	if better, ok := unlikelyPair(sources, best); ok {
+		return better, nil
 	}
-	rivals := slices.DeleteFunc(pairs, func(p [2]half) bool { return !alike && likeness(p)+clearLead <= likeness(best) })
-	isMixed := func(p [2]half) bool { return p[0].Format != p[1].Format }
-	if !slices.ContainsFunc(rivals, func(p [2]half) bool { return !p[0].Equal(p[1].Reading) }) {
-		rivals = rivals[:1]
-	} else if same := slices.DeleteFunc(slices.Clone(rivals), isMixed); len(same) > 0 {
-		rivals = same
-	}
-	if len(rivals) > 1 {
+	rivals = prefer(rivals, func(p [2]half) bool { return alike || likeness(p)+clearLead > likeness(best) })
+	rivals = prefer(rivals, func(p [2]half) bool { return !isMixed(p) })
+	rivals = prefer(rivals, func(p [2]half) bool {
+		was, is := len(p[0].Data()), len(p[1].Data())
+		return 3*min(was, is) > 2*max(was, is)
+	})
+	if len(rivals) > 1 && slices.ContainsFunc(rivals, func(p [2]half) bool { return !p[0].Equal(p[1].Reading) }) {
 		return halves, ambiguous(rivals[0], rivals[1])
 	}
-	if halves = rivals[0]; hasFlippedCase(halves) {
-		halves[0].Reading, halves[1].Reading = notation.AsBytes(sources[0].content), notation.AsBytes(sources[1].content)
+	halves = rivals[0]
+	if hasFlippedCase(halves) {
+		for i, s := range sources {
+			halves[i].Reading = notation.AsBytes(s.content)
+		}
 	}
 	return halves, nil
+}
+
+// unlikelyPair looks among all readings for a far better pair, as when one text is a dump of the other.
+func unlikelyPair(sources [2]*source, best [2]half) (better [2]half, ok bool) {
+	if likeness(best) >= resembles {
+		return better, false
+	}
+	pairs := ranked([2][]half{sources[0].possible(), sources[1].possible()}, func(p [2]half) bool {
+		telling := isMixed(p) || isMixed(best) && p[0].Format != notation.Binary
+		return telling && (!p[0].isUnlikely() || !p[1].isUnlikely()) &&
+			(len(p[0].Data()) >= 4 || p[0].Equal(p[1].Reading))
+	})
+	if len(pairs) == 0 {
+		return better, false
+	}
+	return pairs[0], likeness(pairs[0]) >= likeness(best)+2*clearLead
+}
+
+func isMixed(p [2]half) bool { return p[0].Format != p[1].Format }
+
+// prefer returns the pairs that pass a test, or all if none does.
+func prefer(pairs [][2]half, test func([2]half) bool) [][2]half {
+	if kept := slices.DeleteFunc(slices.Clone(pairs), func(p [2]half) bool { return !test(p) }); len(kept) > 0 {
+		return kept
+	}
+	return pairs
 }
 
 // ranked returns the pairs that pass a test, the most alike first.

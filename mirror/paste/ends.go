@@ -21,7 +21,8 @@ func pairOf(halves [2]half) (*Pair, error) {
 	case len(was.Pieces) > 1 || len(is.Pieces) > 1 || matchAtOffsets(was.Pieces[0], is.Pieces[0]):
 		o := overlapOf(was.Pieces, is.Pieces)
 		if len(o.Original) == 0 || len(o.Changed) == 0 {
-			return nil, hint.With(errors.New("the excerpts have no offset in common"), "dump the same part of both halves")
+			err := errors.New("the excerpts have no offset in common")
+			return nil, hint.With(err, "dump the same part of both halves")
 		}
 		p.Halves = o.Halves
 		p.Notes = []string{"The inputs show different parts, so only the offsets that both hold are compared."}
@@ -45,10 +46,11 @@ func pairOf(halves [2]half) (*Pair, error) {
 	p.markEnds(halves)
 	if was.Format != notation.Binary && is.Format != notation.Binary && was.Equal(is.Reading) &&
 		!was.Labelled && !bytes.Equal(was.content, is.content) {
-		p.Notes = append(p.Notes, "The files differ as text, but spell the same bytes. --from binary compares the text.")
+		p.Notes = append(p.Notes,
+			"The files differ as text, but spell the same bytes. --from binary compares the text.")
 		if was.Named == "" && was.Around.Differs(is.Around) {
-			p.Doubt = fmt.Sprintf("the bytes agree, but the text around them differs; --from %s compares only the bytes, "+
-				"and --from binary the whole files", was.Format)
+			p.Doubt = fmt.Sprintf("the bytes agree, but the text around them differs; "+
+				"--from %s compares only the bytes, and --from binary the whole files", was.Format)
 		}
 	}
 	return p, nil
@@ -65,7 +67,8 @@ func (p *Pair) markEnds(halves [2]half) {
 	for i, data := range []*[]byte{&p.Original, &p.Changed} {
 		h, other := halves[i], halves[1-i].Data()
 		// An end that is like the other half's is no cut. But people often paste only the first rows of a dump.
-		if h.End == notation.Marked || h.End == notation.Open && endAlike && (!h.HasOffsets || h.Format == notation.XXD) {
+		oftenExcerpt := h.HasOffsets && h.Format != notation.XXD
+		if h.End == notation.Marked || h.End == notation.Open && endAlike && !oftenExcerpt {
 			continue
 		}
 		if n := len(*data); h.LastUnsure && n > 0 && n <= sizes[1-i] && !bytes.HasSuffix(other, (*data)[n-1:]) &&

@@ -41,7 +41,8 @@ func TestACutPasteIsNeverDamagedOrIntact(t *testing.T) {
 			if notation.IsHex([]byte(text[strings.LastIndex(text[:cut], "\n")+1:cut])) && text[cut] == ' ' {
 				continue // it ends in an offset, and so is a whole dump of fewer bytes
 			}
-			if verdict, says := verdictOn(text[:cut], string(data)); verdict == event.Intact || verdict == event.Corrupt {
+			verdict, says := verdictOn(text[:cut], string(data))
+			if verdict == event.Intact || verdict == event.Corrupt {
 				t.Errorf("%s, cut after %q: %s, %s", name, text[cut-20:cut], verdict, says)
 			}
 		}
@@ -52,7 +53,7 @@ func TestACutPasteIsNeverDamagedOrIntact(t *testing.T) {
 func TestAnyBytesAreReadRightOrRefused(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
-	alphabets := []string{string(noise(256)), "\x00\x00\x00\x00\x01\xff", "0123456789", "ab cd|.<> ", "The quick fox.\n"}
+	alphabets := []string{string(noise(256)), "\x00\x00\x00\x00\x01\xff", "0123456789", "ab cd|.<> ", "The fox.\n"}
 	refused, tried := 0, 0
 	for _, alphabet := range alphabets {
 		data := make([]byte, 24+random.IntN(80))
@@ -104,7 +105,8 @@ func TestNumbersBesideTheBytesAreNotData(t *testing.T) {
 func TestAListWrappedAnywhereKeepsItsBytes(t *testing.T) {
 	t.Parallel()
 	data := noise(90)
-	for _, name := range []string{"Rust hex", "Java", "Go %v", "Go %#v", "Node", "C string", "one 0x number", "base64"} {
+	names := []string{"Rust hex", "Java", "Go %v", "Go %#v", "Node", "C string", "one 0x number", "base64"}
+	for _, name := range names {
 		for width := 60; width < 140; width += 3 {
 			verdict, says := verdictOn(wrapped(forms()[name](data), width), string(data))
 			if verdict != event.Intact && !strings.Contains(says, "wrapped inside a number") {
@@ -120,6 +122,9 @@ func TestOpenEnds(t *testing.T) {
 		return fmt.Sprintf("// %s\nunsigned char %s[] = {\n%s};\nunsigned int %[2]s_len = 40;\n",
 			comment, name, joined("", ", ", "", verb("0x%02x"))(data[:40]))
 	}
+	const node = "<Buffer cd 07 9a ff 31 0b e2 5c 11 ... 9 more bytes>"
+	const list, bytes = "205 7 154 255 9 1 200 7 154 255 91 140", "\xcd\a\x9a\xff\t\x01\xc8\a\x9a\xff[\x8c"
+	const field = `,"data":[205, 7, 154, 255, 9, 1, 200]}`
 	xxd, plain := allForms()["xxd"], allForms()["xxd -p"]
 	for name, c := range map[string]struct {
 		original, changed string
@@ -136,17 +141,15 @@ func TestOpenEnds(t *testing.T) {
 		"a stated length":           {"cd 07 9a ff 31 (5 bytes)", "cd 07 9a ff (4 bytes)", event.Corrupt},
 		"no stated length":          {"cd 07 9a ff 31", "cd 07 9a ff", event.Incomplete},
 		"more is stated":            {"len=512 cd 07 9a ff", "len=40 cd 07 9a ff", event.Incomplete},
-		"Node leaves out the rest":  {"<Buffer cd 07 9a ff 31 0b e2 5c 11 ... 9 more bytes>", "<Buffer cd 07 9a ff 31 0b e2 5c 11 ... 9 more bytes>", event.Incomplete},
-		"a list cut in a number":    {"205 7 154 255 9 1 200 7 154 255 91 14", "\xcd\a\x9a\xff\t\x01\xc8\a\x9a\xff[\x8c", event.Incomplete},
+		"Node leaves out the rest":  {node, node, event.Incomplete},
+		"a list cut in a number":    {list[:len(list)-1], bytes, event.Incomplete},
 		"a string's last space":     {`\x01\xfe\x02a ` + "\n", "\x01\xfe\x02a ", event.Incomplete},
 		"gdb hides a NUL":           {`$1 = "\001\376\002a"`, "\x01\xfe\x02a\x00", event.Incomplete},
 		"gdb hides nothing else":    {`$1 = "\001\376\002a"`, "\x01\xfe\x03a\x00", event.Corrupt},
-		"a flip outside the array":  {header("a", "Made for the test"), header("a", "Made for the tdst"), event.Incomplete},
-		"arrays of different names": {header("a", "Made for the test"), header("b", "Made for the test"), event.Intact},
-		"another field": {
-			`{"id":7,"data":[205, 7, 154, 255, 9, 1, 200]}`, `{"id":8,"data":[205, 7, 154, 255, 9, 1, 200]}`, event.Incomplete,
-		},
-		"two labels": {"sent: cd 07 9a ff", "received: cd 07 9a ff", event.Intact},
+		"a flip outside the array":  {header("a", "A test"), header("a", "A tdst"), event.Incomplete},
+		"arrays of different names": {header("a", "A test"), header("b", "A test"), event.Intact},
+		"another field":             {`{"id":7` + field, `{"id":8` + field, event.Incomplete},
+		"two labels":                {"sent: cd 07 9a ff", "received: cd 07 9a ff", event.Intact},
 	} {
 		if got, says := verdictOn(c.original, c.changed); got != c.want {
 			t.Errorf("%s: %s, %s", name, got, says)

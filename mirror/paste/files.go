@@ -116,7 +116,9 @@ func readTwo(files [2]File, contents [2][]byte, handler Handler) error {
 		}
 	}
 	if both[0] != "" {
-		scan := func(i int) error { return Scan(bytes.NewReader(contents[i]), files[i].Label, files[i].Format, handler) }
+		scan := func(i int) error {
+			return Scan(bytes.NewReader(contents[i]), files[i].Label, files[i].Format, handler)
+		}
 		return errors.Join(scan(0), scan(1))
 	}
 	halves, err := choose(sources)

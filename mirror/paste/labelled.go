@@ -152,7 +152,8 @@ func labelledPair(first, second labelled) (*Pair, error) {
 		if len(v.readings) == 0 {
 			return nil, notation.Errorf(v.line, "%s, counting from there: %w", v.source.label, v.failure)
 		}
-		if v.readings[0].Format == notation.String && len(v.readings[0].Data()) < 256 && abridged().Match(firstLine(v.text)) {
+		r := v.readings[0]
+		if r.Format == notation.String && len(r.Data()) < 256 && abridged().Match(firstLine(v.text)) {
 			err := notation.Errorf(v.line, "the test left out some of the bytes")
 			return nil, hint.With(err, "print both values whole; pytest does with -vv")
 		}

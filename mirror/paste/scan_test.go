@@ -67,7 +67,8 @@ func TestInputsThatHoldBothHalves(t *testing.T) {
 		"dump":           dump(original, changed),
 	} {
 		for mangling, mangle := range pastes() {
-			if name == "dump" && mangling == "upper case" || name == "wrapped" && (mangling == "log" || mangling == "quoted") {
+			if name == "dump" && mangling == "upper case" ||
+				name == "wrapped" && (mangling == "log" || mangling == "quoted") {
 				continue
 			}
 			c, err := scan(mangle(text))

@@ -83,7 +83,8 @@ func readSideBySide(text []byte, _ Format) ([]found, error) {
 	}
 	if s.differing > 1 && len(s.Original)%s.width == 0 || s.repeats && !s.folded {
 		s.OriginalOpen, s.ChangedOpen = true, true
-		s.Notes = append(s.Notes, "The paste ends inside the damage, so there may be more, and a loss may be part of a move.")
+		s.Notes = append(s.Notes,
+			"The paste ends inside the damage, so there may be more, and a loss may be part of a move.")
 		s.Doubt = "the sides differ only where the paste stops; the rest of it would decide"
 	}
 	return []found{{&s.Pair, first}}, nil

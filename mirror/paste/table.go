@@ -55,7 +55,8 @@ func parseHexTable(line []byte) (d difference, ok bool) {
 		return d, false
 	}
 	number := func(word []byte) (int64, bool) {
-		return notation.ParseDigits(bytes.TrimSuffix(bytes.TrimPrefix(bytes.ToLower(word), []byte("0x")), []byte(":")), 16)
+		word = bytes.TrimPrefix(bytes.ToLower(word), []byte("0x"))
+		return notation.ParseDigits(bytes.TrimSuffix(word, []byte(":")), 16)
 	}
 	offset, okOffset := number(words[0])
 	was, okWas := number(words[1])
@@ -76,7 +77,8 @@ func readTable(text []byte, _ Format) ([]found, error) {
 		return isCmp || isHex
 	})
 	if !ok && message != nil {
-		return nil, fmt.Errorf("it shows no byte, only that one file is the start of the other: %s", bytes.TrimSpace(message[0]))
+		return nil, fmt.Errorf("it shows no byte, only that one file is the start of the other: %s",
+			bytes.TrimSpace(message[0]))
 	}
 	if !ok {
 		return nil, nil

@@ -55,7 +55,8 @@ func (c cell) fit(text []byte, named Format) (cell, bool) {
 	if c.size == 0 {
 		c.size = HexRun(text[len(c.mark):]) / 2
 		c.digits = 2 * c.size
-		if c.size == 0 || c.size == 1 && named != Hex || c.format == WordsLE && !slices.Contains([]int{2, 4, 8}, c.size) {
+		isWord := c.size == 2 || c.size == 4 || c.size == 8
+		if c.size == 0 || c.size == 1 && named != Hex || c.format == WordsLE && !isWord {
 			return c, false
 		}
 	}

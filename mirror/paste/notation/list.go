@@ -3,7 +3,6 @@ package notation
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,8 @@ type list struct {
 	separator byte
 	// width is the number of bytes in the first line, and last that in the latest.
 	width, last int
+	// even says that all lines but the last must be of one width. Without brackets, nothing else shows lost digits.
+	even bool
 	// extended says that a byte was printed as ffffffNN.
 	extended bool
 }
@@ -26,48 +27,30 @@ type list struct {
 func (c cell) readList(p *place) (v value, err error) {
 	anySize := c.size == 0
 	c, ok := c.fit(p.Text, p.Named)
-	if !ok || isNumbered(p) {
+	if !ok {
 		return v, nil
 	}
 	if p.Named == Hex && anySize { // the user vouches for groups of any length
 		c.digits = MaxHalf
 	}
-	l, first := list{cell: c}, p.Text
+	l := list{cell: c}
 	rest, more := l.line(p.Text)
-	if len(l.data) == 0 {
+	if len(l.data) == 0 || isNumbered(p) {
 		return v, nil
 	}
+	first := bytes.TrimSpace(p.Text[:len(p.Text)-len(rest)])
 	l.width, l.last, p.Text = len(l.data), len(l.data), rest
-	first = bytes.TrimSpace(first[:len(first)-len(rest)])
-	// Without brackets or commas, only the length of its lines shows that hex has lost some digits.
-	even := c.isGroup() && p.opener == 0 && p.Named == "" && len(Strip(p.lead, p.Prefix)) == 0
-	for next := p.Lines; more && next.Next(); p.Lines = next {
-		before := len(l.data)
-		if before == 4*l.width { // it is likely to fill the text
-			l.data = slices.Grow(l.data, min(len(next.Rest)/len(next.Raw)*l.width+2*l.width, MaxHalf))
-		}
-		l.separator = cmp.Or(l.separator, ' ')
-		next.Text, more = l.line(next.Text)
-		size := len(l.data) - before
-		endsTitle := before == c.size && size > before && len(p.lead) > 0 && p.opener == 0
-		if size == 0 || endsTitle || len(next.Text) > 0 && p.opener == 0 && !IsOmission(next.Text) && !hasPrefix(next.Text, "(") {
-			l.data = l.data[:before]
-			break
-		}
-		if even && l.separator <= ' ' && (l.last < l.width || size > l.width) {
-			err = hint.With(p.Errorf("the line has %d bytes, and the next has %d", l.last, size),
-				"if that is as it should be, add --from hex")
-			p.Lines = next
-			break
-		}
-		l.last = size
+	l.even = c.isGroup() && p.opener == 0 && p.Named == "" && len(Strip(p.lead, p.Prefix)) == 0
+	if more {
+		err = l.laterLines(p)
 	}
 	last := l.data[len(l.data)-1]
-	v = value{format: c.format, data: l.data, end: Open, unsure: c.mayBeCut(last) || l.extended && last == 0xff, weak: l.isWeak(p, first)}
-	if c.size > 1 && c.mark == "0x" && len(l.data) > c.size && c.format == Hex {
+	v = value{format: c.format, data: l.data, end: Open, weak: l.isWeak(p, first)}
+	v.unsure = c.mayBeCut(last) || l.extended && last == 0xff
+	if c.format == Hex && c.mark == "0x" && c.size > 1 && len(l.data) > c.size {
 		v.format = WordsBE
 	}
-	if even && l.last < l.width && p.Ended() && len(p.Text) == 0 {
+	if l.even && l.last < l.width && p.Ended() && len(p.Text) == 0 {
 		v.end = Marked
 	}
 	if c.format == Hex && c.mark == "" && c.size >= 4 && p.Named == "" && looksLikeBits(l.data) {
@@ -75,6 +58,32 @@ func (c cell) readList(p *place) (v value, err error) {
 		err = hint.With(p.Errorf("its digits are all 0 and 1, so they may be bits"), "if they are hex, add --from hex")
 	}
 	return v, err
+}
+
+// laterLines takes the lines that go on as the first did.
+func (l *list) laterLines(p *place) error {
+	l.separator = cmp.Or(l.separator, ' ')
+	for next, more := p.Lines, true; more && next.Next(); p.Lines = next {
+		before := len(l.data)
+		if before == 4*l.width { // it is likely to fill the text
+			l.data = slices.Grow(l.data, min(len(next.Rest)/len(next.Raw)*l.width+2*l.width, MaxHalf))
+		}
+		next.Text, more = l.line(next.Text)
+		size := len(l.data) - before
+		firstWasTitle := before == l.cell.size && size > before && len(p.lead) > 0
+		isOtherText := len(next.Text) > 0 && !IsOmission(next.Text) && !hasPrefix(next.Text, "(")
+		if size == 0 || p.opener == 0 && (firstWasTitle || isOtherText) {
+			l.data = l.data[:before]
+			break
+		}
+		if l.even && l.separator == ' ' && (l.last < l.width || size > l.width) {
+			err := p.Errorf("the line has %d bytes, and the next has %d", l.last, size)
+			p.Lines = next
+			return hint.With(err, "if that is as it should be, add --from hex")
+		}
+		l.last = size
+	}
+	return nil
 }
 
 // line appends the values of one line. More says that the list may go on in the next.
@@ -95,7 +104,7 @@ func (l *list) line(text []byte) (rest []byte, more bool) {
 			text = SkipSpace(rest[1:])
 			continue
 		}
-		rest = l.repeat(rest)
+		l.data, rest = cutRepeats(l.data, rest, l.cell.size)
 		text = SkipSpace(rest)
 		switch {
 		case len(text) == 0 || string(text) == "+": // Trino marks a value that goes on
@@ -127,11 +136,6 @@ func (l *list) cutDecorated(text []byte) (more, rest []byte) {
 		}
 	}
 	return l.data, text
-}
-
-func (l *list) repeat(text []byte) (rest []byte) {
-	l.data, rest = cutRepeats(l.data, text, l.cell.size)
-	return rest
 }
 
 var repeats = Pattern(`^ <repeats (\d{1,8}) times>`)
@@ -187,17 +191,18 @@ func (l *list) isWeak(p *place, first []byte) bool {
 		return len(l.data) == c.size
 	case c.mark != "":
 		return len(l.data) < 3 && !bracketed
-	case c.format == Decimal && twoDigits && (!bracketed || hasPrefix(p.lead[max(0, len(p.lead)-7):], "buffer")),
-		c.format == Hex && c.digits == 0 && !hasLetter && (len(l.data) >= 16 || l.separator != ','),
-		c.format == Hex && c.size > 1 && !hasLetter && l.separator > ' ',
-		c.format == Octal && bracketed,
-		isHash(first) && l.last == l.width && !p.Labelled && p.opener == 0 && (len(p.lead) > 0 || len(p.Text) > 0 ||
-			p.Number > len(l.data)/l.width && len(l.data) == l.width):
-		return true
+	case c.format == Decimal && twoDigits && (!bracketed || hasPrefix(p.lead[max(0, len(p.lead)-7):], "buffer")):
+		return true // it is hex
+	case c.format == Hex && !hasLetter && c.digits == 0 && (len(l.data) >= 16 || l.separator != ','),
+		c.format == Hex && !hasLetter && c.size > 1 && l.separator > ' ', c.format == Octal && bracketed:
+		return true // it is decimal
+	case isHash(first) && l.last == l.width && !p.Labelled && p.opener == 0:
+		return len(p.lead) > 0 || len(p.Text) > 0 || p.Number > 1 && len(l.data) == l.width
 	case bracketed:
 		return len(l.data) < 2
 	}
-	return len(first) < 32 && (len(l.data) < 3 || !hasLetter || !hasDigit)
+	zeroPadded := c == hexByte && l.width >= 4 && l.separator == ' ' && slices.Min(sample) < 0x10
+	return len(first) < 32 && !zeroPadded && (len(l.data) < 3 || !hasLetter || !hasDigit)
 }
 
 // looksLikeBits says that hex had only the digits 0 and 1, and not as zeros with a few flipped bits have them.
@@ -218,73 +223,4 @@ func readNothing(p *place) (value, error) {
 		return value{format: Decimal, quoted: true, weak: true}, nil
 	}
 	return value{}, nil
-}
-
-func isBase64(c byte) bool { return isAlphanumeric(c) || c == '+' || c == '/' || c == '-' || c == '_' }
-
-var base64Run = func() (is [256]bool) {
-	for c := range is {
-		is[c] = isBase64(byte(c)) || c == '='
-	}
-	return is
-}()
-
-// readBase64 reads either alphabet, on one line or in lines of one width.
-func readBase64(p *place) (v value, err error) {
-	cut := func(text []byte) (word, rest []byte) {
-		n := 0
-		for n < len(text) && base64Run[text[n]] {
-			n++
-		}
-		return text[:n], text[n:]
-	}
-	named := p.Named == Base64
-	first, _ := cut(p.Text[:min(len(p.Text), maxLead)])
-	v.weak = len(first) < 16 || IsHex(first) || !looksEncoded(first)
-	standsAlone := (len(p.lead) == 0 || p.opener == '"' || p.opener == '\'') && len(first)%4 == 0 && !IsHex(first)
-	inWord := len(p.lead) > 0 && isBase64(p.lead[len(p.lead)-1])
-	if len(first) < 2 || inWord || !named && (p.Named != "" || v.weak && !standsAlone) {
-		return value{}, nil
-	}
-	text, rest := cut(p.Text)
-	width, last := len(text), len(text)
-	text, p.Text = slices.Clip(text), rest
-	for next := p.Lines; len(p.Text) == 0 && (last == width && width >= 32 || named) && next.Next(); p.Lines = next {
-		word, rest := cut(next.Text)
-		if len(word) == 0 || len(rest) > 0 && p.opener == 0 || len(word) < 12 && plainWord().Match(word) && !named {
-			break
-		}
-		if len(text) == width {
-			text = slices.Grow(text, len(word)+len(next.Rest))
-		}
-		text, last, next.Text = append(text, word...), len(word), rest
-	}
-	encoding, padded := base64.StdEncoding, text[len(text)-1] == '='
-	if bytes.IndexByte(text, '-') >= 0 || bytes.IndexByte(text, '_') >= 0 {
-		encoding = base64.URLEncoding
-	}
-	if !padded {
-		encoding = encoding.WithPadding(base64.NoPadding)
-	}
-	v.format, v.end = Base64, Open
-	if padded || last < width && p.Ended() {
-		v.end = Marked
-	}
-	if v.data, err = encoding.Strict().AppendDecode(nil, text); err != nil {
-		return v, p.Errorf("the base64 has lost or gained a character")
-	}
-	return v, nil
-}
-
-// looksEncoded tells base64 from a path or a name, which have few capitals, and from base32, which has only those.
-func looksEncoded(word []byte) bool {
-	var upper, lower int
-	for _, c := range word {
-		if 'A' <= c && c <= 'Z' {
-			upper++
-		} else if 'a' <= c && c <= 'z' {
-			lower++
-		}
-	}
-	return lower > 0 && 5*upper >= len(word) || 2*bytes.Count(word, []byte("A")) > len(word)
 }

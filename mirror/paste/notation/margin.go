@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"wireproof/internal/hint"
 )
@@ -21,21 +22,32 @@ var (
 		`(?:PS .*>|\(gdb\)|\(lldb\)|\[.*\][$#]|(?:\(\S+\) )?\S*[$#%❯]|\S+@\S+ \S+ [$#%])(?: |$)|[-+=|> ]+$)`)
 	ruler = Pattern(`(?i)(?:^|[\s|])0?0 +0?1 +0?2 +0?3 +0?4 +0?5 +0?6 +0?7 +0?8 +0?9 +0?a +0?b +0?c +0?d +0?e +0?f\b`)
 	// stamp is a date, a time or a stated length: numbers that are never bytes.
-	stamp = Pattern(`(?i)\d{4}[-/]\d\d[-/]\d\d(?:T[\d:.]+)?|(?:^|[\s\[="])(?:\d\d[- ])*\d\d?:\d\d:\d\d?(?:[.,]\d+)?(?:[\s\]"Z+-]|$)|` +
-		statedLength)
+	stamp = Pattern(`(?i)\d{4}[-/]\d\d[-/]\d\d(?:T[\d:.]+)?|` +
+		`(?:^|[\s\[="])(?:\d\d[- ])*\d\d?:\d\d:\d\d?(?:[.,]\d+)?(?:[\s\]"Z+-]|$)|` + statedLength)
+	stated = Pattern(`(?i)` + statedLength)
+	// logLine begins with a time.
 	logLine = Pattern(`^[\[> ]*(?:(?:time="?|\w{3} +\d+ |[IWE]\d{4} )?(?:[\d/-]{5,10}[ T])?\d\d:\d\d:\d|\d+\.\d{6}\])`)
-	stated  = Pattern(`(?i)` + statedLength)
 
-	// manyBytes is a run of bytes in any notation, and fewBytes one that is short enough for ordinary text to have.
-	manyBytes = Pattern(`(?im)(?:\b(?:0x[0-9a-f]{1,2}|[0-9a-f]{2})\b[ \t,.:;|#<>\[\]-]{1,4}){7,}|` +
-		`(?:(?:\\x|%)[0-9a-f]{2}[^\\%\s]*|\\[0-3][0-7]{2}[^\\\s]*){4,}|(?:\b(?:0x)?(?:[0-9a-f]{4}){1,2} ){4,}|` +
-		`[\[{<]\s*(?:(?:-?\d{1,3}|\.\.\.)[\s,]+){16,}|^(?:\d{1,3}\.){32,}\d*\r?$|^\s*000\w{3}0(?: +\S{1,3}){3,}\r?$`)
-	fewBytes = Pattern(`(?i)(?:^|[\s\[{(<])(?:(?:0x[0-9a-f]+|[0-9a-f]{2}|-?\d{1,3})(?:, ?| +)){3}(?:0x|[0-9a-f]{2}\b|-?\d)|` +
-		`\\x[0-9a-f]{2}|^[0-9a-f]{12}\S*$|^0\d{5,7} \S+ \S+ \S+`)
-	valuesInLead = Pattern(`(?i)(?:^|\s)(?:0x)?[0-9a-f]{2}[ ,:-]+(?:0x)?[0-9a-f]{2}(?:[ ,:-]|$)|^(?:0x..|[a-f]\d|\d[a-f]|00[0-9a-f]{4,6}:?)[ ,]`)
+	// manyBytes is a run of bytes in any notation.
+	manyBytes = anyOf(`(?:\b(?:0x[0-9a-f]{1,2}|[0-9a-f]{2})\b[ \t,.:;|#<>\[\]-]{1,4}){7,}`, // hex bytes
+		`(?:\b(?:0x)?(?:[0-9a-f]{4}){1,2} ){4,}`,                        // hex words
+		`(?:(?:\\x|%)[0-9a-f]{2}[^\\%\s]*|\\[0-3][0-7]{2}[^\\\s]*){4,}`, // escapes
+		`[\[{<]\s*(?:(?:-?\d{1,3}|\.\.\.)[\s,]+){16,}`,                  // a decimal list
+		`^(?:\d{1,3}\.){32,}\d*\r?$`,                                    // the same with dots
+		`^\s*000\w{3}0(?: +\S{1,3}){3,}\r?$`)                            // a row of od
+	// fewBytes is one that is short enough for ordinary text to have.
+	fewBytes = anyOf(`(?:^|[\s\[{(<])(?:(?:0x[0-9a-f]+|[0-9a-f]{2}|-?\d{1,3})(?:, ?| +)){3}(?:0x|[0-9a-f]{2}\b|-?\d)`,
+		`\\x[0-9a-f]{2}`, `^[0-9a-f]{12}\S*$`, `^0\d{5,7} \S+ \S+ \S+`)
+	// valuesInLead is two bytes in a row, or a byte or an offset that begins a line.
+	valuesInLead = anyOf(`(?:^|\s)(?:0x)?[0-9a-f]{2}[ ,:-]+(?:0x)?[0-9a-f]{2}(?:[ ,:-]|$)`,
+		`^(?:0x..|[a-f]\d|\d[a-f]|00[0-9a-f]{4,6}:?)[ ,]`)
 )
 
 const statedLength = `(?:\b|_)(?:len|length|size)"? ?[:=] ?(\d+)|\b(\d+) bytes\b`
+
+func anyOf(expressions ...string) func() *regexp.Regexp {
+	return Pattern("(?im)" + strings.Join(expressions, "|"))
+}
 
 func isFurniture(line []byte) bool { return furniture().Match(line[:min(len(line), maxLead)]) }
 
@@ -77,8 +89,12 @@ func endsInValues(lead []byte) bool {
 
 // longWords counts the characters in runs of hex or base64 that are too long to be anything else.
 func longWords(text []byte) (n int) {
-	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r > '~' || !isBase64(byte(r)) }) {
-		if len(word) > 40 && !isHash(word) && (HexRun(word) > 40 || HexRun(word[len(word)-41:]) > 40 || looksEncoded(word)) {
+	const longest = 40
+	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r > '~' || !inBase64[r] }) {
+		if len(word) <= longest || isHash(word) {
+			continue
+		}
+		if IsHex(word[:longest]) || IsHex(word[len(word)-longest:]) || looksEncoded(word) {
 			n += len(word)
 		}
 	}
@@ -88,6 +104,8 @@ func longWords(text []byte) (n int) {
 func isHash(word []byte) bool {
 	return slices.Contains([]int{32, 40, 64, 128}, len(word)) && IsHex(word)
 }
+
+var unlikeTable = anyOf(`[a-z%<>\[\]{\\]`, `000|00 00`, `(?:\.\d+){31}`)
 
 // LooksLikeDump says that much of a text is bytes in some notation, whether or not it can be read.
 func LooksLikeDump(text []byte) bool {
@@ -99,8 +117,7 @@ func LooksLikeDump(text []byte) bool {
 	covered := longWords(text)
 	for _, run := range manyBytes().FindAll(text, -1) {
 		// Ordinary tables have rows of two-digit numbers too.
-		if bytes.ContainsFunc(run, func(r rune) bool { return r > ';' && r != '|' || r == '%' }) ||
-			bytes.Count(run, []byte(".")) >= 32 || bytes.Contains(run, []byte("000")) || bytes.Contains(run, []byte("00 00")) {
+		if unlikeTable().Match(run) {
 			covered += len(run)
 		}
 	}
@@ -187,9 +204,10 @@ func aroundOf(value []byte, above margin, lead []byte, below margin) Around {
 	if logLine().Match(lead) {
 		beside = nil
 	}
-	if name := arrayName().FindSubmatch(title); name != nil && bytes.Contains(beside, slices.Concat(name[1], []byte("_len"))) {
-		word := regexp.MustCompile(`\b` + string(name[1]) + `(\[|_len)`)
-		title, beside = word.ReplaceAll(title, nil), word.ReplaceAll(beside, nil)
+	name := arrayName().FindSubmatch(title)
+	if name != nil && bytes.Contains(beside, slices.Concat(name[1], []byte("_len"))) {
+		frame := regexp.MustCompile(`unsigned (char|int) ` + string(name[1]) + `(\[\]|_len) = `)
+		title, beside = frame.ReplaceAll(title, nil), frame.ReplaceAll(beside, nil)
 	}
 	return Around{string(value[:min(len(value), 32)]), string(title), string(beside)}
 }

@@ -24,7 +24,9 @@ var ErrTooLarge = hint.With(fmt.Errorf("it holds more than 1 GiB (%d bytes), the
 	"cut out the damaged part first; cmp says where it starts")
 
 // ErrNoBytes says that a text shows no bytes in any notation.
-var ErrNoBytes = errors.New("it looks like a dump of bytes, but is in no form that diff can read")
+var ErrNoBytes = errors.New("it " + unreadable)
+
+const unreadable = "looks like a dump of bytes, but is in no form that diff can read"
 
 // Format is a way to read an input. The empty one asks for detection.
 type Format string

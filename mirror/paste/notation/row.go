@@ -100,9 +100,11 @@ func isSpelled(text, row []byte, spaceIsDot bool) bool {
 		text = SkipSpace(text)
 		char, size := utf8.DecodeRune(text)
 		switch {
+		case b == 0xa0 && char != '.' && char != 0xa0 && char != utf8.RuneError: // Latin-1's other space
+			size = 0
 		case size > 0 && (text[0] == want || isAlphanumeric(want) && digitValues[text[0]] == digitValues[want]):
 		case size > 0 && want != b && (char > '~' || char < ' ' || char == '?' && b > '~'):
-		case b == 0xa0 || b == '|': // Latin-1's other space, and a bar that went with the borders
+		case b == 0xa0 || b == '|': // a bar may have been removed with the borders
 			size = 0
 		default:
 			return false

@@ -27,8 +27,9 @@ const (
 
 // rows reads lines of values in one layout.
 type rows struct {
-	cell        cell
-	numbering   numbering
+	cell      cell
+	numbering numbering
+	// first and firstValues are the two parts of the first row.
 	first       Offset
 	firstValues []byte
 	// width is the number of bytes in the first row, and last that in the latest.
@@ -45,120 +46,6 @@ type rows struct {
 	// begun is false until a piece has an offset. starred and closed say that the latest line was a * or
 	// the final offset.
 	begun, starred, closed bool
-}
-
-// readRows returns neither readings nor an error if the text does not begin as rows do.
-func readRows(text []byte, o Options) ([]Reading, error) {
-	if o.Named == Hex {
-		return nil, nil
-	}
-	var above margin
-	for l := (Lines{Rest: text}); l.Next(); {
-		for prefix, line := 0, l.Text; prefix <= MaxPrefix && len(line) > 0 && len(line) < 5*maxRowWidth; prefix++ {
-			found, err := readLayouts(l, prefix, above, o)
-			if (found != nil || err != nil) && (prefix == 0 || !endsInValues(l.Text[:len(l.Text)-len(line)])) {
-				return found, err
-			}
-			_, line = Field(line)
-		}
-		if !above.add(l.Text) {
-			break
-		}
-	}
-	return nil, nil
-}
-
-// readLayouts tries each layout that the first row may have. The error is that of the one that read most.
-func readLayouts(l Lines, prefix int, above margin, o Options) (found []Reading, failure error) {
-	furthest := -1
-	for _, r := range layouts(l.Text, prefix, o.Named) {
-		// od -Ad is the last resort, since the length after a * is often right in several radixes.
-		if r.numbering == 10 && found != nil {
-			continue
-		}
-		if r.line(Strip(l.Text, prefix), &l) != nil || !r.isInUse(o.Named, found) {
-			continue
-		}
-		reading, line, err := r.read(l, prefix, above, o)
-		switch {
-		case !r.isConvincing() && (o.Named == "" || r.numbering == unnumbered || r.verified == 0 && err != nil):
-		case err == nil && !slices.ContainsFunc(found, reading.Equal):
-			found = append(found, reading)
-		case err != nil && line > furthest:
-			furthest, failure = line, err
-		}
-	}
-	if found != nil {
-		return found, nil
-	}
-	return nil, failure
-}
-
-// layouts lists those in which a line's first value can be read.
-func layouts(line []byte, prefix int, named Format) (all []*rows) {
-	add := func(first Offset, values []byte, numberings ...numbering) {
-		for _, n := range numberings {
-			for _, c := range cells {
-				if c, ok := c.fit(SkipSpace(values), named); ok && c.inRow {
-					all = append(all, &rows{cell: c, numbering: n, first: first, firstValues: values})
-				}
-			}
-		}
-	}
-	switch first, values, ok := CutOffset(Strip(line, prefix)); {
-	case !ok:
-	case len(first.Digits) == 7 && !first.colon && !first.marked && named != Hexdump:
-		add(first, values, 8, 16, 10)
-	case first.colon && len(first.Digits)%8 == 0:
-		add(first, values, 16, 10, hashed)
-	default:
-		add(first, values, 16, 10)
-	}
-	// Rows whose offsets do not add up must not pass for rows without any.
-	before, _ := Field(Strip(line, prefix-1))
-	if _, _, afterOffset := CutOffset(before); prefix == 0 || !afterOffset {
-		add(Offset{}, Strip(line, prefix), unnumbered)
-	}
-	return all
-}
-
-// isConvincing keeps tables of numbers and plain hex from passing for rows.
-func (r *rows) isConvincing() bool {
-	padded, digits := r.first.isPadded(), len(r.first.Digits)
-	switch {
-	case r.numbering == hashed && r.verified == 0:
-		return false
-	case r.column != nil:
-		return r.width >= 4 || padded
-	case r.verified > 0:
-		return r.width%4 == 0 && r.cell.radix == 16 || padded && (r.width >= 4 || digits >= 6)
-	}
-	unlikeValues := r.first.colon || !r.first.marked && digits != r.cell.digits
-	return padded && unlikeValues && r.width >= 4 && len(r.firstValues) > 0 && (r.cell.format != Chars || digits == 7)
-}
-
-// isLikeOD says that the rows are laid out as od and hexdump do, which print whole words in the machine's order.
-func (r *rows) isLikeOD() bool {
-	digits := len(r.first.Digits)
-	return !r.first.colon && !r.first.marked && (r.column == nil || r.column[0] == '>') &&
-		(digits == 6 || digits == 7 || digits > 7 && r.cell.size == 2)
-}
-
-// isInUse rules out what prints again, but what no tool prints.
-func (r *rows) isInUse(named Format, found []Reading) bool {
-	words := r.cell.isGroup() && r.cell.size > 1 && named == ""
-	switch {
-	case r.numbering == unnumbered && r.column == nil:
-		return false // it is a list
-	case r.cell.digits == 2 && r.numbering == 16 && len(r.first.Digits) == 7:
-		return found == nil // od's hex offsets have six digits
-	case words && r.isLikeOD():
-		return r.cell.format == WordsLE
-	case words && r.cell.format == WordsLE && found != nil:
-		// The text shows no order. But pairs beside a column are xxd's, and rows of 32 a wireproof dump's.
-		return r.width != 32 && (r.cell.size > 2 || r.column == nil)
-	}
-	return true
 }
 
 // read reads on from the first row, at which l stands. It returns the line at which it stopped.
@@ -364,10 +251,10 @@ func (r *rows) repeat(size int) {
 
 // filling returns the most bytes that od may have added to fill up the last word or row, and their value.
 func (r *rows) filling() (most int, filler string) {
-	switch {
-	case r.cell.format == Chars:
+	switch r.cell.format {
+	case Chars:
 		return r.width, " "
-	case r.cell.format == Hex:
+	case Hex:
 		return 0, ""
 	}
 	return r.cell.size - 1, "\x00"
@@ -412,12 +299,18 @@ func (r *rows) endPiece() {
 	r.begun, r.starred, r.last = false, false, 0
 }
 
+// endsShort says that the last row is not full. An only row shows that by an unusual width, or by a column
+// that stands where a longer row's would.
+func (r *rows) endsShort() bool {
+	if len(r.data) != r.width || r.width >= usualWidth || r.column == nil {
+		return r.last < r.width
+	}
+	return r.width%8 != 0 || bytes.HasSuffix(r.firstValues, append([]byte("    "), r.column...))
+}
+
 // reading sums the rows up. Ended says that a line break followed the last.
 func (r *rows) reading(ended, cut bool) Reading {
 	reading := Reading{Format: r.format(), End: Open}
-	// An only row is short if its width is unusual, or its column stands where a longer row's would.
-	padded := bytes.HasSuffix(r.firstValues, append([]byte("    "), r.column...))
-	short := r.last < r.width || len(r.data) == r.width && r.width < usualWidth && r.column != nil && (r.width%8 != 0 || padded)
 	switch most, filler := r.filling(); {
 	case r.closed:
 		reading.End = Marked
@@ -425,14 +318,17 @@ func (r *rows) reading(ended, cut bool) Reading {
 		reading.End = Cut
 	case r.isLikeOD() && r.column == nil: // its final offset is lost, and with it what was filling
 		r.data = r.data[:max(len(r.data)-most, len(bytes.TrimRight(r.data, filler)))]
-	case short && (ended || r.column != nil):
+	case r.endsShort() && (ended || r.column != nil):
 		reading.End = Marked
 	}
-	reading.LastUnsure = reading.End == Open && r.cell.columns > 0 && len(r.data) > 0 && r.cell.mayBeCut(r.data[len(r.data)-1])
+	if n := len(r.data); reading.End == Open && r.cell.columns > 0 && n > 0 {
+		reading.LastUnsure = r.cell.mayBeCut(r.data[n-1])
+	}
 	r.endPiece()
 	reading.Pieces = r.pieces
 	start := r.pieces[0].Start
-	ofFile := !r.first.marked && len(r.first.Digits) < 12 && !slices.Contains([]Format{Rows, WordsLE, WordsBE}, reading.Format)
+	ofDebugger := slices.Contains([]Format{Rows, WordsLE, WordsBE}, reading.Format) && !r.isLikeOD()
+	ofFile := !r.first.marked && len(r.first.Digits) < 12 && !ofDebugger
 	reading.HasOffsets = r.numbering > hashed && (ofFile || start < lowestAddress)
 	if r.numbering == hashed {
 		reading.Notes = []string{"has hashed addresses, so its rows are taken to follow one another"}
@@ -443,43 +339,4 @@ func (r *rows) reading(ended, cut bool) Reading {
 		}
 	}
 	return reading
-}
-
-// format names the layout, after its tool where that is well known.
-func (r *rows) format() Format {
-	c, bare := r.cell, r.numbering > hashed && !r.first.colon && len(r.first.Digits) >= 4 && r.cell.mark == ""
-	switch {
-	case c.format == WordsLE && r.isLikeOD() && r.numbering != 16:
-		return OD
-	case c.format == WordsLE && r.isLikeOD() && c.size == 2:
-		return Hexdump
-	case c.format != Hex:
-		return c.format
-	case c.size > 1 && (c.mark != "" || r.column == nil && r.width != 32):
-		return WordsBE
-	case r.first.colon && (len(r.first.Digits) >= 7 || r.first.marked) && c.mark == "" && r.numbering != hashed:
-		return XXD
-	case bare && c.size == 1 && r.column != nil && r.column[0] == '|':
-		return HexdumpC
-	case bare && c.size == 1 && (r.column == nil || r.isLikeOD()):
-		return OD
-	}
-	return Rows
-}
-
-// IsRow says that a line is a row of a dump, perhaps after a log's prefix.
-func IsRow(line []byte) bool {
-	found, _ := readRows(line, Options{})
-	return found != nil
-}
-
-// HasOffsets says that a text begins with rows that say where they lie.
-func HasOffsets(text []byte) bool {
-	for l := (Lines{Rest: Head(text)}); l.Next() && l.Number <= maxMargin; {
-		if found, _ := readRows(l.Text, Options{}); found != nil {
-			_, _, ok := CutOffset(l.Text)
-			return ok && (found[0].HasOffsets || len(found[0].Notes) > 0)
-		}
-	}
-	return false
 }

@@ -87,7 +87,8 @@ var bareString = Pattern(`^[^\\"'=:]*\\[^"']*\\[^"']*\\`)
 
 // readBareString reads the rest of a line that has escapes in it.
 func readBareString(p *place) (value, error) {
-	afterLabel := p.Text[0] == '\\' && p.opener == 0 && bytes.ContainsAny(p.lead, ":=]>") && !bytes.ContainsAny(p.lead, `\"'`)
+	afterLabel := p.Text[0] == '\\' && p.opener == 0 &&
+		bytes.ContainsAny(p.lead, ":=]>") && !bytes.ContainsAny(p.lead, `\"'`)
 	named := p.Named == String || p.Named == StringLatin1
 	if len(p.lead) > 0 && !afterLabel || p.Named != "" && !named || bytes.IndexByte(Head(p.Text), '\\') < 0 ||
 		!bareString().Match(p.Text[:min(len(p.Text), maxLead)]) && (!named || bytes.ContainsAny(p.Text, `"'`)) {

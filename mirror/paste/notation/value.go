@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"wireproof/internal/hint"
 )
@@ -88,7 +87,7 @@ func readValues(text []byte, o Options) (_ []candidate, err error) {
 		}
 		if far || !s.above.add(l.Text) {
 			if s.failure == nil && ShowsBytes(l.Text) {
-				s.failure = l.Errorf("%s looks like a dump of bytes, but is in no form that diff can read", Quote(l.Text))
+				s.failure = l.Errorf("%s %s", Quote(l.Text), unreadable)
 			}
 			break
 		}
@@ -125,7 +124,7 @@ func (s *search) try(all []notation, start place) (far bool, err error) {
 				best = a
 			}
 		}
-		far = far || best.size > maxLead && !(best.quoted && bytes.IndexByte(Head(start.Text), '\\') < 0)
+		far = far || best.size > maxLead && (!best.quoted || bytes.IndexByte(Head(start.Text), '\\') >= 0)
 		if err := s.consider(start, best); err != nil {
 			return far, err
 		}
@@ -316,78 +315,11 @@ func (s *search) best() (kept []candidate, err error) {
 	for _, weak := range []bool{false, true} {
 		for _, c := range s.found {
 			isNew := !slices.ContainsFunc(kept, func(k candidate) bool { return k.Equal(c.Reading) })
-			if c.Weak == weak && isNew && c.size >= s.failed && (c.size == longest || !weak && c.size == longestLikely) {
+			isLongest := c.size == longest || !weak && c.size == longestLikely
+			if c.Weak == weak && isNew && isLongest && c.size >= s.failed {
 				kept = append(kept, c)
 			}
 		}
 	}
 	return kept, s.failure
-}
-
-// readWrapped reads a value as it stands, and as it was if a terminal wrapped it.
-func readWrapped(text []byte, o Options) ([]Reading, error) {
-	apart, err := readValues(text, o)
-	if joined, sure := unwrap(text); joined != nil {
-		together, _ := readValues(joined, o)
-		switch {
-		case len(together) == 0 || together[0].Weak && (o.Named == "" || len(apart) > 0):
-		case len(apart) == 0 || apart[0].Weak && o.Named == "":
-			apart = together
-		case apart[0].Equal(together[0].Reading) || together[0].left > 0 && together[0].End != Marked:
-		case sure || together[0].left < apart[0].left:
-			apart = together
-		case o.Named == "" && together[0].Format == apart[0].Format:
-			return nil, hint.With(errors.New("a line may have been wrapped inside a number"),
-				"join the lines, or add --from "+string(apart[0].Format)+" if each break is between two numbers")
-		}
-	}
-	var found []Reading
-	for _, c := range apart {
-		found = append(found, c.Reading)
-	}
-	return found, err
-}
-
-// unwrap joins a run of lines of the greatest width, as they were before a terminal broke them. It returns nil
-// unless there is one such run. Sure says that a program that breaks between words would not have left them so.
-func unwrap(text []byte) (joined []byte, sure bool) {
-	const narrowest = 60
-	if len(text) > HeadSize+HeadSize/narrowest*2 {
-		return nil, false
-	}
-	lines := bytes.Split(bytes.TrimRight(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), "\n"), []byte("\n"))
-	width, last := narrowest, -1
-	for _, line := range lines {
-		width = max(width, utf8.RuneCount(line))
-	}
-	for i, line := range lines {
-		joined = append(joined, line...)
-		lost := width - utf8.RuneCount(line) // a space at its end may have been trimmed
-		if lost > 1 || i+1 == len(lines) || !mayContinue(lines[i+1]) {
-			joined = append(joined, '\n')
-			continue
-		}
-		if last >= 0 && last < i-1 {
-			return nil, false
-		}
-		joined = append(joined, " "[:lost]...)
-		sure = sure || isSpace(joined[len(joined)-1]) || isSpace(lines[i+1][0]) ||
-			last >= 0 && len(bytes.Fields(line)) != len(bytes.Fields(lines[last]))
-		last = i
-	}
-	if last < 0 {
-		return nil, false
-	}
-	return joined, sure
-}
-
-// plainWord is a line such as FAIL or Done.
-var plainWord = Pattern(`^(?:[A-Z]?[a-z]{1,11}|[B-Z][A-Z]{1,11})$`)
-
-func mayContinue(line []byte) bool {
-	if len(line) >= 59 && !bytes.Contains(line[:59], []byte(":")) {
-		return true
-	}
-	return len(line) > 0 && !(isFurniture(line) && bytes.ContainsAny(line, "`@~ ")) && !logLine().Match(line) &&
-		(IsHex(line) || !plainWord().Match(line))
 }
