@@ -2,6 +2,7 @@ package paste
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,7 +28,7 @@ func readDiff(text []byte, named Format) ([]found, error) {
 	if len(r.all) == 0 {
 		return nil, nil
 	}
-	p, err := r.byOffsets(named)
+	p, err := r.byOffsets(cmp.Or(named, r.format))
 	if p == nil && err == nil {
 		p, err = r.byLineNumbers(named)
 	}

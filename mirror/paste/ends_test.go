@@ -149,10 +149,19 @@ func TestOpenEnds(t *testing.T) {
 		"a flip outside the array":  {header("a", "A test"), header("a", "A tdst"), event.Incomplete},
 		"arrays of different names": {header("a", "A test"), header("b", "A test"), event.Intact},
 		"another field":             {`{"id":7` + field, `{"id":8` + field, event.Incomplete},
+		"another comment":           {"# A test\n[" + list + "]", "# A tdst\n[" + list + "]", event.Incomplete},
+		"another prompt":            {"$ cat a\n[" + list + "]", "$ cat b\n[" + list + "]", event.Intact},
 		"two labels":                {"sent: cd 07 9a ff", "received: cd 07 9a ff", event.Intact},
 	} {
 		if got, says := verdictOn(c.original, c.changed); got != c.want {
 			t.Errorf("%s: %s, %s", name, got, says)
 		}
+	}
+}
+
+func TestAPrefixSwallowsNoLine(t *testing.T) {
+	const text = "> 0xc8,0x07,0x1f,\n> 0x8c,0x01,0x02,\n0xa1,0xa2,0xa3,\n> 0x04,0xff"
+	if verdict, says := verdictOn(text, "\xc8\x07\x1f\x8c\x01\x02\xa1\xa2\xa3\x04\xff"); verdict != event.Intact {
+		t.Errorf("%s, %s", verdict, says)
 	}
 }

@@ -23,6 +23,8 @@ type hunks struct {
 	// markers begin the lines of the original and of the changed side. Other lines are of both.
 	markers string
 	headed  bool
+	// format is that of the dumps, where their sides no longer show it.
+	format Format
 }
 
 var (
@@ -142,16 +144,31 @@ func withoutGutter(text []byte, mark string) []byte {
 	return text
 }
 
+// withoutColumn drops xxd's column of text, which diff -y cuts at its usual width.
+func withoutColumn(row []byte) []byte {
+	if isXXD(row) {
+		row, _, _ = bytes.Cut(row, []byte("  "))
+	}
+	return row
+}
+
+func isXXD(row []byte) bool {
+	return len(row) > 14 && row[8] == ':' && row[14] == ' ' && notation.IsHex(row[10:14])
+}
+
 // readColumns reads the output of diff -y as one hunk, of which equal lines may be left out.
 func readColumns(text []byte) hunks {
 	l, ok := findLine(text, maxTitle, func(line []byte) bool {
 		left, right, ok := splitColumns(line)
-		return ok && notation.IsRow(left) && notation.IsRow(right)
+		return ok && notation.IsRow(withoutColumn(left)) && notation.IsRow(withoutColumn(right))
 	})
 	if !ok {
 		return hunks{}
 	}
 	r := hunks{all: []hunk{{}}, line: l.Number}
+	if isXXD(l.Text) {
+		r.format = notation.XXD
+	}
 	for more, starred := true, true; more; more = l.Next() {
 		left, right, both := splitColumns(l.Text)
 		switch first, rest := notation.Field(l.Text); {
@@ -168,7 +185,7 @@ func readColumns(text []byte) hunks {
 			if both && !starred { // an offset that jumps is then no error
 				s.text = append(s.text, "...\n"...)
 			}
-			s.text = append(append(s.text, side...), '\n')
+			s.text = append(append(s.text, withoutColumn(side)...), '\n')
 		}
 		starred = string(left) == "*" || string(right) == "*"
 	}

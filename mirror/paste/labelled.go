@@ -51,11 +51,11 @@ type label struct {
 	firstOnItsLine bool
 }
 
-// labelsOf finds the labels. Far from the start and from other labels it looks only for common ones, for speed.
+// labelsOf finds the labels.
 func labelsOf(text []byte) (labels []label) {
-	latest := 0
+	var near vicinity
 	for l := (notation.Lines{Rest: text}); l.Next(); {
-		if l.Number-latest > nearStart && !containsAny(l.Text, "xpected", " want", "left:", "ssertion") {
+		if !near.includes(l) {
 			continue
 		}
 		lineStart := len(text) - len(l.Rest) - len(l.Raw)
@@ -70,14 +70,49 @@ func labelsOf(text []byte) (labels []label) {
 				continue
 			}
 			n := len(labels) - 1
-			if n < 0 || latest != l.Number-1 || i > 0 || !labels[n].firstOnItsLine || next.role == roleEither ||
+			if n < 0 || near.label != l.Number-1 || i > 0 || !labels[n].firstOnItsLine || next.role == roleEither ||
 				!bytes.Equal(text[labels[n].start:labels[n].end], text[next.start:next.end]) {
 				labels = append(labels, next)
 			}
-			latest = l.Number
+			near.label = l.Number
 		}
 	}
 	return labels
+}
+
+// vicinity spares most lines of a long log or dump the search for labels, which is slow.
+type vicinity struct {
+	// label and values are the latest lines that had those.
+	label, values int
+}
+
+func (v *vicinity) includes(l notation.Lines) bool {
+	const gap, ahead = 3, 300
+	isCommon := func() bool { return containsAny(l.Text, "xpected", " want", "left:", "ssertion") }
+	if hasValues(l.Text) {
+		v.values = l.Number
+		return l.Number-v.label <= nearStart || isCommon()
+	}
+	return l.Number <= nearStart || l.Number-v.values <= gap ||
+		isCommon() && hasValues(l.Rest[:min(len(l.Rest), ahead)])
+}
+
+// hasValues is a quick test for an escape, a long run of numbers, or a word as long as base64's.
+func hasValues(text []byte) bool {
+	const longRun, longWord = 24, 44
+	run, word := 0, 0
+	for i, c := range text {
+		run, word = run+1, word+1
+		if c == ' ' || c == '\n' {
+			word = 0
+		} else if c != ',' && c != 'x' && !notation.IsHex(text[i:i+1]) {
+			run = 0
+		}
+		if run >= longRun || word >= longWord || c == '\\' {
+			return true
+		}
+	}
+	return false
 }
 
 // matchLabels searches a very long line only at its start, and where a second label is likely.

@@ -123,6 +123,23 @@ func TestTwoValuesAsPeoplePasteThem(t *testing.T) {
 	}
 }
 
+func TestLabelsFarIntoALog(t *testing.T) {
+	original := noise(8000)
+	log := strings.Repeat("09:00:01 got a request, and expected a reply\n", 5000)
+	c, err := scan(log + "expected:\n" + hex.Dump(original) + "Received:\n" + hex.Dump(original[1:]) + log)
+	if err != nil || !slices.Equal(sentences(diffOf(c.pairs[0])), []string{"one byte was dropped at 0x0"}) {
+		t.Errorf("%d pairs, %v", len(c.pairs), err)
+	}
+}
+
+func TestALabelOnEachLineIsAPrefix(t *testing.T) {
+	data := noise(32)
+	c, err := scan(fmt.Sprintf("TX: % x\nTX: % x\nRX: % [1]x\nRX: % x\n", data[:16], data[16:]))
+	if err != nil || len(c.pairs) != 1 || len(c.pairs[0].Original) != 32 || len(diffOf(c.pairs[0]).Findings) > 0 {
+		t.Errorf("%+v, %v", c.pairs, err)
+	}
+}
+
 func TestADiffThatBeginsLateGetsNoRule(t *testing.T) {
 	same, original := strings.Repeat("\xe9", 32), strings.Repeat("caf\xe9", 8)
 	changed := strings.ReplaceAll(original, "\xe9", "i")

@@ -85,11 +85,13 @@ func Errorf(line int, format string, args ...any) error {
 
 // Strip takes a prefix off a line. It keeps a line that the prefix would swallow, if that may stand for bytes.
 func Strip(line []byte, prefix int) []byte {
-	text := line
-	for range prefix {
-		_, text = Field(text)
+	const longestWord = 36 // a time with its zone, or a UUID
+	text, last := line, line
+	for ; prefix > 0 && len(text) > 0; prefix-- {
+		last, text = Field(text)
 	}
-	if len(text) == 0 && (IsOmission(line) || IsHex(line)) {
+	if len(text) == 0 && (IsOmission(line) || IsHex(line) ||
+		len(last) > longestWord || bytes.Count(last, []byte(",")) > 1) {
 		return line
 	}
 	return text

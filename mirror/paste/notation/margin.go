@@ -17,9 +17,10 @@ const (
 )
 
 var (
-	// furniture is what people paste along with a tool's output: a fence, a prompt, a border or a ruler.
+	// furniture is what people paste along with a tool's output: a fence, a prompt, or a border.
+	// A lone # is no prompt, since it begins a comment too.
 	furniture = Pattern("(?i)^(?:> )*(?:```[\\w+-]*$|~~~|\\{(?:code|noformat)|</?(?:pre|code|details)>|" +
-		`(?:PS .*>|\(gdb\)|\(lldb\)|\[.*\][$#]|(?:\(\S+\) )?\S*[$#%❯]|\S+@\S+ \S+ [$#%])(?: |$)|[-+=|> ]+$)`)
+		`(?:PS .*>|\(gdb\)|\(lldb\)|\[.*\][$#]|(?:\(\S+\) )?(?:\S*[$%❯]|\S+#)|\S+@\S+ \S+ [$#%])(?: |$)|[-+=|> ]+$)`)
 	ruler = Pattern(`(?i)(?:^|[\s|])0?0 +0?1 +0?2 +0?3 +0?4 +0?5 +0?6 +0?7 +0?8 +0?9 +0?a +0?b +0?c +0?d +0?e +0?f\b`)
 	// stamp is a date, a time or a stated length: numbers that are never bytes.
 	stamp = Pattern(`(?i)\d{4}[-/]\d\d[-/]\d\d(?:T[\d:.]+)?|` +

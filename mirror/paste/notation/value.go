@@ -124,7 +124,7 @@ func (s *search) try(all []notation, start place) (far bool, err error) {
 				best = a
 			}
 		}
-		far = far || best.size > maxLead && (!best.quoted || bytes.IndexByte(Head(start.Text), '\\') >= 0)
+		far = far || best.size > maxLead && (!best.quoted || len(best.data) < best.size)
 		if err := s.consider(start, best); err != nil {
 			return far, err
 		}
