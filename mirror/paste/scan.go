@@ -197,7 +197,7 @@ func (s *scanner) readPaste() error {
 	if s.size > notation.MaxHalf {
 		return fmt.Errorf("%w, and is longer than 1 GiB, the limit for a paste", ErrNoPair)
 	}
-	named, text, failure := s.only, s.kept.Bytes(), error(nil)
+	named, text, failure := s.only, s.kept, error(nil)
 	if HoldsBoth(named) {
 		named = ""
 	}

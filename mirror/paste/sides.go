@@ -76,7 +76,8 @@ func readSideBySide(text []byte, _ Format) ([]found, error) {
 	room := min(len(l.Rest)/6, notation.MaxHalf)
 	s, first := sideBySide{}, l.Number
 	s.Original, s.Changed, s.Notes = make([]byte, 0, room), make([]byte, 0, room), []string{leftIsOriginal}
-	for row, more := (sideRow{}), true; more; more = l.Next() {
+	row := sideRow{left: make([]byte, 0, 64), right: make([]byte, 0, 64)}
+	for more := true; more; more = l.Next() {
 		if err := s.line(l.Text, &row); err != nil {
 			return nil, l.Errorf("%w", err)
 		}

@@ -19,7 +19,7 @@ type stream struct {
 	notation.Lines
 	from *bufio.Reader
 	// kept is the text so far while keeping is set, and size the length of the input so far.
-	kept    bytes.Buffer
+	kept    []byte
 	size    int64
 	keeping bool
 	// expected is the size of the input, if it is a file.
@@ -77,12 +77,12 @@ func (s *stream) fill() bool {
 	}
 	s.Rest = notation.Clean(block)
 	if s.size += int64(len(block)); s.keeping && s.size <= notation.MaxHalf {
-		if s.kept.Len() > notation.HeadSize {
-			s.kept.Grow(max(0, s.expected-s.kept.Len()))
+		if need := len(s.kept) + len(s.Rest); need > notation.HeadSize && need > cap(s.kept) {
+			s.kept = append(make([]byte, 0, max(s.expected, 2*need)), s.kept...) // append alone grows too slowly
 		}
-		s.kept.Write(s.Rest)
+		s.kept = append(s.kept, s.Rest...)
 	} else {
-		s.kept = bytes.Buffer{}
+		s.kept = nil
 	}
 	return len(block) > 0
 }

@@ -167,6 +167,13 @@ func AppendBytes(data, text []byte) (more, rest []byte) {
 // cutSpaced is the usual case of cutRow, for speed: whole groups with a space on either side.
 func (c *cell) cutSpaced(data, text []byte, limit int) (more, rest []byte) {
 	digits, reversed := c.digits, c.format == WordsLE
+	for digits == 2 && len(data) < limit && len(text) > 3 && text[0] == ' ' && text[3] == ' ' {
+		high, low := digitValues[text[1]], digitValues[text[2]]
+		if high|low >= 16 {
+			return data, text
+		}
+		data, text = append(data, high<<4|low), text[3:]
+	}
 	for len(data) < limit && len(text) > digits+1 && text[0] == ' ' && text[digits+1] == ' ' {
 		more, seen := data, byte(0)
 		for i := 1; i < digits; i += 2 {
