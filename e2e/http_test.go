@@ -24,6 +24,15 @@ type bodyChange func(m *httpMessage, earlier httpMessage)
 
 func flipBit(m *httpMessage, _ httpMessage) { m.body[100] ^= 1 }
 
+func compress(m *httpMessage, _ httpMessage) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write(m.body)
+	_ = w.Close()
+	m.body = packed.Bytes()
+	m.header.Set("Content-Encoding", "gzip")
+}
+
 // changing has a proxy change the third body of frames, in whichever direction it goes.
 func changing(t *testing.T, address string, change bodyChange) func(httpMessage) httpMessage {
 	var (
@@ -79,14 +88,11 @@ func TestHTTPVerdicts(t *testing.T) {
 		"brotli": {func(m *httpMessage, _ httpMessage) {
 			m.header.Set("Content-Encoding", "br")
 		}, 3, "encoded as br"},
-		"compression": {func(m *httpMessage, _ httpMessage) {
-			var packed bytes.Buffer
-			w := gzip.NewWriter(&packed)
-			_, _ = w.Write(m.body)
-			_ = w.Close()
-			m.body = packed.Bytes()
-			m.header.Set("Content-Encoding", "gzip")
-		}, 0, `"verdict":"intact"`},
+		"compression": {compress, 0, `"verdict":"intact"`},
+		"compression with a wrong sum": {func(m *httpMessage, earlier httpMessage) {
+			compress(m, earlier)
+			m.body[len(m.body)-6]++
+		}, 1, "gzip body failed its own check"},
 	} {
 		for _, direction := range []string{"-R=false", "-R"} {
 			t.Run(name+direction, func(t *testing.T) {

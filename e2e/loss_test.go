@@ -4,12 +4,14 @@ package e2e
 
 import (
 	"errors"
+	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -151,5 +153,22 @@ func TestAFailingHostGetsAClearMessage(t *testing.T) {
 
 	if _, err := os.Stat("/dev/full"); err == nil {
 		smokeWith(t, "-n 1M --log /dev/full").exits(2).says("cannot write to the log", "no space")
+	}
+}
+
+func TestBytesDroppedFromEveryHandshakeEndARunSoon(t *testing.T) {
+	t.Parallel()
+	_, address := listen(t, "receive")
+	var tries atomic.Int64
+	front := relayTo(t, address, func(h hop) {
+		tries.Add(1)
+		h.carry(after(20, func(to, from *net.TCPConn) error {
+			_, _ = io.CopyN(io.Discard, from, 8)
+			return faithfully(to, from)
+		}), faithfully)
+	})
+	sendTo(t, front, "--stall-timeout 1s --connect-timeout 4s").exits(2)
+	if tries.Load() > 4 {
+		t.Errorf("it was dialled %d times", tries.Load())
 	}
 }

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"io"
+	"net"
 	"strings"
 	"testing"
 
@@ -42,4 +44,12 @@ func TestProxyProtocol(t *testing.T) {
 		}
 	}
 	sendTo(t, address, "-P 2 -n 1M --bidir --write writev").exits(0)
+}
+
+func TestAPlainCloseOverTLSMayHaveBeenDamage(t *testing.T) {
+	t.Parallel()
+	_, address := listen(t, "receive")
+	closing := after(100_000, func(_, _ *net.TCPConn) error { return io.ErrUnexpectedEOF })
+	front := relayTo(t, newTerminator(t, address, ""), only(1, closing, faithfully))
+	sendTo(t, "tls://"+front, "-P 1 -n 10M --insecure").exits(3).says("with no alert")
 }

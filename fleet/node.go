@@ -77,7 +77,7 @@ func Serve(ctx context.Context, in, out *os.File, connection string, timeout tim
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	setUpNode.Handle(link, func(s setup) (readiness, error) { return n.setUp(ctx, s) })
-	// Nobody is here to read a complaint, or to hear that the link was lost.
+	// Nobody is here to read a complaint, or to learn that the link was lost.
 	_ = serveAgent(ctx, n.server, link, func(error) {})
 	if !n.isSetUp.Load() {
 		return hint.With(errors.New("no request came"), "this command is for --ssh to start")

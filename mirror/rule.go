@@ -28,15 +28,15 @@ func (h Halves) explain(limit int) explanation {
 			return explanation{changes: plain}
 		}
 	}
-	r := &event.Rule{Kind: found.Rule.Kind, Count: found.Count, Text: ruleText(found.Rule, found.Count)}
+	r := &event.Rule{Kind: found.Rule.Kind, Count: found.Count, Text: describeRule(found.Rule, found.Count)}
 	if period := found.Rule.Period; period != nil {
 		r.Period = int64(period.Every)
 	}
 	return explanation{found.Changes, r, found.ByRule}
 }
 
-// ruleText puts a rule in words, with its count and its usual cause.
-func ruleText(r *rule.Rule, count int64) string {
+// describeRule puts a rule in words, with its count and its usual cause.
+func describeRule(r *rule.Rule, count int64) string {
 	kind, from, to := r.Kind, r.From, r.To
 	if cause := encodingCause(kind); cause != "" {
 		return fmt.Sprintf("%s; the usual cause is %s", ruleName(kind), cause)
@@ -72,7 +72,7 @@ func ruleText(r *rule.Rule, count int64) string {
 	case event.RuleValueReplaced:
 		what, cause = fmt.Sprintf("every %s became %s", byteName(from), byteName(to)), valueCause(from)
 	case event.RulePeriodic:
-		what, cause = periodText(r.Period)
+		what, cause = describePeriod(r.Period)
 	case event.RuleStuckBit:
 		what = fmt.Sprintf("bit %d (%#02x) is stuck at %d throughout", bits.TrailingZeros8(from), from, min(to, 1))
 		times, cause = "which changed "+phrase.Counted(count, "byte"), "a broken data line or memory cell"
@@ -98,7 +98,7 @@ func encodingCause(kind event.RuleKind) string {
 	return ""
 }
 
-func periodText(p *rule.Period) (what, cause string) {
+func describePeriod(p *rule.Period) (what, cause string) {
 	const widestBus = 64
 	every := phrase.Grouped(p.Every)
 	nth := every + strings.TrimLeft(humanize.Ordinal(p.Every), "0123456789")

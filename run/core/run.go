@@ -198,7 +198,7 @@ func (r *Run) Finalise() {
 	r.update(func(s *Status) { s.Final, s.Flows = &facts, flows })
 }
 
-// Conclude follows Finalise, once there is no more to hear from any peer.
+// Conclude follows Finalise, once there is no more to come from any peer.
 func (r *Run) Conclude() *event.Summary {
 	r.Disconnect()
 	r.background.Wait()

@@ -11,8 +11,9 @@ const maxChance = 1e-4
 // window is what the counters gained between two readings.
 type window struct {
 	length time.Duration
-	// drops counts the segments with data that the run's sockets threw away.
-	drops int64
+	// drops counts the segments with data that the run's sockets threw away, and sockets those that had any.
+	drops   int64
+	sockets int
 	// The host had between leastErrors and mostErrors checksum errors meanwhile. newErrors
 	// are those that no earlier window had.
 	leastErrors, mostErrors, newErrors int64
@@ -28,8 +29,8 @@ type window struct {
 // still pass for damage on a host where another program has errors, which is the chance that is weighed.
 type evidenceOfDrops struct {
 	elapsed time.Duration
-	// errors are all the host's, and maybeOurs those that came with a drop of ours.
-	errors, maybeOurs int64
+	// errors are all the host's, maybeOurs those that came with a drop of ours, and counted those that explain one.
+	errors, maybeOurs, counted int64
 	// explained counts the windows that show damage, and unexplained those whose drops had no counted cause.
 	explained, unexplained int
 	// logChance is that of the explained windows' all being a coincidence.
@@ -47,19 +48,29 @@ func (e *evidenceOfDrops) add(w window) bool {
 		return false
 	case w.otherCauses:
 		// Such a window is no evidence, but once the cause is known it helps to count.
-		return exact && e.ruledOut
+		return exact && e.ruledOut && e.count(w.drops)
 	case w.drops > w.mostErrors:
 		e.unexplained++
 		return false
 	}
 	chance := min(0.5, float64(e.errors)*w.length.Seconds()/e.elapsed.Seconds())
 	if exact {
-		chance = min(chance, 1/float64(w.drops+1))
+		// Coincidence would have to give the very count, and each further socket a cause of its own.
+		chance = min(chance, math.Pow(0.5, float64(w.sockets-1))/float64(w.drops+1))
 	}
 	e.explained, e.logChance = e.explained+1, e.logChance+math.Log(chance)
 	// Any of the windows with drops could have been the ones that met an error.
 	e.ruledOut = e.ruledOut || e.logChance+logChoose(e.explained+e.unexplained, e.explained) <= math.Log(maxChance)
-	return true
+	return e.count(w.drops)
+}
+
+// count keeps the drops that are put down to checksum errors within those, since windows overlap.
+func (e *evidenceOfDrops) count(drops int64) bool {
+	fits := e.counted+drops <= e.errors
+	if fits {
+		e.counted += drops
+	}
+	return fits
 }
 
 func logChoose(n, k int) float64 {

@@ -25,8 +25,9 @@ func simulate(seed uint64, r rates) bool {
 	for range 10 * time.Second / longestWindow {
 		ours, duplicates := poisson(random, r.ours), poisson(random, r.duplicates)
 		errors := ours + poisson(random, r.theirs)
+		drops := ours + duplicates + poisson(random, r.uncounted)
 		e.add(window{
-			length: longestWindow, drops: ours + duplicates + poisson(random, r.uncounted), otherCauses: duplicates > 0,
+			length: longestWindow, drops: drops, sockets: int(min(drops, 16)), otherCauses: duplicates > 0,
 			leastErrors: errors, mostErrors: errors, newErrors: errors,
 		})
 	}

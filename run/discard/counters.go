@@ -21,8 +21,10 @@ const (
 	// The sockets are read every leastPause, and the host's counters when those have
 	// dropped something, or else after longestWindow.
 	leastPause, longestWindow = 5 * time.Millisecond, 50 * time.Millisecond
-	// Reading takes at most one part in busyShare of the time once there are checksum errors, and idleShare before.
-	busyShare, idleShare = 20, 200
+	// Reading takes about one part in busyShare of the time, at most.
+	busyShare = 20
+	// At first, and after the first eagerReads drops, the pause is shorter, so that a brief run has enough windows.
+	eagerPause, eagerReads = 500 * time.Microsecond, 64
 	// bytesGrace is how long a capture or datagrams get to show the bytes of damage that counters have shown.
 	bytesGrace = time.Second
 	// longestReport is the most time between two reports of the same flow. It doubles from bytesGrace.
@@ -43,6 +45,7 @@ type counters struct {
 	last, settled host.Drops
 	known         bool
 	lastRead      time.Time
+	eagerReads    int
 	evidence      evidenceOfDrops
 	// hit has the sockets with drops that are yet to be reported.
 	hit map[*socket]bool
@@ -87,17 +90,27 @@ func (c *counters) poll() (pause time.Duration) {
 	if !c.known {
 		return time.Hour
 	}
-	if began.Sub(c.lastRead) >= longestWindow || c.anyDropped() {
+	dropped := c.anyDropped()
+	pause = max(min(c.run.Snapshot().Elapsed()/32, leastPause), eagerPause, busyShare*time.Since(began))
+	if dropped || began.Sub(c.lastRead) >= longestWindow {
 		c.read()
+	}
+	switch {
+	case !dropped:
+	case c.eagerReads < eagerReads:
+		c.eagerReads++
+		pause = eagerPause
+	case c.evidence.errors == 0:
+		// These were only duplicates, which some paths have all the time.
+		pause = max(pause, longestWindow)
+	default:
+		pause = max(pause, min(busyShare*time.Since(began), longestWindow))
 	}
 	if !c.due.IsZero() && began.After(c.due) {
 		c.report()
 		c.due, c.between = began.Add(c.between), min(2*c.between, longestReport)
 	}
-	if c.evidence.errors == 0 {
-		return max(leastPause, min(idleShare*time.Since(began), longestWindow), busyShare*time.Since(began))
-	}
-	return max(leastPause, busyShare*time.Since(began))
+	return pause
 }
 
 func (c *counters) anyDropped() bool {
@@ -146,7 +159,7 @@ func (c *counters) read() {
 	}
 	outer := after.Since(c.last)
 	explained := c.evidence.add(window{
-		length: time.Since(c.lastRead), drops: drops, otherCauses: outer.TCPOther > 0,
+		length: time.Since(c.lastRead), drops: drops, sockets: len(bySocket), otherCauses: outer.TCPOther > 0,
 		leastErrors: before.TCPChecksum - c.settled.TCPChecksum, mostErrors: outer.TCPChecksum,
 		newErrors: after.TCPChecksum - c.settled.TCPChecksum,
 	})

@@ -35,7 +35,7 @@ func Run(ctx context.Context, end run.End, job run.Job, plan *inject.Plan) (*eve
 	if err != nil {
 		return nil, err
 	}
-	// The dialling side hears of everything, so the far end says and keeps nothing.
+	// The dialling side is told of everything, so the far end says and keeps nothing.
 	server := &run.Server{End: end}
 	server.Events = event.SinkFunc(func(event.Event) {})
 	server.Dumps = evidence.StoreFunc(func(*evidence.Fault) bool { return false })

@@ -49,7 +49,7 @@ type Config struct {
 	Peer      *core.Peer
 	Channel   *control.Channel
 	Recording *capture.Recording
-	// Watch, if set, sees each connection as it begins to carry. It returns what to call just before that closes.
+	// Watch, if set, sees each connection before it carries. It returns what to call just before that closes.
 	Watch func(Connection) (closing func())
 }
 

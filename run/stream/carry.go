@@ -32,6 +32,10 @@ const (
 func (c *Carrier) carry(s *stream) {
 	defer c.retire(s)
 	defer s.end(transport.Conn.Close)
+	// Data may arrive before the word to begin does.
+	if c.Watch != nil {
+		s.beforeEnd(c.Watch(Connection{Conn: s.conn.Conn, Plan: s.Plan.Plan, Sockets: s.sockets(s.sending)}))
+	}
 	if !c.Run.AwaitBegin() {
 		return
 	}
@@ -44,9 +48,6 @@ func (c *Carrier) carry(s *stream) {
 	defer cancel()
 	if s.Duration > 0 {
 		defer time.AfterFunc(s.Duration, cancel).Stop()
-	}
-	if c.Watch != nil {
-		s.beforeEnd(c.Watch(Connection{Conn: s.conn.Conn, Plan: s.Plan.Plan, Sockets: s.sockets(s.sending)}))
 	}
 	work := c.receive
 	if s.sending {

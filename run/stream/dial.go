@@ -30,7 +30,7 @@ type Dialling struct {
 	Instance string
 	// Ports, if set, has the source port of each of the first connections.
 	Ports []int
-	// BadRecords hears of the damage that TLS finds.
+	// BadRecords takes the damage that TLS finds.
 	BadRecords *evidence.BadRecords
 	// OnOpened, if set, is called for each of the first connections.
 	OnOpened func(event.Flow)

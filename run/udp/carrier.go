@@ -26,14 +26,14 @@ import (
 
 // The dialler takes the listener through three steps.
 var (
-	opening = control.Method[flows, control.None]{Name: "open flows"}
+	opening = control.Method[flowRange, control.None]{Name: "open flows"}
 	// sendingAll is answered when the listener has sent its own datagrams, and ending when its counts are final.
 	sendingAll = control.Method[control.None, control.None]{Name: "send flows"}
 	ending     = control.Method[control.None, control.None]{Name: "end flows"}
 )
 
-// flows is Parallel source ports for each of the test's directions, numbered as connections from First.
-type flows struct {
+// flowRange is Parallel source ports for each of the test's directions, numbered as connections from First.
+type flowRange struct {
 	First    uint32
 	Parallel int
 }
@@ -84,7 +84,7 @@ func NewListener(config Config, port *Port) *Carrier {
 	c := newCarrier(config, transport.AddrPort(config.Channel.Conn.LocalAddr()))
 	opening.Handle(
 		c.Channel,
-		func(wanted flows) (control.None, error) { return control.None{}, c.accept(port, wanted) },
+		func(wanted flowRange) (control.None, error) { return control.None{}, c.accept(port, wanted) },
 	)
 	sendingAll.Handle(c.Channel, func(control.None) (control.None, error) {
 		c.send()
@@ -97,7 +97,7 @@ func NewListener(config Config, port *Port) *Carrier {
 	return c
 }
 
-func (c *Carrier) accept(port *Port, wanted flows) error {
+func (c *Carrier) accept(port *Port, wanted flowRange) error {
 	switch {
 	case port == nil:
 		return errors.New("it does not listen on an IP address")
@@ -113,7 +113,7 @@ func (c *Carrier) accept(port *Port, wanted flows) error {
 	return c.adopt(s)
 }
 
-func (c *Carrier) sessionConfig(wanted flows) SessionConfig {
+func (c *Carrier) sessionConfig(wanted flowRange) SessionConfig {
 	test, ways := c.Run.Test, int64(len(c.Run.Test.Directions()))
 	config := SessionConfig{
 		Token: string(c.Token), Secret: c.Channel.Secret,
@@ -299,7 +299,7 @@ func (d *Dialer) open(ctx context.Context, parallel int) error {
 		return Available
 	}
 	count := parallel * len(d.Run.Test.Directions())
-	wanted := flows{First: d.Run.Number(uint32(count)), Parallel: parallel}
+	wanted := flowRange{First: d.Run.Number(uint32(count)), Parallel: parallel}
 	if _, err := opening.Call(ctx, d.Channel, wanted); err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%s cannot take datagrams: %w", d.Run.Address, err))
 	}

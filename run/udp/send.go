@@ -19,7 +19,7 @@ const (
 	batchBytes = 256 << 10
 	batchTime  = time.Millisecond
 	// Timers are coarse, so a sender makes up for some lateness: more at a fixed
-	// rate than in a search, which a burst would mislead.
+	// rate than in a search, which a burst would mislead, or beside streams that fill the queues.
 	catchUpFixed     = 50 * time.Millisecond
 	catchUpSearching = 3 * time.Millisecond
 	// With no report for this long beyond the round trip, what is in flight counts as lost.
@@ -114,7 +114,7 @@ func (s *Session) newSending(outward []*flow, source payload.Source) *sending {
 
 func (w *sending) setRate(perSecond float64) {
 	catchUp := catchUpFixed
-	if w.search != nil {
+	if w.search != nil || w.config.Allowance != nil {
 		catchUp = catchUpSearching
 	}
 	w.limiter.SetLimit(rate.Limit(perSecond))

@@ -3,6 +3,10 @@
 package lab
 
 import (
+	"fmt"
+	"io"
+	"net"
+	"regexp"
 	"syscall"
 	"testing"
 	"time"
@@ -67,4 +71,54 @@ func TestASuspendedDiallerBlamesNoMessage(t *testing.T) {
 	time.Sleep(3 * time.Second)
 	p.Signal(syscall.SIGCONT)
 	p.Exits(3).Want(!Mentions(p.Summary().Reasons, "damaged"))
+}
+
+func TestUDPThatIsZeroedOrReplacedThroughoutIsCorrupt(t *testing.T) {
+	Table(t, map[string]Fault{
+		"zeroed": func(p Packet) { clear(p.Data[p.Start:]) },
+		"replaced": func(p Packet) {
+			for i := p.Start; i < len(p.Data); i++ {
+				p.Data[i] = byte(p.Uint32())
+			}
+		},
+	}, func(l *Lab, fault Fault) {
+		alpha, beta, wire := wired(l, Faults{Damage: fault, OneIn: 20})
+		beta.Receive()
+		p := alpha.Wireproof("send", beta.IP, "-u -P 4 -b 10M -n 1M --on-mismatch continue").Exits(1)
+		// The fault may strike the probes for the MTU too, which are no frames.
+		p.Want(p.Summary().Mismatches > 10, p.Summary().Mismatches <= int64(wire.Datagrams().Changed))
+	})
+}
+
+func TestUDPIsIncompleteWhenMostIsLost(t *testing.T) {
+	alpha, beta := cleanWire(New(t))
+	// The rule takes frames by their magic, and leaves the probes for the MTU.
+	beta.Filter("input", "meta l4proto udp @th,64,32 0xd7575066 numgen inc mod 10 != 0 drop")
+	p := alpha.Wireproof("send", beta.IP, "-u -P 2 -l 1000 -b 5M -n 300K").Exits(3)
+	p.Want(Mentions(p.Summary().Reasons, "datagrams arrived"))
+}
+
+func TestAProxySessionThatIsShutDownIsNoTruncation(t *testing.T) {
+	l := New(t)
+	alpha, proxy := linked(l)
+	alpha.Ports[0].Limit("50mbit", "100ms")
+	proxy.Ports[0].Limit("8mbit", "100ms")
+	admin := l.Dir() + "/admin"
+	proxy.Receive()
+	proxy.HAProxy(8000, "global\nstats socket "+admin+" level admin\nlisten tcp\nbind :8000\nserver a 127.0.0.1:20165")
+	ask := func(line string) string {
+		conn, err := net.Dial("unix", admin)
+		l.Must(err)
+		defer func() { _ = conn.Close() }()
+		fmt.Fprintln(conn, line)
+		answer, _ := io.ReadAll(conn)
+		return string(answer)
+	}
+	p := alpha.Wireproof("send", proxy.IP+":8000", "-R -P 2 -n 4M -i 0.1")
+	First[*event.Interval](p)
+	// The last session through the proxy is a data connection's.
+	sessions := regexp.MustCompile(`(?m)^(0x\w+): proto=tcp`).FindAllStringSubmatch(ask("show sess"), -1)
+	p.Want(len(sessions) == 3)
+	ask("shutdown session " + sessions[2][1])
+	p.Exits(3).Want(p.Summary().Mismatches == 0)
 }
