@@ -25,7 +25,7 @@ func (h Halves) clues(d *event.Diagnosis) []event.Clue {
 	if len(d.Findings) == 0 || d.Rule != nil && encodingCause(d.Rule.Kind) != "" {
 		return nil
 	}
-	if !h.OnWire && mostlyForeign(d) {
+	if !h.OnWire && len(h.Gaps) == 0 && !h.Clipped && mostlyForeign(d) {
 		return []event.Clue{{Kind: event.ClueUnrelated, Text: "Most of the changed half could not be matched " +
 			"with the original. Check that the two are copies of the same data."}}
 	}

@@ -43,7 +43,9 @@ func pairOf(halves [2]half) (*Pair, error) {
 			p.Notes = append(p.Notes, fmt.Sprintf("%s %s.", h.label, note))
 		}
 	}
-	p.markEnds(halves)
+	if !p.dropStrays(halves) {
+		p.markEnds(halves)
+	}
 	if was.Format != notation.Binary && is.Format != notation.Binary && was.Equal(is.Reading) &&
 		!was.Labelled && !bytes.Equal(was.content, is.content) {
 		p.Notes = append(p.Notes,
@@ -56,9 +58,46 @@ func pairOf(halves [2]half) (*Pair, error) {
 	return p, nil
 }
 
+const (
+	// enoughAlike is how many bytes must agree to show that two halves line up.
+	enoughAlike = 8
+	// maxStrays is how many numbers that are no bytes may stand beside a list.
+	maxStrays = 4
+)
+
+// dropStrays is for a list that has neither offsets nor brackets, so that a number beside it reads as one more byte,
+// and a start that was lost in copying does not show. It says whether that is all that tells the halves apart.
+// Two such lists were printed alike, and would have the same strays.
+func (p *Pair) dropStrays(halves [2]half) bool {
+	for i, data := range []*[]byte{&p.Original, &p.Changed} {
+		h, other := halves[i], []*[]byte{&p.Changed, &p.Original}[i]
+		surplus := len(*data) - len(*other)
+		if h.HasOffsets || h.End != notation.Open || halves[1-i].End != notation.Marked ||
+			surplus == 0 || surplus > maxStrays || min(len(*data), len(*other)) < enoughAlike {
+			continue
+		}
+		end := "start"
+		switch {
+		case surplus > 0 && bytes.HasPrefix(*data, *other):
+			end, *data = "end", *other
+		case surplus > 0 && bytes.HasSuffix(*data, *other):
+			*data = *other
+		case bytes.HasSuffix(*other, *data) && !bytes.HasPrefix(*other, *data):
+			*other = *data
+		default:
+			continue
+		}
+		p.Clipped = true
+		p.Doubt = fmt.Sprintf("the halves differ only by %s at the %s of %s, which its form does not mark; "+
+			"the bytes themselves would decide it, or a form that marks its ends, such as hexdump -C",
+			phrase.Counted(max(surplus, -surplus), "byte"), end, h.label)
+		return true
+	}
+	return false
+}
+
 // markEnds keeps what lies at an open end from counting as damage, or as agreement.
 func (p *Pair) markEnds(halves [2]half) {
-	const enoughAlike = 8
 	sizes := [2]int{len(p.Original), len(p.Changed)}
 	equal := bytes.Equal(p.Original, p.Changed)
 	endAlike := equal || align.CommonSuffix(p.Original, p.Changed) >= enoughAlike &&

@@ -165,3 +165,18 @@ func TestAPrefixSwallowsNoLine(t *testing.T) {
 		t.Errorf("%s, %s", verdict, says)
 	}
 }
+
+// A list without brackets marks neither end. Damage within it, or beside a list with brackets, is still damage.
+func TestWhatDiffersOnlyAtAnEndOfABareListIsUndecided(t *testing.T) {
+	t.Parallel()
+	data := noise(64)
+	bare := fmt.Sprintf("% x", data)
+	for text, want := range map[string]event.Verdict{
+		"12 " + bare: event.Incomplete, bare + " 12": event.Incomplete, bare[6:]: event.Incomplete,
+		bare: event.Intact, bare[:30] + bare[33:]: event.Corrupt, "[12 " + bare + "]": event.Corrupt,
+	} {
+		if verdict, says := verdictOn(string(data), text+"\n"); verdict != want {
+			t.Errorf("%s: %s, %s", text, verdict, says)
+		}
+	}
+}
