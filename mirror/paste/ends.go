@@ -72,8 +72,10 @@ func (p *Pair) dropStrays(halves [2]half) bool {
 	for i, data := range []*[]byte{&p.Original, &p.Changed} {
 		h, other := halves[i], []*[]byte{&p.Changed, &p.Original}[i]
 		surplus := len(*data) - len(*other)
-		if h.HasOffsets || h.End != notation.Open || halves[1-i].End != notation.Marked ||
-			surplus == 0 || surplus > maxStrays || min(len(*data), len(*other)) < enoughAlike {
+		isBare := !h.HasOffsets && h.End == notation.Open
+		besideOtherForm := halves[1-i].End == notation.Marked && isMixed(halves)
+		if !isBare || !besideOtherForm || surplus == 0 || surplus > maxStrays ||
+			min(len(*data), len(*other)) < enoughAlike {
 			continue
 		}
 		end := "start"
