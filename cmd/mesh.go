@@ -42,7 +42,7 @@ func newMeshCommand(out *output) *cobra.Command {
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args) },
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&o.nodes.Files, "nodes", nil, "read receivers from `FILE`, one a line; - is standard input")
+	flags.StringArrayVar(&o.nodes.Files, "nodes", nil, "read `FILE`: lines of HOST [KEY=VALUE...], or an Ansible inventory; - is standard input")
 	flags.StringArrayVar(&o.nodes.Names, "dns", nil, "take every address of `NAME[:PORT]` as a receiver")
 	o.bindReach(command)
 	flags.IntVar(&o.config.Expect, "expect", 0, "with fewer than `N` nodes, the result is incomplete at best")
@@ -64,13 +64,13 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 	}
 	if o.node.name != "" || len(o.node.labels) > 0 {
 		return hint.With(errors.New("--name and --label describe a node, and a mesh's coordinator is none"),
-			"give them to each 'wireproof receive'")
+			"give them to each 'wireproof receive', or write HOST KEY=VALUE... in --nodes")
 	}
 	if len(args)+len(o.nodes.Files)+len(o.nodes.Names) == 0 {
 		return seeHelp(o.command, errors.New("mesh takes receivers as arguments, from --nodes FILE or from --dns NAME"))
 	}
 	config := o.config
-	o.nodes.Given, o.nodes.Parse = args, o.address
+	o.nodes.Given, o.nodes.Parse, o.nodes.SSH = args, o.address, o.ssh.Wanted()
 	config.Test, config.File, config.DumpBytes = job.Test, job.File, int64(o.node.maxDumpBytes)
 	config.Addresses, err = o.nodes.Addresses(ctx, out.stdio.In, job.Test.Family())
 	if err != nil {
@@ -91,6 +91,7 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 		if o.ssh.Wanted() {
 			config.Reach = o.ssh.Start
 		}
+		config.Reach = config.Reach.Labelled(o.nodes.Labels)
 		return mesh.Run(ctx, end, config)
 	})
 }

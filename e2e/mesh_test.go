@@ -181,3 +181,13 @@ func TestMeshRefusesWhatItCannotDo(t *testing.T) {
 		meshOf(t, nil, "--dry-run "+flags).exits(2).says(want)
 	}
 }
+
+func TestLabelsOfANodesFileJoinTheNodesOwn(t *testing.T) {
+	t.Parallel()
+	_, addresses := meshReceivers(t, 2, "--label", "zone=own", "--label", "rack=7")
+	list := fmt.Sprintf("[db]\n%s zone=a\nsecond ansible_host=%s ansible_password=x\n", addresses[0], addresses[1])
+	s := meshMatrix(meshOf(t, nil, "-n 10K --nodes "+writeFile(t, "hosts", []byte(list))).exits(0), "-.", ".-")
+	if got := fmt.Sprint(s.Hosts[0].Labels, s.Hosts[1].Labels); got != "map[rack:7 zone:a] map[rack:7 zone:own]" {
+		t.Error(got)
+	}
+}

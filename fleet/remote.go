@@ -26,6 +26,8 @@ type Remote struct {
 	channel *control.Dialled
 	// link names the channel in a sentence.
 	link string
+	// labels are set before the first run.
+	labels givenLabels
 	// ended closes when the last update has been delivered.
 	ended chan struct{}
 
@@ -147,6 +149,7 @@ func (r *Remote) Run(ctx context.Context, end run.End, job run.Job) (*event.Summ
 
 	seen := newPartial(job)
 	for u, more := r.next(updates); more; u, more = r.next(updates) {
+		r.labels.addTo(u, job.Address)
 		passOn(u, end, job, seen)
 		switch {
 		case u.Failure != nil && seen.hasDamage():

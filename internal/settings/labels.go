@@ -19,9 +19,6 @@ func CheckName(name string) error {
 
 // ParseLabels takes the values of --label.
 func ParseLabels(pairs []string) (event.Labels, error) {
-	if size := len(strings.Join(pairs, "")); size > maxLabels {
-		return nil, fmt.Errorf("the labels have %d bytes, past the limit of %d", size, maxLabels)
-	}
 	labels := event.Labels{}
 	for _, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
@@ -30,5 +27,17 @@ func ParseLabels(pairs []string) (event.Labels, error) {
 		}
 		labels[key] = value
 	}
-	return labels, nil
+	return labels, CheckLabels(labels)
+}
+
+// CheckLabels refuses a node's labels if they are too long.
+func CheckLabels(labels event.Labels) error {
+	size := 0
+	for key, value := range labels {
+		size += len(key + "=" + value)
+	}
+	if size > maxLabels {
+		return fmt.Errorf("the labels have %d bytes, past the limit of %d", size, maxLabels)
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -14,9 +15,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
+	"wireproof/investigate/mesh/nodelist"
 )
 
 // List is where a mesh's nodes come from: arguments, --nodes and --dns.
@@ -24,10 +27,15 @@ type List struct {
 	Given, Files, Names []string
 	// Parse checks one node, and gives its address in full.
 	Parse func(text string) (string, error)
+	// SSH says that the nodes are ssh destinations, so that an inventory's user and port count.
+	SSH bool
+
+	// labels are those that the files give, by address in lower case.
+	labels map[string]event.Labels
 }
 
 // Addresses lists each node once, in the order given.
-func (l List) Addresses(ctx context.Context, stdin io.Reader, family int) ([]string, error) {
+func (l *List) Addresses(ctx context.Context, stdin io.Reader, family int) ([]string, error) {
 	var all []string
 	for _, arg := range l.Given {
 		address, err := l.Parse(strings.TrimSpace(arg))
@@ -70,9 +78,7 @@ func CheckAddress(text string) error {
 
 const maxNodesFile = 8 << 20
 
-var lineBreak = regexp.MustCompile(`\r\n?|\n`)
-
-func (l List) read(in io.Reader, path string) (addresses []string, err error) {
+func (l *List) read(in io.Reader, path string) (addresses []string, err error) {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -87,15 +93,14 @@ func (l List) read(in io.Reader, path string) (addresses []string, err error) {
 	} else if len(list) > maxNodesFile {
 		return nil, fmt.Errorf("%s is larger than the limit of %v", path, settings.Size(maxNodesFile))
 	}
-	for i, line := range lineBreak.Split(string(list), -1) {
-		text, _, _ := strings.Cut(line, "#")
-		if strings.TrimSpace(text) == "" {
-			continue
-		}
-		address, err := l.Parse(strings.TrimSpace(text))
+	nodes, err := nodelist.Parse(string(list))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, node := range nodes {
+		address, err := l.add(node)
 		if err != nil {
-			return nil, hint.With(fmt.Errorf("%s, line %d: %w", path, i+1, err),
-				"give one receiver a line, and begin any other text with #")
+			return nil, fmt.Errorf("%s: %w", path, nodelist.Advise(node.Line, err))
 		}
 		addresses = append(addresses, address)
 	}
@@ -105,8 +110,35 @@ func (l List) read(in io.Reader, path string) (addresses []string, err error) {
 	return addresses, nil
 }
 
+// add keeps the labels of a file's node, and returns its address.
+func (l *List) add(node nodelist.Node) (string, error) {
+	text := node.Host
+	if l.SSH && node.SSHPort != "" {
+		text = net.JoinHostPort(strings.Trim(text, "[]"), node.SSHPort)
+	}
+	if l.SSH && node.SSHUser != "" {
+		text = node.SSHUser + "@" + text
+	}
+	if l.SSH && node.SSHPort != "" {
+		text = "ssh://" + text
+	}
+	address, err := l.Parse(text)
+	if err != nil || len(node.Labels) == 0 {
+		return address, err
+	}
+	if l.labels == nil {
+		l.labels = map[string]event.Labels{}
+	}
+	maps.Copy(node.Labels, l.Labels(address))
+	l.labels[strings.ToLower(address)] = node.Labels
+	return address, settings.CheckLabels(node.Labels)
+}
+
+// Labels gives those of one of the Addresses.
+func (l *List) Labels(address string) event.Labels { return l.labels[strings.ToLower(address)] }
+
 // resolve puts IPv4 first, so that a node with both kinds is tested over that.
-func (l List) resolve(ctx context.Context, name string, family int) (addresses []string, err error) {
+func (l *List) resolve(ctx context.Context, name string, family int) (addresses []string, err error) {
 	target, err := l.Parse(name)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,92 @@
+// Package nodelist reads the file of --nodes: lines of HOST KEY=VALUE..., a table under a title row, or an
+// Ansible inventory.
+package nodelist
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"wireproof/internal/event"
+	"wireproof/internal/hint"
+)
+
+// Node is one host of a list.
+type Node struct {
+	// Line is where the file has it.
+	Line   int
+	Host   string
+	Labels event.Labels
+	// SSHUser and SSHPort are an inventory's, if it gives them.
+	SSHUser, SSHPort string
+}
+
+// row is a line that is neither blank nor a comment.
+type row struct {
+	line int
+	text string
+}
+
+var (
+	lineBreak = regexp.MustCompile(`\r\n?|\n`)
+	// A word runs to the next space outside quotes, and a comment to the end of the line.
+	word = regexp.MustCompile(`#.*|(?:"[^"]*"|'[^']*'|[^\s\p{Zs}#])+`)
+	// A title begins with a capitalised word or a prompt, or is that of `ansible --list-hosts`.
+	title = regexp.MustCompile(`^("?\p{Lu}\pL*[:,]? |[$%>] |\S+[$>] |hosts \(\d+\):$)`)
+
+	errNoLabel = errors.New("is no KEY=VALUE")
+)
+
+// Parse lists the nodes in the order of the text. An error begins with the line, if it has one.
+func Parse(text string) ([]Node, error) {
+	var rows []row
+	for i, line := range lineBreak.Split(text, -1) {
+		// A spreadsheet saves an empty row as its separators.
+		if line = strings.TrimSpace(line); strings.Trim(line, `,;"`) != "" && line[0] != '#' && line[0] != ';' {
+			rows = append(rows, row{i + 1, line})
+		}
+	}
+	if len(rows) > 0 && yamlOpening.MatchString(rows[0].text) {
+		return parseYAML(text)
+	}
+	for len(rows) > 1 && isTitle(rows[0].text) {
+		rows = rows[1:]
+	}
+	if len(rows) > 0 {
+		if t, ok := tableUnder(rows[0].text); ok {
+			return t.parse(rows[1:])
+		}
+	}
+	return parseLines(rows)
+}
+
+// isTitle is true of prose above the list, and false of anything that could be a host or a title row.
+func isTitle(text string) bool {
+	_, _, err := splitLine(text)
+	_, heads := tableUnder(text)
+	return errors.Is(err, errNoLabel) && !heads && title.MatchString(text)
+}
+
+// splitLine reads HOST KEY=VALUE...
+func splitLine(text string) (host string, vars variables, err error) {
+	words := slices.DeleteFunc(word.FindAllString(text, -1), func(w string) bool { return w[0] == '#' })
+	vars = variables{}
+	for _, pair := range words[1:] {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return "", nil, fmt.Errorf("after the host %.80q, %.80q %w", words[0], pair, errNoLabel)
+		}
+		vars[key] = unquoted(value)
+	}
+	return unquoted(words[0]), vars, nil
+}
+
+func unquoted(text string) string { return strings.Trim(strings.TrimSpace(text), `"'`) }
+
+// Advise adds the line, and how to write one, to an error about a node.
+func Advise(line int, err error) error {
+	return hint.With(fmt.Errorf("line %d: %w", line, err),
+		"give one HOST a line, with any labels as KEY=VALUE after it, and begin any other text with #")
+}
