@@ -14,7 +14,9 @@ type Host struct {
 	Labels    Labels    `json:"labels,omitempty"`
 	Version   string    `json:"version,omitempty"`
 	Kernel    string    `json:"kernel,omitempty"`
+	Instance  Instance  `json:"instance,omitzero"`
 	Interface string    `json:"interface,omitempty"`
+	MAC       string    `json:"mac,omitempty"`
 	Driver    string    `json:"driver,omitempty"`
 	MTU       int       `json:"mtu,omitempty"`
 	Offloads  []Offload `json:"offloads,omitempty"`
@@ -31,6 +33,14 @@ type Host struct {
 	NICErrors         []Counter `json:"nic_errors,omitempty"`
 	// UDPChecksumErrors is the same for UDP, where there is a tunnel whose outer packets they may be.
 	UDPChecksumErrors int64 `json:"udp_checksum_errors,omitempty"`
+}
+
+// Instance is how a vendor knows a machine, as far as the machine's own files say.
+type Instance struct {
+	ID   string `json:"id,omitempty"`
+	Zone string `json:"zone,omitempty"`
+	// Product is its maker and model, or its cloud and instance type.
+	Product string `json:"product,omitempty"`
 }
 
 // Interface is a network interface that carries another's traffic: a bridge's port, a bond's member, a VLAN's parent.

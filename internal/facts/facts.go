@@ -2,6 +2,7 @@
 package facts
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -33,22 +34,37 @@ func (l *list) addRoutine(label, value string) { l.addFact(Fact{label, value, tr
 // Host gives each fact that was read of a host.
 func Host(h event.Host) []Fact {
 	var l list
-	addInterface := func(label string, i event.Interface, mss int) {
-		l.add(label, i.Name, phrase.Known("driver %s", i.Driver),
+	addInterface := func(label string, i event.Interface, mac string, mss int) {
+		l.add(label, i.Name, phrase.Known("driver %s", i.Driver), phrase.Known("MAC %s", mac),
 			phrase.Known("MTU %d", i.MTU), phrase.Known("MSS %d", mss))
 		l.add("offloads on", offloads(i.Offloads, true)...)
 		l.add("offloads off", offloads(i.Offloads, false)...)
 	}
 	l.add("labels", labels(h.Labels)...)
+	l.add("instance", h.Instance.ID, phrase.Known("zone %s", h.Instance.Zone), h.Instance.Product)
 	l.add("system", h.Kernel, phrase.Known("wireproof %s", h.Version))
 	routed := event.Interface{Name: h.Interface, Driver: h.Driver, MTU: h.MTU, Offloads: h.Offloads}
-	addInterface("interface", routed, h.MSS)
+	addInterface("interface", routed, h.MAC, h.MSS)
 	for _, lower := range h.Lower {
-		addInterface("below it", lower, 0)
+		addInterface("below it", lower, "", 0)
 	}
 	l.add("TCP", counted(h.Retransmissions, "retransmission"), counted(h.TCPChecksumErrors, "checksum error"))
 	l.add("NIC errors", counters(h.NICErrors)...)
 	return l
+}
+
+// Identity gives what a vendor finds a host and its NIC by. It is empty if none of that is known.
+func Identity(h event.Host) string {
+	zone, others := cmp.Or(h.Instance.Zone, h.Labels["zone"]), maps.Clone(h.Labels)
+	if others["zone"] == zone {
+		delete(others, "zone")
+	}
+	nic := h.Interface + phrase.Known(" (%s)", phrase.Joined(h.Driver, h.MAC))
+	for _, lower := range h.Lower {
+		nic += " over " + lower.Name + phrase.Known(" (%s)", lower.Driver)
+	}
+	return phrase.Joined(phrase.Known("instance %s", h.Instance.ID), phrase.Known("zone %s", zone),
+		phrase.Joined(labels(others)...), h.Instance.Product, phrase.Known("NIC %s", nic))
 }
 
 // socket words one end's view of a connection.

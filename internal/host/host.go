@@ -47,10 +47,10 @@ type counterName struct{ lower, name string }
 
 // Watch starts to follow the path between two addresses of a connection.
 func Watch(local, remote netip.Addr) *Watcher {
-	facts := event.Host{Version: Version(), Kernel: kernel()}
+	facts := event.Host{Version: Version(), Kernel: kernel(), Instance: thisInstance()}
 	var underlay netip.Addr
 	if routed := findInterface(local.Unmap(), remote.Unmap()); routed != nil {
-		facts.Interface, facts.MTU = routed.Name, routed.MTU
+		facts.Interface, facts.MTU, facts.MAC = routed.Name, routed.MTU, routed.HardwareAddr.String()
 		facts.Driver, facts.Offloads = describeNIC(routed.Name)
 		links := listLinks()
 		for _, l := range links.lower(routed.Index) {
