@@ -23,6 +23,8 @@ type Graph struct {
 	Hops []Hop
 	// Partial says that some counts leave out flows whose hop was not asked.
 	Partial bool
+	// folded names the routers that are drawn as one.
+	folded map[place]string
 }
 
 // Hop is the links into one hop. Omitted counts further ones.
@@ -50,7 +52,7 @@ func Figure(l *event.Locate) doc.Block {
 }
 
 func newGraph(l *event.Locate) *Graph {
-	g := &Graph{}
+	g := &Graph{folded: folds(l)}
 	for i := range l.Flows {
 		g.add(&l.Flows[i], printable.Line(cmp.Or(l.Sender.Name, l.Sender.Address)))
 	}
@@ -73,7 +75,7 @@ func (g *Graph) add(f *event.TestedFlow, sender string) {
 	for i, address := range f.Hops[:min(len(f.Hops), maxHops)] {
 		to := silent
 		if address != nil {
-			to = printable.Line(*address)
+			to = cmp.Or(g.folded[place{i + 1, *address}], printable.Line(*address))
 		} else if slices.Contains(f.Unasked, i+1) {
 			to, g.Partial = "", true
 		}
@@ -142,6 +144,9 @@ func (g *Graph) any(holds func(Link) bool) bool {
 func (g *Graph) notes() (notes []string) {
 	if g.any(func(l Link) bool { return l.To == silent }) {
 		notes = append(notes, silent+" is a hop that gave no answer.")
+	}
+	if len(g.folded) > 0 {
+		notes = append(notes, "Routers that no bad flow was seen to cross are drawn as one.")
 	}
 	if g.Partial {
 		notes = append(notes, "Routers limit their answers, so some links count fewer flows than cross them.")

@@ -55,3 +55,25 @@ func TestUntracedFlowsHaveNoGraph(t *testing.T) {
 		t.Errorf("%+v", g)
 	}
 }
+
+func TestCleanBranchesAreFolded(t *testing.T) {
+	l := &event.Locate{}
+	for i := range 64 {
+		flow := event.TestedFlow{State: event.FlowClean}
+		flow.Hops = []*string{
+			new("10.1.0.2"), new(fmt.Sprintf("10.2.%d.2", i%4)), new(fmt.Sprintf("10.3.%d.2", i%16)),
+			new(fmt.Sprintf("10.4.%d.2", i%4)), new("10.5.0.2"),
+		}
+		if i%16 == 5 {
+			flow.State = event.FlowBad
+		}
+		l.Flows = append(l.Flows, flow)
+	}
+	text := doc.Text(doc.Style{}, Figure(l))
+	words := strings.Join(strings.Fields(text), " ")
+	for _, want := range []string{"10.3.5.2 4 0", "(3 routers) 0 48", "(15 routers) 0 12", "10.4.1.2"} {
+		if !strings.Contains(words, want) || strings.Count(text, "\n") > 14 {
+			t.Errorf("want %q in a few rows:\n%s", want, text)
+		}
+	}
+}
