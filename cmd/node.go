@@ -38,7 +38,7 @@ func bindTokenFile(flags *pflag.FlagSet, path *string) {
 }
 
 func bindReport(flags *pflag.FlagSet, path *string) {
-	flags.StringVar(path, "report", "", "also write a report to `FILE`: .html, .xml (JUnit), .json or .txt")
+	flags.StringVar(path, "report", "", "also write a report to `FILE`: .html, .zip, .xml (JUnit), .json or .txt")
 }
 
 // open sets up the console and the dumps, and returns this node's side of a run.

@@ -28,7 +28,7 @@ Exit codes: 0 intact, 1 corrupt, 2 unreadable or empty input, 3 incomplete,
 as is a log that ends before its summary.`,
 		Example: `  wireproof report wireproof-dumps
   wireproof report logs/*.jsonl
-  wireproof report --format html run.jsonl > ticket.html
+  wireproof report --format zip wireproof-dumps > ticket.zip
   kubectl logs job/wireproof-mesh | wireproof report --format junit > junit.xml
   wireproof report server.log`,
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -39,9 +39,9 @@ as is a log that ends before its summary.`,
 		},
 	}
 	flags := command.Flags()
-	flags.VarP(&options.Format, "format", "f", "write `FORMAT`: text, json, junit or html")
+	flags.VarP(&options.Format, "format", "f", "write `FORMAT`: text, json, junit, html or zip")
 	flags.BoolVar(&options.ShowForeign, "show-foreign", false,
-		"in html and junit, show bytes that are not\nwireproof's own")
+		"in html, junit and zip, show bytes that are not\nwireproof's own")
 	return command
 }
 
@@ -50,11 +50,18 @@ func runReport(ctx context.Context, out *output, paths []string, options report.
 		return hint.With(errors.New("nothing to report on"),
 			"give a file from --log, or pipe in --json; see 'wireproof report --help'")
 	}
+	if options.Format == report.FormatZip && isTerminal(out.stdio.Out) {
+		return hint.With(errors.New("--format zip would write to the terminal"), "add > ticket.zip")
+	}
 	if len(paths) == 0 {
 		paths = []string{"-"}
 	}
 	logs.SpareMemory()
-	r, unread := logs.Read(ctx, paths, out.stdio.In)
+	// Text and JSON are for whoever holds the logs, which have those bytes anyway.
+	options.ShowForeign = options.ShowForeign || options.Format.Private()
+	options.Style = styleFor(out.stdio.Out)
+	inputs, writer := logs.InputsAt(paths), report.NewWriter(out.results, options)
+	r, unread := logs.Read(ctx, inputs, out.stdio.In, writer)
 	if r == nil {
 		return unread
 	}
@@ -63,10 +70,7 @@ func runReport(ctx context.Context, out *output, paths []string, options report.
 	if out.json {
 		return unread
 	}
-	// Text and JSON are for whoever holds the logs, which have those bytes anyway.
-	options.ShowForeign = options.ShowForeign || options.Format.Private()
-	options.Style = styleFor(out.stdio.Out)
-	if err := report.Write(out.results, r, options); out.stdout.failure() == nil { // out reports its own failure
+	if err := writer.Finish(r, inputs.Files); out.stdout.failure() == nil { // out reports its own failure
 		return errors.Join(unread, err)
 	}
 	return unread

@@ -177,7 +177,7 @@ func keptStep(s *event.Summary, searched bool) step {
 	}
 	command := printable.Command("wireproof", "report", kept)
 	if searched && s.Injected == "" {
-		return step{"To make a ticket:", command + " --format html > ticket.html"}
+		return step{"To make a ticket:", command + " --format zip > ticket.zip"}
 	}
-	return step{"To see the bytes and the hosts (or, with --format html, a ticket):", command}
+	return step{"To see the bytes and the hosts (or, with --format zip, a ticket):", command}
 }

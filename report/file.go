@@ -12,7 +12,7 @@ import (
 // File is an event.Sink that writes a report of its events when it is closed.
 // The report is for passing on, so it holds only wireproof's own bytes.
 type File struct {
-	format Format
+	writer *Writer
 	file   *os.File
 
 	mu     sync.Mutex
@@ -37,7 +37,7 @@ func Create(path string) (*File, error) {
 	if info, err := file.Stat(); format.Private() && err == nil && info.Mode().IsRegular() {
 		_ = file.Chmod(mode) // an older file may be another user's, or on a file system without modes
 	}
-	return &File{format: format, file: file, events: ledger.New()}, nil
+	return &File{writer: NewWriter(file, Options{Format: format}), file: file, events: ledger.New()}, nil
 }
 
 // Emit implements event.Sink.
@@ -46,6 +46,7 @@ func (f *File) Emit(e event.Event) {
 	defer f.mu.Unlock()
 	if f.events != nil {
 		f.events.Emit(e)
+		f.writer.Emit(e)
 	}
 }
 
@@ -56,5 +57,5 @@ func (f *File) Close() error {
 	r := f.events.Close()
 	f.events = nil
 	f.mu.Unlock()
-	return errors.Join(Write(f.file, r, Options{Format: f.format}), f.file.Close())
+	return errors.Join(f.writer.Finish(r, nil), f.file.Close())
 }

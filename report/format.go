@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"wireproof/internal/event"
 	"wireproof/internal/hint"
+	"wireproof/report/archive"
 	"wireproof/report/diffview"
 	"wireproof/report/doc"
 	"wireproof/report/ledger"
@@ -24,16 +26,17 @@ const (
 	FormatJSON  Format = "json"
 	FormatJUnit Format = "junit"
 	FormatHTML  Format = "html"
+	FormatZip   Format = "zip"
 )
 
 // Set implements pflag.Value.
 func (f *Format) Set(text string) error {
 	switch format := Format(strings.ToLower(text)); format {
-	case FormatText, FormatJSON, FormatJUnit, FormatHTML:
+	case FormatText, FormatJSON, FormatJUnit, FormatHTML, FormatZip:
 		*f = format
 		return nil
 	}
-	return errors.New("want text, json, junit or html")
+	return errors.New("want text, json, junit, html or zip")
 }
 
 func (f Format) String() string { return string(f) }
@@ -52,9 +55,11 @@ func FormatOf(path string) (Format, error) {
 		return FormatJUnit, nil
 	case ".html", ".htm":
 		return FormatHTML, nil
+	case ".zip":
+		return FormatZip, nil
 	}
 	return "", hint.With(fmt.Errorf("the extension of %q names no format", path),
-		"end it in .html, .xml (JUnit), .json or .txt")
+		"end it in .html, .zip, .xml (JUnit), .json or .txt")
 }
 
 // Private says whether the format holds as much as a log does, so that only its owner should read the file.
@@ -71,7 +76,40 @@ type Options struct {
 	ShowForeign bool
 }
 
-// Write renders r.
+// Writer writes one report. As an event.Sink it takes the report's events first, one at a time, which
+// only a zip has use for.
+type Writer struct {
+	to      io.Writer
+	options Options
+	archive *archive.Archive
+}
+
+// NewWriter writes nothing yet.
+func NewWriter(to io.Writer, options Options) *Writer {
+	w := &Writer{to: to, options: options}
+	if options.Format == FormatZip {
+		w.archive = archive.New(to, WriteJSON, options.ShowForeign)
+	}
+	return w
+}
+
+// Emit implements event.Sink.
+func (w *Writer) Emit(e event.Event) {
+	if w.archive != nil {
+		w.archive.Emit(e)
+	}
+}
+
+// Finish writes r. Inputs are the files that its events were read from, if any.
+func (w *Writer) Finish(r *ledger.Report, inputs []string) error {
+	if w.archive == nil {
+		return Write(w.to, r, w.options)
+	}
+	options := Options{Format: FormatHTML, ShowForeign: w.options.ShowForeign}
+	return w.archive.Close(func(page io.Writer) error { return Write(page, r, options) }, inputs)
+}
+
+// Write renders r as one document, which a zip is not.
 func Write(w io.Writer, r *ledger.Report, options Options) error {
 	if !options.ShowForeign {
 		r = r.WithEvidence(diffview.Redact)

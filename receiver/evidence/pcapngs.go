@@ -23,13 +23,19 @@ func (p Pcapngs) beside(dump string) *event.Captures {
 	if p.Size() == 0 || dump == "" {
 		return nil
 	}
-	name := func(end string, content []byte) string {
+	paths := CapturesOf(dump)
+	for i, content := range [][]byte{p.Sender, p.Receiver} {
 		if len(content) == 0 {
-			return ""
+			paths[i] = ""
 		}
-		return strings.TrimSuffix(dump, DumpExtension) + "-" + end + CaptureExtension
 	}
-	return &event.Captures{Sender: name("sender", p.Sender), Receiver: name("receiver", p.Receiver)}
+	return &event.Captures{Sender: paths[0], Receiver: paths[1]}
+}
+
+// CapturesOf returns the paths that the sender's and the receiver's capture have, if a dump has them.
+func CapturesOf(dump string) [2]string {
+	stem := strings.TrimSuffix(dump, DumpExtension)
+	return [2]string{stem + "-sender" + CaptureExtension, stem + "-receiver" + CaptureExtension}
 }
 
 // isEvidence says whether a file counts against the cap on dumps.

@@ -15,6 +15,13 @@ func Redact(m *event.Mismatch) *event.Mismatch {
 	return &clean
 }
 
+// OwnHalves says whether each half of m's dump holds nothing that Redact would leave out.
+func OwnHalves(m *event.Mismatch) (original, changed bool) {
+	original = !mayHoldUserData(m) && m.Original != event.BasisUnconfirmed
+	foreign := func(f event.Finding) bool { return f.Foreign() }
+	return original, original && len(m.Findings) > 0 && !slices.ContainsFunc(m.Findings, foreign)
+}
+
 // redactDiff is Redact for the comparison of a mismatch or of packets. The user's own files stay as they are.
 func redactDiff(d *event.Diff) *event.Diff {
 	if d.Mismatch == nil && d.Flow == nil {

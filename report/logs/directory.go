@@ -14,19 +14,26 @@ import (
 
 var logExtensions = []string{".jsonl", ".json", ".log"}
 
-// filesIn replaces each directory among the paths by the files that it has to read.
-func filesIn(paths []string) (files []string, unread []error) {
+// Inputs are the files to read.
+type Inputs struct {
+	Files []string
+	// unread says what is wrong with the directories that were given.
+	unread []error
+}
+
+// InputsAt takes each directory among the paths for the logs and dumps in it.
+func InputsAt(paths []string) (in Inputs) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-			files = append(files, path)
+			in.Files = append(in.Files, path)
 			continue
 		}
 		found, err := logsAndDumps(path)
-		if files = append(files, found...); err != nil {
-			unread = append(unread, err)
+		if in.Files = append(in.Files, found...); err != nil {
+			in.unread = append(in.unread, err)
 		}
 	}
-	return files, unread
+	return in
 }
 
 // logsAndDumps lists the logs in and below dir, and then the dumps, which add the damage that no log has.

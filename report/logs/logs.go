@@ -36,16 +36,16 @@ func SpareMemory() {
 	}
 }
 
-// Read goes through every path, whatever is wrong with one; "-" is stdin, and a directory is
-// its logs and dumps. It may return both a report and an error. The report is nil if there is no result.
-func Read(ctx context.Context, paths []string, stdin *os.File) (*ledger.Report, error) {
-	r := reader{events: ledger.New()}
+// Read goes through every input, whatever is wrong with one; "-" is stdin. It
+// may return both a report and an error. The report is nil if there is no result.
+// Each event that it finds goes to sink too.
+func Read(ctx context.Context, inputs Inputs, stdin *os.File, sink event.Sink) (*ledger.Report, error) {
+	r, unread := reader{events: ledger.New(), sink: sink}, inputs.unread
 	var empty []string
-	paths, unread := filesIn(paths)
 	for _, err := range unread {
 		r.events.Missing(err.Error())
 	}
-	for _, path := range paths {
+	for _, path := range inputs.Files {
 		before := r.found + r.trino.Messages
 		err := r.read(ctx, path, stdin)
 		if err != nil {
@@ -77,6 +77,7 @@ func Read(ctx context.Context, paths []string, stdin *os.File) (*ledger.Report, 
 // reader is an eventlog.Handler.
 type reader struct {
 	events *ledger.Ledger
+	sink   event.Sink
 	trino  trino.Log
 	// name is that of the input being read.
 	name string
@@ -144,6 +145,7 @@ func (r *reader) Emit(e event.Event) {
 		r.failures, r.lastFailure = r.failures+1, failure.Message
 	}
 	r.events.Emit(e)
+	r.sink.Emit(e)
 }
 
 func (r *reader) Text(line []byte) { r.trino.Line(line) }
