@@ -89,6 +89,10 @@ func (v result) injected() string {
 	if v.Injected == "" || v.Verdict != event.Corrupt {
 		return ""
 	}
+	if v.partlyInjected {
+		return "wireproof injected some of this damage (" + v.Injected + "), but not all. " +
+			"Report on the other runs' events alone."
+	}
 	return "wireproof injected this damage (" + v.Injected + "), so it is no evidence against the network."
 }
 

@@ -122,7 +122,8 @@ func Write(w io.Writer, r *ledger.Report, options Options) error {
 	case FormatJUnit:
 		err = writeJUnit(buffered, r)
 	case FormatHTML:
-		err = doc.HTML(buffered, "wireproof report: "+string(r.Verdict), pageView(r)...)
+		title, blocks := pageView(r)
+		err = doc.HTML(buffered, title+" (wireproof)", blocks...)
 	default:
 		_, err = buffered.WriteString(doc.Text(options.Style, textView(r)...))
 	}

@@ -72,6 +72,11 @@ func flowLine(f event.Flow) string {
 // socketsText gives what a vendor needs to find a connection in its own logs.
 func socketsText(f event.Flow) string {
 	text := f.Sender.Local + " -> " + f.Sender.Remote
+	if f.Datagram {
+		text = "UDP " + text
+	} else if f.Sender.LocalPort() != 0 {
+		text = "TCP " + text
+	}
 	if f.Receiver.Remote != "" && (f.Receiver.Remote != f.Sender.Local || f.Receiver.Local != f.Sender.Remote) {
 		text += ", which the receiver sees as " + f.Receiver.Remote + " -> " + f.Receiver.Local
 	}

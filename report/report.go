@@ -15,17 +15,27 @@ import (
 
 // textView is the whole report, with the conclusion last, where a terminal leaves it in sight.
 func textView(r *ledger.Report) []doc.Block {
-	v := newResult(&r.Summary, textDetail)
+	v := resultOf(r, textDetail)
 	return slices.Concat([]doc.Block{v.title()}, details(r, v), evidence(r, v), surroundings(r, v), ending(r, v))
 }
 
-// pageView is the whole report, with the ticket and the conclusion first.
-func pageView(r *ledger.Report) []doc.Block {
-	v := newResult(&r.Summary, pageDetail)
-	title := v.title()
+// pageView is the whole report and its title, with the cause, the ticket and the conclusion first.
+func pageView(r *ledger.Report) (string, []doc.Block) {
+	v := resultOf(r, pageDetail)
+	title, causes := v.title(), causesOf(r, v)
+	if len(causes) > 0 {
+		title.Text = string(r.Verdict) + ": data " + lead(causes)
+	}
 	title.Caption = "wireproof report" + phrase.Known(" · %s", period(r))
-	return slices.Concat([]doc.Block{title, ticketView(r)}, ending(r, v),
+	return title.Text, slices.Concat([]doc.Block{title, ticketView(r, v, causes)}, ending(r, v),
 		[]doc.Block{doc.Heading("The test")}, details(r, v), evidence(r, v), surroundings(r, v))
+}
+
+func resultOf(r *ledger.Report, d detail) result {
+	v := newResult(&r.Summary, d)
+	natural := func(m *event.Mismatch) bool { return m.Injected == "" }
+	v.partlyInjected = r.Runs > 1 && r.Injected != "" && slices.ContainsFunc(r.Evidence, natural)
+	return v
 }
 
 // details says what was tested, and what became of it.

@@ -34,6 +34,8 @@ type result struct {
 	detail
 	nodes map[event.Node]*nodeResults
 	names names
+	// partlyInjected says that it adds up runs with injected damage and runs with other damage.
+	partlyInjected bool
 }
 
 func newResult(s *event.Summary, d detail) result {
@@ -95,7 +97,7 @@ func (v result) damageHeadline(errs checksumErrors) string {
 	if v.Mismatches > 0 {
 		text += " (" + phrase.Counted(v.Mismatches, "mismatch") + ")"
 	}
-	if v.Injected != "" {
+	if v.Injected != "" && !v.partlyInjected {
 		text += ", injected on purpose"
 	}
 	return text

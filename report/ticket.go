@@ -16,7 +16,10 @@ import (
 // ticket holds the clauses and sentences that ticket.tmpl puts together. It names each node in full.
 type ticket struct {
 	Report *ledger.Report
-	// Places say where the damage happens, if that is known. They then come first.
+	// Lead completes "Data" with the cause, if one is known. Requests are sentences that ask for something.
+	Lead     string
+	Requests []string
+	// Places are the sentences of the searches.
 	Places []string
 	// Example is the first mismatch, if there is one.
 	Example *example
@@ -25,6 +28,7 @@ type ticket struct {
 	CorruptPairs, Suspects, Reasons, Datagrams string
 	Injected, Discarded, ChecksumErrors        string
 	Route, FewConnections, Bound, Untested     string
+	Fingerprint                                string
 }
 
 type example struct {
@@ -32,12 +36,12 @@ type example struct {
 	Time, Where, What, ChecksumClue, Captures string
 }
 
-func ticketView(r *ledger.Report) doc.Block {
-	v := newResult(&r.Summary, pageDetail)
+func ticketView(r *ledger.Report, v result, causes []cause) doc.Block {
 	v.names = nil
 	errs := v.checksumErrors()
 	t := ticket{
-		Report: r, Places: ticketPlaces(r.Locates),
+		Report: r, Lead: lead(causes), Requests: v.requests(r, causes),
+		Places: ticketPlaces(r.Locates), Fingerprint: fingerprint(r.Evidence),
 		Protocol: v.protocol(), Between: v.between(), Period: period(r),
 		CorruptPairs: v.ticketPairs(), Suspects: strings.Join(abridged(v.suspectLines(), 3), "; "),
 		Reasons: listed(v.reasons(), 2), Datagrams: datagramCounts(r.Datagrams),
@@ -52,13 +56,72 @@ func ticketView(r *ledger.Report) doc.Block {
 	case r.Verdict == event.Intact:
 		t.Bound = v.bound()
 	}
-	if slices.ContainsFunc(r.Suspects, isShared) {
-		t.Places = append(t.Places, "We suspect "+t.Suspects+".")
-	}
 	for _, m := range pickEvidence(r, 1) {
 		t.Example = newExample(m)
 	}
-	return doc.Quote{ID: "ticket", Caption: "To paste into a ticket", Text: prose("ticket", t)}
+	return doc.Quote{ID: "ticket", Caption: "To paste into a ticket", Paragraphs: [][]string{
+		{prose("ticket lead", t)}, {prose("ticket test", t)}, {prose("ticket damage", t)},
+		captioned("Damaged flows:", ticketFlows(r)), captioned("Hosts:", ticketHosts(r, causes)),
+	}}
+}
+
+// requests ask a vendor for something only where wireproof itself saw damage that it did not put in.
+func (v result) requests(r *ledger.Report, causes []cause) (sentences []string) {
+	if r.Verdict != event.Corrupt || r.Injected != "" || r.Runs == 0 {
+		return nil
+	}
+	for _, c := range some(causes, maxNamed) {
+		sentences = append(sentences, c.request())
+	}
+	switch {
+	case len(causes) > 0:
+		return sentences
+	case r.Loopback:
+		return []string{"The data never left one host. Please inspect that" + phrase.Known(", and %s", r.Via) + "."}
+	}
+	return []string{"We could not identify the device. Please trace the damaged flows, and inspect what they cross: " +
+		"the hosts" + phrase.Known(", %s", r.Via) + " and the network between them."}
+}
+
+func captioned(caption string, items []string) []string {
+	if len(items) == 0 {
+		return nil
+	}
+	return append([]string{caption}, items...)
+}
+
+// ticketFlows gives the first few, with what a vendor needs to work out their routes.
+func ticketFlows(r *ledger.Report) []string {
+	flows := lines(flowsOf(r), maxNamed, flowLine)
+	if len(flows) > 0 {
+		return flows
+	}
+	for _, l := range r.Locates {
+		for _, f := range l.FlowsIn(event.FlowBad) {
+			flows = append(flows, tuple(l, f)+": "+flowResult(f))
+		}
+	}
+	return abridged(flows, maxNamed)
+}
+
+// ticketHosts identifies the hosts of the causes or, if those have none, the ends of the first corrupt pair.
+func ticketHosts(r *ledger.Report, causes []cause) (hosts []string) {
+	var nodes []event.Node
+	for _, c := range causes {
+		nodes = append(nodes, c.nodes...)
+	}
+	if corrupt := corruptPairs(&r.Summary); len(nodes) == 0 && len(corrupt) > 0 {
+		nodes = []event.Node{corrupt[0].Sender, corrupt[0].Receiver}
+	}
+	for _, host := range r.Hosts {
+		// A node that only dialled has no port.
+		same := func(n event.Node) bool { return n == host.Node || n.WithoutPort() == host.Node }
+		line := host.Node.WithoutPort().String() + ": " + facts.Identity(host)
+		if slices.ContainsFunc(nodes, same) && facts.Identity(host) != "" && !slices.Contains(hosts, line) {
+			hosts = append(hosts, line)
+		}
+	}
+	return abridged(hosts, 2*maxNamed)
 }
 
 func newExample(m *event.Mismatch) *example {
@@ -70,7 +133,7 @@ func newExample(m *event.Mismatch) *example {
 	}
 	// In a mesh, a mismatch names the ports that its nodes listen on.
 	if m.Flow != nil {
-		e.Where = "on the connection " + socketsText(*m.Flow)
+		e.Where = "on " + socketsText(*m.Flow)
 	}
 	return e
 }

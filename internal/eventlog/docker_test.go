@@ -1,9 +1,11 @@
-package eventlog
+package eventlog_test
 
 import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"wireproof/internal/eventlog"
 )
 
 func TestDockersRecordsAreJoinedByStream(t *testing.T) {
@@ -20,7 +22,7 @@ func TestDockersRecordsAreJoinedByStream(t *testing.T) {
 		first + summary:                                                                            "start summary ",
 	} {
 		var got recorder
-		if err := Read(strings.NewReader(text), &got); err != nil || got.String() != want {
+		if err := eventlog.Read(strings.NewReader(text), &got); err != nil || got.String() != want {
 			t.Errorf("%s gave %q, %v", text, got.String(), err)
 		}
 	}

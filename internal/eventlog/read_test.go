@@ -1,4 +1,4 @@
-package eventlog
+package eventlog_test
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"wireproof/internal/event"
+	"wireproof/internal/eventlog"
 	"wireproof/report"
 	"wireproof/report/ledger"
 	"wireproof/report/trino"
@@ -56,17 +57,17 @@ func TestEventsAreFoundAsUsersSaveThem(t *testing.T) {
 		"wrong type":    {text: `{"event":"mismatch","schema":1,"frame":"x"}`, want: "damaged:1 "},
 		"quoted schema": {text: `{"event":"mismatch","schema":"1"}`, want: "damaged:1 "},
 		"long line": {
-			text: start + strings.Repeat(" ", 3*blockSize) + "\n" + summary[:40], want: "start damaged:2 ",
+			text: start + strings.Repeat(" ", 3*eventlog.BlockSize) + "\n" + summary[:40], want: "start damaged:2 ",
 		},
 		"very long": {
-			text: start + "\n" + strings.Repeat("\x00", 3*longLine) + summary + "\n" + start, want: both + "start ",
+			text: start + "\n" + strings.Repeat("\x00", 3*eventlog.LongLine) + summary + "\n" + start, want: both + "start ",
 		},
 		"too long": {
-			text: start + "\n" + strings.Repeat("\x00", maxLine+blockSize), want: "start ",
+			text: start + "\n" + strings.Repeat("\x00", eventlog.MaxLine+eventlog.BlockSize), want: "start ",
 			failure: "line 2: the line is longer",
 		},
 		"many blocks": {
-			text: strings.Repeat("text\n", blockSize) + summary[:40], want: fmt.Sprintf("damaged:%d ", blockSize+1),
+			text: strings.Repeat("text\n", eventlog.BlockSize) + summary[:40], want: fmt.Sprintf("damaged:%d ", eventlog.BlockSize+1),
 		},
 		"a JSON report": {
 			text: `{"event":"summary","schema":1,"evidence":[{}],"triages":[{}]}`, want: "mismatch triage summary ",
@@ -75,7 +76,7 @@ func TestEventsAreFoundAsUsersSaveThem(t *testing.T) {
 		"indented":     {text: "{\n  \"event\": \"start\",\n}", failure: "line 2: an event is spread"},
 	} {
 		var got recorder
-		err := Read(iotest.HalfReader(strings.NewReader(c.text)), &got)
+		err := eventlog.Read(iotest.HalfReader(strings.NewReader(c.text)), &got)
 		if got.String() != c.want || (err == nil) != (c.failure == "") ||
 			err != nil && !strings.Contains(err.Error(), c.failure) {
 			t.Errorf("%s: got %q and %v, want %q and %q", name, got.String(), err, c.want, c.failure)
@@ -115,7 +116,7 @@ func TestALargeSummaryReadsAsASmallOneDoes(t *testing.T) {
 		"cut off":       {line[:len(line)-5000] + "\n" + start, "damaged:1 start "},
 	} {
 		var got lastSummary
-		err := Read(strings.NewReader(c.text), &got)
+		err := eventlog.Read(strings.NewReader(c.text), &got)
 		if err != nil || got.String() != c.want || got.summary != nil && !reflect.DeepEqual(got.summary, want) {
 			t.Errorf("%s: got %q and %v, want %q and the same summary", name, got.String(), err, c.want)
 		}
@@ -149,7 +150,7 @@ func storedLog(t testing.TB) string {
 // Users keep logs, so this file must read the same in every release.
 func TestAStoredLogStillReads(t *testing.T) {
 	b := &logReport{Ledger: ledger.New()}
-	if err := Read(strings.NewReader(storedLog(t)), b); err != nil {
+	if err := eventlog.Read(strings.NewReader(storedLog(t)), b); err != nil {
 		t.Fatal(err)
 	}
 	r := b.Close()
@@ -177,7 +178,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("Checksum verification failure on b when reading from http://a:8080/v1\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		b := &logReport{Ledger: ledger.New()}
-		_ = Read(strings.NewReader(text), b) // what was read before an error is reported too
+		_ = eventlog.Read(strings.NewReader(text), b) // what was read before an error is reported too
 		b.trino.Flush()
 		if b.trino.Messages > 0 {
 			b.AddForeign(b.trino.Result())

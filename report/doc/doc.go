@@ -7,6 +7,7 @@ package doc
 import (
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -58,8 +59,12 @@ type Gap struct{}
 // Paragraph is wrapped prose.
 type Paragraph Span
 
-// Quote is a paragraph to copy elsewhere. ID names it on a page.
-type Quote struct{ ID, Caption, Text string }
+// Quote is text to copy elsewhere. ID names it on a page.
+type Quote struct {
+	ID, Caption string
+	// Paragraphs have one line or more each. An empty one is left out.
+	Paragraphs [][]string
+}
 
 // Command is a shell line. It is never wrapped, so that it can be pasted.
 type Command string
@@ -127,4 +132,11 @@ func (all Fields) shown() (fields Fields) {
 		fields = append(fields, field)
 	}
 	return fields
+}
+
+func (q Quote) shown() Quote {
+	q.Paragraphs = slices.DeleteFunc(slices.Clone(q.Paragraphs), func(lines []string) bool {
+		return strings.Join(lines, "") == ""
+	})
+	return q
 }

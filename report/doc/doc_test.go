@@ -13,7 +13,8 @@ import (
 func everyBlock(text string) []Block {
 	span := Span{text, Bad}
 	return []Block{
-		Title{text, text, Good}, Heading(text), Paragraph(span), Quote{"id", text, text}, Command(text), Gap{},
+		Title{text, text, Good}, Heading(text), Paragraph(span), Quote{"id", text, [][]string{{text}}},
+		Command(text), Gap{},
 		Section{Title: span, Blocks: []Block{List{Items: []string{text}}, Fields{{text, text}}}},
 		Table{[]Column{{Name: text}}, []Row{{[]Span{span}, text}}},
 		Figure{

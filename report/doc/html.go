@@ -71,7 +71,7 @@ func (Drawing) html(*page)       {}
 func (t Title) html(p *page)     { p.add("title", t) }
 func (h Heading) html(p *page)   { p.add("heading", h) }
 func (g Paragraph) html(p *page) { p.add("paragraph", g) }
-func (q Quote) html(p *page)     { p.add("quote", q) }
+func (q Quote) html(p *page)     { p.add("quote", q.shown()) }
 func (c Command) html(p *page)   { p.add("command", c) }
 func (l List) html(p *page)      { p.add("list", l) }
 func (all Fields) html(p *page)  { p.add("fields", all.shown()) }

@@ -116,7 +116,17 @@ func (s Section) text(p *printer) {
 
 func (g Paragraph) text(p *printer) { p.wrap("", Span(g)) }
 
-func (q Quote) text(p *printer) { p.blocks([]Block{Heading(q.Caption), Paragraph{Text: q.Text}}) }
+func (q Quote) text(p *printer) {
+	Heading(q.Caption).text(p)
+	for i, lines := range q.shown().Paragraphs {
+		if i > 0 {
+			Gap{}.text(p)
+		}
+		for _, line := range lines {
+			Paragraph{Text: line}.text(p)
+		}
+	}
+}
 
 func (c Command) text(p *printer) {
 	if c != "" {

@@ -31,6 +31,8 @@ type row struct {
 
 var (
 	lineBreak = regexp.MustCompile(`\r\n?|\n`)
+	// blank matches a comment too, and what a spreadsheet saves for an empty row or to name its separator.
+	blank = regexp.MustCompile(`^([#;].*|[,"]*|sep=.)$`)
 	// A word runs to the next space outside quotes, and a comment to the end of the line.
 	word = regexp.MustCompile(`#.*|(?:"[^"]*"|'[^']*'|[^\s\p{Zs}#])+`)
 	// A title begins with a capitalised word or a prompt, or is that of `ansible --list-hosts`.
@@ -43,8 +45,7 @@ var (
 func Parse(text string) ([]Node, error) {
 	var rows []row
 	for i, line := range lineBreak.Split(text, -1) {
-		// A spreadsheet saves an empty row as its separators.
-		if line = strings.TrimSpace(line); strings.Trim(line, `,;"`) != "" && line[0] != '#' && line[0] != ';' {
+		if line = strings.TrimSpace(line); !blank.MatchString(line) {
 			rows = append(rows, row{i + 1, line})
 		}
 	}

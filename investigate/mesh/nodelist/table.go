@@ -24,6 +24,7 @@ var (
 	separators  = []*regexp.Regexp{
 		regexp.MustCompile(`\t`), regexp.MustCompile(`[,;|]`), regexp.MustCompile(`\s{2,}`), regexp.MustCompile(`\s+`),
 	}
+	quoted    = regexp.MustCompile(`"[^"]*"`)
 	underline = regexp.MustCompile(`^[-=+|:\s]+$`)
 )
 
@@ -73,7 +74,10 @@ func (t table) parse(rows []row) (nodes []Node, err error) {
 		separator = separators[3] // the widest name may have only one space after it
 	}
 	for _, r := range rows {
-		cells := separator.Split(r.text, -1)
+		// A separator within quotes is part of its cell.
+		cells := separator.Split(quoted.ReplaceAllStringFunc(r.text, func(cell string) string {
+			return separator.ReplaceAllString(cell, " ")
+		}), -1)
 		if len(cells) <= t.host || unquoted(cells[t.host]) == "" {
 			return nil, fmt.Errorf("line %d: the column %q is empty", r.line, t.titles[t.host])
 		}
