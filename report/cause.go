@@ -150,7 +150,9 @@ func onLink(from, to string) cause {
 
 // atHops is a stretch of a route. Gaps says that some of it gave no answer.
 func atHops(hops []string, after, before string, gaps bool) cause {
-	hops = abridged(hops, maxNamed)
+	if len(hops) > maxNamed+1 {
+		hops = append(hops[:maxNamed:maxNamed], phrase.Grouped(len(hops)-maxNamed)+" more")
+	}
 	if len(hops) == 0 || gaps {
 		stretch := "the route" + phrase.Known(" after %s", after) + phrase.Known(" through %s", strings.Join(hops, ", ")) +
 			phrase.Known(" before %s", before)
@@ -161,7 +163,8 @@ func atHops(hops []string, after, before string, gaps bool) cause {
 	}
 	if len(hops) > 1 {
 		return cause{
-			where: "at or between " + strings.Join(hops, " and "), target: strings.Join(hops, " and ") + ", and their links",
+			where:  "at " + strings.Join(hops, " or ") + ", or on their links",
+			target: strings.Join(hops, " and ") + ", and their links",
 		}
 	}
 	return cause{
@@ -172,12 +175,15 @@ func atHops(hops []string, after, before string, gaps bool) cause {
 
 // lead is the first words of a ticket, and its title. It is empty without a cause.
 func lead(causes []cause) string {
-	return phrase.Known("is damaged %s", strings.Join(lines(causes, maxNamed, func(c cause) string {
-		if c.doubtful {
-			return "(most likely) " + c.where
-		}
-		return c.where
-	}), "; and "))
+	if len(causes) == 0 {
+		return ""
+	}
+	opening, named := "is damaged ", some(causes, maxNamed)
+	if slices.ContainsFunc(named, func(c cause) bool { return c.doubtful }) {
+		opening = "is damaged, most likely "
+	}
+	return opening + strings.Join(lines(named, maxNamed, func(c cause) string { return c.where }), "; and ") +
+		phrase.Known("; and in %d more", len(causes)-len(named))
 }
 
 // request asks for as much as is shown of a cause.

@@ -91,17 +91,16 @@ func captioned(caption string, items []string) []string {
 }
 
 // ticketFlows gives the first few, with what a vendor needs to work out their routes.
-func ticketFlows(r *ledger.Report) []string {
-	flows := lines(flowsOf(r), maxNamed, flowLine)
-	if len(flows) > 0 {
-		return flows
-	}
+func ticketFlows(r *ledger.Report) (flows []string) {
 	for _, l := range r.Locates {
 		for _, f := range l.FlowsIn(event.FlowBad) {
 			flows = append(flows, tuple(l, f)+": "+flowResult(f))
 		}
 	}
-	return abridged(flows, maxNamed)
+	if len(flows) > 0 {
+		return abridged(flows, maxNamed)
+	}
+	return lines(flowsOf(r), maxNamed, flowLine)
 }
 
 // ticketHosts identifies the hosts of the causes or, if those have none, the ends of the first corrupt pair.

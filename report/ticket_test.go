@@ -54,10 +54,10 @@ func TestATicketAsksForWhatWasShown(t *testing.T) {
 		},
 		"a link":  {link, []string{"drain the link from 10.1.1.1 to 10.2.2.2"}},
 		"a tie":   {tied, []string{"or at n2 (10.0.0.2)", "and the host of n2", "!drain", "!move"}},
-		"a rival": {rivalled, []string{"(most likely) at 10.12.3.2", "If that is sound", "!drain"}},
+		"a rival": {rivalled, []string{"most likely at 10.12.3.2", "If that is sound", "!drain"}},
 		"a node":  {sender, []string{"<h1>corrupt: data is damaged at n2 (10.0.0.2)", "move it"}},
 		"a node of an older log": {
-			event.Suspect{Kind: event.SuspectSender, Sender: &n2}, []string{"(most likely) at n2", "!move"},
+			event.Suspect{Kind: event.SuspectSender, Sender: &n2}, []string{"most likely at n2", "!move"},
 		},
 		"only a pair": {
 			event.Suspect{Kind: event.SuspectPair, Sender: &n2, Receiver: &n1},

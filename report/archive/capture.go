@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"sort"
 
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
+	"wireproof/internal/frame/wire"
 	"wireproof/internal/packet"
 )
 
@@ -37,7 +39,7 @@ func cutCapture(capture io.Reader, own [][]byte) ([]byte, error) {
 		var p packet.Packet
 		if !p.DecodeIP(data, info.Length-len(data)) || len(p.Header) == 0 {
 			data = nil
-		} else {
+		} else if len(extras.Comments) == 0 || !isFrame(p.Payload, own) {
 			data = data[:cap(data)-cap(p.Header)+len(p.Header)+knownPrefix(p.Payload, own)]
 		}
 		info.CaptureLength = len(data)
@@ -45,6 +47,13 @@ func cutCapture(capture io.Reader, own [][]byte) ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// isFrame says that the damaged packet, such as a datagram, is a header and then one of own. A dump leaves
+// out only a header that passed its check.
+func isFrame(payload []byte, own [][]byte) bool {
+	return len(payload) > wire.HeaderSize &&
+		slices.ContainsFunc(own, func(known []byte) bool { return bytes.Equal(payload[wire.HeaderSize:], known) })
 }
 
 // knownPrefix is the length of the longest start of payload that one of own holds.
