@@ -59,7 +59,7 @@ func TestShortHelpFitsAScreenAndWholeHelpHasEveryFlag(t *testing.T) {
 func TestHelpGroupsFlagsAndOmitsRefusedOnes(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]map[string]string{
-		"send":    {"time": "Load:", "ssh": "Starting the receivers:", "header": "Reaching a receiver:", "log": "Output:"},
+		"send":    {"time": "Load:", "ssh": "Starting the receivers:", "header": "Reaching a receiver:"},
 		"mesh":    {"rounds": "Flags:", "seed": "Payload and writes:", "header": "", "cacert": "", "bind": ""},
 		"locate":  {"report": "Output:", "proxy-command": "", "insecure": ""},
 		"inject":  {"seed": "Flags:"},

@@ -15,7 +15,7 @@ import (
 	"wireproof/internal/printable"
 )
 
-// The fixed lines of a dump and of a verdict record; docs/dump-format.md has the rest.
+// The fixed lines of a dump and of a verdict record; docs/formats.md has the rest.
 const (
 	DumpVersion    = 1
 	DumpOpening    = "wireproof dump, version "

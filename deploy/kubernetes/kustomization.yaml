@@ -1,4 +1,4 @@
-# The receivers, on the pod network. docs/kubernetes.md has the steps.
+# The receivers, on the pod network. docs/deploying.md has the steps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -7,7 +7,7 @@ import "math/rand/v2"
 // Fault changes a packet on a Wire.
 type Fault func(Packet)
 
-// The faults that docs/lab.md describes. Harmless is the control: it strikes, and changes nothing.
+// The faults of the wire. Harmless is the control: it strikes, and changes nothing.
 var (
 	Harmless Fault = func(Packet) {}
 	Shift    Fault = Packet.shift

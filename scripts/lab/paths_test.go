@@ -12,7 +12,7 @@ import (
 )
 
 // These cases try to make wireproof lie on bad paths. Their time limits follow from a link's rate,
-// and not from the processor's. docs/soak.md has the method.
+// and not from the processor's. docs/measurements.md has the method.
 
 // badPath is hosts around one router, with packets of one MTU. What the router changes arrives.
 type badPath struct{ near, router, far *Host }

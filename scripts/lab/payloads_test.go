@@ -23,7 +23,7 @@ var (
 )
 
 // BenchmarkPayloads measures how much damage below TCP gets past the kernel under each payload,
-// and how soon it is detected. docs/lab.md has the method.
+// and how soon it is detected. docs/measurements.md has the method.
 func BenchmarkPayloads(b *testing.B) {
 	faults, payloads := strings.Split(*faultList, ","), strings.Split(*payloadList, ",")
 	header := "| Payload | " + strings.Join(faults, " | ") + " |\n|---|" + strings.Repeat("--:|", len(faults))
