@@ -63,11 +63,8 @@ func (s *Directory) keepCaptures(f *Fault, paths *event.Captures) {
 		err = cmp.Or(err, writeAtomically(paths.Receiver, f.Pcapngs.Receiver))
 	}
 	if err != nil {
-		s.Warn(capturesLost(err))
+		s.Warn("cannot write a capture: " + err.Error())
 		return
 	}
 	f.Mismatch.Captures = paths
 }
-
-// capturesLost is a notice.
-func capturesLost(err error) string { return "cannot write a capture: " + err.Error() }
