@@ -124,6 +124,9 @@ func (o *output) summarise(reportPath string, test func() (*event.Summary, error
 			return fmt.Errorf("--report: %w", err)
 		}
 		o.add(o.report)
+		if format, _ := report.FormatOf(reportPath); format == report.FormatHTML || format == report.FormatZip {
+			o.console.Ticket = reportPath
+		}
 	}
 	summary, err := test()
 	if err != nil {

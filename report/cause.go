@@ -107,7 +107,8 @@ func capturedCause(r *ledger.Report) []cause {
 	corrupt := pairsWith(r.Pairs, event.Corrupt)
 	placed := slices.DeleteFunc(slices.Clone(r.Evidence), func(m *event.Mismatch) bool { return m.Place == "" })
 	differs := func(m *event.Mismatch) bool { return m.Place != placed[0].Place }
-	if len(corrupt) != 1 || len(placed) == 0 || placed[0].Place == event.OnPath || slices.ContainsFunc(placed, differs) {
+	if len(corrupt) != 1 || len(placed) == 0 || placed[0].Place == event.OnPath ||
+		slices.ContainsFunc(placed, differs) {
 		return nil
 	}
 	node := corrupt[0].Sender
@@ -133,9 +134,11 @@ func atNode(node event.Node) cause {
 }
 
 func atRack(rack *event.Rack) cause {
-	names := phrase.Joined(lines(rack.Nodes, maxNamed, func(n event.Node) string { return n.WithoutPort().String() })...)
+	name := func(n event.Node) string { return n.WithoutPort().String() }
+	names := phrase.Joined(lines(rack.Nodes, maxNamed, name)...)
 	if rack.FirstHop == "" {
-		return cause{where: "in the network shared by " + names, target: "the network shared by " + names, nodes: rack.Nodes}
+		network := "the network shared by " + names
+		return cause{where: "in " + network, target: network, nodes: rack.Nodes}
 	}
 	return cause{
 		where: "at " + rack.FirstHop + " or on its links", nodes: rack.Nodes,
@@ -154,8 +157,8 @@ func atHops(hops []string, after, before string, gaps bool) cause {
 		hops = append(hops[:maxNamed:maxNamed], phrase.Grouped(len(hops)-maxNamed)+" more")
 	}
 	if len(hops) == 0 || gaps {
-		stretch := "the route" + phrase.Known(" after %s", after) + phrase.Known(" through %s", strings.Join(hops, ", ")) +
-			phrase.Known(" before %s", before)
+		stretch := "the route" + phrase.Known(" after %s", after) +
+			phrase.Known(" through %s", strings.Join(hops, ", ")) + phrase.Known(" before %s", before)
 		if stretch == "the route" {
 			stretch += " of the damaged flows"
 		}
@@ -191,5 +194,6 @@ func (c cause) request() string {
 	if c.remedy != "" && !c.doubtful {
 		return "Please " + c.remedy + "."
 	}
-	return "Please inspect " + c.target + "." + phrase.Known(" If that is sound, the damage is most likely %s.", c.rival)
+	return "Please inspect " + c.target + "." +
+		phrase.Known(" If that is sound, the damage is most likely %s.", c.rival)
 }

@@ -23,6 +23,8 @@ const printedMismatches = 3
 type Console struct {
 	// Log is the file that records every event, if there is one.
 	Log string
+	// Ticket is the file that the command writes its page or its zip to, if there is one.
+	Ticket string
 
 	results, progress output
 	bar               bar
@@ -159,7 +161,7 @@ func (c *Console) summary(s *event.Summary) []doc.Block {
 	switch {
 	case len(held.Triages) > 0: // its conclusion has a command
 	case s.Verdict == event.Corrupt && s.Kept != "":
-		steps = append(steps, keptStep(s, len(held.Locates) > 0))
+		steps = append(steps, c.keptStep(s, len(held.Locates) > 0))
 	case s.Verdict == event.Corrupt && r.dump != "":
 		steps = append(steps, step{"To see the bytes:", printable.Command("wireproof", "diff", r.dump)})
 	case s.Verdict != event.Intact && s.Role != event.Listener:
@@ -170,12 +172,15 @@ func (c *Console) summary(s *event.Summary) []doc.Block {
 }
 
 // keptStep reports on the events that a run kept. After a search, what is left to do is the ticket.
-func keptStep(s *event.Summary, searched bool) step {
+func (c *Console) keptStep(s *event.Summary, searched bool) step {
 	kept := s.Kept
 	if strings.HasPrefix(kept, "-") {
 		kept = "./" + kept
 	}
 	command := printable.Command("wireproof", "report", kept)
+	if c.Ticket != "" {
+		return step{"The ticket is in " + c.Ticket + ". To see the bytes and the hosts here:", command}
+	}
 	if searched && s.Injected == "" {
 		return step{"To make a ticket:", command + " --format zip > ticket.zip"}
 	}

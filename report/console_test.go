@@ -177,6 +177,9 @@ func TestAResultEndsWithItsConclusionAndOneCommand(t *testing.T) {
 	onLoopback := summaryOf(event.Corrupt, 1)
 	untested.Untested = []event.Untested{{Text: "the other direction", Command: "wireproof send beta -R"}}
 	listening.Role, onLoopback.Loopback = event.Listener, true
+	kept := summaryOf(event.Corrupt, 1)
+	kept.Loopback, kept.Kept = true, "-my dumps"
+	found := &event.Locate{Header: head, Conclusion: "The damage happens at 192.0.2.9."}
 	dumped := mismatchOf(1, "x")
 	dumped.Dump = new("my dumps/1.dump")
 	for name, c := range map[string]struct {
@@ -189,6 +192,8 @@ func TestAResultEndsWithItsConclusionAndOneCommand(t *testing.T) {
 		"incomplete":  {[]event.Event{summaryOf(event.Incomplete, 0)}, 6, "  wireproof send beta -P 16 -t 10s"},
 		"a listener":  {[]event.Event{listening}, 4, "whether the path is sound."},
 		"corrupt":     {[]event.Event{dumped, summaryOf(event.Corrupt, 1)}, 12, "  wireproof locate beta"},
+		"kept":        {[]event.Event{dumped, kept}, 13, "  wireproof report './-my dumps'"},
+		"located":     {[]event.Event{found, kept}, 13, "  wireproof report './-my dumps' --format zip > ticket.zip"},
 		"on loopback": {[]event.Event{dumped, onLoopback}, 13, "  wireproof diff 'my dumps/1.dump'"},
 		"a mesh":      {[]event.Event{dumped, meshOf(6, "db")}, 30, "  wireproof diff 'my dumps/1.dump'"},
 	} {

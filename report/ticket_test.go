@@ -46,7 +46,8 @@ func TestATicketAsksForWhatWasShown(t *testing.T) {
 			`"ticket">Data is damaged at 10.12.3.2 or on its links. Please inspect or drain 10.12.3.2.`,
 		}},
 		"two hops": {
-			hop(event.Shared{Hops: []string{"10.1.1.1", "10.2.2.2"}}), []string{"inspect 10.1.1.1 and 10.2.2.2", "!drain"},
+			hop(event.Shared{Hops: []string{"10.1.1.1", "10.2.2.2"}}),
+			[]string{"inspect 10.1.1.1 and 10.2.2.2", "!drain"},
 		},
 		"a silent neighbour": {
 			hop(event.Shared{Hops: spine.Hops, After: "10.0.0.9", Gaps: true}),
@@ -74,7 +75,8 @@ func TestATicketAsksForWhatWasShown(t *testing.T) {
 		r.Hosts = []event.Host{hostOf(n1, 0), hostOf(n2, 0)}
 		r.Hosts[0].Instance.ID, r.Hosts[1].Instance = "i-bystander", event.Instance{ID: "i-suspect", Zone: "west-b"}
 		r.Flows = []event.Flow{{
-			Sender: event.Socket{Local: "10.0.0.2:40001", Remote: "10.0.0.1:20165"}, First: noon, Last: noon, Mismatches: 1,
+			Sender: event.Socket{Local: "10.0.0.2:40001", Remote: "10.0.0.1:20165"},
+			First:  noon, Last: noon, Mismatches: 1,
 		}}
 	}, sender), "n2 (10.0.0.2): instance i-suspect, zone west-b", "NIC br0 (bridge) over eth0 (ixgbe)", "!i-bystander",
 		"TCP 10.0.0.2:40001 -> 10.0.0.1:20165: 1 mismatch, 2027-01-02 12:00:00.000 UTC")
@@ -111,9 +113,10 @@ func TestFingerprints(t *testing.T) {
 }
 
 func TestInjectedDamageDoesNotExcuseAnotherRuns(t *testing.T) {
-	injected, real := mismatchOf(1, "x"), mismatchOf(1, "x")
+	injected, other := mismatchOf(1, "x"), mismatchOf(1, "x")
 	injected.Run, injected.Injected = "other", "bitflip"
 	for _, format := range []Format{FormatText, FormatHTML} {
-		says(t, render(t, Options{Format: format}, injected, real), "injected some of", "!no evidence against", "!on purpose")
+		says(t, render(t, Options{Format: format}, injected, other),
+			"injected some of", "!no evidence against", "!on purpose")
 	}
 }

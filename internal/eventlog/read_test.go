@@ -60,14 +60,16 @@ func TestEventsAreFoundAsUsersSaveThem(t *testing.T) {
 			text: start + strings.Repeat(" ", 3*eventlog.BlockSize) + "\n" + summary[:40], want: "start damaged:2 ",
 		},
 		"very long": {
-			text: start + "\n" + strings.Repeat("\x00", 3*eventlog.LongLine) + summary + "\n" + start, want: both + "start ",
+			text: start + "\n" + strings.Repeat("\x00", 3*eventlog.LongLine) + summary + "\n" + start,
+			want: both + "start ",
 		},
 		"too long": {
 			text: start + "\n" + strings.Repeat("\x00", eventlog.MaxLine+eventlog.BlockSize), want: "start ",
 			failure: "line 2: the line is longer",
 		},
 		"many blocks": {
-			text: strings.Repeat("text\n", eventlog.BlockSize) + summary[:40], want: fmt.Sprintf("damaged:%d ", eventlog.BlockSize+1),
+			text: strings.Repeat("text\n", eventlog.BlockSize) + summary[:40],
+			want: fmt.Sprintf("damaged:%d ", eventlog.BlockSize+1),
 		},
 		"a JSON report": {
 			text: `{"event":"summary","schema":1,"evidence":[{}],"triages":[{}]}`, want: "mismatch triage summary ",

@@ -19,8 +19,8 @@ var (
 	// EC2 puts an instance's ID in its asset tag.
 	ec2ID = regexp.MustCompile(`^i-[0-9a-f]{8,17}$`)
 	// placeholder matches what firmware and cloud-init write where they know nothing.
-	placeholder = regexp.MustCompile(
-		`(?i)^(iid-.*|nocloud|none|unknown|default string|not specified|to be filled.*|system (manufacturer|product name))$`)
+	placeholder = regexp.MustCompile(`(?i)^(iid-.*|nocloud|none|unknown|default string|not specified|` +
+		`to be filled.*|system (manufacturer|product name))$`)
 )
 
 // readInstance takes what the firmware's tables and cloud-init have left in a root file system.

@@ -18,7 +18,7 @@ func TestACaptureKeepsOnlyKnownPayload(t *testing.T) {
 	var capture bytes.Buffer
 	w, _ := pcapgo.NewNgWriter(&capture, layers.LinkTypeRaw)
 	for _, c := range cases {
-		ip := &layers.IPv4{Version: 4, Protocol: layers.IPProtocolTCP, SrcIP: net.IPv4(192, 0, 2, 1), DstIP: net.IPv4(192, 0, 2, 2)}
+		ip := &layers.IPv4{Version: 4, Protocol: layers.IPProtocolTCP, SrcIP: net.IPv4zero, DstIP: net.IPv4zero}
 		b := gopacket.NewSerializeBuffer()
 		_ = gopacket.SerializeLayers(b, gopacket.SerializeOptions{FixLengths: true},
 			ip, &layers.TCP{SrcPort: 1, DstPort: 2}, gopacket.Payload(c[0]))
@@ -33,7 +33,8 @@ func TestACaptureKeepsOnlyKnownPayload(t *testing.T) {
 	r, _ := pcapgo.NewNgReader(bytes.NewReader(cut), pcapgo.DefaultNgReaderOptions)
 	for _, c := range cases {
 		data, info, extras, err := r.ReadPacketDataWithOptions()
-		if err != nil || string(data[headers:]) != c[1] || info.Length != headers+len(c[0]) || len(extras.Comments) != 1 {
+		if err != nil || string(data[headers:]) != c[1] || info.Length != headers+len(c[0]) ||
+			len(extras.Comments) != 1 {
 			t.Errorf("%q became %q, %+v, %v", c[0], data, info, err)
 		}
 	}

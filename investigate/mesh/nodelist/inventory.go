@@ -104,7 +104,8 @@ func (inv *inventory) nodes() (nodes []Node) {
 	for _, h := range inv.hosts {
 		node := Node{
 			Line: h.line, Host: cmp.Or(h.vars["ansible_host"], h.vars["ansible_ssh_host"], h.name),
-			SSHUser: inv.lookUp(h, "ansible_user"), SSHPort: inv.lookUp(h, "ansible_port"), Labels: event.Labels(h.vars),
+			SSHUser: inv.lookUp(h, "ansible_user"), SSHPort: inv.lookUp(h, "ansible_port"),
+			Labels: event.Labels(h.vars),
 		}
 		maps.DeleteFunc(node.Labels, func(key, _ string) bool { return notALabel.MatchString(key) })
 		nodes = append(nodes, node)

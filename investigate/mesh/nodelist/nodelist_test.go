@@ -24,19 +24,23 @@ func TestLists(t *testing.T) {
 		"host zone\na x":                                                "a{zone:x}",
 		"$ kubectl get nodes\nNAME   STATUS   AGE\na      Ready    3d":  "a",
 		"NAME   INTERNAL-IP   OS-IMAGE\na      192.0.2.1     Debian 12": "192.0.2.1",
-		"; lab\n[web]\nw[08:10]\n[db]\nd-[a:c:2] rack=1\nw09 zone=x":    "w08 w09{zone:x} w10 d-a{rack:1} d-c{rack:1}",
-		"[db]\nd ansible_host=192.0.2.1 ansible_port=22 db_password=x ansible_become_pass=x":                 "192.0.2.1#22",
-		"[db]\nd\n[web]\nw\n[lab:children]\ndb\n[lab:vars]\nansible_user = me\n[all:vars]\nansible_user=all": "me@d all@w",
+
+		"; lab\n[web]\nw[08:10]\n[db]\nd-[a:c:2] rack=1\nw09 zone=x": "w08 w09{zone:x} w10 d-a{rack:1} d-c{rack:1}",
+
+		"[db]\nd ansible_host=192.0.2.1 ansible_port=22 db_password=x ansible_become_pass=x": "192.0.2.1#22",
+		"[db]\nd\n[web]\nw\n[lab:children]\ndb\n" +
+			"[lab:vars]\nansible_user = me\n[all:vars]\nansible_user=all": "me@d all@w",
 
 		"---\nall:\n  vars: {ansible_user: me}\n  children:\n    web:\n      hosts:\n        w[1:2]:\n" +
 			"        a: {ansible_host: 192.0.2.1, rack: 4, ports: [1]}": "me@w1 me@w2 me@192.0.2.1{rack:4}",
 
-		"a b\nc":                  `line 1: after the host "a", "b" is no KEY=VALUE`,
-		"a\nNAME   STATUS":        `line 2: after the host "NAME", "STATUS" is no KEY=VALUE`,
-		"name,ip\na,":             `line 2: the column "ip" is empty`,
-		"w[9:1]":                  "line 1: [9:1] is no range of at most 100000 hosts",
-		"w[1:999][1:999]":         "line 1: that makes more than 100000 hosts",
-		"web:\n  hosts:\n    - a": "it begins as an Ansible inventory in YAML does, but is none: line 3: want entries of the form 'name:'",
+		"a b\nc":           `line 1: after the host "a", "b" is no KEY=VALUE`,
+		"a\nNAME   STATUS": `line 2: after the host "NAME", "STATUS" is no KEY=VALUE`,
+		"name,ip\na,":      `line 2: the column "ip" is empty`,
+		"w[9:1]":           "line 1: [9:1] is no range of at most 100000 hosts",
+		"w[1:999][1:999]":  "line 1: that makes more than 100000 hosts",
+		"web:\n  hosts:\n    - a": "it begins as an Ansible inventory in YAML does, but is none: " +
+			"line 3: want entries of the form 'name:'",
 	} {
 		nodes, err := Parse(text)
 		var words []string
