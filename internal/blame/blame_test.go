@@ -117,10 +117,3 @@ func address(node *event.Node) string {
 	}
 	return node.Address
 }
-
-func BenchmarkThousandNodes(b *testing.B) {
-	pairs := mesh(1000, bad(3, anyone), bad(1, 2))
-	for b.Loop() {
-		Suspects(pairs)
-	}
-}

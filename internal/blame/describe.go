@@ -2,6 +2,7 @@ package blame
 
 import (
 	"slices"
+	"sync"
 
 	"wireproof/internal/event"
 )
@@ -41,7 +42,7 @@ func (m *model) describe(c *cause, places []place) event.Suspect {
 		}
 		all = append(all, s)
 	}
-	s := all[0]
+	s, counts := all[0], sync.OnceValue(func() event.Shared { return m.count(c) })
 	for _, other := range all[1:] {
 		switch {
 		case other.Kind == event.SuspectLabel && s.Shared != nil:
@@ -53,8 +54,11 @@ func (m *model) describe(c *cause, places []place) event.Suspect {
 			s.Alternatives = append(s.Alternatives, other)
 		}
 	}
-	if s.Shared != nil {
-		m.count(c, s.Shared)
+	for _, each := range all {
+		if each.Shared != nil {
+			each.Corrupt, each.Intact, each.Traced = counts().Corrupt, counts().Intact, counts().Traced
+			each.DamagedFlows, each.CleanFlows = counts().DamagedFlows, counts().CleanFlows
+		}
 	}
 	return s
 }
@@ -101,8 +105,8 @@ func soleAddress(hops map[hop]bool) (address string) {
 	return address
 }
 
-// count fills in the pairs and flows that are in a cause.
-func (m *model) count(c *cause, s *event.Shared) {
+// count counts the pairs and flows that are in a cause.
+func (m *model) count(c *cause) (s event.Shared) {
 	corrupt, traced, intact := map[ends]bool{}, map[ends]bool{}, map[ends]bool{}
 	for i := range m.flows {
 		f := &m.flows[i]
@@ -123,25 +127,31 @@ func (m *model) count(c *cause, s *event.Shared) {
 		}
 	}
 	s.Corrupt, s.Intact, s.Traced = len(corrupt), len(intact), len(traced)
+	return s
 }
 
 // suspects lists what was shown, and the corrupt pairs that no node among that explains.
-func (m *model) suspects(shown []Account, causes []*cause) []event.Suspect {
+func (p *posterior) suspects(shown []*cause) []event.Suspect {
 	nodes, shared, pairs := []event.Suspect{}, []event.Suspect{}, map[ends]event.Suspect{}
 	var ofNodes, ofShared []*cause
-	for i, a := range shown {
+	for i, c := range shown {
+		if slices.ContainsFunc(shown[:i], func(earlier *cause) bool { return p.covers(earlier, c) }) {
+			continue
+		}
+		a := p.account(c)
+		a.Next = p.next(c)
 		switch {
 		case isNode(a.Kind):
-			nodes, ofNodes = append(nodes, a.Suspect), append(ofNodes, causes[i])
+			nodes, ofNodes = append(nodes, a.Suspect), append(ofNodes, c)
 		case a.Shared != nil:
-			shared, ofShared = append(shared, a.Suspect), append(ofShared, causes[i])
+			shared, ofShared = append(shared, a.Suspect), append(ofShared, c)
 		case a.Kind == event.SuspectPair:
-			pairs[causes[i].places[0].ends] = a.Suspect
+			pairs[c.places[0].ends] = a.Suspect
 		}
 	}
 	suspects, listed := nodes, map[ends]int{}
-	for i := range m.flows {
-		f := &m.flows[i]
+	for i := range p.flows {
+		f := &p.flows[i]
 		holds := func(c *cause) bool { return c.holds(f) > 0 }
 		if !f.damaged() || slices.ContainsFunc(ofNodes, holds) {
 			continue
@@ -149,7 +159,7 @@ func (m *model) suspects(shown []Account, causes []*cause) []event.Suspect {
 		at := remember(listed, f.ends, len(suspects))
 		if at == len(suspects) {
 			pair, isShown := pairs[f.ends]
-			pair.Kind, pair.Sender, pair.Receiver = event.SuspectPair, &m.nodes[f.sender], &m.nodes[f.receiver]
+			pair.Kind, pair.Sender, pair.Receiver = event.SuspectPair, &p.nodes[f.sender], &p.nodes[f.receiver]
 			pair.Explained = !isShown
 			suspects = append(suspects, pair)
 		}

@@ -132,9 +132,16 @@ func (m *model) findGroup(e *explanation) bool {
 			tested = tested || slices.ContainsFunc(m.cleanAt[node], isWithin)
 		}
 	}
-	if tested {
-		m.addLabel(byDamage, group)
-		m.findCauses()
+	sites := map[nodeID]bool{}
+	for node := range group {
+		if m.firstHop[m.site[node]].answered() {
+			sites[m.site[node]] = true
+		}
 	}
-	return tested
+	if !tested || len(sites) > 1 {
+		return false
+	}
+	m.addLabel(byDamage, group)
+	m.findCauses()
+	return true
 }

@@ -21,7 +21,7 @@ type Result struct {
 	// Suspects has the nodes that are shown to be at fault, then the corrupt pairs that those do not explain, and
 	// then the hops, links, racks and labels that are shown to be. It is never nil.
 	Suspects []event.Suspect
-	// Accounts has the likeliest causes, the best first. With several faults, several are likely at once.
+	// Accounts has the likeliest causes, those of the best explanation first.
 	Accounts []Account
 	// Sure says that each cause of the best explanation has reached Certainty. That may be a pair, or no place.
 	Sure bool
@@ -47,27 +47,30 @@ func Infer(e *Evidence) Result {
 		explanations = m.explain()
 	}
 	p := posteriorOf(m, explanations)
-	result, shown := Result{Sure: true}, []Account(nil)
-	var causes []*cause
-	for _, best := range explanations[0].parts {
-		if slices.ContainsFunc(causes, func(c *cause) bool { return p.covers(c, best.cause) && isNode(c.kind()) }) {
-			continue
+	result := Result{Sure: true}
+	var listed, shown []*cause
+	list := func(c *cause) {
+		if !slices.ContainsFunc(listed, func(have *cause) bool { return m.covers(have, c) }) {
+			listed, result.Accounts = append(listed, c), append(result.Accounts, p.account(c))
 		}
-		account := p.account(best.cause)
-		account.Next = p.next(best.cause)
-		if result.Accounts = append(result.Accounts, account); account.Probability >= Certainty {
-			shown, causes = append(shown, account), append(causes, best.cause)
-		} else {
-			result.Sure = false
+	}
+	for _, best := range explanations[0].parts {
+		list(best.cause)
+		result.Sure = result.Sure && p.isShown(best.cause)
+		// Where the best cause is in doubt, a wider one that holds it may not be.
+		for _, c := range slices.Concat([]*cause{best.cause}, p.likely) {
+			if m.covers(c, best.cause) && p.isShown(c) {
+				shown = append(shown, c)
+				break
+			}
 		}
 	}
 	for _, c := range p.likely {
-		if len(result.Accounts) < maxAccounts && !p.isListed(c) {
-			result.Accounts = append(result.Accounts, p.account(c))
+		if len(listed) < maxAccounts {
+			list(c)
 		}
 	}
-	slices.SortStableFunc(result.Accounts, func(a, b Account) int { return cmp.Compare(b.Probability, a.Probability) })
-	result.Suspects = m.suspects(shown, causes)
+	result.Suspects = p.suspects(shown)
 	return result
 }
 
@@ -79,8 +82,6 @@ type posterior struct {
 	of           map[*cause]float64
 	// likely has the causes that are not negligible, the likeliest first.
 	likely []*cause
-	// listed has those that were given as accounts.
-	listed []*cause
 }
 
 func posteriorOf(m *model, explanations []*explanation) *posterior {
@@ -100,23 +101,12 @@ func posteriorOf(m *model, explanations []*explanation) *posterior {
 	return p
 }
 
-func (p *posterior) isListed(c *cause) bool {
-	return slices.ContainsFunc(p.listed, func(listed *cause) bool { return p.covers(listed, c) })
-}
-
-// account describes a cause, with the probability of a fault anywhere that naming it covers.
-func (p *posterior) account(c *cause) Account {
-	p.listed = append(p.listed, c)
-	places, covered := slices.Clone(c.places), map[*cause]bool{}
+// within is the probability of a fault anywhere that naming a cause covers.
+func (p *posterior) within(c *cause) (probability float64) {
+	covered := map[*cause]bool{}
 	for other := range p.of {
 		covered[other] = p.covers(c, other)
 	}
-	for _, other := range p.likely {
-		if other != c && alike(c, other) {
-			places = append(places, other.places...)
-		}
-	}
-	a := Account{Suspect: p.describe(c, places), Rate: c.mismatches / max(leastBytes, c.bytes)}
 	for i, e := range p.explanations {
 		var seen float64
 		for _, part := range e.parts {
@@ -124,11 +114,30 @@ func (p *posterior) account(c *cause) Account {
 				seen = max(seen, part.seen)
 			}
 		}
-		a.Probability += p.chances[i] * seen
+		probability += p.chances[i] * seen
 	}
-	a.Probability = rounded(a.Probability)
+	return rounded(probability)
+}
+
+// isShown never holds for a group of two that only the damage shows, which two bad nodes would mimic.
+func (p *posterior) isShown(c *cause) bool {
+	scope := c.places[0].scope
+	return p.within(c) >= Certainty && (scope.Key != byDamage || len(p.nodesWith(scope)) > 2)
+}
+
+func (p *posterior) account(c *cause) Account {
+	places := slices.Clone(c.places)
+	for _, other := range p.likely {
+		if other != c && alike(c, other) {
+			places = append(places, other.places...)
+		}
+	}
 	m := p.model
-	a.Holds = func(s Sample) float64 { return m.holds(c, s) }
+	a := Account{
+		Suspect: p.describe(c, places), Rate: c.mismatches / max(leastBytes, c.bytes),
+		Holds: func(s Sample) float64 { return m.holds(c, s) },
+	}
+	a.Probability = p.within(c)
 	return a
 }
 
@@ -138,7 +147,8 @@ func rounded(probability float64) float64 { return min(math.Floor(probability*1e
 // next returns the likeliest other cause of any of the same damage, or nil if none is close.
 func (p *posterior) next(c *cause) *event.Suspect {
 	for _, other := range p.likely {
-		if p.of[other] < 0.5 && !alike(c, other) && other != c && slices.Clone(c.damaged).take(other.damaged) != nil {
+		// A cause that is likelier than not is another fault.
+		if p.of[other] < 0.5 && !p.covers(c, other) && slices.Clone(c.damaged).take(other.damaged) != nil {
 			next := p.describe(other, other.places)
 			next.Probability = rounded(p.of[other])
 			return &next

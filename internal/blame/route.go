@@ -70,14 +70,14 @@ type topology struct {
 	// site gives the nodes that share a first hop one number. Any other node has a number of its own.
 	site     []nodeID
 	firstHop map[nodeID]hop
-	// routers joins the addresses that lead to the same next hop. A router that answers from the
+	// routers joins the addresses that lead to the same next hop or node. A router that answers from the
 	// interface that a probe came in by has one such address for each neighbour.
 	routers partition[hop]
 }
 
 func topologyOf(e *Evidence) *topology {
 	t := &topology{firstHop: map[nodeID]hop{}, routers: partition[hop]{}}
-	sites, behind, before := partition[nodeID]{}, map[hop]nodeID{}, map[hop]hop{}
+	sites, behind, before, lastHop := partition[nodeID]{}, map[hop]nodeID{}, map[hop]hop{}, map[nodeID]hop{}
 	for i := range e.flows {
 		f := &e.flows[i]
 		if f.route == nil {
@@ -90,8 +90,11 @@ func topologyOf(e *Evidence) *topology {
 			case at == 0:
 				sites.join(remember(behind, h, f.sender), f.sender)
 				remember(t.firstHop, f.sender, h)
-			case f.route.hops[at-1].answered():
+			case at > 1 && f.route.hops[at-1].answered():
 				t.routers.join(remember(before, h, f.route.hops[at-1]), f.route.hops[at-1])
+			}
+			if at > 1 && at == len(f.route.hops)-1 && h.answered() {
+				t.routers.join(remember(lastHop, f.receiver, h), h)
 			}
 		}
 	}

@@ -24,21 +24,24 @@ const maxEpochs = 128
 type epochs []int64
 
 func epochsOf(spans []span) epochs {
-	var edges epochs
+	var edges, lengths []int64
 	for i := 0; i < len(spans); i += 1 + len(spans)/(16*maxEpochs) {
-		edges = append(edges, spans[i].from, spans[i].to)
+		edges, lengths = append(edges, spans[i].from, spans[i].to), append(lengths, spans[i].to-spans[i].from)
 	}
 	slices.Sort(edges)
-	edges = slices.Compact(edges)
-	kept := epochs{edges[0], edges[0]}
+	slices.Sort(lengths)
+	first, last := edges[0], edges[len(edges)-1]
 	for _, s := range spans {
-		kept[0], kept[1] = min(kept[0], s.from), max(kept[1], s.to)
+		first, last = min(first, s.from), max(last, s.to)
 	}
+	// Flows that begin at about the same time share an edge.
+	kept, shortest := epochs{first}, lengths[len(lengths)/4]/4
 	for i := 0; i < len(edges); i += 1 + len(edges)/maxEpochs {
-		kept = append(kept, edges[i])
+		if edge := edges[i]; edge-kept[len(kept)-1] > shortest && last-edge > shortest {
+			kept = append(kept, edge)
+		}
 	}
-	slices.Sort(kept)
-	return slices.Compact(kept)
+	return append(kept, last)
 }
 
 // overlaps yields each epoch that a span touches, with the part of the span that lies in it.
@@ -95,7 +98,9 @@ func (e *Evidence) activity(cut epochs) (active [][timings]bool, bursts int64) {
 	first, last, enough := len(active), 0, math.Inf(1)
 	for _, hit := range e.hits {
 		var peak float64
-		for epoch := range cut.overlaps(hit) {
+		// Its fringes may reach into an epoch that is other flows'.
+		fringe := (hit.to - hit.from) / 4
+		for epoch := range cut.overlaps(span{from: hit.from + fringe, to: hit.to - fringe}) {
 			active[epoch][inBursts] = true
 			first, last, peak = min(first, epoch), max(last, epoch), max(peak, load[epoch])
 		}
