@@ -78,6 +78,7 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 	}
 	config.Command = printable.Command(
 		slices.Concat([]string{"wireproof", "mesh"}, o.args(config.Addresses), job.Test.Args())...)
+	config.Locate = slices.Concat([]string{"wireproof", "locate"}, o.nodeArgs(config.Addresses))
 	if o.dryRun {
 		plan, err := mesh.DryRun(config)
 		if err == nil {
@@ -107,9 +108,9 @@ func (o *meshOptions) address(text string) (string, error) {
 	return receiver.Address, cmp.Or(mesh.CheckAddress(text), err)
 }
 
-// args returns the words that choose the nodes and the pairs. They spell out a list that came
+// nodeArgs returns the words that choose the nodes. They spell out a list that came
 // from standard input or a pipe, which cannot be read again.
-func (o *meshOptions) args(addresses []string) []string {
+func (o *meshOptions) nodeArgs(addresses []string) []string {
 	args := slices.Clone(o.nodes.Given)
 	for _, file := range o.nodes.Files {
 		args = append(args, "--nodes", file)
@@ -123,11 +124,20 @@ func (o *meshOptions) args(addresses []string) []string {
 		args = addresses
 	}
 	args = slices.Concat(args, o.ssh.Args(), o.tokenArgs())
+	if o.reach.Port != transport.DefaultPort {
+		args = append(args, "-p", strconv.Itoa(o.reach.Port))
+	}
+	return args
+}
+
+// args returns the words that choose the nodes and the pairs.
+func (o *meshOptions) args(addresses []string) []string {
+	args := o.nodeArgs(addresses)
 	for _, flag := range []struct {
 		name         string
 		value, usual int
 	}{
-		{"-p", o.reach.Port, transport.DefaultPort}, {"--expect", o.config.Expect, 0}, {"--rounds", o.config.Rounds, 0},
+		{"--expect", o.config.Expect, 0}, {"--rounds", o.config.Rounds, 0},
 		{"--repeat", o.config.Repeat, 1}, {"--concurrency", o.config.Concurrency, 0},
 	} {
 		if flag.value != flag.usual {

@@ -79,7 +79,7 @@ func placeOf(s event.Suspect) cause {
 	case shared.Rack != nil:
 		return atRack(shared.Rack)
 	case s.Kind == event.SuspectLabel && shared.Label != nil:
-		scope := scopeText(*shared.Label)
+		scope := labelName(*shared.Label)
 		return cause{where: "on " + scope, target: "what is common to " + scope}
 	case s.Kind == event.SuspectLink && len(shared.Hops) == 2:
 		return onLink(shared.Hops[0], shared.Hops[1])

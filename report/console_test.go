@@ -125,7 +125,7 @@ func TestEquallyGoodAccountsAreNamed(t *testing.T) {
 
 	s.Pairs = slices.DeleteFunc(s.Pairs,
 		func(p event.Pair) bool { return p.Sender.Name == "node-2" && p.Receiver.Name != "node-3" })
-	s.Suspects = blame.Suspects(s.Pairs)
+	blame.Explain(s)
 	tied, _ := live(Style{}, s)
 	says(t, tied, "pair node-2", "(or, equally well, sender node-2", "tell them apart")
 }
@@ -161,7 +161,7 @@ func TestBackendsAreNotBlamedAsAMesh(t *testing.T) {
 			}
 			s.Pairs = append(s.Pairs, pair)
 		}
-		s.Suspects = blame.Suspects(s.Pairs)
+		blame.Explain(s)
 		text, _ := live(Style{}, s)
 		for _, shown := range []string{text, render(t, Options{Format: FormatHTML}, s)} {
 			says(t, shown, "backend-0", "!suspect is", "!suspects", "!Test more pairs", `!class="suspect"`)

@@ -97,7 +97,7 @@ func meshOf(nodes int, prefix string) *event.Summary {
 			s.BytesVerified += pair.BytesVerified
 		}
 	}
-	s.Suspects = blame.Suspects(s.Pairs)
+	blame.Explain(s)
 	return s
 }
 

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"wireproof/internal/event"
@@ -13,35 +14,63 @@ import (
 // suspectsView is the conclusion of a result that has suspects to show. For any other it is nil.
 func (v result) suspectsView() []doc.Block {
 	lines := v.suspectLines()
-	switch len(lines) {
-	case 0:
+	if len(lines) == 0 {
 		return nil
-	case 1:
-		return []doc.Block{conclusionView("the suspect is " + lines[0] + "."), doc.Paragraph{Text: v.ties()}}
 	}
-	return []doc.Block{
-		conclusionView("the suspects are"), doc.List{Items: abridged(lines, v.items)}, doc.Paragraph{Text: v.ties()},
+	blocks := []doc.Block{conclusionView("the suspects are"), doc.List{Items: abridged(lines, v.items)}}
+	if len(lines) == 1 {
+		blocks = []doc.Block{conclusionView("the suspect is " + lines[0] + ".")}
 	}
+	return slices.Concat(blocks, v.accountsView(), []doc.Block{doc.Paragraph{Text: v.ties()}})
 }
 
-// suspectLines words each suspect. A test between two nodes has none to show, as its suspects are its own pairs.
+// accountsView gives the likeliest causes of the damage that no suspect is shown to do.
+func (v result) accountsView() []doc.Block {
+	const most = 4
+	if len(v.Accounts) == 0 {
+		return nil
+	} else if only := v.Accounts[0]; len(v.Accounts) == 1 && only.Kind == event.SuspectUnplaced {
+		return []doc.Block{doc.Paragraph{Text: "The damage of those pairs keeps to no node, hop or rack that this test " +
+			"can tell apart. The cause may be something that they all share."}}
+	}
+	var items []string
+	for _, account := range v.Accounts[:min(most, len(v.Accounts))] {
+		items = append(items, percent(account.Probability)+": "+v.suspectName(account)+v.alternatives(account))
+	}
+	return []doc.Block{doc.Paragraph{Text: "The evidence does not settle the cause. The leading accounts are"}, doc.List{Items: items}}
+}
+
+// percent rounds down, so that it never claims too much.
+func percent(probability float64) string {
+	if probability < 0.01 || probability >= 0.99 {
+		return fmt.Sprintf("%.1f%%", math.Floor(1000*probability)/10)
+	}
+	return fmt.Sprintf("%.0f%%", math.Floor(100*probability))
+}
+
+// suspectLines words each suspect. A test between two nodes has none to show if its suspects are its own pairs.
 func (v result) suspectLines() (lines []string) {
-	if len(v.nodes) <= 2 && v.hadTraffic() {
+	if len(v.nodes) <= 2 && v.hadTraffic() && !slices.ContainsFunc(v.Suspects, isShared) {
 		return nil
 	}
 	for _, suspect := range v.shownSuspects() {
-		if isShared(suspect) {
-			lines = append(lines, sharedLine(suspect.Shared))
-		} else {
-			lines = append(lines, v.suspectName(suspect)+v.suspectCounts(suspect)+v.alternatives(suspect))
+		line := v.suspectName(suspect) + v.suspectCounts(suspect) + v.alternatives(suspect)
+		if next := suspect.Next; next != nil {
+			line += fmt.Sprintf("; next best is %s, at %s", v.suspectName(*next), percent(next.Probability))
 		}
+		lines = append(lines, line)
 	}
 	return lines
 }
 
 func (v result) suspectName(s event.Suspect) string {
 	none := &event.Node{}
-	if s.Kind == event.SuspectPair {
+	switch {
+	case isShared(s):
+		return v.sharedName(s)
+	case s.Kind == event.SuspectUnplaced:
+		return "something that all pairs share"
+	case s.Kind == event.SuspectPair:
 		return "pair " + v.names.withHost(*cmp.Or(s.Sender, none)) +
 			" -> " + v.names.withHost(*cmp.Or(s.Receiver, none))
 	}
@@ -50,6 +79,9 @@ func (v result) suspectName(s event.Suspect) string {
 
 // suspectCounts says how many of a node's completed pairs are corrupt.
 func (v result) suspectCounts(s event.Suspect) string {
+	if isShared(s) {
+		return ": " + sharedCounts(s.Shared)
+	}
 	of := func(c pairCounts) string {
 		return phrase.Grouped(c.corrupt) + " of " + phrase.Grouped(c.pairs-c.incomplete)
 	}
@@ -67,12 +99,15 @@ func (v result) suspectCounts(s event.Suspect) string {
 }
 
 func (v result) alternatives(s event.Suspect) string {
+	if s.Kind == event.SuspectUnplaced {
+		return ""
+	}
 	return phrase.Known(" (or, equally well, %s)", phrase.Joined(lines(s.Alternatives, 3, v.suspectName)...))
 }
 
 // ties says how to decide between suspects that explain the result equally well.
 func (v result) ties() string {
-	tied := func(suspect event.Suspect) bool { return len(suspect.Alternatives) > 0 }
+	tied := func(suspect event.Suspect) bool { return len(suspect.Alternatives) > 0 && !isShared(suspect) }
 	switch {
 	case !slices.ContainsFunc(v.shownSuspects(), tied):
 		return ""
@@ -82,7 +117,7 @@ func (v result) ties() string {
 	return "Test more pairs of those nodes to tell them apart."
 }
 
-// shownSuspects puts the hops and labels first, and leaves out the suspects that they explain.
+// shownSuspects puts the shared places first, and leaves out the suspects that they explain.
 //
 // A run over HTTP to several backends shows none. Its pairs all share the proxy, which
 // is not a node and so could never be named. Its notes compare the backends instead.

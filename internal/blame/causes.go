@@ -35,7 +35,7 @@ type place struct {
 	scope event.LabelScope
 }
 
-// The keys of the labels that the evidence itself gives to nodes. No user's label has them.
+// The evidence itself labels nodes too: with the key byFirstHop, and with the value byDamage in a group.
 const (
 	byFirstHop = "=first hop"
 	byDamage   = "=damage"
@@ -142,14 +142,12 @@ func scopesOf(key, from, to string) (places []place) {
 	kind := event.SuspectRack
 	scopes := []event.Scope{event.ScopeLeaving, event.ScopeEntering, event.ScopeCrossing, event.ScopeAt}
 	var all []event.LabelScope
-	if key != byFirstHop && key != byDamage {
+	if key != byFirstHop {
 		kind, scopes = event.SuspectLabel, append(scopes, event.ScopeWithin, event.ScopeFrom, event.ScopeTo)
 		if from != to && to != "" {
 			all = append(all, event.LabelScope{Key: key, Scope: event.ScopeFromTo, Value: from, Other: to},
 				event.LabelScope{Key: key, Scope: event.ScopeBetween, Value: min(from, to), Other: max(from, to)})
 		}
-	} else if key == byDamage {
-		scopes = scopes[:3]
 	}
 	for _, value := range slices.Compact([]string{from, to}) {
 		for _, scope := range scopes {
@@ -260,7 +258,7 @@ func (c *catalogue) pairs() float64 {
 func (c *catalogue) logScopes(p place) float64 {
 	values := c.values[p.scope.Key]
 	switch {
-	case p.scope.Key == byDamage:
+	case p.scope.Value == byDamage:
 		return logChoose(int64(len(c.nodes)), int64(len(c.nodesWith(p.scope))))
 	case p.scope.Key == byFirstHop:
 		return math.Log(3 * values)

@@ -83,9 +83,12 @@ func (m *model) stretchOf(places []place) *event.Shared {
 		first, last := slices.IndexFunc(hops, func(h hop) bool { return in[h] }), 0
 		for i, h := range hops {
 			if in[h] {
-				if last = i; h.answered() && !slices.Contains(s.Hops, h.String()) {
-					s.Hops = append(s.Hops, h.String())
-				}
+				last = i
+			}
+		}
+		for _, h := range hops[first : last+1] {
+			if h.answered() && !slices.Contains(s.Hops, h.String()) {
+				s.Hops = append(s.Hops, h.String())
 			}
 		}
 		after[hops[first-1]], before[hops[last+1]] = true, true

@@ -5,15 +5,13 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
-
-	"wireproof/internal/event"
 )
 
 const (
 	// maxFaults bounds the causes of one explanation.
 	maxFaults = 16
 	// anotherFault is the odds of one more fault, beforehand.
-	anotherFault = 0.5
+	anotherFault = 0.7
 	// beam is how many explanations of each size are extended, and hopeless how far one may be
 	// behind the best, as a log.
 	beam     = 6
@@ -116,32 +114,4 @@ func (s *search) try(chosen []int) {
 	if !s.isHopeless(e) {
 		s.found = append(s.found, e)
 	}
-}
-
-// findGroup looks for a rack that no trace shows: the nodes that an explanation blames, if they were tested
-// against each other and were clean there. It says whether that gives new causes.
-func (m *model) findGroup(e *explanation) bool {
-	group, tested := map[nodeID]string{}, false
-	for _, p := range e.parts {
-		node := p.places[0].sender
-		isWithin := func(f *flow) bool {
-			return f.sender == node && group[f.receiver] != "" || f.receiver == node && group[f.sender] != ""
-		}
-		if isNode(p.kind()) && !slices.ContainsFunc(m.damaged, isWithin) {
-			group[node] = string(event.SuspectRack)
-			tested = tested || slices.ContainsFunc(m.cleanAt[node], isWithin)
-		}
-	}
-	sites := map[nodeID]bool{}
-	for node := range group {
-		if m.firstHop[m.site[node]].answered() {
-			sites[m.site[node]] = true
-		}
-	}
-	if !tested || len(sites) > 1 {
-		return false
-	}
-	m.addLabel(byDamage, group)
-	m.findCauses()
-	return true
 }

@@ -101,11 +101,11 @@ func (f *fabric) trace(flow *simulatedFlow) (route event.Route) {
 			from = router
 		}
 		switch {
-		case begins(router, f.hidden) && f.silent != "":
+		case begins(router, f.hidden):
 			continue
 		case f.Float64() < f.unasked:
 			address, route.Unasked = nil, append(route.Unasked, len(route.Hops)+1)
-		case f.silent != "" && begins(router, f.silent):
+		case begins(router, f.silent):
 			address = nil
 		}
 		route.Hops = append(route.Hops, address)
@@ -128,9 +128,9 @@ func (f *fabric) evidence() *Evidence {
 		bulk := Sample{
 			Sender: nodeNumbered(flows[0].sender), Receiver: nodeNumbered(flows[0].receiver), From: began, To: began.Add(time.Second),
 		}
-		traced, most, clean := cleanPairs, 2, min(perPair/2, max(1, 512/len(f.rackOf)))
+		traced, most, clean := cleanPairs, 2, min(8, max(1, 512/len(f.rackOf)))
 		if slices.ContainsFunc(flows, func(flow simulatedFlow) bool { return flow.mismatches > 0 }) {
-			traced, most, clean = corruptPairs, 8, perPair/2
+			traced, most, clean = corruptPairs, 8, 12
 		}
 		traced[flows[0].sender]++
 		for i := range flows {

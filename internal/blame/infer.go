@@ -12,8 +12,9 @@ const (
 	// Certainty is the probability from which a suspect is named.
 	Certainty = 0.995
 	// negligible is the probability under which a cause is not worth a mention.
-	negligible  = 0.001
-	maxAccounts = 8
+	negligible      = 0.001
+	maxAccounts     = 8
+	maxAlternatives = 8
 )
 
 // Result is what the evidence shows.
@@ -43,9 +44,6 @@ func Infer(e *Evidence) Result {
 		return Result{Suspects: []event.Suspect{}}
 	}
 	explanations := m.explain()
-	if m.findGroup(explanations[0]) {
-		explanations = m.explain()
-	}
 	p := posteriorOf(m, explanations)
 	result := Result{Sure: true}
 	var listed, shown []*cause
@@ -119,10 +117,13 @@ func (p *posterior) within(c *cause) (probability float64) {
 	return rounded(probability)
 }
 
-// isShown never holds for a group of two that only the damage shows, which two bad nodes would mimic.
+// isShown asks more of a group that only the damage shows: two bad nodes can mimic one, or parts of several faults.
 func (p *posterior) isShown(c *cause) bool {
 	scope := c.places[0].scope
-	return p.within(c) >= Certainty && (scope.Key != byDamage || len(p.nodesWith(scope)) > 2)
+	if scope.Value == byDamage && (len(p.nodesWith(scope)) <= 2 || len(p.explanations[0].parts) > 1) {
+		return false
+	}
+	return p.within(c) >= Certainty
 }
 
 func (p *posterior) account(c *cause) Account {

@@ -15,9 +15,11 @@ const (
 	maxClean = 1 << 16
 
 	// A place may be only part of one that the test cannot see, such as a node of a rack whose switch is hidden.
-	// That rival is taken to have unseenWidth times the flows, and to be unseenOdds times as likely beforehand.
+	// That rival is taken to have unseenWidth times the flows, and to be so many times as likely beforehand:
+	// unseenOdds, or tracedOdds where traces show the network around the place.
 	unseenWidth = 3
 	unseenOdds  = 0.3
+	tracedOdds  = 0.03
 )
 
 // cause is a set of flows, and all the places that have just those.
@@ -110,13 +112,14 @@ func mix(n uint64) uint64 { return rand.NewPCG(n, n).Uint64() }
 
 // findCauses weighs the clean flows of each candidate, and joins those that have the same flows.
 func (m *model) findCauses() {
-	m.causes = nil
 	var everywhere risk
 	same := map[uint64]*cause{}
-	for _, p := range m.candidates(m.damaged) {
+	for _, p := range append(m.candidates(m.damaged), m.groups()...) {
 		holds, logPeers := m.define(p)
 		c := &cause{holds: holds, prior: never, damaged: newBitset(len(m.damaged)), fits: map[string]*fit{}}
-		if first := remember(same, m.signature(holds), c); first != c {
+		if first := remember(same, m.signature(holds), c); first != c && p.scope.Value == byDamage {
+			continue // it is a place that is known by a better name
+		} else if first != c {
 			c = first
 		} else {
 			k := m.measure(c, p)
@@ -139,12 +142,12 @@ func priorOf(kind event.SuspectKind) float64 {
 	return 0
 }
 
-// signature is the same for causes that have the same flows.
+// signature is the same for causes that have the same flows, as far as routes tell.
 func (m *model) signature(holds func(*flow) float64) (hash uint64) {
 	for _, flows := range [][]*flow{m.damaged, m.clean} {
 		for i, f := range flows {
-			if in := holds(f); in > 0 {
-				hash = mix(hash + uint64(i) + math.Float64bits(in))
+			if in := holds(f); in == 1 || in > 0 && f.route == nil {
+				hash = mix(hash + 2*uint64(i) + uint64(in))
 			}
 		}
 		hash++
@@ -181,6 +184,15 @@ func isNode(kind event.SuspectKind) bool {
 	return kind == event.SuspectSender || kind == event.SuspectReceiver || kind == event.SuspectNode
 }
 
+func (m *model) unseenOdds(p place) float64 {
+	// If all nodes seem to be in one rack, its first hop is more likely a router above their hidden switches.
+	inRack := isNode(p.kind) && m.isRouted(p.sender) && slices.Min(m.site) != slices.Max(m.site)
+	if inRack || p.hop.answered() || p.scope.Key == byFirstHop {
+		return tracedOdds
+	}
+	return unseenOdds
+}
+
 // fit is how well a cause explains some damaged flows.
 type fit struct {
 	damage
@@ -198,7 +210,7 @@ func (m *model) fit(c *cause, flows bitset) *fit {
 		f.weight += m.damaged[i].count * math.Log(c.holds(m.damaged[i]))
 	}
 	own := c.spared.likelihood(&f.damage)
-	both := logSum(own, math.Log(unseenOdds)+c.unseen.likelihood(&f.damage))
+	both := logSum(own, math.Log(m.unseenOdds(c.places[0]))+c.unseen.likelihood(&f.damage))
 	f.weight, f.seen = f.weight+both, math.Exp(own-both)
 	c.fits[string(flows)] = f
 	return f

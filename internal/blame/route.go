@@ -67,7 +67,7 @@ func (p partition[T]) join(a, b T) {
 // topology is what the traced flows show of the network.
 type topology struct {
 	traced []*flow
-	// site gives the nodes that share a first hop one number. Any other node has a number of its own.
+	// site gives the nodes that share a first or last hop one number. Any other node has a number of its own.
 	site     []nodeID
 	firstHop map[nodeID]hop
 	// routers joins the addresses that lead to the same next hop or node. A router that answers from the
@@ -95,14 +95,21 @@ func topologyOf(e *Evidence) *topology {
 			}
 			if at > 1 && at == len(f.route.hops)-1 && h.answered() {
 				t.routers.join(remember(lastHop, f.receiver, h), h)
+				sites.join(remember(behind, h, f.receiver), f.receiver)
 			}
 		}
 	}
 	for node := range e.nodes {
 		t.site = append(t.site, sites.find(nodeID(node)))
+		if h, known := t.firstHop[nodeID(node)]; known {
+			remember(t.firstHop, t.site[node], h)
+		}
 	}
 	return t
 }
+
+// isRouted says whether the first hop of a node's site is known.
+func (t *topology) isRouted(node nodeID) bool { return t.firstHop[t.site[node]].answered() }
 
 // remember returns the first value that a key was given.
 func remember[K comparable, V any](first map[K]V, key K, value V) V {

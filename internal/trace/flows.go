@@ -55,7 +55,8 @@ func Routes(ctx context.Context, target Target, flows []event.Flow) ([]event.Tra
 	var traced []event.TracedFlow
 	for i, route := range routes {
 		traced = append(traced, event.TracedFlow{
-			SourcePort: ports[i], Damaged: flows[i].Mismatches > 0, Route: route.Event(),
+			SourcePort: ports[i], Damaged: flows[i].Mismatches > 0, Datagram: flows[i].Datagram,
+			Mismatches: flows[i].Mismatches, Route: route.Event(),
 		})
 	}
 	return traced, err

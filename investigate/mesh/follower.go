@@ -30,6 +30,9 @@ type follower struct {
 	counted, byIntervals, byFaults counts
 	// lastInterval is when data began to flow, or was last counted.
 	lastInterval time.Time
+	// began is when data began to flow, and flows has each connection once the run has ended.
+	began time.Time
+	flows []run.FlowResult
 }
 
 // test runs a pairing and records its result. It calls release when the nodes may start their next
@@ -61,6 +64,7 @@ func (f *follower) follow(ctx context.Context, release func()) (*event.Summary, 
 	job.Words = f.nodes[f.listener].SendWords(f.nodes[f.dialer].Member)
 	// Many connections, or a payload file, take their time to set up.
 	job.OnReached = func() { f.allow(f.Test.StallTimeout.Std()) }
+	job.OnStream = func(flow run.FlowResult) { f.flows = append(f.flows, flow) }
 	summary, err := f.nodes[f.dialer].Remote.Run(ctx, run.End{Events: f, Dumps: f}, job)
 	if err == nil {
 		f.count(counts{summary.BytesVerified, summary.Mismatches})
@@ -78,7 +82,7 @@ func (f *follower) allow(d time.Duration) {
 func (f *follower) Emit(e event.Event) {
 	switch e := e.(type) {
 	case *event.Start:
-		f.lastInterval = time.Now()
+		f.began, f.lastInterval = time.Now(), time.Now()
 		f.allow(max(f.Test.Limit(), stallTime))
 	case *event.Interval:
 		f.byIntervals.add(counts{e.BytesVerified, e.Mismatches})
@@ -126,11 +130,23 @@ func (f *follower) record(summary *event.Summary, reason string) {
 	for _, direction := range []event.Direction{event.Forward, event.Reverse} {
 		pair := event.Pair{Verdict: event.Incomplete}
 		if at := slices.IndexFunc(pairs, func(p event.Pair) bool { return p.Direction == direction }); at >= 0 {
-			pair = pairs[at]
+			pair = f.withFlows(pairs[at])
 		} else if !slices.Contains(f.Test.Directions(), direction) {
 			continue
 		}
 		pair.Reason = cmp.Or(reason, pair.Reason)
 		f.results.addPair(f.path(direction), pair)
 	}
+}
+
+// withFlows times a pair by the coordinator's clock, and offers its flows for tracing.
+func (f *follower) withFlows(pair event.Pair) event.Pair {
+	if !f.began.IsZero() {
+		pair.From, pair.To = f.began.UnixMilli(), time.Now().UnixMilli()
+	}
+	flows := slices.DeleteFunc(slices.Clone(f.flows), func(flow run.FlowResult) bool {
+		return flow.Direction != pair.Direction || flow.SourcePort == 0 || flow.BytesVerified+flow.Mismatches == 0
+	})
+	f.sample.offer(tested{f.pairing, pair.Direction, flows})
+	return pair
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"wireproof/fleet"
-	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
 	"wireproof/run"
@@ -33,6 +32,8 @@ type Config struct {
 	DumpBytes int64
 	// Command is the shell line that runs the same mesh.
 	Command string
+	// Locate begins the one that searches the same nodes.
+	Locate []string
 }
 
 // tick is how often the coordinator looks for intervals to report.
@@ -48,6 +49,7 @@ type coordinator struct {
 	dumps     *quota
 	results   *results
 	intervals *intervals
+	sample    sample
 }
 
 // Run emits a plan, the pairs' mismatches and the mesh's progress, and returns
@@ -80,9 +82,9 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 	seconds := time.Since(c.intervals.began).Seconds()
 	routes := c.traceSome(ctx)
 	c.eachRemote(func(n *node) { n.damaged = n.Remote.Close() })
+	c.results.totals.AddDetails(&event.Summary{Routes: routes})
 	summary := c.summary(plan, ctx.Err() != nil)
-	summary.Seconds, summary.Routes = seconds, routes
-	summary.Suspects = blame.WithShared(summary)
+	summary.Seconds = seconds
 	return summary, nil
 }
 

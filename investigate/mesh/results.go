@@ -72,7 +72,8 @@ func (r *results) addRun(p pairing, s *event.Summary) {
 }
 
 // summary is for when every pairing has ended. Any of the reasons makes the mesh incomplete.
-func (r *results) summary(reasons []string) *event.Summary {
+// Each flow was counted so many times, as pinned ports repeat the same flows in each pass.
+func (r *results) summary(reasons []string, times int) *event.Summary {
 	pair := event.Pair{Verdict: event.Incomplete, Reason: "the mesh was stopped before this pair was tested"}
 	for step, senders := range r.untested {
 		for sender, untested := range senders {
@@ -94,6 +95,7 @@ func (r *results) summary(reasons []string) *event.Summary {
 	for _, reason := range reasons {
 		r.totals.AddReason(reason)
 	}
+	r.totals.DivideFlows(times)
 	s := r.totals.Summary()
 	slices.SortFunc(s.Hosts, func(a, b event.Host) int { return cmp.Compare(places[a.Node], places[b.Node]) })
 	s.Role, s.Loopback = event.Coordinator, !r.leftHost && len(s.Hosts) > 0

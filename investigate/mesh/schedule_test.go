@@ -72,7 +72,7 @@ func simulate(count int) *event.Summary {
 		results.addPair(next.path(event.Forward), pair)
 		queue.release(next)
 	}
-	return results.summary(nil)
+	return results.summary(nil, 1)
 }
 
 func TestSimulatedNodesAreBlamedRightly(t *testing.T) {

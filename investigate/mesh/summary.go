@@ -2,14 +2,20 @@ package mesh
 
 import (
 	"fmt"
+	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/printable"
+	"wireproof/internal/settings"
 )
 
 // summary is the mesh's result. Stopped says that a signal ended it.
 func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
-	s := c.results.summary(abridged(c.reasons()))
+	passes := 1
+	if c.Test.ClientPort != 0 {
+		passes = c.Repeat
+	}
+	s := c.results.summary(abridged(c.reasons()), passes)
 	s.Run, s.Command, s.Seed, s.Dumps = c.id, c.Command, event.Hex64(c.Test.Seed), c.dumps.kept
 	s.Notes = abridged(s.Notes)
 	if plan.LeftOut > 0 {
@@ -26,7 +32,21 @@ func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
 		s.Notes = append(s.Notes,
 			"Some dumps stayed on the nodes, as each node's pairs get only a share of --max-dump-bytes here.")
 	}
+	if s.Verdict == event.Corrupt && c.Locate != nil {
+		s.Setup = &event.Setup{Parallel: c.Test.Parallel, Churn: c.Test.Shape.Churns(), Locate: c.locateCommand()}
+	}
 	return event.Stamp(s)
+}
+
+// locateCommand keeps the flags that shape the traffic, and leaves its amount and its flows to the search.
+func (c *coordinator) locateCommand() string {
+	test, usual := c.Test, settings.Default()
+	test.Time, test.Bytes, test.Seed, test.Parallel = usual.Time, usual.Bytes, usual.Seed, usual.Parallel
+	test.ClientPort, test.OnMismatch, test.Retries = usual.ClientPort, usual.OnMismatch, usual.Retries
+	if test.Shape.Churns() {
+		test.Shape = usual.Shape
+	}
+	return printable.Command(slices.Concat(c.Locate, test.Args())...)
 }
 
 // reasons lists what makes the whole mesh incomplete, apart from the pairs' own reasons.

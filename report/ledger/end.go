@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"wireproof/internal/blame"
 	"wireproof/internal/event"
 )
 
@@ -96,6 +97,12 @@ func (e *end) addSummary(s *event.Summary) {
 	if checked.Verdict != s.Verdict && len(s.Pairs) == 1 {
 		checked.Pairs = slices.Clone(s.Pairs)
 		checked.Pairs[0].Verdict = checked.Verdict
+	}
+	if s.Role != event.Coordinator && blame.HasFlows(s) {
+		checked.Pairs = slices.Clone(checked.Pairs)
+		for i := range checked.Pairs {
+			checked.Pairs[i].From, checked.Pairs[i].To = s.Time.UnixMilli()-int64(1000*s.Seconds), s.Time.UnixMilli()
+		}
 	}
 	if len(e.summaryTimes) > 0 && (s.Role != event.Listener || slices.ContainsFunc(e.summaryTimes, s.Time.Equal)) {
 		var again subtotal

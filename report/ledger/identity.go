@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"wireproof/internal/event"
 	"wireproof/run/result"
 )
@@ -60,6 +62,14 @@ func (all aliases) merge(pairs []event.Pair) []event.Pair {
 		merged.AddPair(pair)
 	}
 	return merged.Sum().Pairs
+}
+
+func (all aliases) inRoutes(routes []event.TracedFlow) []event.TracedFlow {
+	routes = slices.Clone(routes)
+	for i := range routes {
+		routes[i].Sender, routes[i].Receiver = all.resolve(routes[i].Sender), all.resolve(routes[i].Receiver)
+	}
+	return routes
 }
 
 // resolve finds the node that has a flow's address.

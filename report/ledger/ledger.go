@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/run/result"
 )
@@ -26,6 +27,8 @@ const (
 // Ledger is an event.Sink that takes one event at a time.
 type Ledger struct {
 	runs map[string]*run
+	// older is the mesh with the most damage among logs that have no flows.
+	older olderMesh
 	// events counts the events of runs.
 	events int
 	// retireAt is the number of held runs at which the oldest are retired.
@@ -148,6 +151,9 @@ func (l *Ledger) addMismatch(m *event.Mismatch) {
 }
 
 func (l *Ledger) addSummary(s *event.Summary) {
+	if s.Role == event.Coordinator && s.Mismatches > l.older.mismatches && !blame.HasFlows(s) {
+		l.older = olderMesh{s.Run, s.Suspects, s.Mismatches}
+	}
 	r := l.run(&s.Header, verdictOf(s))
 	if r == nil {
 		return

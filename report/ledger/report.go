@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
@@ -70,6 +71,20 @@ func (r *Report) Replay(sink event.Sink) {
 	sink.Emit(&r.Summary)
 }
 
+// olderMesh is the answer of a mesh whose log has no flows, from which it could be worked out again.
+type olderMesh struct {
+	run        string
+	suspects   []event.Suspect
+	mismatches int64
+}
+
+// answers says that the report has no other damage, and that either the mesh is all of it, or it saw a hop or a label.
+func (m olderMesh) answers(r *Report) bool {
+	isShared := func(s event.Suspect) bool { return s.Shared != nil }
+	return len(m.suspects) > 0 && m.mismatches == r.Mismatches && !blame.HasFlows(&r.Summary) &&
+		(r.Run == m.run || slices.ContainsFunc(m.suspects, isShared))
+}
+
 // Close returns the report. The ledger takes no events afterwards.
 func (l *Ledger) Close() *Report {
 	l.retireAll()
@@ -96,9 +111,11 @@ func (l *Ledger) Close() *Report {
 	if r.Pairs == nil {
 		r.Pairs = []event.Pair{}
 	}
-	r.Suspects, r.Untested = result.Suspects(&r.Summary), result.StillUntested(&r.Summary)
-	if r.Via == "" {
-		r.Suspects = blame.WithShared(&r.Summary)
+	r.Routes = names.inRoutes(r.Routes)
+	r.Untested = result.StillUntested(&r.Summary)
+	blame.Explain(&r.Summary)
+	if l.older.answers(r) {
+		r.Suspects = l.older.suspects
 	}
 	for _, kept := range l.evidence.kept {
 		m := *kept

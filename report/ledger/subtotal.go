@@ -62,7 +62,7 @@ func (a *subtotal) addWhole(s *event.Summary, counted bool) {
 	}
 	for _, pair := range s.Pairs {
 		if pair.Verdict == s.Verdict {
-			pair.BytesVerified = 0
+			pair.BytesVerified, pair.Flows = 0, pair.DamagedFlows
 			worse.Pairs = append(worse.Pairs, pair)
 		}
 	}

@@ -62,6 +62,7 @@ func (r *Run) summary() *event.Summary {
 		own.Reasons = append(own.Reasons, redialled(redials))
 	}
 	own.Pairs = r.pairs(accounts, now, own.Reasons)
+	countFlows(own)
 	for _, pair := range own.Pairs {
 		if pair.Reason != "" {
 			own.Reasons = append(own.Reasons, pair.Reason)
@@ -70,6 +71,19 @@ func (r *Run) summary() *event.Summary {
 	own.Notes, own.Untested = r.notes(now, accounts[0].Host.Node, own.Pairs), r.untested(own, accounts[0].Greeting)
 	totals.AddRun(own)
 	return r.Label(totals.Summary())
+}
+
+// countFlows divides a run's connections among its pairs.
+func countFlows(s *event.Summary) {
+	for i := range s.Pairs {
+		pair := &s.Pairs[i]
+		for _, flow := range s.Flows {
+			if flow.Direction == pair.Direction && !flow.OnControl() && int64(pair.DamagedFlows) < pair.Mismatches {
+				pair.DamagedFlows++
+			}
+		}
+		pair.Flows = max(1, pair.DamagedFlows, int(s.Connections)/len(s.Pairs))
+	}
 }
 
 // Label says which run a summary is of.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -174,18 +174,18 @@ func (c *client) adopt(b *backend, packed *evidence.Packed) {
 // noteRequests says what the run was made of, and what its damage shows of several receivers.
 func (c *client) noteRequests() {
 	used := c.backends.where(func(b *backend) bool { return b.requests.Load() > 0 })
-	var all backendLoad
+	var requests int64
 	var damaged []*backend
 	for _, b := range used {
 		load := c.loadOf(b)
-		all.bytes, all.requests = all.bytes+load.bytes, all.requests+load.requests
+		requests += load.requests
 		if load.damaged {
 			damaged = append(damaged, b)
 		}
 	}
 	if len(used) > 0 {
 		c.Note(
-			fmt.Sprintf("The data travelled in %s over %s, which reached %s.", phrase.Counted(all.requests, "request"),
+			fmt.Sprintf("The data travelled in %s over %s, which reached %s.", phrase.Counted(requests, "request"),
 				strings.Join(c.backends.protocols, " and "), phrase.Counted(len(used), "receiver")),
 		)
 	}
@@ -195,7 +195,7 @@ func (c *client) noteRequests() {
 		c.Note(fmt.Sprintf("Requests to %d of %d receivers were damaged. They share the dialler, the proxy and "+
 			"the path between those two.", len(damaged), len(used)))
 	case !c.loadOf(&c.backends.site).damaged:
-		c.Note(c.oneBackend(damaged[0], all, len(used)))
+		c.Note(c.oneBackend(damaged[0], used))
 	}
 }
 
@@ -210,12 +210,21 @@ func (c *client) loadOf(b *backend) backendLoad {
 	return backendLoad{total.Forward.Sent + total.Reverse.Sent, b.requests.Load(), mismatches > 0}
 }
 
-// oneBackend notes damage that was seen with only one of several receivers.
-func (c *client) oneBackend(b *backend, all backendLoad, receivers int) string {
-	// Damage that hits all alike would keep to some one receiver with at most this chance.
-	load, node := c.loadOf(b), b.peer.Load().Node()
-	share := max(float64(load.bytes)/float64(all.bytes), float64(load.requests)/float64(all.requests))
-	if float64(receivers)*math.Pow(share, float64(b.damagedRequests.Load())) <= blame.MaxChance {
+// oneBackend notes damage that was seen with only one of several receivers. Each request counts as a flow.
+func (c *client) oneBackend(damaged *backend, used []*backend) string {
+	evidence := blame.Evidence{Proxied: true}
+	for i, b := range used {
+		load, hits := c.loadOf(b), b.damagedRequests.Load()
+		if b == damaged {
+			hits = max(1, hits)
+		}
+		evidence.Add(blame.Sample{
+			Receiver: event.Node{Name: strconv.Itoa(i)}, Flows: int(load.requests), Bytes: load.bytes,
+			Damaged: int(hits), Mismatches: hits,
+		})
+	}
+	node := damaged.peer.Load().Node()
+	if blame.Infer(&evidence).Suspects[0].Probability >= blame.Certainty {
 		return fmt.Sprintf("All damage was in requests that %v served, too often for chance: "+
 			"look at that backend, and at the path between it and the proxy.", node)
 	}

@@ -183,7 +183,9 @@ func (l *lab) agrees(s *event.Summary) {
 		theirs = append(theirs, far.summaries[0].Pairs...)
 	}
 	inOrder := cmpopts.SortSlices(func(a, b event.Pair) bool { return fmt.Sprint(a.Ends()) < fmt.Sprint(b.Ends()) })
-	if diff := cmp.Diff(s.Pairs, theirs, inOrder); diff != "" {
+	// Each end counts its own connections to the proxy.
+	ownFlows := cmpopts.IgnoreFields(event.Pair{}, "Flows", "DamagedFlows")
+	if diff := cmp.Diff(s.Pairs, theirs, inOrder, ownFlows); diff != "" {
 		l.Errorf("the ends disagree\n%s", diff)
 	}
 }

@@ -46,6 +46,9 @@ func addTest(sum *event.Pair, test event.Pair) {
 	sum.BytesVerified += test.BytesVerified
 	sum.Mismatches += test.Mismatches
 	sum.Discarded += test.Discarded
+	sum.Flows += test.Flows
+	sum.DamagedFlows += test.DamagedFlows
+	sum.From, sum.To = min(cmp.Or(sum.From, test.From), cmp.Or(test.From, sum.From)), max(sum.To, test.To)
 	sum.FollowUp = sum.FollowUp.Plus(test.FollowUp)
 	sum.Reason = cmp.Or(sum.Reason, test.Reason)
 	if sum.Verdict != event.Incomplete {

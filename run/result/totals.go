@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	maxHosts = 4096
+	maxHosts  = 4096
+	maxRoutes = 1 << 14
 	// maxListed bounds the reasons, notes, gaps, patterns and each host's counters.
 	maxListed = 100
 )
@@ -102,7 +103,7 @@ func (t *Totals) AddDetails(run *event.Summary) {
 	s.Dumps += run.Dumps
 	s.PayloadRepeats = s.PayloadRepeats || run.PayloadRepeats
 	s.Flows = appendUpTo(event.MaxFlows, s.Flows, run.Flows...)
-	s.Routes = appendUpTo(event.MaxFlows, s.Routes, run.Routes...)
+	s.Routes = appendUpTo(maxRoutes, s.Routes, run.Routes...)
 	for _, note := range run.Notes {
 		s.Notes = appendNew(s.Notes, note)
 	}
@@ -137,6 +138,14 @@ func (t *Totals) addPattern(count event.PatternCount) {
 
 // AddPair counts a test of one pair. Pairs keep the order in which they first came.
 func (t *Totals) AddPair(pair event.Pair) { t.pairs.add(pair) }
+
+// DivideFlows corrects pairs whose tests all used the same flows.
+func (t *Totals) DivideFlows(tests int) {
+	for i := 0; i < len(t.pairs.list) && tests > 1; i++ {
+		pair := t.pairs.entry(t.pairs.list[i])
+		pair.Flows, pair.DamagedFlows = (pair.Flows+tests-1)/tests, (pair.DamagedFlows+tests-1)/tests
+	}
+}
 
 // AddHost keeps a host's first description, and counts what each run added to its counters.
 func (t *Totals) AddHost(host event.Host) {
@@ -210,7 +219,8 @@ func (t *Totals) Summary() *event.Summary {
 	// A peer that was lost may have sent more than it lived to tell.
 	s.BytesSent = max(s.BytesSent, s.BytesVerified)
 	s.WireBytes = max(s.WireBytes, s.BytesSent)
-	s.Suspects, s.Untested = Suspects(&s), StillUntested(&s)
+	s.Untested = StillUntested(&s)
+	blame.Explain(&s)
 	return &s
 }
 
@@ -232,18 +242,6 @@ func StillUntested(s *event.Summary) []event.Untested {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(s.Untested), isDirection)
-}
-
-// Suspects blames no node for pairs that all go through one proxy, which could be the cause itself.
-func Suspects(s *event.Summary) []event.Suspect {
-	if s.Via == "" {
-		return blame.Suspects(s.Pairs)
-	}
-	suspects := []event.Suspect{}
-	for pair := range slices.Chunk(s.Pairs, 1) {
-		suspects = append(suspects, blame.Suspects(pair)...)
-	}
-	return suspects
 }
 
 func appendUpTo[T any](limit int, list []T, more ...T) []T {

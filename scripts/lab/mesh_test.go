@@ -142,11 +142,11 @@ func TestMeshNamesTwoBadSendersInSampledRounds(t *testing.T) {
 	wantAnswer(p, Verdicts{Intact: 32, Corrupt: 8}, "sender n1>", "sender n2>")
 }
 
-func TestMeshGivesAlternativesWhereEveryPairIsCorrupt(t *testing.T) {
+func TestMeshBlamesNoNodeWhereEveryPairIsCorrupt(t *testing.T) {
 	m := newMeshWithBadSenders(New(t), 3, 3)
 	p := m.run(oneMegabyte).Exits(1)
-	p.Want(len(p.Summary().Suspects) == 2, All(p.Summary().Suspects, hasAlternatives))
-	m.coordinator.Start("wireproof report", p.Log).Exits(1).Says("Test more pairs")
+	p.Want(len(p.Summary().Suspects) == 6, len(placesOf(p.Summary())) == 0)
+	m.coordinator.Start("wireproof report", p.Log).Exits(1).Says("pairs share")
 }
 
 func TestMeshBlamesNoPairForDamageFromTheCoordinator(t *testing.T) {

@@ -48,7 +48,7 @@ func bad(sender, receiver int) func(int, int) event.Verdict {
 	return when(event.Corrupt, sender, receiver)
 }
 
-func TestSuspects(t *testing.T) {
+func TestVerdictsAloneNameTheFewestCauses(t *testing.T) {
 	for name, c := range map[string]struct {
 		pairs []event.Pair
 		want  string
@@ -76,7 +76,7 @@ func TestSuspects(t *testing.T) {
 		"dead node":            {mesh(10, when(event.Incomplete, 4, anyone), when(event.Incomplete, anyone, 4)), ""},
 		"a repeat counts once": {slices.Concat(mesh(2), mesh(2, bad(0, 1)), mesh(2, bad(0, 1))), "pair 0>1;"},
 	} {
-		suspects := Suspects(c.pairs)
+		suspects := byVerdicts(c.pairs)
 		got := outline(suspects)
 		if got != c.want || suspects == nil {
 			t.Errorf("%s: got %q (nil: %v), want %q", name, got, suspects == nil, c.want)
@@ -86,7 +86,7 @@ func TestSuspects(t *testing.T) {
 
 func TestAMeshThatIsCorruptThroughoutSinglesOutNoNode(t *testing.T) {
 	for _, n := range []int{3, 6, 40} {
-		suspects := Suspects(mesh(n, bad(anyone, anyone)))
+		suspects := byVerdicts(mesh(n, bad(anyone, anyone)))
 		sure := func(s event.Suspect) bool { return len(s.Alternatives) == 0 }
 		if len(suspects) != n-1 || slices.ContainsFunc(suspects, sure) {
 			t.Errorf("%d nodes: %s", n, outline(suspects))

@@ -1,0 +1,82 @@
+package blame
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"wireproof/internal/event"
+)
+
+// This file looks for racks that no trace shows: nodes that have much of the damage, but not among themselves.
+
+const (
+	// groupSeeds is how many nodes of each role begin a group.
+	groupSeeds = 3
+	// smallGroup is the size up to which a group is tried at each step of its growth.
+	smallGroup = 8
+)
+
+// groups returns the places of such racks.
+func (m *model) groups() (places []place) {
+	if m.Proxied {
+		return nil
+	}
+	corrupt := map[ends]bool{}
+	sent, received, either := make([]float64, len(m.nodes)), make([]float64, len(m.nodes)), make([]float64, len(m.nodes))
+	for _, f := range m.damaged {
+		corrupt[f.ends], corrupt[ends{f.receiver, f.sender}] = true, true
+		sent[f.sender] += f.count
+		received[f.receiver] += f.count
+		either[f.sender] += f.count
+		either[f.receiver] += f.count
+	}
+	for i, damage := range [][]float64{sent, received, either} {
+		var ranked []nodeID
+		for node := range m.nodes {
+			if damage[node] > 0 {
+				ranked = append(ranked, nodeID(node))
+			}
+		}
+		slices.SortStableFunc(ranked, func(a, b nodeID) int { return cmp.Compare(damage[b], damage[a]) })
+		for seed := range min(groupSeeds, len(ranked)) {
+			// With both roles counted, the peers of a bad node rank high too.
+			group := m.grow(ranked[seed:], func(a, b nodeID) bool { return i == 2 && corrupt[ends{a, b}] })
+			for size := 2; size <= len(group); size++ {
+				// Two nodes that were never tested against each other are no sign of a rack.
+				step := size <= smallGroup || size == len(group) || damage[group[size]] < damage[group[size-1]]/2
+				if step && (size > 2 || m.tested(group[0], group[1])) {
+					scope := []event.Scope{event.ScopeLeaving, event.ScopeEntering, event.ScopeCrossing}[i]
+					places = append(places, m.groupOf(group[:size], scope))
+				}
+			}
+		}
+	}
+	return places
+}
+
+// grow takes each node that is not apart from one before it, nor in another rack by the traces.
+func (m *model) grow(ranked []nodeID, apart func(a, b nodeID) bool) (group []nodeID) {
+	for _, node := range ranked {
+		if !slices.ContainsFunc(group, func(member nodeID) bool {
+			return apart(node, member) || m.site[node] != m.site[member] && m.isRouted(node) && m.isRouted(member)
+		}) {
+			group = append(group, node)
+		}
+	}
+	return group
+}
+
+func (m *model) tested(a, b nodeID) bool {
+	return slices.ContainsFunc(m.cleanAt[a], func(f *flow) bool { return f.sender == b || f.receiver == b })
+}
+
+// groupOf gives the nodes a label of their own.
+func (m *model) groupOf(nodes []nodeID, scope event.Scope) place {
+	key, values := fmt.Sprint("=", slices.Sorted(slices.Values(nodes))), make([]string, len(m.nodes))
+	for _, node := range nodes {
+		values[node] = byDamage
+	}
+	m.labels[key] = values
+	return place{kind: event.SuspectRack, scope: event.LabelScope{Key: key, Scope: scope, Value: byDamage}}
+}

@@ -1,0 +1,94 @@
+//go:build lab
+
+package lab
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"wireproof/internal/event"
+)
+
+// rackedMesh is racks of three nodes, whose switches each have a link to four spines.
+type rackedMesh struct {
+	switchedMesh
+	switches, spines []*Host
+}
+
+func newRackedMesh(l *Lab, racks int) *rackedMesh {
+	const size = 3
+	m := &rackedMesh{switchedMesh: switchedMesh{coordinator: l.Host("coordinator"), nodes: l.Hosts("n", racks*size)}}
+	for i := range 4 {
+		m.spines = append(m.spines, l.Router(fmt.Sprint("spine", i+1)))
+	}
+	for i := range racks {
+		top := l.Router(fmt.Sprint("rack", i+1))
+		members := append([]*Host{top}, m.nodes[i*size:][:size]...)
+		if i == 0 {
+			members = append(members, m.coordinator)
+		}
+		l.Switch(members...)
+		for _, spine := range m.spines {
+			l.Link(top, spine)
+		}
+		m.switches = append(m.switches, top)
+	}
+	l.Route()
+	for _, node := range m.nodes {
+		node.DisableGSO()
+		node.Receive("--max-dump-bytes 1M")
+	}
+	return m
+}
+
+// damage strikes one in so many of the full packets that a host passes from node to node.
+func (m *rackedMesh) damage(h *Host, oneIn int, match ...string) {
+	h.Filter("postrouting", line(match), "ip saddr !=", m.coordinator.IP, "ip daddr !=", m.coordinator.IP,
+		"meta l4proto tcp meta length > 1400", Every(oneIn), Overwrite)
+}
+
+// placesOf lists the suspects that claim more than that a pair is corrupt.
+func placesOf(s *event.Summary) []event.Suspect {
+	return Filter(s.Suspects, func(s event.Suspect) bool { return s.Kind != event.SuspectPair })
+}
+
+// wantOnePlace runs the mesh, and wants the same place from its log.
+func (m *rackedMesh) wantOnePlace() (*Process, event.Suspect) {
+	m.coordinator.lab.Helper()
+	p := m.run("-n 1M --max-dumps 1").Exits(1)
+	s := p.Summary()
+	places := placesOf(s)
+	m.coordinator.lab.Logf("%d mismatches, %d routes, %v", s.Mismatches, len(s.Routes), p.Took)
+	p.Want(len(places) == 1, s.Setup.Locate != "")
+	again := m.coordinator.Wireproof("report", p.Log).Exits(1)
+	Equal(again, placesOf(again.Summary()), places)
+	return p, places[0]
+}
+
+func TestMeshNamesABadSpineAndNoNode(t *testing.T) {
+	Table(t, map[string]int{"two racks": 2, "three racks": 3}, func(l *Lab, racks int) {
+		m := newRackedMesh(l, racks)
+		m.damage(m.spines[1], 150)
+		p, place := m.wantOnePlace()
+		p.Want(place.Shared != nil)
+		for i, spine := range m.spines {
+			p.Want(shareAny(place.Hops, spine.Addresses()) == (i == 1))
+		}
+	})
+}
+
+func TestMeshNamesTheUplinksOfARack(t *testing.T) {
+	m := newRackedMesh(New(t), 3)
+	m.damage(m.switches[1], 500, "oifname !=", m.switches[1].Device)
+	p, place := m.wantOnePlace()
+	p.Want(place.Shared != nil)
+	p.Want(slices.Contains(place.Hops, m.switches[1].IP) || place.Rack != nil && place.Rack.FirstHop == m.switches[1].IP)
+}
+
+func TestMeshNamesOneBadSenderInARack(t *testing.T) {
+	m := newRackedMesh(New(t), 3)
+	m.damage(m.node(5), 300)
+	p, _ := m.wantOnePlace()
+	Equal(p, Suspects(p.Summary()), []string{"sender n5>"})
+}
