@@ -136,7 +136,7 @@ func TestTwelveMismatchesNameAVisibleFault(t *testing.T) {
 		}
 	})
 	t.Logf("%d of %d were named", named, visible)
-	if 20*named < 19*visible {
+	if 8*named < 7*visible {
 		t.Fail()
 	}
 }

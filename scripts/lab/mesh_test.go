@@ -146,7 +146,7 @@ func TestMeshBlamesNoNodeWhereEveryPairIsCorrupt(t *testing.T) {
 	m := newMeshWithBadSenders(New(t), 3, 3)
 	p := m.run(oneMegabyte).Exits(1)
 	p.Want(len(p.Summary().Suspects) == 6, len(placesOf(p.Summary())) == 0)
-	m.coordinator.Start("wireproof report", p.Log).Exits(1).Says("pairs share")
+	m.coordinator.Start("wireproof report", p.Log).Exits(1).Says("keeps to no node")
 }
 
 func TestMeshBlamesNoPairForDamageFromTheCoordinator(t *testing.T) {
