@@ -34,9 +34,10 @@ func causesOf(r *ledger.Report, v result) (causes []cause) {
 	if r.Verdict != event.Corrupt || r.Injected != "" {
 		return nil
 	}
+	named := len(v.suspectLines()) > 0
 	for _, s := range v.shownSuspects() {
-		// A pair is no cause, and between two nodes only a probability sets one of them apart.
-		if s.Kind != event.SuspectPair && (s.Shared != nil || s.Probability > 0 || len(v.nodes) > 2) {
+		// A pair without a probability is only corrupt.
+		if named && (s.Kind != event.SuspectPair || s.Probability > 0) {
 			causes = append(causes, causeOfSuspect(s))
 		}
 	}
@@ -61,7 +62,7 @@ func causeOfSuspect(s event.Suspect) cause {
 		c.where, c.target, c.remedy = c.where+", or "+also.where, c.target+", and "+also.target, ""
 		c.nodes = append(c.nodes, also.nodes...)
 	}
-	if s.Next != nil && s.Next.Kind != event.SuspectUnplaced {
+	if s.Next != nil {
 		c.rival = placeOf(*s.Next).where
 	}
 	c.doubtful = s.Next != nil || s.Probability < sureEnough
@@ -73,7 +74,10 @@ func placeOf(s event.Suspect) cause {
 	shared := cmp.Or(s.Shared, &event.Shared{})
 	switch node := cmp.Or(s.Sender, s.Receiver); {
 	case s.Kind == event.SuspectPair && s.Sender != nil && s.Receiver != nil:
-		return path(fromTo(*s.Sender, *s.Receiver))
+		path := "the path " + fromTo(s.Sender.WithoutPort(), s.Receiver.WithoutPort())
+		return cause{where: "on " + path, target: path, nodes: []event.Node{*s.Sender, *s.Receiver}}
+	case s.Kind == event.SuspectUnplaced:
+		return cause{where: "in something that all pairs share", target: "what all pairs share"}
 	case node != nil:
 		return atNode(*node)
 	case shared.Rack != nil:
@@ -121,8 +125,6 @@ func capturedCause(r *ledger.Report) []cause {
 		nodes: []event.Node{node},
 	}}
 }
-
-func path(ends string) cause { return cause{where: "on the path " + ends, target: "the path " + ends} }
 
 func atNode(node event.Node) cause {
 	name := node.WithoutPort().String()

@@ -28,7 +28,7 @@ type ticket struct {
 	CorruptPairs, Suspects, Reasons, Datagrams string
 	Injected, Discarded, ChecksumErrors        string
 	Route, FewConnections, Bound, Untested     string
-	Fingerprint                                string
+	Fingerprint, Accounts                      string
 }
 
 type example struct {
@@ -43,10 +43,13 @@ func ticketView(r *ledger.Report, v result, causes []cause) doc.Block {
 		Report: r, Lead: lead(causes), Requests: v.requests(r, causes),
 		Places: ticketPlaces(r.Locates), Fingerprint: fingerprint(r.Evidence),
 		Protocol: v.protocol(), Between: v.between(), Period: period(r),
-		CorruptPairs: v.ticketPairs(), Suspects: strings.Join(abridged(v.suspectLines(), 3), "; "),
+		CorruptPairs: v.ticketPairs(), Accounts: v.ticketAccounts(),
 		Reasons: listed(v.reasons(), 2), Datagrams: datagramCounts(r.Datagrams),
 		Injected: v.injected(), ChecksumErrors: errs.remark(),
 		Route: v.ticketRoute(), FewConnections: v.routeHint().String(), Untested: v.untested(),
+	}
+	if len(causes) > 0 || t.Accounts == "" {
+		t.Suspects = strings.Join(abridged(v.suspectLines(), maxNamed), "; ")
 	}
 	switch {
 	case errs.discarded:
@@ -77,10 +80,17 @@ func (v result) requests(r *ledger.Report, causes []cause) (sentences []string) 
 	case len(causes) > 0:
 		return sentences
 	case r.Loopback:
-		return []string{"The data never left one host. Please inspect that" + phrase.Known(", and %s", r.Via) + "."}
+		return []string{"The data never left one host. Please inspect it" + phrase.Known(", and %s", r.Via) + "."}
 	}
 	return []string{"We could not identify the device. Please trace the damaged flows, and inspect what they cross: " +
 		"the hosts" + phrase.Known(", %s", r.Via) + " and the network between them."}
+}
+
+// ticketAccounts lists the likeliest causes of the damage that no suspect is shown to do.
+func (v result) ticketAccounts() string {
+	return strings.Join(lines(some(v.Accounts, maxNamed), maxNamed, func(account event.Suspect) string {
+		return v.suspectName(account) + v.alternatives(account) + ", at " + percent(account.Probability)
+	}), "; ")
 }
 
 func captioned(caption string, items []string) []string {

@@ -60,6 +60,10 @@ func TestATicketAsksForWhatWasShown(t *testing.T) {
 		"a node of an older log": {
 			event.Suspect{Kind: event.SuspectSender, Sender: &n2}, []string{"most likely at n2", "!move"},
 		},
+		"one pair alone": {
+			event.Suspect{Kind: event.SuspectPair, Sender: &n2, Receiver: &n1, Probability: 0.999},
+			[]string{"Please inspect the path from n2 (10.0.0.2) to n1 (10.0.0.1).", "!drain"},
+		},
 		"only a pair": {
 			event.Suspect{Kind: event.SuspectPair, Sender: &n2, Receiver: &n1},
 			[]string{`"ticket">Data arrived changed`, "could not identify the device", "!is damaged at", "!drain"},
@@ -68,6 +72,9 @@ func TestATicketAsksForWhatWasShown(t *testing.T) {
 		t.Run(name, func(t *testing.T) { says(t, ticketWith(t, nil, c.suspect), c.want...) })
 	}
 	says(t, ticketWith(t, func(r *ledger.Report) { r.Injected = "bitflip" }, sender), "!Please", "!is damaged at")
+	says(t, ticketWith(t, func(r *ledger.Report) {
+		r.Accounts = []event.Suspect{{Kind: event.SuspectSender, Sender: &n2, Probability: 0.6}}
+	}), "does not settle the cause", "at 60%", "could not identify the device", "!We suspect", "!inspect the host")
 	says(t, ticketWith(t, func(r *ledger.Report) { r.Runs = 0 }, sender), "!Please")
 	says(t, ticketWith(t, func(r *ledger.Report) { r.Verdict = event.Intact }), "!Please")
 
