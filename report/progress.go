@@ -18,11 +18,12 @@ func (c *Console) start(e *event.Start) doc.Block {
 	}
 	c.runs[e.Run] = r
 	path := pairName(e.Dialer, e.Listener)
-	if len(e.Nodes) > 0 {
+	switch {
+	case len(e.Nodes) > 0:
 		path, r.peer, r.names = phrase.Counted(len(e.Nodes), "node"), "cluster", namesOf(slices.Values(e.Nodes))
-	} else if len(e.Directions) > 1 {
+	case len(e.Directions) > 1:
 		path += " and back"
-	} else if slices.Contains(e.Directions, event.Reverse) {
+	case slices.Contains(e.Directions, event.Reverse):
 		path = pairName(e.Listener, e.Dialer)
 	}
 	if e.Role == event.Coordinator {
