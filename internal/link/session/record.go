@@ -15,8 +15,9 @@ import (
 )
 
 // Version is the protocol version. It covers the handshake, the frames, the
-// control messages and the generated payload. It must be none of terminalKeys, as 3 is.
-const Version = 4
+// control messages and the generated payload. A terminal must echo it as plain ^X, so
+// that it can be recognised: 3 and 4 will not do, as they interrupt and end its input.
+const Version = 5
 
 // A record is the unit of the handshake. Its layout is the same in every
 // version, so that any two builds can tell each other theirs:
