@@ -14,6 +14,8 @@ type window struct {
 	// drops counts the segments with data that the run's sockets threw away, and sockets those that had any.
 	drops   int64
 	sockets int
+	// newSocket says that one of those has had no damage before.
+	newSocket bool
 	// The host had between leastErrors and mostErrors checksum errors meanwhile. newErrors
 	// are those that no earlier window had.
 	leastErrors, mostErrors, newErrors int64
@@ -47,8 +49,9 @@ func (e *evidenceOfDrops) add(w window) bool {
 	case w.drops == 0:
 		return false
 	case w.otherCauses:
-		// Such a window is no evidence, but once the cause is known it helps to count.
-		return exact && e.ruledOut && e.count(w.drops)
+		// Such a window is no evidence, but once the cause is known it helps to count. It names no
+		// further flow, whose drop may be the duplicate.
+		return exact && e.ruledOut && !w.newSocket && e.count(w.drops)
 	case w.drops > w.mostErrors:
 		e.unexplained++
 		return false

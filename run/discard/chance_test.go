@@ -38,7 +38,8 @@ func TestOnlyTheRunsOwnErrorsRuleOutChance(t *testing.T) {
 	for r, want := range map[rates]bool{
 		{ours: 20}: true, {ours: 0.05}: true, {ours: 1, duplicates: 1}: true,
 		{ours: 1, theirs: 5, duplicates: 0.5}: true,
-		{theirs: 20, duplicates: 20}:          false, {theirs: 1, duplicates: 1}: false, {theirs: 0.1, duplicates: 5}: false,
+
+		{theirs: 20, duplicates: 20}: false, {theirs: 1, duplicates: 1}: false, {theirs: 0.1, duplicates: 5}: false,
 		{theirs: 0.1, uncounted: 0.1}: false, {theirs: 20, uncounted: 0.005}: false, {uncounted: 3}: false,
 	} {
 		wrong := 0

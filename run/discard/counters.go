@@ -157,11 +157,14 @@ func (c *counters) read() {
 	if drops > 0 {
 		after, _ = host.ReadDrops()
 	}
-	outer := after.Since(c.last)
+	outer, newSocket := after.Since(c.last), false
+	for s := range bySocket {
+		newSocket = newSocket || s.counted == 0
+	}
 	explained := c.evidence.add(window{
-		length: time.Since(c.lastRead), drops: drops, sockets: len(bySocket), otherCauses: outer.TCPOther > 0,
+		length: time.Since(c.lastRead), drops: drops, sockets: len(bySocket), newSocket: newSocket,
 		leastErrors: before.TCPChecksum - c.settled.TCPChecksum, mostErrors: outer.TCPChecksum,
-		newErrors: after.TCPChecksum - c.settled.TCPChecksum,
+		newErrors: after.TCPChecksum - c.settled.TCPChecksum, otherCauses: outer.TCPOther > 0,
 	})
 	c.last, c.settled, c.lastRead = before, after, time.Now()
 	c.peer.Count(c.run.Inward(), func(counts *core.Counts) {
@@ -192,13 +195,11 @@ func (c *counters) report() {
 			Direction:  s.Plan.Direction,
 			Connection: s.Plan.ID.Connection,
 			Attempt:    s.Plan.ID.Attempt,
-			Shape: string(
-				s.Plan.Shape,
-			),
-			Segment:   s.counted,
-			Frames:    s.counted - s.reported,
-			Discarded: true,
-			Counted:   true,
+			Shape:      string(s.Plan.Shape),
+			Segment:    s.counted,
+			Frames:     s.counted - s.reported,
+			Discarded:  true,
+			Counted:    true,
 		}
 		s.reported = s.counted
 		finding := "TCP discarded " + phrase.Counted(m.Frames, "segment") + " with a wrong checksum"
