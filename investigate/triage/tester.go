@@ -37,6 +37,9 @@ type tester struct {
 	limit time.Duration
 	// justDamaged says that the latest run had damage.
 	justDamaged bool
+	// passesTCP says that the fault's damage gets past TCP's checksum. Discarded damage is then left
+	// aside: the datagrams that look for it take other routes, and no overlay of TCP changes them.
+	passesTCP bool
 }
 
 func newTester(ctx context.Context, runner fleet.Runner, end run.End, config Config) *tester {
@@ -67,6 +70,8 @@ const maxKept = 256
 type damage struct {
 	// hits counts occasions: damage that covers frames in a row is one.
 	hits int
+	// delivered counts those that TCP let through.
+	delivered int
 	// earliest is the lowest stream offset with damage.
 	earliest int64
 	kept     []*event.Mismatch
@@ -80,6 +85,9 @@ func (d *damage) add(m *event.Mismatch) {
 		return
 	}
 	d.hits++
+	if !m.Discarded && !m.Datagram {
+		d.delivered++
+	}
 	if d.hits == 1 || m.StreamOffset < d.earliest {
 		d.earliest = m.StreamOffset
 	}
@@ -101,6 +109,7 @@ func (t *tester) run(test settings.Test, dumps int) *runResult {
 	job := t.Job
 	job.Test = test
 	job.Test.MaxDumps = dumps
+	job.Test.IgnoreDiscarded = test.IgnoreDiscarded || t.passesTCP && !test.UDP && !test.Capture
 	if test.PayloadFile != t.Job.Test.PayloadFile {
 		job.File = t.Files[test.PayloadFile]
 	}
@@ -120,7 +129,7 @@ func (t *tester) run(test settings.Test, dumps int) *runResult {
 	}
 	// Overlays do not change the control connection, so its damage says nothing about them.
 	got.damaged = s.Mismatches > got.onControl
-	t.justDamaged = got.damaged
+	t.justDamaged, t.passesTCP = got.damaged, t.passesTCP || 2*got.delivered > got.hits
 	return got
 }
 

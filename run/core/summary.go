@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -158,7 +157,7 @@ func (r *Run) untested(s *event.Summary, peer Greeting) (all []event.Untested) {
 	for _, host := range s.Hosts {
 		if host.UDPChecksumErrors > 0 {
 			rise := phrase.Counted(host.UDPChecksumErrors, "UDP checksum error")
-			text := fmt.Sprintf("the network under the tunnel %s, where %s had %s", host.Interface, host.Node.Name, rise)
+			text := "the network under the tunnel " + host.Interface + ", where " + host.Node.Name + " had " + rise
 			all = append(all, event.Untested{Kind: event.UntestedUnderlay, Text: text, Command: r.under(listener)})
 		}
 	}

@@ -118,7 +118,7 @@ func (c *Carrier) sessionConfig(wanted flowRange) SessionConfig {
 	config := SessionConfig{
 		Token: string(c.Token), Secret: c.Channel.Secret,
 		Parallel: wanted.Parallel, Directions: test.Directions(), First: wanted.First,
-		Frames: c.frames(), Bytes: math.MaxInt64, Bitrate: int64(test.Bitrate) / ways,
+		Frames: c.frames(), Longest: test.MSS, Bytes: math.MaxInt64, Bitrate: int64(test.Bitrate) / ways,
 		ConnectTimeout: test.ConnectTimeout.Std(), StallTimeout: test.StallTimeout.Std(),
 		Options: transport.Options{Bind: test.Bind, Device: test.BindDevice, Tuning: core.Tuning(test)},
 		Damaged: c.report, Routed: c.record,

@@ -36,6 +36,8 @@ type SessionConfig struct {
 	// Frames lacks the key and the connection. A Length of 0 fills the path's MTU.
 	// Without a Source, they must be mirrored.
 	Frames frame.Stream
+	// Longest, if set, bounds a datagram's size, as -M does a segment's.
+	Longest int
 
 	// Bytes is the payload that this end sends in all.
 	Bytes int64

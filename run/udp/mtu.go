@@ -1,6 +1,7 @@
 package udp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,7 +31,7 @@ func (e *TooLongError) Error() string {
 func fit(format wire.Format, size int) int { return (size - wire.HeaderSize) / format.Copies() }
 
 func (s *Session) chooseLength(ctx context.Context) (int, error) {
-	format, want := s.config.Frames.Format, Largest
+	format, want := s.config.Frames.Format, cmp.Or(s.config.Longest, Largest)
 	if format.Length > 0 {
 		want = min(want, format.FrameSize(format.Length))
 	}

@@ -45,7 +45,10 @@ func captureAcrossWire(l *Lab, faults Faults, flags string) (*Process, *Wire) {
 }
 
 func TestCaptureDiagnosesSegmentsThatTCPDiscarded(t *testing.T) {
-	p, wire := captureAcrossWire(New(t), Faults{Damage: Bit}, "-n 16M --on-mismatch continue --max-dumps 2")
+	alpha, beta, wire := wired(New(t), Faults{Damage: Bit})
+	beta.Filter("input", "udp dport 20165 drop") // or damaged datagrams would be counted too
+	beta.Receive()
+	p := alpha.Wireproof("send", beta.IP, "--capture -b 50M -n 16M --on-mismatch continue --max-dumps 2")
 	m := wantCaptures(p.Exits(1))
 	p.Want(m.Discarded, m.Place == event.OnPath, firstKind(m.Diagnosis) == event.Bitflip)
 	diff := p.host.Wireproof("diff", p.Path(m.Captures.Sender), p.Path(m.Captures.Receiver)).Exits(1)
