@@ -87,14 +87,14 @@ func catalogueOf(e *Evidence) *catalogue {
 	return c
 }
 
-// addLabel keeps the values that nodes share. Any other would only be a node by another name.
+// addLabel keeps a user's values only where nodes share them. Any other is a node by another name.
 func (c *catalogue) addLabel(key string, given map[nodeID]string) {
 	nodes, values := map[string]int{}, make([]string, len(c.nodes))
 	for _, value := range given {
 		nodes[value]++
 	}
 	for node, value := range given {
-		if nodes[value] > 1 {
+		if nodes[value] > 1 || key == byFirstHop {
 			values[node] = value
 		}
 	}
@@ -186,16 +186,22 @@ func (c *catalogue) candidates(damaged []*flow) (places []place) {
 
 // bothWays pairs up hops that may be one router between two sites, which answers each from another address.
 func (c *catalogue) bothWays(hops []place) (places []place) {
-	earlier := map[reach][]hop{}
+	type position struct {
+		reach
+		distance int
+	}
+	earlier := map[position][]hop{}
 	for _, p := range hops {
 		r, _ := c.reachOf(c.crossingOf(p))
 		if p.router || r.from == r.to || r.from == severalSites || r.to == severalSites {
 			continue
 		}
-		for _, back := range earlier[reach{r.to, r.from}] {
+		way := c.traced[slices.IndexFunc(c.traced, func(f *flow) bool { return slices.Contains(f.route.hops, p.hop) })].route.hops
+		at := slices.Index(way, p.hop)
+		for _, back := range earlier[position{reach{r.to, r.from}, len(way) - 1 - at}] {
 			places = append(places, place{kind: event.SuspectHop, hop: back, next: p.hop})
 		}
-		earlier[r] = append(earlier[r], p.hop)
+		earlier[position{r, at}] = append(earlier[position{r, at}], p.hop)
 	}
 	return places[:min(len(places), maxOfKind)]
 }

@@ -40,12 +40,17 @@ func newFabric(random *rand.Rand, nodes int) *fabric {
 		bridged: random.IntN(2) == 0, byInterface: random.IntN(2) == 0, labelled: random.IntN(4) == 0,
 	}
 	racks := max(2, int(math.Sqrt(float64(nodes))*(0.5+random.Float64())))
+	perPair, spread := pick(random, 4, 16, 16), 1.0
+	if *oddShapes {
+		f.spines, perPair, spread = pick(random, 3, 5, 6, 12, 32), pick(random, 8, 16, 24), 3
+		racks = max(2, nodes/pick(random, 3, 6, 20, 40))
+	}
 	var speeds []float64
 	for node := range nodes {
-		f.rackOf, speeds = append(f.rackOf, pick(random, node%racks, random.IntN(racks))), append(speeds, 1+random.Float64())
+		f.rackOf, speeds = append(f.rackOf, pick(random, node%racks, random.IntN(racks))), append(speeds, 1+spread*random.Float64())
 	}
 	f.rackOf[0], f.rackOf[1] = 0, 1
-	perPair, slow, oneAtATime := pick(random, 4, 16, 16), pick(random, 1, 1, 0.3), nodes < 10 && random.IntN(4) == 0
+	slow, oneAtATime := pick(random, 1, 1, 0.3), nodes < 10 && random.IntN(4) == 0
 	perPair = max(perPair, 128/(nodes*(nodes-1)))
 	steps := random.Perm(nodes - 1)
 	for _, step := range steps[:min(len(steps), max(4, 600/nodes))] {
@@ -128,9 +133,9 @@ func (f *fabric) evidence() *Evidence {
 		bulk := Sample{
 			Sender: nodeNumbered(flows[0].sender), Receiver: nodeNumbered(flows[0].receiver), From: began, To: began.Add(time.Second),
 		}
-		traced, most, clean := cleanPairs, 2, min(8, max(1, 512/len(f.rackOf)))
+		traced, most, clean := cleanPairs, 2, min(max(8, perPair/4), max(1, 512/len(f.rackOf)))
 		if slices.ContainsFunc(flows, func(flow simulatedFlow) bool { return flow.mismatches > 0 }) {
-			traced, most, clean = corruptPairs, 8, 12
+			traced, most, clean = corruptPairs, 8, max(8, perPair/2)
 		}
 		traced[flows[0].sender]++
 		for i := range flows {

@@ -45,7 +45,8 @@ func (m *model) groups() (places []place) {
 			for size := 2; size <= len(group); size++ {
 				// Two nodes that were never tested against each other are no sign of a rack.
 				step := size <= smallGroup || size == len(group) || damage[group[size]] < damage[group[size-1]]/2
-				if step && (size > 2 || m.tested(group[0], group[1])) {
+				isNews := slices.ContainsFunc(group[:size], func(node nodeID) bool { return !m.isRacked(node) })
+				if step && isNews && (size > 2 || m.tested(group[0], group[1])) {
 					scope := []event.Scope{event.ScopeLeaving, event.ScopeEntering, event.ScopeCrossing}[i]
 					places = append(places, m.groupOf(group[:size], scope))
 				}
@@ -59,12 +60,16 @@ func (m *model) groups() (places []place) {
 func (m *model) grow(ranked []nodeID, apart func(a, b nodeID) bool) (group []nodeID) {
 	for _, node := range ranked {
 		if !slices.ContainsFunc(group, func(member nodeID) bool {
-			return apart(node, member) || m.site[node] != m.site[member] && m.isRouted(node) && m.isRouted(member)
+			return apart(node, member) || m.inOtherRacks(node, member)
 		}) {
 			group = append(group, node)
 		}
 	}
 	return group
+}
+
+func (m *model) inOtherRacks(a, b nodeID) bool {
+	return m.site[a] != m.site[b] && m.isRacked(a) && m.isRacked(b)
 }
 
 func (m *model) tested(a, b nodeID) bool {
@@ -79,4 +84,43 @@ func (m *model) groupOf(nodes []nodeID, scope event.Scope) place {
 	}
 	m.labels[key] = values
 	return place{kind: event.SuspectRack, scope: event.LabelScope{Key: key, Scope: scope, Value: byDamage}}
+}
+
+// members lists the nodes of a group, and none for any other cause.
+func (m *model) members(c *cause) (nodes []nodeID) {
+	if scope := c.places[0].scope; scope.Value == byDamage {
+		for node, value := range m.labels[scope.Key] {
+			if value != "" {
+				nodes = append(nodes, nodeID(node))
+			}
+		}
+	}
+	return nodes
+}
+
+// hangsOnAGroup says that a cause is in doubt whatever its probability, since groups are only guessed at.
+// A group may be made of parts of other faults, and a node may belong to a group that left it out.
+func (m *model) hangsOnAGroup(c *cause, best *explanation) bool {
+	if group := m.members(c); group != nil {
+		return len(group) < 3 || len(best.parts) > 1 || slices.ContainsFunc(group, func(node nodeID) bool {
+			return m.damagedAt(node, c) < 3 ||
+				!slices.ContainsFunc(group, func(other nodeID) bool { return other != node && m.tested(node, other) })
+		})
+	}
+	return isNode(c.kind()) && slices.ContainsFunc(best.parts, func(p part) bool {
+		group, scope := m.members(p.cause), p.places[0].scope.Scope
+		otherWay := c.kind() == event.SuspectSender && scope == event.ScopeEntering ||
+			c.kind() == event.SuspectReceiver && scope == event.ScopeLeaving
+		return group != nil && !otherWay && !m.inOtherRacks(c.places[0].sender, group[0])
+	})
+}
+
+// damagedAt counts the damaged flows of a cause that begin or end at a node.
+func (m *model) damagedAt(node nodeID, c *cause) (flows float64) {
+	for i := range c.damaged.all {
+		if f := m.damaged[i]; f.sender == node || f.receiver == node {
+			flows += f.count
+		}
+	}
+	return flows
 }

@@ -11,6 +11,9 @@ import (
 const (
 	// Certainty is the probability from which a suspect is named.
 	Certainty = 0.995
+	// trustInSeveral discounts the odds among explanations where the best has several causes. Those are
+	// rough: a flow that two causes hold is given to one, and all share their timings.
+	trustInSeveral = 0.7
 	// negligible is the probability under which a cause is not worth a mention.
 	negligible      = 0.001
 	maxAccounts     = 8
@@ -84,12 +87,16 @@ type posterior struct {
 
 func posteriorOf(m *model, explanations []*explanation) *posterior {
 	p := &posterior{model: m, explanations: explanations, of: map[*cause]float64{}}
-	var total float64
+	trust, total := 1.0, 0.0
+	if len(explanations[0].parts) > 1 {
+		trust = trustInSeveral
+	}
 	for _, e := range explanations {
-		total += math.Exp(e.weight - explanations[0].weight)
+		p.chances = append(p.chances, math.Exp(trust*(e.weight-explanations[0].weight)))
+		total += p.chances[len(p.chances)-1]
 	}
 	for i, e := range explanations {
-		p.chances = append(p.chances, math.Exp(e.weight-explanations[0].weight)/total)
+		p.chances[i] /= total
 		for _, part := range e.parts {
 			p.of[part.cause] += p.chances[i] * part.seen
 		}
@@ -117,13 +124,8 @@ func (p *posterior) within(c *cause) (probability float64) {
 	return rounded(probability)
 }
 
-// isShown asks more of a group that only the damage shows: two bad nodes can mimic one, or parts of several faults.
 func (p *posterior) isShown(c *cause) bool {
-	scope := c.places[0].scope
-	if scope.Value == byDamage && (len(p.nodesWith(scope)) <= 2 || len(p.explanations[0].parts) > 1) {
-		return false
-	}
-	return p.within(c) >= Certainty
+	return p.within(c) >= Certainty && !p.hangsOnAGroup(c, p.explanations[0])
 }
 
 func (p *posterior) account(c *cause) Account {
@@ -187,15 +189,15 @@ func (m *model) covers(named, fault *cause) bool {
 	} else if named == m.causes[0] || fault == m.causes[0] {
 		return false
 	}
-	// Each place that the fault could be must be covered.
-	return !slices.ContainsFunc(fault.places, func(inner place) bool {
-		return (inner.kind == fault.kind() || isNode(inner.kind)) &&
-			!slices.ContainsFunc(named.places, func(outer place) bool { return m.includes(outer, inner) })
+	// What may be a node is covered only as one.
+	return slices.ContainsFunc(fault.places, func(inner place) bool {
+		return isNode(inner.kind) == isNode(fault.kind()) && fault.kind() != event.SuspectPair &&
+			slices.ContainsFunc(named.places, func(outer place) bool { return m.includes(outer, inner) })
 	})
 }
 
 // includes says that one place is part of another. A node is one place in either role, a hop includes its
-// links and a link its ends, and a rack includes its first hop.
+// links and a link its ends, and a rack includes its switch and the links of that.
 func (m *model) includes(outer, inner place) bool {
 	touches := func(p place, h hop) bool { return slices.Contains(m.hopsOf(p), h) }
 	switch outer.kind {
@@ -208,8 +210,12 @@ func (m *model) includes(outer, inner place) bool {
 	case event.SuspectLink:
 		return inner.kind == event.SuspectHop && !inner.router && inner.next == hop{} && touches(outer, inner.hop)
 	case event.SuspectRack:
+		isSwitch := func(h hop) bool {
+			node, known := m.behind[h]
+			return known && m.labels[outer.scope.Key][node] == outer.scope.Value
+		}
 		return inner.scope.Key == outer.scope.Key && inner.scope.Value == outer.scope.Value ||
-			!inner.router && inner.hop.answered() && inner.hop.String() == outer.scope.Value
+			outer.scope.Key == byFirstHop && (isSwitch(inner.hop) || isSwitch(inner.next))
 	}
 	return false
 }

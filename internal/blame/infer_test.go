@@ -2,24 +2,142 @@ package blame
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"wireproof/internal/event"
 )
 
-func TestFiveFlowsThroughOneSpineNameIt(t *testing.T) {
+// path has 32 flows from a to b. A route is its routers' addresses, with * for a silent one.
+func path(flow func(n int, s *Sample) (route string)) *Evidence {
 	var e Evidence
-	for port := range 32 {
-		s := Sample{Sender: event.Node{Name: "a"}, Receiver: event.Node{Name: "b"}, SourcePort: 1 + port, Bytes: 1e9}
-		spine := fmt.Sprint("spine", 1+port%3)
-		if port < 5 {
-			spine, s.Mismatches = "spine0", 6
+	for n := range 32 {
+		s := Sample{
+			Sender: event.Node{Name: "a"}, Receiver: event.Node{Name: "b"}, SourcePort: 1 + n, Bytes: 1e9,
+			From: time.Unix(1, 0), To: time.Unix(11, 0),
 		}
-		s.Route.Hops = []*string{new("leaf1"), &spine, new("leaf2"), new("b")}
+		for _, address := range strings.Fields(flow(n, &s) + " b") {
+			if s.Route.Hops = append(s.Route.Hops, &address); address == "*" {
+				s.Route.Hops[len(s.Route.Hops)-1] = nil
+			}
+		}
 		e.Add(s)
 	}
-	got := Infer(&e)
-	if last := got.Suspects[len(got.Suspects)-1]; !got.Sure || last.Shared == nil || fmt.Sprint(last.Hops) != "[spine0]" {
-		t.Errorf("got %+v", got)
+	return &e
+}
+
+func hitIf(damaged bool, s *Sample) {
+	if damaged {
+		s.Mismatches = 6
+	}
+}
+
+func TestPlacesOnOnePath(t *testing.T) {
+	for name, c := range map[string]struct {
+		flow func(n int, s *Sample) string
+		want string
+	}{
+		"five flows through one spine": {func(n int, s *Sample) string {
+			hitIf(n%7 == 0, s)
+			return fmt.Sprintf("left spine%d right", n%7)
+		}, "left < [spine0] > right"},
+		"one member of a bundle": {func(n int, s *Sample) string {
+			hitIf(n%4 == 0 && n != 4, s)
+			return fmt.Sprintf("left spine%d right", n%4)
+		}, "left < [spine0] > right"},
+		"a silent spine": {func(n int, s *Sample) string {
+			hitIf(n%4 == 0, s)
+			return "left " + []string{"*", "spine1", "spine2", "spine3"}[n%4] + " right"
+		}, "left < [] > right"},
+		"a hidden router between two others": {func(n int, s *Sample) string {
+			hitIf(n%4 == 0, s)
+			return fmt.Sprintf("left up%d down%d right", n%2, n/2%2)
+		}, "left < [up0 down0] > right"},
+		"a switch with an address for each spine": {func(n int, s *Sample) string {
+			hitIf(true, s)
+			return fmt.Sprintf("left spine%d right%[1]d", n%4)
+		}, ""},
+		"some flows of every route": {func(n int, s *Sample) string {
+			hitIf(n < 8, s)
+			return fmt.Sprintf("left spine%d right", n%4)
+		}, ""},
+		"many mismatches on one flow": {func(n int, s *Sample) string {
+			s.Mismatches = int64(1000 * max(0, 1-n))
+			return fmt.Sprintf("left spine%d right", n%8)
+		}, ""},
+		"damage under load, which a slow spine outlasts": {func(n int, s *Sample) string {
+			if hitIf(n%2 == 0, s); n%2 == 0 {
+				s.To = time.Unix(1, 2e8)
+			}
+			return fmt.Sprintf("left spine%d right", n%2)
+		}, ""},
+		"a fault that stopped before the other spines were tested": {func(n int, s *Sample) string {
+			if hitIf(n%4 == 0, s); n%4 != 0 {
+				s.From, s.To = time.Unix(11, 0), time.Unix(21, 0)
+			}
+			return fmt.Sprintf("left spine%d right", n%4)
+		}, ""},
+	} {
+		var got string
+		result := Infer(path(c.flow))
+		for _, s := range places(result) {
+			got += fmt.Sprintf("%s < %v > %s", s.After, s.Hops, s.Before)
+		}
+		if pair := result.Suspects[0]; got != c.want || pair.Kind != event.SuspectPair || pair.Explained != (got != "") {
+			t.Errorf("%s: got %q, want %q, from %s", name, got, c.want, text(result.Accounts[0].Suspect))
+		}
+	}
+}
+
+func TestDamageOnEveryFlowIsSurelyUnplaced(t *testing.T) {
+	got := Infer(path(func(n int, s *Sample) string {
+		hitIf(true, s)
+		return fmt.Sprintf("left spine%d right", n%4)
+	}))
+	if best := got.Accounts[0]; !got.Sure || best.Kind != event.SuspectUnplaced || best.Rate != 6/1e9 {
+		t.Errorf("sure %v of %s at %g", got.Sure, text(best.Suspect), best.Rate)
+	}
+}
+
+func TestAnAccountWeighsAnUntracedFlowByTheTracedOnes(t *testing.T) {
+	best := Infer(path(func(n int, s *Sample) string {
+		hitIf(n%4 == 0, s)
+		return fmt.Sprintf("left spine%d right", n%4)
+	})).Accounts[0]
+	for port, want := range map[int]float64{1: 1, 2: 0, 99: 0.25} {
+		if got := best.Holds(Sample{Sender: event.Node{Name: "a"}, Receiver: event.Node{Name: "b"}, SourcePort: port}); got != want {
+			t.Errorf("port %d: got %v, want %v", port, got, want)
+		}
+	}
+}
+
+// In a mesh a mismatch ends its pair's test, so a corrupt pair has few bytes.
+func TestPlainFaultsInSmallMeshes(t *testing.T) {
+	for name, c := range map[string]struct {
+		pairs []event.Pair
+		want  string
+	}{
+		"sender":      {mesh(3, bad(0, anyone)), "sender 0>;"},
+		"receiver":    {mesh(3, bad(anyone, 2)), "receiver >2;"},
+		"node":        {mesh(4, bad(1, anyone), bad(anyone, 1)), "node 1>1;"},
+		"pair":        {mesh(3, bad(0, 1)), "pair 0>1;"},
+		"two senders": {mesh(4, bad(0, anyone), bad(1, anyone)), "sender 0>;sender 1>;"},
+		"two pairs":   {mesh(6, bad(0, 1), bad(2, 3)), "pair 0>1;pair 2>3;"},
+		"a hidden rack": {
+			mesh(4, when(event.Intact, 0, 1), when(event.Intact, 1, 0), bad(0, anyone), bad(1, anyone)),
+			"pair 0>2;pair 0>3;pair 1>2;pair 1>3;",
+		},
+	} {
+		s := &event.Summary{Pairs: c.pairs}
+		for i := range s.Pairs {
+			pair := &s.Pairs[i]
+			if pair.Flows, pair.BytesVerified = 16, 1e9; isCorrupt(*pair) {
+				pair.DamagedFlows, pair.Mismatches, pair.BytesVerified = 1, 1, 1e6
+			}
+		}
+		if Explain(s); outline(s.Suspects) != c.want {
+			t.Errorf("%s: got %q, want %q; accounts %s", name, outline(s.Suspects), c.want, text(s.Accounts))
+		}
 	}
 }

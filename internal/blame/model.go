@@ -173,7 +173,7 @@ func (m *model) measure(c *cause, p place) risk {
 			if f.route != nil {
 				times = 1
 			}
-			clean.add(f, in, times)
+			clean.add(f, in*times)
 			c.flows, c.bytes = c.flows+in*times*f.count, c.bytes+in*times*f.bytes
 		}
 	}
@@ -185,9 +185,7 @@ func isNode(kind event.SuspectKind) bool {
 }
 
 func (m *model) unseenOdds(p place) float64 {
-	// If all nodes seem to be in one rack, its first hop is more likely a router above their hidden switches.
-	inRack := isNode(p.kind) && m.isRouted(p.sender) && slices.Min(m.site) != slices.Max(m.site)
-	if inRack || p.hop.answered() || p.scope.Key == byFirstHop {
+	if isNode(p.kind) && m.isRacked(p.sender) || p.hop.answered() || p.scope.Key == byFirstHop {
 		return tracedOdds
 	}
 	return unseenOdds

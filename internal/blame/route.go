@@ -68,16 +68,19 @@ func (p partition[T]) join(a, b T) {
 type topology struct {
 	traced []*flow
 	// site gives the nodes that share a first or last hop one number. Any other node has a number of its own.
-	site     []nodeID
-	firstHop map[nodeID]hop
+	site      []nodeID
+	siteSizes map[nodeID]int
+	firstHop  map[nodeID]hop
+	// behind has a node for each address that is a first or a last hop.
+	behind map[hop]nodeID
 	// routers joins the addresses that lead to the same next hop or node. A router that answers from the
 	// interface that a probe came in by has one such address for each neighbour.
 	routers partition[hop]
 }
 
 func topologyOf(e *Evidence) *topology {
-	t := &topology{firstHop: map[nodeID]hop{}, routers: partition[hop]{}}
-	sites, behind, before, lastHop := partition[nodeID]{}, map[hop]nodeID{}, map[hop]hop{}, map[nodeID]hop{}
+	t := &topology{behind: map[hop]nodeID{}, siteSizes: map[nodeID]int{}, firstHop: map[nodeID]hop{}, routers: partition[hop]{}}
+	sites, before, lastHop := partition[nodeID]{}, map[hop]hop{}, map[nodeID]hop{}
 	for i := range e.flows {
 		f := &e.flows[i]
 		if f.route == nil {
@@ -88,19 +91,20 @@ func topologyOf(e *Evidence) *topology {
 			switch {
 			case !h.answered():
 			case at == 0:
-				sites.join(remember(behind, h, f.sender), f.sender)
+				sites.join(remember(t.behind, h, f.sender), f.sender)
 				remember(t.firstHop, f.sender, h)
 			case at > 1 && f.route.hops[at-1].answered():
 				t.routers.join(remember(before, h, f.route.hops[at-1]), f.route.hops[at-1])
 			}
 			if at > 1 && at == len(f.route.hops)-1 && h.answered() {
 				t.routers.join(remember(lastHop, f.receiver, h), h)
-				sites.join(remember(behind, h, f.receiver), f.receiver)
+				sites.join(remember(t.behind, h, f.receiver), f.receiver)
 			}
 		}
 	}
 	for node := range e.nodes {
 		t.site = append(t.site, sites.find(nodeID(node)))
+		t.siteSizes[t.site[node]]++
 		if h, known := t.firstHop[nodeID(node)]; known {
 			remember(t.firstHop, t.site[node], h)
 		}
@@ -108,8 +112,12 @@ func topologyOf(e *Evidence) *topology {
 	return t
 }
 
-// isRouted says whether the first hop of a node's site is known.
-func (t *topology) isRouted(node nodeID) bool { return t.firstHop[t.site[node]].answered() }
+// isRacked says whether traces show a node's rack. A first hop of its own may be only its host, and one that
+// all nodes share is more likely a router above their hidden switches.
+func (t *topology) isRacked(node nodeID) bool {
+	size := t.siteSizes[t.site[node]]
+	return t.firstHop[t.site[node]].answered() && size > 1 && size < len(t.site)
+}
 
 // remember returns the first value that a key was given.
 func remember[K comparable, V any](first map[K]V, key K, value V) V {

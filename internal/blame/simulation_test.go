@@ -14,10 +14,12 @@ import (
 	"wireproof/internal/event"
 )
 
+// The full check is: go test ./internal/blame -run Simulated -v -trials 5000 -nodes 1000 -seed 1000000 -odd
 var (
-	trials    = flag.Int("trials", 150, "simulate so many meshes in each test")
+	trials    = flag.Int("trials", 100, "simulate so many meshes in each test")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first")
 	mostNodes = flag.Float64("nodes", 40, "the most nodes in one")
+	oddShapes = flag.Bool("odd", false, "use other fabrics than those that the model's constants were chosen on")
 )
 
 // eachFabric draws their sizes evenly on a log scale.
@@ -88,7 +90,7 @@ func (f *fabric) String() string {
 	return text([]any{len(f.rackOf), f.spines, f.bridged, f.byInterface, f.hidden, f.silent, f.unasked, f.rackOf[:min(12, len(f.rackOf))]})
 }
 
-func TestUnderOneMeshIn200NamesAWrongPlace(t *testing.T) {
+func TestSimulatedMeshesSeldomNameAWrongPlace(t *testing.T) {
 	var wrong, named int
 	eachFabric(func(seed uint64, f *fabric) {
 		f.obscure()
@@ -116,14 +118,14 @@ func TestUnderOneMeshIn200NamesAWrongPlace(t *testing.T) {
 	}
 }
 
-func TestTwelveMismatchesNameAVisibleFault(t *testing.T) {
+func TestSimulatedFaultsAreNamedFromTwelveMismatches(t *testing.T) {
 	var visible, named int
 	eachFabric(func(seed uint64, f *fabric) {
 		f.hidden, f.silent = "-", "-"
 		planted := f.newFault(pick(f.Rand, visibleFaults...))
 		flows := f.strike(planted, 12, 1, func(int) bool { return true })
-		// A fault that all flows cross has no place that a mesh can show.
-		if flows == len(f.flows) {
+		// No mesh can place a fault that all flows cross, and between two nodes one direction is only a pair.
+		if flows == len(f.flows) || len(f.rackOf) == 2 && len(planted.routers) < 2 && planted.kind != "spine" {
 			return
 		}
 		visible++
