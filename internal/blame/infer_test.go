@@ -112,7 +112,7 @@ func TestAnAccountWeighsAnUntracedFlowByTheTracedOnes(t *testing.T) {
 	}
 }
 
-// In a mesh a mismatch ends its pair's test, so a corrupt pair has few bytes.
+// A corrupt pair has few bytes: its test ended at a mismatch, and its second look damaged half its new flows.
 func TestPlainFaultsInSmallMeshes(t *testing.T) {
 	for name, c := range map[string]struct {
 		pairs []event.Pair
@@ -133,7 +133,7 @@ func TestPlainFaultsInSmallMeshes(t *testing.T) {
 		for i := range s.Pairs {
 			pair := &s.Pairs[i]
 			if pair.Flows, pair.BytesVerified = 16, 1e9; isCorrupt(*pair) {
-				pair.DamagedFlows, pair.Mismatches, pair.BytesVerified = 1, 1, 1e6
+				pair.Flows, pair.DamagedFlows, pair.Mismatches, pair.BytesVerified = 32, 9, 13, 13e6
 			}
 		}
 		if Explain(s); outline(s.Suspects) != c.want {

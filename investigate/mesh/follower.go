@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
 	"wireproof/run"
 )
@@ -17,12 +18,15 @@ const (
 	stallTime = 2 * time.Second
 	// answerTime is how long they wait for a listener that has not answered yet.
 	answerTime = time.Second
+	// maxLooks bounds the pairs that get a second look.
+	maxLooks = 64
 )
 
 // follower takes the events and faults of one pairing's run, one at a time.
 type follower struct {
 	*coordinator
 	pairing
+	job run.Job
 	// overdue fires at due, by when the run should have ended or made progress.
 	overdue *time.Timer
 	due     time.Time
@@ -45,6 +49,7 @@ func (c *coordinator) test(ctx context.Context, next pairing, release func()) {
 	var failure string
 	if dialer.isPresent() && listener.isPresent() {
 		var err error
+		f.job = c.jobTo(listener)
 		if summary, err = f.follow(ctx, release); err != nil {
 			failure = err.Error()
 		}
@@ -54,13 +59,46 @@ func (c *coordinator) test(ctx context.Context, next pairing, release func()) {
 		return
 	}
 	f.record(summary, cmp.Or(dialer.absence(), listener.absence(), failure))
+
+	if test, worthIt := secondLook(f.job.Test, summary); worthIt && ctx.Err() == nil && c.looks.Add(1) <= maxLooks {
+		f = &follower{coordinator: c, pairing: next, job: f.job, lastInterval: time.Now()}
+		f.job.Test = test
+		if summary, err := f.follow(ctx, release); err == nil && summary.BytesVerified+summary.Mismatches > 0 {
+			f.record(summary, "")
+		}
+	}
+}
+
+// secondLook is the test that follows one which its first mismatch ended. That cannot tell a pair that damages
+// all its flows from one that has a single bad flow. So new flows carry a dozen times as much, within what is
+// left of the pair's time and bytes.
+func secondLook(test settings.Test, first *event.Summary) (_ settings.Test, worthIt bool) {
+	const times, enoughFlows, shortest = 12, 4, 200 * time.Millisecond
+	if first == nil || first.Verdict != event.Corrupt || test.OnMismatch != settings.Abort || test.ClientPort != 0 {
+		return test, false
+	}
+	var carried int64
+	for _, pair := range first.Pairs {
+		if pair.DamagedFlows >= min(enoughFlows, pair.Flows) {
+			return test, false
+		}
+		carried = max(carried, pair.BytesVerified)
+	}
+	carried = max(carried, first.BytesSent/int64(len(test.Directions())))
+	bytes, left := times*carried, test.Limit()-time.Duration(first.Seconds*float64(time.Second))
+	if test.Bytes > 0 {
+		bytes = min(bytes, int64(test.Bytes)-carried)
+	}
+	worthIt = bytes > carried && (test.Limit() == 0 || left >= shortest)
+	test.OnMismatch, test.Bytes, test.Time = settings.Continue, settings.Size(bytes), settings.Duration(max(0, left))
+	return test, worthIt
 }
 
 func (f *follower) follow(ctx context.Context, release func()) (*event.Summary, error) {
-	wait := max(f.Test.Limit(), answerTime)
+	wait := max(f.job.Test.Limit(), answerTime)
 	f.due, f.overdue = time.Now().Add(wait), time.AfterFunc(wait, release)
 	defer f.overdue.Stop()
-	job := f.jobTo(f.nodes[f.listener])
+	job := f.job
 	job.Words = f.nodes[f.listener].SendWords(f.nodes[f.dialer].Member)
 	// Many connections, or a payload file, take their time to set up.
 	job.OnReached = func() { f.allow(f.Test.StallTimeout.Std()) }
@@ -83,7 +121,7 @@ func (f *follower) Emit(e event.Event) {
 	switch e := e.(type) {
 	case *event.Start:
 		f.began, f.lastInterval = time.Now(), time.Now()
-		f.allow(max(f.Test.Limit(), stallTime))
+		f.allow(max(f.job.Test.Limit(), stallTime))
 	case *event.Interval:
 		f.byIntervals.add(counts{e.BytesVerified, e.Mismatches})
 		f.count(f.byIntervals)

@@ -5,6 +5,7 @@ package mesh
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"wireproof/fleet"
@@ -50,6 +51,8 @@ type coordinator struct {
 	results   *results
 	intervals *intervals
 	sample    sample
+	// looks counts the pairs that asked for a second look.
+	looks atomic.Int64
 }
 
 // Run emits a plan, the pairs' mismatches and the mesh's progress, and returns

@@ -296,3 +296,46 @@ func TestALogGivesTheSuspectsOfTheLiveSummary(t *testing.T) {
 		}
 	}
 }
+
+// meshSummary has four nodes, and one damaged flow from the first to another.
+func meshSummary(run string, receiver int) *event.Summary {
+	s := &event.Summary{Role: event.Coordinator, Verdict: event.Corrupt, Mismatches: 1, BytesVerified: 12e9}
+	s.Run = run
+	for pair := range 16 {
+		p := event.Pair{
+			Sender: event.Node{Name: strconv.Itoa(pair / 4)}, Receiver: event.Node{Name: strconv.Itoa(pair % 4)},
+			Verdict: event.Intact, BytesVerified: 1e9, Flows: 16,
+		}
+		if pair == receiver {
+			p.Verdict, p.Mismatches, p.DamagedFlows = event.Corrupt, 1, 1
+		}
+		if p.Sender != p.Receiver {
+			s.Pairs = append(s.Pairs, p)
+		}
+	}
+	return s
+}
+
+func TestEvidenceAddsUpAcrossRuns(t *testing.T) {
+	for runs, want := range map[int]event.SuspectKind{2: event.SuspectPair, 12: event.SuspectSender} {
+		l := New()
+		for i := range runs {
+			l.Emit(meshSummary(strconv.Itoa(i), 1+i%3))
+		}
+		if got := l.Close().Suspects; got[0].Kind != want {
+			t.Errorf("%d runs: got %+v, want a %s", runs, got, want)
+		}
+	}
+}
+
+func TestAMeshWithoutFlowsKeepsItsAnswer(t *testing.T) {
+	s, l := meshSummary("old", 1), New()
+	for i := range s.Pairs {
+		s.Pairs[i].Flows, s.Pairs[i].DamagedFlows = 0, 0
+	}
+	s.Suspects = []event.Suspect{{Kind: event.SuspectHop, Shared: &event.Shared{Hops: []string{"192.0.2.1"}}}}
+	l.Emit(s)
+	if got := l.Close().Suspects; len(got) != 1 || got[0].Kind != event.SuspectHop {
+		t.Errorf("got %+v", got)
+	}
+}

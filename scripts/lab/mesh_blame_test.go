@@ -43,7 +43,7 @@ func newRackedMesh(l *Lab, racks int) *rackedMesh {
 }
 
 // damage strikes one in so many of the full packets that a host passes from node to node.
-func (m *rackedMesh) damage(h *Host, oneIn int, match ...string) {
+func (m *switchedMesh) damage(h *Host, oneIn int, match ...string) {
 	h.Filter("postrouting", line(match), "ip saddr !=", m.coordinator.IP, "ip daddr !=", m.coordinator.IP,
 		"meta l4proto tcp meta length > 1400", Every(oneIn), Overwrite)
 }
@@ -91,4 +91,12 @@ func TestMeshNamesOneBadSenderInARack(t *testing.T) {
 	m.damage(m.node(5), 300)
 	p, _ := m.wantOnePlace()
 	Equal(p, Suspects(p.Summary()), []string{"sender n5>"})
+}
+
+// Each pair's first mismatch is on one flow of 16, which alone would not set the sender apart.
+func TestMeshNamesARarelyBadSenderAmongThree(t *testing.T) {
+	m := newMesh(New(t), 3)
+	m.node(1).DisableGSO()
+	m.damage(m.node(1), 1000)
+	wantAnswer(m.run("-n 30M -t 1m --max-dumps 1").Exits(1), Verdicts{Intact: 4, Corrupt: 2}, "sender n1>")
 }

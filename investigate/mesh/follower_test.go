@@ -1,0 +1,33 @@
+package mesh
+
+import (
+	"testing"
+	"time"
+
+	"wireproof/internal/event"
+	"wireproof/internal/settings"
+)
+
+func TestASecondLookKeepsWithinThePairsLimits(t *testing.T) {
+	for name, c := range map[string]struct {
+		limit, want int64
+		damaged     int
+		seconds     float64
+	}{
+		"a dozen times as much": {0, 12000, 1, 1},
+		"what -n leaves":        {5000, 4000, 1, 1},
+		"too little left":       {1500, 0, 1, 1},
+		"no time left":          {0, 0, 1, 4.9},
+		"plain already":         {0, 0, 4, 1},
+	} {
+		test := settings.Default()
+		test.Time, test.Bytes = settings.Duration(5*time.Second), settings.Size(c.limit)
+		got, worthIt := secondLook(test, &event.Summary{
+			Verdict: event.Corrupt, BytesSent: 1000, Seconds: c.seconds,
+			Pairs: []event.Pair{{Flows: 16, DamagedFlows: c.damaged}},
+		})
+		if worthIt != (c.want > 0) || worthIt && (int64(got.Bytes) != c.want || got.Limit() != 4*time.Second) {
+			t.Errorf("%s: %v, with %d bytes in %v", name, worthIt, got.Bytes, got.Limit())
+		}
+	}
+}
