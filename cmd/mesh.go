@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"wireproof/cmd/endpoint"
 	"wireproof/fleet"
@@ -17,6 +18,7 @@ import (
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
+	"wireproof/internal/settings"
 	"wireproof/investigate/mesh"
 	"wireproof/run"
 )
@@ -42,8 +44,7 @@ func newMeshCommand(out *output) *cobra.Command {
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), out, args) },
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&o.nodes.Files, "nodes", nil, "read `FILE`: lines of HOST [KEY=VALUE...], or an Ansible inventory; - is standard input")
-	flags.StringArrayVar(&o.nodes.Names, "dns", nil, "take every address of `NAME[:PORT]` as a receiver")
+	o.bindNodes(flags)
 	o.bindReach(command)
 	flags.IntVar(&o.config.Expect, "expect", 0, "with fewer than `N` nodes, the result is incomplete at best")
 	flags.IntVar(&o.config.Rounds, "rounds", 0, "sample the pairs: run only `K` rounds, drawn at random")
@@ -62,17 +63,12 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 	if err != nil {
 		return err
 	}
-	if o.node.name != "" || len(o.node.labels) > 0 {
-		return hint.With(errors.New("--name and --label describe a node, and a mesh's coordinator is none"),
-			"give them to each 'wireproof receive', or write HOST KEY=VALUE... in --nodes")
-	}
 	if len(args)+len(o.nodes.Files)+len(o.nodes.Names) == 0 {
 		return seeHelp(o.command, errors.New("mesh takes receivers as arguments, from --nodes FILE or from --dns NAME"))
 	}
 	config := o.config
-	o.nodes.Given, o.nodes.Parse, o.nodes.SSH = args, o.address, o.ssh.Wanted()
 	config.Test, config.File, config.DumpBytes = job.Test, job.File, int64(o.node.maxDumpBytes)
-	config.Addresses, err = o.nodes.Addresses(ctx, out.stdio.In, job.Test.Family())
+	config.Addresses, err = o.addresses(ctx, out, args, job.Test)
 	if err != nil {
 		return err
 	}
@@ -88,13 +84,33 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 		return err
 	}
 	return o.dial(out, func(end run.End) (*event.Summary, error) {
-		config.Reach = fleet.Dial
-		if o.ssh.Wanted() {
-			config.Reach = o.ssh.Start
-		}
-		config.Reach = config.Reach.Labelled(o.nodes.Labels)
+		config.Reach = o.reachNodes()
 		return mesh.Run(ctx, end, config)
 	})
+}
+
+func (o *meshOptions) bindNodes(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&o.nodes.Files, "nodes", nil,
+		"read `FILE`: lines of HOST [KEY=VALUE...], or an Ansible inventory; - is standard input")
+	flags.StringArrayVar(&o.nodes.Names, "dns", nil, "take every address of `NAME[:PORT]` as a receiver")
+}
+
+// addresses lists the nodes that the arguments and the flags give.
+func (o *meshOptions) addresses(ctx context.Context, out *output, args []string, test settings.Test) ([]string, error) {
+	if o.node.name != "" || len(o.node.labels) > 0 {
+		return nil, hint.With(errors.New("--name and --label describe a node, and a mesh's coordinator is none"),
+			"give them to each 'wireproof receive', or write HOST KEY=VALUE... in --nodes")
+	}
+	o.nodes.Given, o.nodes.Parse, o.nodes.SSH = args, o.address, o.ssh.Wanted()
+	return o.nodes.Addresses(ctx, out.stdio.In, test.Family())
+}
+
+func (o *meshOptions) reachNodes() fleet.Reach {
+	reach := fleet.Reach(fleet.Dial)
+	if o.ssh.Wanted() {
+		reach = o.ssh.Start
+	}
+	return reach.Labelled(o.nodes.Labels)
 }
 
 func (o *meshOptions) address(text string) (string, error) {

@@ -47,7 +47,7 @@ func tenfold[N ~int64](limit N) N {
 // is a send over plain TCP or UDP.
 func (j Job) LocateCommand(result *event.Summary) string {
 	// A search needs about this many mismatches, and has half a minute unless told otherwise.
-	const mismatches, usualSeconds = 100, 30
+	const mismatches, usualSeconds = 24, 30
 	words := j.words()
 	if _, plain := j.Dialer("").Transport.(transport.TCP); !plain || words[1] != "send" {
 		return ""

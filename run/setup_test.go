@@ -25,7 +25,7 @@ func TestTheCommandsThatFollowAResult(t *testing.T) {
 		}},
 		{"--shape churn --bidir --cport 9000 -n 1G", seldom, event.Setup{
 			Parallel: 16, Churn: true, Unpinned: "wireproof send b:1 -n 1G",
-			Locate: "wireproof locate b:1 -t 1h40m0s --bidir",
+			Locate: "wireproof locate b:1 -t 24m0s --bidir",
 		}},
 		{"-n 2M", &event.Summary{Verdict: event.Intact}, event.Setup{
 			Parallel: 16, Longer: "wireproof send b:1 -n 20M",

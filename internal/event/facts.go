@@ -22,6 +22,8 @@ type Host struct {
 	Offloads  []Offload `json:"offloads,omitempty"`
 	// Tunnel says that Interface wraps its packets in others, or lies on one that does.
 	Tunnel bool `json:"tunnel,omitempty"`
+	// Underlay is the host's address under that tunnel, if it is known.
+	Underlay string `json:"underlay,omitempty"`
 	// Lower lists the interfaces below Interface, down to the real NICs.
 	Lower []Interface `json:"lower,omitempty"`
 	// MSS is the largest, and Retransmissions the sum, over the run's connections.

@@ -17,6 +17,10 @@ type Locate struct {
 	Conclusion  string   `json:"conclusion"`
 	Places      []Place  `json:"places,omitempty"`
 	Quotes      *Quotes  `json:"quotes,omitempty"`
+	// Captured is where the bytes changed, if captures at both ends of several flows all agree.
+	Captured DamagePlace `json:"captured,omitempty"`
+	// Routes is how many the flows are known to have taken.
+	Routes int `json:"routes,omitempty"`
 	// Unexplained counts the bad flows whose traced routes avoid every place.
 	Unexplained int `json:"unexplained_flows,omitempty"`
 	// Untraced says why the hops could not be asked.
@@ -112,10 +116,11 @@ type Place struct {
 	// After and Before are the addresses on either side, where each is one address.
 	After  string `json:"after,omitempty"`
 	Before string `json:"before,omitempty"`
-	// Ports are the source ports of the bad flows that cross it, and CleanFlows counts the clean flows that avoid it.
+	// Ports are the source ports of the bad flows that cross it, and CleanFlows counts the undamaged
+	// flows that avoid it.
 	Ports      []int `json:"source_ports"`
 	CleanFlows int   `json:"clean_flows"`
-	// Chance is an upper bound on the probability that coincidence alone gives evidence this strong for some place.
+	// Chance is the probability that the evidence is a coincidence, and the fault elsewhere.
 	Chance float64 `json:"chance"`
 }
 

@@ -16,7 +16,6 @@ type Watcher struct {
 	// fixed holds the facts that a run does not change.
 	fixed    event.Host
 	start    counters
-	underlay netip.Addr
 }
 
 // counters are host-wide totals.
@@ -48,7 +47,6 @@ type counterName struct{ lower, name string }
 // Watch starts to follow the path between two addresses of a connection.
 func Watch(local, remote netip.Addr) *Watcher {
 	facts := event.Host{Version: Version(), Kernel: kernel(), Instance: thisInstance()}
-	var underlay netip.Addr
 	if routed := findInterface(local.Unmap(), remote.Unmap()); routed != nil {
 		facts.Interface, facts.MTU, facts.MAC = routed.Name, routed.MTU, routed.HardwareAddr.String()
 		facts.Driver, facts.Offloads = describeNIC(routed.Name)
@@ -59,14 +57,15 @@ func Watch(local, remote netip.Addr) *Watcher {
 			facts.Lower = append(facts.Lower, lower)
 		}
 		if tunnel, ok := links.tunnel(routed.Index); ok {
-			facts.Tunnel, underlay = true, tunnel.outerAddress()
+			facts.Tunnel = true
+			if outer := tunnel.outerAddress(); outer.IsValid() {
+				facts.Underlay = outer.String()
+			}
 		}
 	}
-	return &Watcher{fixed: facts, start: readCounters(facts), underlay: underlay}
+	return &Watcher{fixed: facts, start: readCounters(facts)}
 }
 
-// Underlay is this host's address under the tunnel, if there is one and that is known.
-func (w *Watcher) Underlay() netip.Addr { return w.underlay }
 
 // Description is Facts without the counters, and costs nothing.
 func (w *Watcher) Description() event.Host { return w.fixed }

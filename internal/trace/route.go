@@ -69,3 +69,14 @@ func (r Route) Event() event.Route {
 	}
 	return route
 }
+
+// Differs says whether different addresses answered the two routes at some hop.
+func (r Route) Differs(other Route) bool {
+	for i, hop := range r.Hops {
+		theirs := other.At(i + 1)
+		if hop.State == Answered && theirs.State == Answered && hop.Address != theirs.Address {
+			return true
+		}
+	}
+	return false
+}

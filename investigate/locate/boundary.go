@@ -47,7 +47,7 @@ func (q *quoting) boundary(limit float64) boundary {
 
 // sharp says that more quotes would not move the boundary.
 func (q *quoting) sharp() bool {
-	b := q.boundary(maxChance)
+	b := q.boundary(quoteChance / 5)
 	quotes := func(h quotedHop) bool { return h.quotes() > 0 }
 	return b.damagedFrom > 0 && !slices.ContainsFunc(q.hops[b.intactAt:b.damagedFrom-1], quotes)
 }
@@ -103,4 +103,14 @@ func narrowed(places []event.Place, quoted event.Place) []event.Place {
 	}
 	place.Hops = kept
 	return places
+}
+
+// allFrom is the chance that draws from these and others all come from these:
+// Fisher's exact test, for a table with an empty cell.
+func allFrom(these, others, draws int) float64 {
+	chance := 1.0
+	for i := range draws {
+		chance *= float64(these-i) / float64(these+others-i)
+	}
+	return chance
 }

@@ -21,19 +21,25 @@ func damagedTheOtherWay(searched event.Direction) string {
 
 // conclusionOf words a search: first the place, or that none is shown, then how sure that is.
 func conclusionOf(l *event.Locate) string {
-	var sentences []string
+	if l.Captured == event.InSender || l.Captured == event.InReceiver {
+		return sentences(capturesSentence(l.Captured), badCount(l))
+	}
+	var all []string
 	for i, place := range l.Places {
-		sentences = append(sentences, placeSentences(place, i == 0)...)
+		all = append(all, placeSentences(place, i == 0)...)
 	}
 	if l.Unexplained > 0 {
-		sentences = append(sentences, fmt.Sprintf("For %s on other routes, we could not identify the router.",
+		all = append(all, fmt.Sprintf("For %s on other routes, we could not identify the router.",
 			phrase.Counted(l.Unexplained, "bad flow")))
 	}
 	if len(l.Places) == 0 && l.Spread != event.SpreadNone {
-		sentences = append(sentences, "We could not identify the router.")
+		all = append(all, "We could not identify the router.")
 	}
-	sentences = append(sentences, spreadSentence(l), whyUnplaced(l), quotesSentence(l))
-	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
+	return sentences(append(all, spreadSentence(l), whyUnplaced(l), quotesSentence(l), capturesSentence(l.Captured))...)
+}
+
+func badCount(l *event.Locate) string {
+	return fmt.Sprintf("In all, %d of %s are bad.", l.Count(event.FlowBad), phrase.Counted(len(l.Flows), "flow"))
 }
 
 func placeSentences(place event.Place, first bool) []string {
@@ -43,11 +49,12 @@ func placeSentences(place event.Place, first bool) []string {
 	}
 	if place.Evidence == event.ByQuotes {
 		from, to := place.Hops[0], place.Hops[len(place.Hops)-1]
-		return []string{opening + "between " + hopName(from) + " and " + hopName(to) + ", both included."}
+		return []string{opening + "between " + hopName(from) + " and " + hopName(to) + ": at either of them, " +
+			"or on a link or a hidden device between them."}
 	}
 	proof := fmt.Sprintf("Tracing found %s there and %s elsewhere; the chance of that by coincidence is %s.",
 		phrase.Counted(len(place.Ports), "bad flow"),
-		phrase.Counted(place.CleanFlows, "clean flow"), odds(place.Chance))
+		phrase.Counted(place.CleanFlows, "undamaged flow"), odds(place.Chance))
 	return []string{opening + whereIs(place) + ".", gapSentence(place), proof}
 }
 
@@ -112,20 +119,20 @@ func gapSentence(place event.Place) string {
 
 // odds words a chance, rounded up to a power of ten, and never below one in a million.
 func odds(chance float64) string {
-	return "under 1 in " + phrase.Grouped(int64(math.Pow(10, min(6, math.Floor(-math.Log10(chance))))))
+	return "under 1 in " + phrase.Grouped(int64(math.Pow(10, min(6, math.Floor(1e-6-math.Log10(chance))))))
 }
 
 func spreadSentence(l *event.Locate) string {
 	bad, all := l.Count(event.FlowBad), len(l.Flows)
 	switch l.Spread {
 	case event.SpreadNone:
-		return "No damage was seen on " + phrase.Counted(all, "flow") + ", so there is no suspect."
+		return "No damage was seen on " + phrase.Counted(all, "flow") + ", " + routesCovered(l.Routes) + "."
 	case event.SpreadAll:
-		return "All " + phrase.Counted(all, "flow") +
-			" are bad, which points at a host or at a hop that every route shares."
+		return fmt.Sprintf("%d of %s are bad, which points at a host or at a hop that every route shares.",
+			bad, phrase.Counted(all, "flow"))
 	case event.SpreadPorts:
 		if len(l.Places) > 0 {
-			return fmt.Sprintf("In all, %d of %s are bad.", bad, phrase.Counted(all, "flow"))
+			return badCount(l)
 		}
 		return badShare(l, "flow") + "."
 	case event.SpreadConnections:
@@ -137,8 +144,7 @@ func spreadSentence(l *event.Locate) string {
 			return fmt.Sprintf("Damage was seen, but not on the %s of the search; more -t may tell.",
 				phrase.Counted(all, "flow"))
 		}
-		return fmt.Sprintf(
-			"Damage hit %d of %s, which is too little to tell whether the route matters; more -t or -n may tell.",
+		return fmt.Sprintf("Damage hit %d of %s, and no route was shown to have more than its share.",
 			bad, phrase.Counted(all, "flow"))
 	}
 }

@@ -140,7 +140,7 @@ func (n *network) NewPort(context.Context) (int, error) {
 	return 61000 + n.ports, nil
 }
 
-func (n *network) Send(_ context.Context, round Round) ([]Carried, error) {
+func (n *network) Send(_ context.Context, round Round) ([]Carried, int64, error) {
 	const frame = 127 << 10
 	time.Sleep(20 * time.Millisecond)
 	total := min(float64(round.Bytes)*float64(len(round.Ports)), n.bytesPerSecond*round.Limit.Seconds())
@@ -177,7 +177,7 @@ func (n *network) Send(_ context.Context, round Round) ([]Carried, error) {
 		s.BytesVerified = (frames - s.Mismatches) * frame
 		streams = append(streams, s)
 	}
-	return streams, nil
+	return streams, int64(total), nil
 }
 
 func (n *network) strike(s *Carried, frames int64, perFrame float64, burst int64) {

@@ -1,6 +1,5 @@
-// Package locate finds the route and the hop that do the damage. It tests many
-// flows until each is bad or clean, traces both kinds, and names what only the
-// bad ones cross.
+// Package locate finds where damage happens, between two hosts or in a cluster. It tests
+// flows, traces the damaged ones and some others, and stops when package blame is sure.
 package locate
 
 import (
@@ -8,15 +7,25 @@ import (
 	"slices"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/trace"
 )
+
+// Network is the nodes of a search, and the paths between them. Two hosts have only one.
+type Network interface {
+	Nodes() []event.Node
+	// Path is asked once for each pair of indexes into Nodes. It is nil for a pair that is not to be tested.
+	Path(sender, receiver int) Path
+	// Labels has those of the nodes that have been tested.
+	Labels() map[event.Node]map[string]string
+}
 
 // Path is one direction between two hosts. Its methods are called one at a time.
 type Path interface {
 	// NewPort returns a source port that it has not returned before.
 	NewPort(context.Context) (int, error)
-	// Send tests flows side by side. Streams may come with an error, which ends the search.
-	Send(context.Context, Round) ([]Carried, error)
+	// Send tests flows side by side, and counts the bytes that it sent. Flows may come with an error.
+	Send(context.Context, Round) (flows []Carried, sent int64, err error)
 	// Probe is a trace.Prober at the end that sends the data.
 	Probe(context.Context, []trace.Probe) ([]trace.Answer, error)
 }
@@ -27,42 +36,49 @@ type Round struct {
 	// Bytes is what a connection sends on average, unless Limit passes first.
 	Bytes int64
 	Limit time.Duration
+	// Others counts the paths that are tested at the same time, and share -b.
+	Others int
 	// Back sends against the path's direction.
 	Back bool
 }
 
 // Carried is what one connection carried.
 type Carried struct {
-	Port                      int
+	Port int
+	// Label is an IPv6 flow label that the host drew. No later connection will have it.
+	Label                     uint32
 	BytesVerified, Mismatches int64
-	From, To                  time.Time
-	// MSS is the sender's, or 0 if it is not known.
-	MSS int
+	// From, To and Hits are by the clocks of the hosts under test.
+	From, To time.Time
 	// Hits are the times of its mismatches, or of some of them, in order.
 	Hits []time.Time
+	// MSS is the sender's, or 0 if it is not known.
+	MSS int
+	// Captured has the place of each mismatch that captures at both ends showed.
+	Captured []event.DamagePlace
 }
 
-// add counts a later connection into s. Only the first and last hit are kept.
-func (s *Carried) add(later Carried) {
-	s.BytesVerified += later.BytesVerified
-	s.Mismatches += later.Mismatches
-	s.To = later.To
-	if s.From.IsZero() {
-		s.From = later.From
+// add counts a later connection into c. Only the first and last hit are kept.
+func (c *Carried) add(later Carried) {
+	c.BytesVerified += later.BytesVerified
+	c.Mismatches += later.Mismatches
+	c.To, c.Label, c.MSS = later.To, later.Label, later.MSS
+	c.Captured = append(c.Captured, later.Captured...)
+	if c.From.IsZero() {
+		c.From = later.From
 	}
-	if hits := slices.Concat(s.Hits, later.Hits); len(hits) > 0 {
-		s.Hits = []time.Time{hits[0], hits[len(hits)-1]}
+	if hits := slices.Concat(c.Hits, later.Hits); len(hits) > 0 {
+		c.Hits = []time.Time{hits[0], hits[len(hits)-1]}
 	}
 }
 
-// occasions counts the hits that lie well apart, since one fault can damage many
-// frames in a row.
-func (s *Carried) occasions() (count int64) {
+// occasions counts the hits that lie well apart, since one fault can damage many frames in a row.
+func (c *Carried) occasions() (count int64) {
 	var last time.Time
-	for _, hit := range s.Hits {
-		if count == 0 || hit.Sub(last) > s.To.Sub(s.From)/32 {
+	for _, hit := range c.Hits {
+		if count == 0 || hit.Sub(last) > c.To.Sub(c.From)/32 {
 			count, last = count+1, hit
 		}
 	}
-	return count
+	return max(count, min(1, c.Mismatches))
 }

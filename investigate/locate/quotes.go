@@ -19,7 +19,13 @@ const (
 	leastDamaged = 5
 	// enoughExpected ends the probing: so many of a hop's quotes should have been damaged, and none was.
 	enoughExpected = 10
-	packetSize     = 1500
+	// quotedShare is about how much of a packet a router quotes.
+	quotedShare = 1.0 / 3
+	packetSize  = 1500
+	// A place that is known is narrowed for so long, if such a share of its packets is damaged.
+	narrowingTime, narrowingRate = 10 * time.Second, 0.05
+	// maxSteps ends the probing where damaged quotes show no boundary.
+	maxSteps = 300
 )
 
 // quoting compares the payload that routers quote from probes along bad flows.
@@ -57,9 +63,9 @@ func (h *quotedHop) bothWays() bool {
 
 func (h *quotedHop) quotes() int { return h.intact + h.damaged }
 
-// narrow looks for the hop at which the quotes turn damaged.
-func (s *search) narrow(ctx context.Context) error {
-	q := s.newQuoting()
+// narrow looks for the hop at which quotes turn damaged, in a stretch that the flows' routes cannot split.
+func (s *search) narrow(ctx context.Context, e *event.Locate) error {
+	q := s.newQuoting(e)
 	if q == nil {
 		return nil
 	}
@@ -69,49 +75,51 @@ func (s *search) narrow(ctx context.Context) error {
 	}
 	// The share of packets that are damaged, if the fault takes probes for data.
 	rate := min(1, packetSize*float64(mismatches)/float64(max(1, bytes)))
-	if len(s.inference.places) > 0 {
-		// A place is known already, and narrowing it a little is not worth a long wait.
-		s.budget = time.Since(s.began) + min(s.left(), s.budget/2, longestRound)
+	if len(e.Places) > 0 {
+		s.budget = time.Since(s.began) + min(s.left(), narrowingTime)
 	}
-	if rate*float64(s.left()/quoteGap) < leastDamaged {
+	if rate*float64(s.left()/quoteGap) < leastDamaged || len(e.Places) > 0 && rate < narrowingRate {
 		return nil
 	}
 	trace.Pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
 	err := s.quote(ctx, q, rate)
-	s.quotes = q.event()
+	e.Quotes = q.event()
 	if place, ok := q.place(); ok {
-		s.inference.places = narrowed(s.inference.places, place)
+		e.Places = narrowed(e.Places, place)
 	}
 	return err
 }
 
 // newQuoting returns nil where quotes have nothing to add.
-func (s *search) newQuoting() *quoting {
-	q := &quoting{flows: s.flows.newestBad()}
-	switch places, spread := s.inference.places, s.spread.of(s.flows); {
-	case len(q.flows) == 0 || s.untraced != nil || spread == event.SpreadConnections:
+func (s *search) newQuoting(e *event.Locate) *quoting {
+	q := &quoting{flows: s.flows.bad().traced()}
+	switch places := e.Places; {
+	case s.pairs[0].untraced != nil || e.Spread == event.SpreadConnections:
 		return nil
-	case spread == event.SpreadAll:
-		q.flows = s.flows.first(MinFlows)
+	case e.Spread == event.SpreadAll:
+		q.flows = q.flows.first(MinFlows)
 	case len(places) == 0:
-		q.flows = q.flows[len(q.flows)-1:]
+		q.flows = q.flows.first(1)
 	case len(places[0].Hops) == 1 || places[0].Evidence == event.ByLink:
 		return nil
 	default:
-		q.flows = q.flows.where(func(f *flow) bool { return f.Port == places[0].Ports[0] })
+		q.flows = q.flows.where(func(f *flow) bool { return slices.Contains(places[0].Ports, f.Port) }).first(1)
 	}
-	route := q.flows[0].route
-	if !(trace.Route{Hops: route.Hops[:max(0, len(route.Hops)-1)]}).Has(trace.Answered) {
+	if len(q.flows) == 0 {
 		return nil
 	}
-	q.hops = make([]quotedHop, len(route.Hops)-1)
+	routers := q.flows[0].route.Hops[:len(q.flows[0].route.Hops)-1]
+	if !(trace.Route{Hops: routers}).Has(trace.Answered) {
+		return nil
+	}
+	q.hops = make([]quotedHop, len(routers))
 	return q
 }
 
 func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 	began := time.Now()
 	for step := 0; s.running(ctx); step++ {
-		limited, err := q.step(ctx, s.path, step)
+		limited, err := q.step(ctx, s.pairs[0].probe, step)
 		if err != nil {
 			return nil //nolint:nilerr // the hops are known, and only the quotes fall short
 		}
@@ -121,11 +129,12 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 				return err
 			}
 		}
-		// Routers answer a few probes at once, so the pace shows only after a pause.
-		expected, spent := rate*float64(quotes)/float64(len(q.hops)), time.Since(began)
-		tooSlow := spent > trace.Refill && expected*float64(s.left()+spent)/float64(spent) < leastDamaged
-		futile := damaged == 0 && (expected > enoughExpected || step > 2 && quotes == 0)
-		if q.sharp() || futile || tooSlow && damaged < leastDamaged {
+		// The rate is only a guess, as a frame counts once however many of its packets were damaged.
+		// So it ends nothing once a quote was damaged. Routers answer a few probes at once, and then show their pace.
+		expected, spent := min(rate, quotedShare)*float64(quotes)/float64(len(q.hops)), time.Since(began)
+		tooSlow := spent > trace.Refill && expected*float64(s.left()+spent)/float64(spent) < leastDamaged/2
+		futile := damaged == 0 && (tooSlow || expected > enoughExpected || step > 2 && quotes == 0)
+		if q.sharp() || futile || damaged > 0 && (q.wayBack != event.Intact || step > maxSteps) {
 			break
 		}
 		gap := quoteGap
@@ -140,12 +149,13 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 // testWayBack sends data the way that the quotes come, which may be what damaged them.
 func (s *search) testWayBack(ctx context.Context, q *quoting) error {
 	back := Round{Ports: s.flows.first(s.parallel).ports(), Limit: s.roundLimit(), Back: true}
-	back.Bytes = min(4*firstBytes, s.bytesLeft/int64(len(back.Ports)))
+	back.Bytes = min(4*firstBytes, (s.allowed-s.sent)/int64(len(back.Ports)))
 	q.wayBack = event.Incomplete
 	if back.Bytes < firstBytes {
 		return nil
 	}
-	streams, err := s.path.Send(ctx, back)
+	streams, sent, err := s.pairs[0].Send(ctx, back)
+	s.sent += sent
 	if slices.ContainsFunc(streams, func(s Carried) bool { return s.Mismatches > 0 }) {
 		q.wayBack = event.Corrupt
 	} else if err == nil && slices.ContainsFunc(streams, func(s Carried) bool { return s.BytesVerified > 0 }) {
@@ -156,16 +166,16 @@ func (s *search) testWayBack(ctx context.Context, q *quoting) error {
 
 // step probes every hop of one flow at once, so that a fault that comes and goes
 // treats them alike. It says whether a router held back its answer.
-func (q *quoting) step(ctx context.Context, path Path, step int) (limited bool, err error) {
+func (q *quoting) step(ctx context.Context, probe trace.Prober, step int) (limited bool, err error) {
 	f := q.flows[step%len(q.flows)]
 	var probes []trace.Probe
 	for i := range q.hops {
 		mute := step >= 3*len(q.flows) && q.hops[i].quotes() == 0
-		if f.route.At(i+1).State != trace.Silent && !arrivedBy(f, i+1) && !mute {
+		if f.route.At(i+1).State != trace.Silent && i+1 < len(f.route.Hops) && !mute {
 			probes = append(probes, trace.Probe{Port: f.Port, TTL: i + 1, Filled: true})
 		}
 	}
-	answers, err := path.Probe(ctx, probes)
+	answers, err := probe(ctx, probes)
 	if err != nil {
 		return false, err
 	}

@@ -1,43 +1,38 @@
 package locate
 
 import (
-	"net/netip"
+	"context"
 	"slices"
 
+	"wireproof/internal/blame"
 	"wireproof/internal/event"
 )
 
-// event describes the search. The caller adds the path's ends and the conclusion.
-func (s *search) event() *event.Locate {
-	e := &event.Locate{
-		Spread: s.spread.of(s.flows), Flows: []event.TestedFlow{}, SuspectHops: []string{},
-		Places: s.inference.places, Quotes: s.quotes,
+// searchPath searches the one path of two hosts. It returns what it found, and why it ended early if it did.
+// The caller adds the path's ends and the conclusion.
+func (s *search) searchPath(ctx context.Context) (*event.Locate, error) {
+	err := s.run(ctx)
+	e := &event.Locate{Spread: s.spread.of(s.flows), Flows: []event.TestedFlow{}, SuspectHops: []string{}}
+	if e.Places, e.Unexplained = s.places(); len(e.Places) > 0 {
+		e.Spread = event.SpreadPorts
 	}
-	if len(e.Places) > 0 && e.Places[0].Evidence != event.ByQuotes {
-		e.Unexplained = len(s.inference.unexplained)
+	_, place, inHost := s.capturedIn()
+	e.Captured = place
+	if err == nil && !inHost {
+		err = s.narrow(ctx, e)
 	}
-	if s.untraced != nil {
-		e.Untraced = s.untraced.Error()
+	if untraced := s.pairs[0].untraced; untraced != nil {
+		e.Untraced = untraced.Error()
 	}
 	listed := s.flows
 	if e.Spread == event.SpreadConnections {
 		// A port's totals mix routes, and its probes took others still.
 		listed = s.spread.split
+	} else {
+		e.Routes = s.flows.routes()
 	}
-	for _, f := range listed.where(func(f *flow) bool { return !f.From.IsZero() }) {
-		state := f.state()
-		if state == event.FlowClean && e.Spread == event.SpreadUnknown {
-			state = event.FlowUndamaged
-		}
-		tested := event.TestedFlow{
-			SourcePort: f.Port, BytesVerified: f.BytesVerified, Mismatches: f.Mismatches, State: state,
-			Route: f.route.Event(),
-			From:  f.From.UTC(), To: f.To.UTC(),
-		}
-		if len(f.Hits) > 0 {
-			tested.First, tested.Last = f.Hits[0].UTC(), f.Hits[len(f.Hits)-1].UTC()
-		}
-		e.Flows = append(e.Flows, tested)
+	for _, f := range listed {
+		e.Flows = append(e.Flows, f.event(e.Spread))
 	}
 	for _, place := range e.Places {
 		for _, hop := range place.Hops {
@@ -48,25 +43,68 @@ func (s *search) event() *event.Locate {
 			}
 		}
 	}
-	return e
+	return e, err
 }
 
-// texts writes the distinct addresses in order.
-func texts(addresses []netip.Addr) []string {
-	slices.SortFunc(addresses, netip.Addr.Compare)
-	written := []string{}
-	for _, address := range slices.Compact(addresses) {
-		if address.IsValid() {
-			written = append(written, address.String())
+func (f *flow) event(spread event.Spread) event.TestedFlow {
+	tested := event.TestedFlow{
+		SourcePort: f.Port, FlowLabel: f.Label, BytesVerified: f.BytesVerified, Mismatches: f.Mismatches,
+		State: f.state(), Route: f.route.Event(), From: f.From.UTC(), To: f.To.UTC(),
+	}
+	if f.clean() && spread == event.SpreadUnknown {
+		tested.State = event.FlowUndamaged
+	}
+	if len(f.Hits) > 0 {
+		tested.First, tested.Last = f.Hits[0].UTC(), f.Hits[len(f.Hits)-1].UTC()
+	}
+	return tested
+}
+
+// describeCluster gives the summary of a cluster's search its answer.
+func (s *search) describeCluster(summary *event.Summary) {
+	summary.Suspects, summary.Accounts = s.result.Suspects, s.accounts()
+	if node, place, inHost := s.capturedIn(); inHost {
+		suspect := event.Suspect{Kind: event.SuspectReceiver, Receiver: &node}
+		if place == event.InSender {
+			suspect = event.Suspect{Kind: event.SuspectSender, Sender: &node}
+		}
+		summary.Suspects, summary.Accounts = []event.Suspect{suspect}, nil
+	}
+	for _, f := range slices.Concat(s.flows.bad(), s.flows.undamaged()) {
+		if f.traced() && len(summary.Routes) < event.MaxFlows {
+			summary.Routes = append(summary.Routes, event.TracedFlow{
+				Sender: f.ends.Sender, Receiver: f.ends.Receiver, SourcePort: f.Port, Datagram: summary.UDP,
+				Damaged: f.bad(), BytesVerified: f.BytesVerified, Mismatches: f.Mismatches, Route: f.route.Event(),
+			})
 		}
 	}
-	return written
+	tested := map[event.Ends]flows{}
+	for _, p := range s.pairs {
+		tested[p.ends] = p.flows
+	}
+	for i := range summary.Pairs {
+		// A flow counts once, however often it was tested. The damage may have been to a control message instead.
+		pair := &summary.Pairs[i]
+		pair.Flows, pair.DamagedFlows = len(tested[pair.Ends()]), len(tested[pair.Ends()].bad())
+		if pair.Verdict == event.Corrupt && pair.DamagedFlows == 0 {
+			summary.Suspects = append(summary.Suspects,
+				event.Suspect{Kind: event.SuspectPair, Sender: &pair.Sender, Receiver: &pair.Receiver})
+		}
+	}
 }
 
-// text writes an address, or nothing for none.
-func text(address netip.Addr) string {
-	if !address.IsValid() {
-		return ""
+// accounts lists the likeliest causes of a search that has not placed all the damage.
+func (s *search) accounts() (accounts []event.Suspect) {
+	const leading, unlikely = 3, 0.05
+	if s.placed() {
+		return nil
 	}
-	return address.String()
+	for _, a := range s.result.Accounts {
+		// A place that is certain has been named, or lies in one that has.
+		open := a.Probability < blame.Certainty || a.Kind == event.SuspectUnplaced
+		if len(accounts) < leading && open && a.Probability >= unlikely {
+			accounts = append(accounts, a.Suspect)
+		}
+	}
+	return accounts
 }

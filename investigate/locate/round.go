@@ -1,93 +1,124 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
+
+	"wireproof/internal/blame"
 )
 
 const (
 	shortestRound = 250 * time.Millisecond
 	longestRound  = time.Minute
+	// timedRounds is how many of the longest rounds fit in -t, and sizedRounds how many of the largest in -n.
+	timedRounds, sizedRounds = 12, 4
+	// firstBytes is what a flow sends in the first round, and leastBytes what it sends if -n is tight.
+	firstBytes, leastBytes = 256 << 10, 64 << 10
+	// oftenDamaged is the damage of a round from which it counts as frequent.
+	oftenDamaged = 4
 )
 
-// send runs one round, and sizes the next.
-func (s *search) send(ctx context.Context) error {
-	chosen, err := s.choose(ctx)
-	if err != nil {
-		return err
-	}
-	began, limit := time.Now(), s.roundLimit()
-	each := min(s.bytes, max(1, s.bytesLeft/int64(len(chosen))))
-	streams, err := s.path.Send(ctx, Round{Ports: chosen.ports(), Bytes: each, Limit: limit})
-	if each < s.bytes {
-		s.bytesLeft = 0
-	} else {
-		s.bytesLeft -= each * int64(len(chosen))
-	}
-	s.round++
-	s.sent = time.Now()
-	s.traceable = s.untraced == nil
-	s.spread.watch(streams)
-	w := s.flows.count(s.round, streams)
+// leg is one pair's part in a round.
+type leg struct {
+	*pair
+	// again are the flows to test again, and fresh counts those from new ports.
+	again flows
+	fresh int
 
-	took := s.sent.Sub(began)
-	s.timedOut = took >= limit
-	bad := len(s.flows.bad())
-	cheap := took < min(limit/10, shortestRound) && s.bytes < s.bytesLeft/int64(4*rounds*len(chosen))
-	// Few flows, or none, may have taken the bad route so far. More bad flows also decide the others sooner.
-	if bad == 0 && took > limit/4 || bad > 0 && bad < leastBad && s.flows.probablyClean() {
-		s.wanted = s.moreFlows()
+	carried []Carried
+	sent    int64
+}
+
+// send runs one round, and sizes the next. It is false if no flow is worth testing now.
+func (s *search) send(ctx context.Context) bool {
+	legs, count := s.choose()
+	if count == 0 {
+		return false
 	}
+	// Under -n too, each pair should have its turn.
+	share := max(leastBytes, s.allowed/max(sizedRounds, int64(len(s.nodes)-1))/count)
+	room := max(1, (s.allowed-s.sent)/count)
+	round := Round{Bytes: min(s.bytes, share, room), Limit: s.roundLimit(), Others: len(legs) - 1}
+	began := time.Now()
+	var sending sync.WaitGroup
+	for _, l := range legs {
+		sending.Go(func() { l.failure = l.send(ctx, round) })
+	}
+	sending.Wait()
+	s.rounds++
+	s.timedOut = time.Since(began) >= round.Limit
+	d := s.count(legs, began)
+	if s.allowed-s.sent < count<<10 {
+		s.sent = s.allowed
+	}
+	// A round says nothing of the rate of a fault whose pairs it left out.
+	if len(s.flows.bad()) > 0 && !slices.ContainsFunc(legs, func(l *leg) bool { return len(l.flows.bad()) > 0 }) {
+		return true
+	}
+	s.frequent = d.occasions >= oftenDamaged
 	switch {
-	case bad == 0 && cheap:
-		s.bytes *= 4
-	// A round decides the most flows for its bytes when it damages most of the known bad ones, but not all.
-	case !s.timedOut && (cheap || bad == 0 || 5*w.damaged < 3*w.count || s.spread.doubtful() || s.noneClean()):
-		s.bytes *= 2
-	case !cheap && w.damaged == w.count && w.mismatches > 3*int64(w.count) && !s.noneClean():
-		s.bytes = max(firstBytes, s.bytes/4, min(s.bytes, 2*w.bytes/w.mismatches))
+	case s.timedOut || d.decisive():
+		s.bytes = round.Bytes
+	case d.connections == 0:
+		s.bytes = 4 * round.Bytes
+	default:
+		s.bytes = 2 * round.Bytes
 	}
+	return true
+}
+
+func (s *search) roundLimit() time.Duration {
+	return max(shortestRound, min(s.left(), s.budget/timedRounds, longestRound)).Round(time.Millisecond)
+}
+
+func (l *leg) send(ctx context.Context, round Round) (err error) {
+	round.Ports = l.again.ports()
+	for range l.fresh {
+		port, err := l.NewPort(ctx)
+		if err != nil {
+			return err
+		}
+		round.Ports = append(round.Ports, port)
+	}
+	l.carried, l.sent, err = l.Send(ctx, round)
+	// The order in which they ended may follow their routes.
+	slices.SortFunc(l.carried, func(a, b Carried) int { return a.Port - b.Port })
 	return err
 }
 
-func (s *search) moreFlows() int { return max(len(s.flows), min(maxFlows, len(s.flows)+s.parallel)) }
-
-func (s *search) roundLimit() time.Duration {
-	return max(shortestRound, min(s.left(), s.budget/rounds, longestRound)).Round(time.Millisecond)
-}
-
-// noneClean says that most flows are bad and the others may be too.
-func (s *search) noneClean() bool {
-	return 2*len(s.flows.bad()) > len(s.flows) && len(s.flows.clean()) == 0
-}
-
-// choose picks the next round's flows: a few known bad ones as a control, and those most in doubt.
-func (s *search) choose(ctx context.Context) (flows, error) {
-	for len(s.flows) < s.wanted {
-		port, err := s.path.NewPort(ctx)
-		if err != nil {
-			return nil, err
-		}
-		s.flows = append(s.flows, &flow{Carried: Carried{Port: port}, miss: 1, doubt: 1})
-	}
-	bad, doubted := s.flows.newestBad(), s.flows.leastTested()
-	if len(s.inference.places) > 0 && len(s.inference.unexplained) > 0 {
-		bad = s.inference.unexplained
-	}
-	if unsettled := doubted.where((*flow).unsettled); len(unsettled) > 0 && !s.spread.doubtful() {
-		doubted = unsettled
-		if len(s.flows.bad()) >= leastBad {
-			// Keep to the same flows: a few that are proved clean can name a place, and many that are almost clean
-			// cannot.
-			doubted = s.flows.where((*flow).unsettled)
+// count adds a round's connections to their flows.
+func (s *search) count(legs []*leg, began time.Time) damage {
+	var round []connection
+	for _, l := range legs {
+		s.sent += l.sent
+		l.traceable = l.untraced == nil && len(l.flows)+len(l.carried) > 0
+		for _, c := range l.carried {
+			f := l.flowAt(c.Port)
+			if f == nil {
+				f = &flow{Carried: Carried{Port: c.Port}, ends: l.ends, miss: 1}
+				l.flows, s.flows = append(l.flows, f), append(s.flows, f)
+			}
+			if c.Mismatches > 0 {
+				s.leastMSS = min(c.MSS, cmp.Or(s.leastMSS, c.MSS))
+			}
+			round = append(round, connection{c, f})
 		}
 	}
-	doubted = doubted.first(s.parallel - min(len(bad), s.parallel/4))
-	count := s.parallel / 4
-	if s.noneClean() || s.spread.doubtful() {
-		// Only a whole round can show that every connection is bad, or which are.
-		count = s.parallel - len(doubted)
+	d := damageOf(round)
+	s.spread.watch(slices.DeleteFunc(slices.Clone(round), func(c connection) bool { return c.MSS < s.leastMSS }), d)
+	for _, c := range round {
+		// The hosts' clocks may differ, so the evidence goes by this one.
+		c.flow.samples = append(c.flow.samples, sample{mss: c.MSS, Sample: blame.Sample{
+			Sender: c.flow.ends.Sender, Receiver: c.flow.ends.Receiver, SourcePort: c.Port,
+			Bytes: c.BytesVerified, Mismatches: c.Mismatches, From: began, To: began.Add(c.To.Sub(c.From)),
+		}})
+		if c.MSS >= s.leastMSS {
+			c.flow.miss *= d.miss(c.BytesVerified)
+		}
+		c.flow.add(c.Carried)
 	}
-	return slices.Concat(bad.first(count), doubted), nil
+	return d
 }

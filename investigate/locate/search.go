@@ -4,212 +4,215 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
+	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
 )
 
 const (
-	// MinFlows is the least that are tested side by side.
+	// MinFlows is the least that a pair tests side by side.
 	MinFlows = 8
-	// maxFlows bounds the ports of a search, unless one round needs more.
-	maxFlows = 256
-	// leastBad is how many bad flows it takes for their shared hop to stand out.
-	leastBad = 4
-	// enoughExplained lets a search end before every bad flow is traced.
-	enoughExplained = 24
-	// maxWidenings is how often a search that explains too little may add flows, or test them again.
-	maxWidenings = 3
-	// rounds is how many of the longest rounds fit in a search.
-	rounds     = 12
-	firstBytes = 256 << 10
-	// traceWait is how long the search waits for tracing, once all flows are decided, before it tests more.
-	traceWait = 4 * time.Second
+	// enoughDamaged is about how many damaged flows it takes to name a place, or to show that none explains them.
+	enoughDamaged = 12
+	// leastTraced is how many damaged flows are traced in full before a place is named, and how many others.
+	leastTraced = 4
+	// leastCaptured is how many flows' captures must all show one host.
+	leastCaptured = 3
 )
 
 // Limits bound a search. Zero time or bytes is no limit.
 type Limits struct {
-	// Parallel is how many flows are tested side by side.
+	// Parallel is how many flows a pair tests side by side.
 	Parallel int
 	Time     time.Duration
 	Bytes    int64
+	// Seed decides the order of the pairs.
+	Seed uint64
 }
 
-// search is the state of one direction's search.
+// search is a loop: it tests some flows, traces some, and weighs all that it has.
 type search struct {
-	path     Path
+	network  Network
+	nodes    []event.Node
 	parallel int
 	began    time.Time
 	budget   time.Duration
-	// bytesLeft is how many more bytes may be sent.
-	bytesLeft int64
+	// allowed and sent are the bytes of the whole search.
+	allowed, sent int64
 
+	random *rand.Rand
+	// order is a shuffle of the nodes. pairs are in the order of their first test.
+	order  []int
+	pairs  []*pair
+	byEnds map[[2]int]*pair
 	flows  flows
-	spread spread
-	round  int
-	// bytes is the size of the next round, and timedOut says that time cut the last one short.
+	// leastMSS is that of the damaged flows. A fault may spare smaller packets, so less clears nothing.
+	leastMSS int
+
+	rounds, rotations, sweeps int
+	// bytes is what a flow sends in the next round. timedOut says that time cut the last one short.
 	bytes    int64
 	timedOut bool
-	// wanted is how many flows to test.
-	wanted    int
-	widenings int
-	// sent and swept are when the latest round and sweep ended.
-	sent, swept time.Time
+	// frequent says that the last round had so much damage that its flows are worth testing again.
+	frequent bool
+	swept    time.Time
 
-	table *trace.Table
-	// traceable says that more probes would tell more, and untraced why none can be sent.
-	traceable bool
-	untraced  error
-	inference inference
-	quotes    *event.Quotes
+	// abandon says that another kind of search would do better.
+	abandon func() bool
+	spread  spread
+	result  blame.Result
 }
 
-// Search tests a path until it can name the place, or has reached a
-// limit. It returns what it found, and why it ended early if it did.
-func Search(ctx context.Context, path Path, limits Limits) (*event.Locate, error) {
-	s := &search{
-		path: path, parallel: limits.Parallel, began: time.Now(),
-		budget: cmp.Or(limits.Time, math.MaxInt64), bytesLeft: cmp.Or(limits.Bytes, math.MaxInt64),
-		bytes: firstBytes, wanted: limits.Parallel, table: trace.NewTable(path.Probe), traceable: true,
+// pair is a directed pair, and what is known of it.
+type pair struct {
+	Path
+	sender, receiver int
+	ends             event.Ends
+	flows            flows
+	// failure says why it can be tested no more, and untraced why it cannot be traced.
+	failure, untraced error
+
+	table  *trace.Table
+	sweeps int
+	// traceable says that more probes would tell more.
+	traceable bool
+}
+
+func newSearch(network Network, limits Limits) *search {
+	random := rand.New(rand.NewPCG(limits.Seed, 0))
+	return &search{
+		network: network, nodes: network.Nodes(), parallel: limits.Parallel, began: time.Now(),
+		budget: cmp.Or(limits.Time, math.MaxInt64), allowed: cmp.Or(limits.Bytes, math.MaxInt64),
+		random: random, order: random.Perm(len(network.Nodes())), byEnds: map[[2]int]*pair{}, bytes: firstBytes,
+		abandon: func() bool { return false },
 	}
-	err := s.classify(ctx)
-	if err == nil {
-		err = s.narrow(ctx)
-	}
-	return s.event(), err
 }
 
 func (s *search) left() time.Duration { return s.budget - time.Since(s.began) }
 
 func (s *search) running(ctx context.Context) bool { return ctx.Err() == nil && s.left() > 0 }
 
-// classify decides which flows are bad. It tests and traces by turns, so that routers' rate limits recover meanwhile.
-func (s *search) classify(ctx context.Context) error {
-	for s.round == 0 || s.running(ctx) && !s.finished() {
-		if s.needsTraffic() {
-			if err := s.send(ctx); err != nil {
+func (s *search) isCluster() bool { return len(s.nodes) > 2 }
+
+// run goes on until it is sure, or has reached a limit. It tests and traces by turns, so that
+// routers' rate limits recover meanwhile. An error means that no pair can be tested any more.
+func (s *search) run(ctx context.Context) error {
+	for s.rounds == 0 || s.running(ctx) && !s.abandon() && (s.needsTraffic() || s.needsTraces()) {
+		if (s.rounds == 0 || s.needsTraffic()) && s.send(ctx) {
+			if !slices.ContainsFunc(s.pairs, func(p *pair) bool { return p.failure == nil }) {
 				s.infer()
-				return err
+				return s.pairs[0].failure
 			}
 		} else {
-			trace.Pause(ctx, min(s.left(), trace.Refill-time.Since(s.swept)))
+			trace.Pause(ctx, min(s.left(), max(shortestRound, trace.Refill-time.Since(s.swept))))
 		}
 		if time.Since(s.swept) >= trace.Refill && (s.timedOut || len(s.flows.bad()) > 0) {
 			s.sweep(ctx)
 		}
 		s.infer()
-		s.widen()
+	}
+	if s.sweeps == 0 && !s.abandon() {
+		s.sweep(ctx) // an all-clear says how many routes it covered
 	}
 	return nil
 }
 
 func (s *search) needsTraffic() bool {
-	if s.bytesLeft <= 0 {
-		return false
-	}
-	switch s.spread.of(s.flows) {
-	case event.SpreadNone, event.SpreadUnknown:
+	// Where the first fault was quick to find, a second and rarer one gets some time.
+	return s.sent < s.allowed && (!s.settled() || time.Since(s.began) < min(3*time.Second, s.budget/10))
+}
+
+// settled says that more traffic would add nothing, though traces may yet change that.
+func (s *search) settled() bool {
+	if _, _, shown := s.capturedIn(); shown {
 		return true
-	case event.SpreadPorts:
-		// Where the first fault was quick to find, a second and rarer one gets some time.
-		return time.Since(s.began) < min(3*time.Second, s.budget/10) || len(s.flows) < s.wanted ||
-			slices.ContainsFunc(s.flows, (*flow).unsettled)
-	default:
-		return false
 	}
-}
-
-func (s *search) finished() bool {
-	switch a, spread := &s.inference, s.spread.of(s.flows); {
-	case s.needsTraffic():
+	switch enough := len(s.flows.bad()) >= enoughDamaged; {
+	case !s.result.Sure:
 		return false
-	case spread == event.SpreadConnections || spread == event.SpreadNone:
+	case s.placed():
 		return true
-	case spread != event.SpreadPorts:
-		return !s.traceable || s.fullyTraced(s.flows.first(MinFlows))
-	case s.explained():
-		return !s.traceable || !a.open && (a.untraced == 0 || a.explained >= enoughExplained) &&
-			s.fullyTraced(s.flows.bad().first(leastBad)) && s.fullyTraced(s.flows.clean().first(leastBad+1))
+	case s.isCluster():
+		return enough
 	default:
-		return !s.traceable && s.widenings == maxWidenings
+		// With no place to name, the answer is which flows are bad.
+		return s.spread.of(s.flows) != event.SpreadUnknown && len(s.flows.bad()) >= leastTraced || enough && !s.frequent
 	}
 }
 
-func (s *search) explained() bool {
-	return len(s.inference.places) > 0 && len(s.inference.unexplained) == 0
+// needsTraces says that too few routes are known for the answer to stand. It takes more to show that no hop fits.
+func (s *search) needsTraces() bool {
+	wanted := leastTraced
+	if !s.placed() {
+		wanted *= 2
+	}
+	lacks := func(some flows) bool { return len(some.traced()) < min(wanted, len(some)) }
+	bad := s.flows.bad()
+	return len(bad) > 0 && slices.ContainsFunc(s.pairs, func(p *pair) bool { return p.traceable }) &&
+		s.spread.of(s.flows) != event.SpreadConnections &&
+		(lacks(bad) || lacks(s.flows.undamaged()) || slices.ContainsFunc(bad, s.strays))
 }
 
-// fullyTraced says whether every hop of some flows is known.
-func (s *search) fullyTraced(some flows) bool {
-	return !slices.ContainsFunc(some, func(f *flow) bool {
-		return len(f.route.Hops) == 0 || f.route.Has(trace.Unknown)
+// strays says that a damaged flow is only partly traced, and already avoids every place that seems certain.
+func (s *search) strays(f *flow) bool {
+	if f.traced() || !s.result.Sure {
+		return false
+	}
+	partial := f.identity()
+	partial.Route = f.route.Event()
+	return !slices.ContainsFunc(s.result.Accounts, func(a blame.Account) bool {
+		return a.Probability >= blame.Certainty && a.Holds(partial) > 0
 	})
 }
 
-// widen asks for more flows, or more testing of the same ones, if they explain too little. It never
-// picks flows by their routes, which would bias the statistics.
-func (s *search) widen() {
-	if s.spread.of(s.flows) != event.SpreadPorts || s.needsTraffic() || s.explained() {
-		return
-	}
-	switch {
-	case s.widenings == maxWidenings:
-	case s.inference.contested:
-		s.widenings++
-		s.flows.doubt(0.1)
-	case len(s.inference.places) > 0 && s.widenings == 0:
-		// The other fault may be a rarer one, whose flows have passed for clean.
-		s.widenings++
-		s.flows.doubt(1)
-	case !s.traceable && !s.branches():
-		// With no routes to tell apart, the share of bad flows is the result.
-		s.widenings, s.wanted = maxWidenings, max(s.wanted, 64)
-	case !s.traceable || time.Since(s.sent) > traceWait:
-		s.widenings++
-		s.wanted = s.moreFlows()
-		s.flows.doubt(0.05)
-	}
-}
-
-// branches says whether any two flows are known to take different routes.
-func (s *search) branches() bool {
-	hops, _ := s.flows.candidates()
-	return slices.ContainsFunc(hops, func(c candidate) bool { return s.flows.any(avoids, c) })
-}
-
-// sweep traces bad and undamaged flows by turns, each kind in its own order.
-func (s *search) sweep(ctx context.Context) {
-	if s.untraced != nil {
-		return
-	}
-	var subjects []trace.Subject
-	bad, controls := s.flows.bad(), s.flows.undamaged()
-	for i := range max(2*len(bad), len(controls)) {
-		if i%2 == 0 && i/2 < len(bad) {
-			subjects = append(subjects, trace.Subject{Port: bad[i/2].Port})
-		}
-		if i < len(controls) {
-			subjects = append(subjects, trace.Subject{Port: controls[i].Port, Control: true})
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.left())
-	defer cancel()
-	var err error
-	s.traceable, err = s.table.Sweep(ctx, subjects)
-	if err != nil && ctx.Err() == nil {
-		s.untraced = err
-	}
-	s.swept = time.Now()
-}
-
+// infer weighs the flows. Only whole routes count, as a hop that is quick to answer would otherwise seem to fit
+// better than the one before it. Between two hosts, a flow without a route adds nothing to those that have one.
 func (s *search) infer() {
-	for _, f := range s.flows {
-		f.route = s.table.Route(f.Port)
+	evidence := blame.Evidence{Labels: s.network.Labels()}
+	weighed := s.flows
+	if !s.isCluster() && len(weighed.bad().traced()) > 0 {
+		weighed = weighed.traced()
 	}
-	s.inference = inference{}
-	if s.spread.of(s.flows) == event.SpreadPorts {
-		s.inference = infer(s.flows)
+	for _, f := range weighed {
+		route := f.identity().Route
+		for _, sample := range f.samples {
+			if sample.mss >= s.leastMSS || sample.Mismatches > 0 {
+				sample.Route, route = route, event.Route{}
+				evidence.Add(sample.Sample)
+			}
+		}
 	}
+	s.result = blame.Infer(&evidence)
+}
+
+// placed says that the search is sure, and that all the damage has a place.
+func (s *search) placed() bool {
+	return s.result.Sure && !slices.ContainsFunc(s.result.Accounts, func(a blame.Account) bool {
+		return a.Kind == event.SuspectUnplaced && a.Probability >= blame.Certainty
+	})
+}
+
+// capturedIn returns the host that all captures show the damage in, if all damaged flows have it in that role.
+func (s *search) capturedIn() (node event.Node, place event.DamagePlace, shown bool) {
+	var places []event.DamagePlace
+	var senders, receivers []event.Node
+	captured := 0
+	for _, f := range s.flows.bad() {
+		places, captured = append(places, f.Captured...), captured+min(1, len(f.Captured))
+		senders, receivers = append(senders, f.ends.Sender), append(receivers, f.ends.Receiver)
+	}
+	if places = slices.Compact(places); len(places) != 1 || captured < leastCaptured {
+		return node, "", false
+	}
+	hosts := slices.Compact(map[event.DamagePlace][]event.Node{
+		event.InSender: senders, event.InReceiver: receivers,
+	}[places[0]])
+	if len(hosts) != 1 {
+		return node, places[0], false
+	}
+	return hosts[0], places[0], true
 }

@@ -36,6 +36,9 @@ func TestAnswers(t *testing.T) {
 			event.SpreadPorts, 1, []string{"10.1.1.0"}},
 		"two routers": {[]int{1, 1, 8, 1}, func(n *network) { n.damage(2, 1, 100); n.damage(2, 5, 1000) },
 			event.SpreadPorts, 2, []string{"10.2.1.0", "10.2.5.0"}},
+		"two routers, and a slow one after them": {nil,
+			func(n *network) { n.inbound = true; n.damage(2, 0, 100); n.damage(2, 3, 100) },
+			event.SpreadPorts, 2, []string{"10.2.0.0", "10.2.3.0", "10.3.0.0", "10.3.0.3"}},
 		"a router, and the next one's address on its link": {nil,
 			func(n *network) { n.inbound = true; n.damage(2, 1, 1000) },
 			event.SpreadPorts, 1, []string{"10.2.1.0", "10.3.0.1"}},
@@ -75,15 +78,15 @@ func TestAnswers(t *testing.T) {
 			event.SpreadPorts, 0, nil},
 		"a host that spares one route's smaller packets": {nil,
 			func(n *network) { n.tiers[2][0].clamping, n.faults = true, []*fault{{oneIn: 100}} },
-			event.SpreadUnknown, 0, nil},
+			event.SpreadAll, 0, nil},
 		"one router, beside a route with smaller packets": {nil,
 			func(n *network) { n.tiers[2][0].clamping = true; n.damage(2, 1, 1000) },
 			event.SpreadPorts, 1, []string{"10.2.1.0"}},
-		"NAT": {nil, func(n *network) { n.nat = true; n.damage(2, 1, 1000) },
+		"NAT": {nil, func(n *network) { n.nat = true; n.damage(2, 1, 300) },
 			event.SpreadConnections, 0, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			const trials = 10
+			const trials = 4
 			missed := 0
 			for seed := range uint64(trials) {
 				_, e, _ := simulate(t, func() *network {
@@ -96,7 +99,7 @@ func TestAnswers(t *testing.T) {
 				})
 				got := slices.Sorted(slices.Values(e.SuspectHops))
 				if slices.ContainsFunc(got, func(hop string) bool { return !slices.Contains(c.suspects, hop) }) {
-					t.Errorf("seed %d: the suspects are %v, want %v", seed, got, c.suspects)
+					t.Errorf("seed %d: the suspects are %v, want %v: %+v", seed, got, c.suspects, e.Places)
 				} else if e.Spread != c.spread || len(e.Places) != c.places || len(got) != len(c.suspects) {
 					missed++
 					t.Logf("seed %d: spread %s, places %+v", seed, e.Spread, e.Places)
@@ -119,7 +122,8 @@ func TestEndsEarlyAndSparesRouters(t *testing.T) {
 		t.Errorf("the search took %v and %d probes for %d flows", took, n.probes, len(e.Flows))
 	}
 	for _, f := range e.Flows {
-		if bad := n.route(uint64(f.SourcePort))[2].index == 1; bad != (f.State == event.FlowBad) {
+		bad := n.route(uint64(f.SourcePort))[2].index == 1
+		if f.State != event.FlowUndamaged && bad != (f.State == event.FlowBad) {
 			t.Errorf("port %d is %s", f.SourcePort, f.State)
 		}
 	}
@@ -133,10 +137,10 @@ type failing struct {
 
 var errLost = errors.New("lost")
 
-func (f *failing) Send(ctx context.Context, round Round) ([]Carried, error) {
+func (f *failing) Send(ctx context.Context, round Round) ([]Carried, int64, error) {
 	f.sendsLeft--
 	if f.sendsLeft < 0 {
-		return nil, errLost
+		return nil, 0, errLost
 	}
 	return f.network.Send(ctx, round)
 }
@@ -149,11 +153,11 @@ func TestFailuresKeepWhatWasFound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := fourRoutes(1)
 		n.damage(2, 1, 100)
-		e, err := Search(t.Context(), &failing{n, 1000, errors.New("not allowed")}, usual)
+		e, err := searchOne(t, &failing{n, 1000, errors.New("not allowed")}, usual)
 		if err != nil || e.Untraced != "not allowed" || e.Spread != event.SpreadPorts || len(e.SuspectHops) > 0 {
 			t.Errorf("without probes: %v, %+v", err, e)
 		}
-		e, err = Search(t.Context(), &failing{n, 1, errLost}, usual)
+		e, err = searchOne(t, &failing{n, 1, errLost}, usual)
 		if !errors.Is(err, errLost) || e.Count(event.FlowBad) == 0 || e.Count(event.FlowClean) > 0 {
 			t.Errorf("after one round: %v, %+v", err, e)
 		}

@@ -2,85 +2,104 @@ package locate
 
 import (
 	"math"
-	"slices"
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
 )
 
 const (
-	// leastOccasions is how often a connection must be damaged before an undamaged one beside it is evidence.
-	leastOccasions = 3
-	// leastFlips is how many ports must turn from bad to clean, and from clean to bad, before damage is
-	// said to follow connections rather than ports.
+	// leastRepeats is how often bad ports must be damaged again before damage is said to keep to ports.
+	leastRepeats = 6
+	// leastFlips is how many must turn from bad to clean, and from clean to bad, before it is said not to.
 	leastFlips = 4
 )
 
-// spread watches the rounds for whether damage keeps to ports.
+// connection is what a flow carried in one round.
+type connection struct {
+	Carried
+	flow *flow
+}
+
+// damage sums up the damaged connections of a round.
+type damage struct{ connections, occasions, bytes int64 }
+
+func damageOf(round []connection) (d damage) {
+	for _, c := range round {
+		if c.Mismatches > 0 {
+			d = damage{d.connections + 1, d.occasions + c.occasions(), d.bytes + c.BytesVerified}
+		}
+	}
+	return d
+}
+
+// repeats is how often a bad connection was damaged, not counting the time that showed it to be bad.
+func (d damage) repeats() float64 {
+	return float64(d.occasions-d.connections) / float64(max(1, d.connections))
+}
+
+// decisive says that a connection which stayed undamaged beside these is clean.
+func (d damage) decisive() bool { return math.Exp(-d.repeats()) <= cleanMiss }
+
+// miss is the chance that a bad connection would have carried so many bytes undamaged beside these.
+// So time in which the fault is off clears nothing.
+func (d damage) miss(bytes int64) float64 {
+	return math.Exp(-d.repeats() * min(1, float64(bytes*d.connections)/float64(max(1, d.bytes))))
+}
+
+// spread watches whether damage keeps to ports. That describes the fault, and has no part in naming its place.
 type spread struct {
-	// split is the latest round in which some connections were bad and others
-	// clean, as flows of one connection each.
+	// split is the latest round in which some connections were bad and others clean, as flows of one connection each.
 	split flows
-	// These count how ports fared from one split round to the next.
+	// These count how ports fared in such rounds.
 	stayedBad, turnedClean, turnedBad int
-	// everywhere says that one round damaged nearly every connection.
-	everywhere bool
+	// everywhere says that one round damaged nearly every connection, and uneven that one favoured a few.
+	everywhere, uneven bool
 }
 
-func (s *spread) watch(streams []Carried) {
-	var hit, occasions, bytes int64
-	for i := range streams {
-		if streams[i].Mismatches > 0 {
-			hit, occasions, bytes = hit+1, occasions+streams[i].occasions(), bytes+streams[i].BytesVerified
-		}
-	}
-	s.everywhere = s.everywhere || len(streams) >= MinFlows && 10*hit >= 9*int64(len(streams))
-	if hit == 0 || occasions < (leastOccasions+2)*hit {
+// watch takes a round before its flows do.
+func (s *spread) watch(round []connection, d damage) {
+	s.everywhere = s.everywhere || len(round) >= MinFlows && nearlyAll(int(d.connections), len(round))
+	s.uneven = s.uneven || blame.Clustered(d.connections, int64(len(round)), d.occasions)
+	if !d.decisive() {
 		return
 	}
-	round := make(flows, len(streams))
-	for i, stream := range streams {
-		share := min(1, float64(stream.BytesVerified*hit)/float64(max(1, bytes)))
-		round[i] = &flow{Carried: stream, miss: math.Exp(-share * float64(occasions) / float64(hit))}
-	}
-	clean := round.clean()
-	if len(clean) == 0 || !blame.Clustered(hit, hit+int64(len(clean)), occasions) {
-		return
-	}
-	s.compare(round)
-	s.split = round
-}
-
-func (s *spread) compare(round flows) {
-	damaged := func(f *flow) bool { return f.occasions() >= leastOccasions }
-	for _, now := range round {
-		i := slices.IndexFunc(s.split, func(f *flow) bool { return f.Port == now.Port })
+	var split flows
+	for _, c := range round {
+		f, now := c.flow, &flow{Carried: c.Carried, miss: d.miss(c.BytesVerified)}
 		switch {
-		case i < 0:
-		case damaged(s.split[i]) && now.bad():
-			s.stayedBad++
-		case damaged(s.split[i]) && now.clean():
-			s.turnedClean++
-		case s.split[i].clean() && damaged(now):
+		case now.bad() && f.spared:
 			s.turnedBad++
+		case now.bad() && f.bad():
+			s.stayedBad++
+		case now.clean() && f.bad() && !f.spared:
+			s.turnedClean++
 		}
+		split, f.spared = append(split, now), now.clean() || f.spared && !now.bad()
+	}
+	if len(split.clean()) > 0 {
+		s.split = split
 	}
 }
 
-// doubtful says that a port has turned clean, which a fixed route never does.
+func nearlyAll(part, whole int) bool { return 10*part >= 9*whole }
+
+// doubtful says that ports have turned clean, which a fixed route never does.
 func (s *spread) doubtful() bool { return s.turnedClean > 0 && 4*s.turnedClean >= s.stayedBad }
 
 func (s *spread) of(all flows) event.Spread {
-	bad, clean := len(all.bad()), len(all.clean())
+	bad, clean := all.bad(), len(all.clean())
 	switch {
-	case bad == 0:
+	case len(bad) == 0:
 		return event.SpreadNone
 	case s.doubtful() && min(s.turnedClean, s.turnedBad) >= leastFlips:
 		return event.SpreadConnections
-	// Where all ports are alike, luck makes 1 in 100 of them clean.
-	case clean >= 3 && 16*clean >= len(all):
+	case s.doubtful():
+		return event.SpreadUnknown
+	// Where all ports are alike, luck makes 1 in 100 of them clean. A flow with a drawn label has no second test.
+	case clean >= 3 && 16*clean >= len(all) && (s.stayedBad >= leastRepeats || bad[0].Label != 0):
 		return event.SpreadPorts
-	case bad == len(all) && s.everywhere:
+	// In time, every port is damaged behind NAT too.
+	case len(bad) >= MinFlows && clean == 0 && (s.everywhere || nearlyAll(len(bad), len(all)) && !s.uneven):
 		return event.SpreadAll
 	default:
 		return event.SpreadUnknown

@@ -9,7 +9,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/run/result"
 )
@@ -27,8 +26,8 @@ const (
 // Ledger is an event.Sink that takes one event at a time.
 type Ledger struct {
 	runs map[string]*run
-	// older is the mesh with the most damage among logs that have no flows.
-	older olderMesh
+	// answer is that of the coordinator with the most damage.
+	answer answer
 	// events counts the events of runs.
 	events int
 	// retireAt is the number of held runs at which the oldest are retired.
@@ -151,8 +150,8 @@ func (l *Ledger) addMismatch(m *event.Mismatch) {
 }
 
 func (l *Ledger) addSummary(s *event.Summary) {
-	if s.Role == event.Coordinator && s.Mismatches > l.older.mismatches && !blame.HasFlows(s) {
-		l.older = olderMesh{s.Run, s.Suspects, s.Mismatches}
+	if s.Role == event.Coordinator && s.Mismatches > l.answer.mismatches {
+		l.answer = answer{s.Run, s.Suspects, s.Accounts, s.Mismatches}
 	}
 	r := l.run(&s.Header, verdictOf(s))
 	if r == nil {

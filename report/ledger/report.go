@@ -71,18 +71,19 @@ func (r *Report) Replay(sink event.Sink) {
 	sink.Emit(&r.Summary)
 }
 
-// olderMesh is the answer of a mesh whose log has no flows, from which it could be worked out again.
-type olderMesh struct {
-	run        string
-	suspects   []event.Suspect
-	mismatches int64
+// answer is a coordinator's own. A search knew more than its summary holds, and an older mesh's log has no flows.
+type answer struct {
+	run                string
+	suspects, accounts []event.Suspect
+	mismatches         int64
 }
 
-// answers says that the report has no other damage, and that either the mesh is all of it, or it saw a hop or a label.
-func (m olderMesh) answers(r *Report) bool {
+// answers says that the report has no other damage, and that either the run is all of it,
+// or it saw a hop or a label that cannot be worked out again.
+func (m answer) answers(r *Report) bool {
 	isShared := func(s event.Suspect) bool { return s.Shared != nil }
-	return len(m.suspects) > 0 && m.mismatches == r.Mismatches && !blame.HasFlows(&r.Summary) &&
-		(r.Run == m.run || slices.ContainsFunc(m.suspects, isShared))
+	return len(m.suspects) > 0 && m.mismatches == r.Mismatches &&
+		(r.Run == m.run || !blame.HasFlows(&r.Summary) && slices.ContainsFunc(m.suspects, isShared))
 }
 
 // Close returns the report. The ledger takes no events afterwards.
@@ -114,8 +115,8 @@ func (l *Ledger) Close() *Report {
 	r.Routes = names.inRoutes(r.Routes)
 	r.Untested = result.StillUntested(&r.Summary)
 	blame.Explain(&r.Summary)
-	if l.older.answers(r) {
-		r.Suspects = l.older.suspects
+	if l.answer.answers(r) {
+		r.Suspects, r.Accounts = l.answer.suspects, l.answer.accounts
 	}
 	for _, kept := range l.evidence.kept {
 		m := *kept

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"wireproof/internal/event"
 )
@@ -38,6 +39,8 @@ type FlowResult struct {
 	BytesVerified, Mismatches int64
 	// MSS is the sender's, when the connection opened.
 	MSS int `json:",omitempty"`
+	// Lasted is how long a connection was open.
+	Lasted time.Duration `json:",omitempty"`
 	// FlowLabel is the one that a listener's connection kept.
 	FlowLabel uint32 `json:",omitempty"`
 	// Datagram says that it is a UDP flow, which may take another route than TCP from the same port.

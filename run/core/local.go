@@ -17,8 +17,6 @@ type Greeting struct {
 	Machine string
 	// Socket is that of the run's first connection.
 	Socket event.Socket
-	// Underlay is the host's address under a tunnel, if it has one and that is known.
-	Underlay netip.Addr `json:",omitzero"`
 }
 
 // Local is this end's host.
@@ -35,7 +33,7 @@ type Local struct {
 func NewLocal(end End, conn transport.Conn, role event.Role) *Local {
 	watcher := host.Watch(transport.AddrPort(conn.LocalAddr()).Addr(), transport.AddrPort(conn.RemoteAddr()).Addr())
 	l := &Local{Opened: time.Now().UTC(), role: role, watcher: watcher}
-	l.Host, l.Socket, l.Underlay = watcher.Description(), transport.Describe(conn), watcher.Underlay()
+	l.Host, l.Socket = watcher.Description(), transport.Describe(conn)
 	l.Host.Node, l.Host.Labels = event.Node{Name: end.Name, Address: l.Socket.Local}, end.Labels
 	if role == event.Dialer {
 		l.Host.Node = l.Host.Node.WithoutPort()

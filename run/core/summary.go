@@ -168,11 +168,12 @@ func (r *Run) untested(s *event.Summary, peer Greeting) (all []event.Untested) {
 func (r *Run) under(listener Greeting) string {
 	own, _ := netip.ParseAddrPort(listener.Socket.Local)
 	at := slices.Index(r.Words, r.Address)
-	if at < 0 || !listener.Underlay.IsValid() || !isDirect(r.Dialer, listener) {
+	underlay, err := netip.ParseAddr(listener.Host.Underlay)
+	if at < 0 || err != nil || !isDirect(r.Dialer, listener) {
 		return ""
 	}
 	below, test := Spec{Words: slices.Clone(r.Words)}, r.Test
-	below.Words[at] = netip.AddrPortFrom(listener.Underlay, own.Port()).String()
+	below.Words[at] = netip.AddrPortFrom(underlay, own.Port()).String()
 	test.Bind, test.BindDevice, test.IPv4, test.IPv6 = "", "", false, false
 	return below.CommandFor(test)
 }

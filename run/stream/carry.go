@@ -92,6 +92,7 @@ func (c *Carrier) retire(s *stream) {
 		c.Run.AddFlow(core.FlowResult{
 			Connection: s.ID.Connection, Direction: s.Direction, MSS: s.peerView.MSS, FlowLabel: s.peerLabel,
 			SourcePort: event.SourcePort(s.Direction, s.peerView, view), BytesVerified: s.verified(),
+			Lasted: time.Since(s.opened),
 		})
 	}
 	c.streams.retire(s)

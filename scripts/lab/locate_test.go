@@ -48,7 +48,9 @@ func unprivilegedECMP(l *Lab, branches int) *ECMP {
 func locateDamage(e *ECMP, words ...string) (*Process, *event.Locate) {
 	e.Alpha.lab.Helper()
 	p := e.Alpha.Wireproof("locate", line(words), "--max-dumps 1").Exits(1)
-	return p, First[*event.Locate](p)
+	found, s := First[*event.Locate](p), p.Summary()
+	e.Alpha.lab.Logf("%d mismatches in %.1f s, spread %s: %s", s.Mismatches, s.Seconds, found.Spread, found.Conclusion)
+	return p, found
 }
 
 // silence stops a router's time-exceeded messages.
@@ -145,6 +147,7 @@ func TestLocateASharedRouterThatSparesOneRoutesSmallerPackets(t *testing.T) {
 	e.Right.Damage(e.Beta, 50)
 	p, found := locateDamage(e, e.Beta.Target6(), "-t 10", modestRate)
 	Equal(p, found.SuspectHops, nil)
+	p.Want(found.Spread != event.SpreadConnections)
 }
 
 func TestLocateNamesNobodyWherePortsDoNotChooseTheRoute(t *testing.T) {
@@ -170,6 +173,16 @@ func TestLocateDamageThatTCPDiscards(t *testing.T) {
 	e := unprivilegedECMP(New(t), 4)
 	e.Alpha.VerifyChecksums()
 	e.Beta.VerifyChecksums()
+	e.Branch(4).Damage(e.Beta, 50)
+	p, found := locateDamage(e, e.Beta.Target6(), "-t 1m", modestRate)
+	p.Want(namesRouters(found, e.Branch(4)))
+}
+
+func TestLocateDamageThatAFirewallHidesFromTCP(t *testing.T) {
+	e := unprivilegedECMP(New(t), 4)
+	e.Alpha.VerifyChecksums()
+	e.Beta.VerifyChecksums()
+	e.Beta.Firewall("tcp dport 20165", "udp dport 20165")
 	e.Branch(4).Damage(e.Beta, 50)
 	p, found := locateDamage(e, e.Beta.Target6(), "-t 1m", modestRate)
 	p.Want(namesRouters(found, e.Branch(4)), found.Protocol == "udp")
@@ -212,4 +225,53 @@ func TestLocateABadRouterBetweenTwoRacksOfAMesh(t *testing.T) {
 	p.Want(len(suspects) == 1 && suspects[0].Kind == event.SuspectHop)
 	s := suspects[0]
 	p.Want(s.Label != nil && s.Label.Scope == event.ScopeBetween, s.Corrupt == 18, shareAny(s.Hops, e.Left.Addresses()))
+}
+
+func TestLocateTheWayBackWhereRoutersHashOnlyTheFlowLabel(t *testing.T) {
+	e := unprivilegedECMP(New(t), 4)
+	e.Right.Sysctl("net.ipv6.fib_multipath_hash_policy=0")
+	e.Branch(3).Damage(e.Alpha, 100)
+	p, found := locateDamage(e, e.Beta.Target6(), "-R -t 1m", modestRate)
+	p.Want(namesRouters(found, e.Branch(3)))
+}
+
+func TestLocateASharedRouterAtOnePacketInThree(t *testing.T) {
+	e := unprivilegedECMP(New(t), 4)
+	e.Gate.Damage(e.Beta, 3)
+	p, found := locateDamage(e, e.Beta.IP, "-t 1m", modestRate)
+	p.Want(namesRouters(found, e.Gate))
+}
+
+func TestLocateByCaptures(t *testing.T) {
+	e := New(t).ECMP(2)
+	e.Beta.Receive("--max-dump-bytes 16M")
+	e.Beta.Damage(e.Beta, 200)
+	p := e.Alpha.Wireproof("locate", e.Beta.IP, "--capture -t 1m", modestRate).Exits(1)
+	found := First[*event.Locate](p)
+	p.Want(len(found.SuspectHops) == 0, strings.Contains(found.Conclusion, "in the receiving host"))
+}
+
+func TestLocateOneMemberOfABundle(t *testing.T) {
+	e := unprivilegedECMP(New(t), 4)
+	e.Branch(2).Damage(e.Beta, 100, "meta l4proto tcp jhash tcp sport mod 2 seed 7 == 0")
+	p, found := locateDamage(e, e.Beta.Target6(), "-t 2m", modestRate)
+	p.Want(namesRouters(found, e.Branch(2)))
+}
+
+// The receiver damages only flows that come fast, and those all take the same healthy branch.
+func TestLocateDoesNotBlameTheFasterRoute(t *testing.T) {
+	e := unprivilegedECMP(New(t), 2)
+	e.Branch(1).Ports[1].Limit("4mbit", "50ms")
+	e.Beta.Damage(e.Beta, 10, "limit rate over 1 mbytes/second burst 64 kbytes")
+	p, found := locateDamage(e, e.Beta.Target6(), "-t 10", modestRate)
+	Equal(p, found.SuspectHops, nil)
+}
+
+func TestLocateASwitchWithAnAddressForEachSpine(t *testing.T) {
+	e := unprivilegedECMP(New(t), 4)
+	e.Right.Damage(e.Beta, 100)
+	for _, target := range []string{e.Beta.IP, e.Beta.Target6()} {
+		p, found := locateDamage(e, target, "-t 10", modestRate)
+		p.Want(len(found.SuspectHops) == 0, len(found.Places) <= 1)
+	}
 }
