@@ -27,7 +27,9 @@ func (q *quoting) boundary(limit float64) boundary {
 			contradicted = contradicted ||
 				later.damaged == 0 && allFrom(hop.quotes(), later.intact, hop.damaged) <= quoteChance
 		}
-		if contradicted || damaged == hop.damaged && !hop.bothWays() {
+		// Only a fault that damages every packet leaves no quote intact, and then none after it either.
+		total := damaged == quotes && damaged > hop.damaged
+		if contradicted || !total && !hop.bothWays() {
 			continue
 		} else if damaged < leastDamaged {
 			break

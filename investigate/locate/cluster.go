@@ -76,7 +76,7 @@ func (c Cluster) Run(ctx context.Context, end run.End) (*event.Summary, error) {
 			l.series.AddReason(p.failure.Error())
 		}
 	}
-	summary, err := l.finish(err)
+	summary, err := l.finish(err, members...)
 	if err != nil {
 		return nil, err
 	}

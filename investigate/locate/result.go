@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -78,6 +79,8 @@ func (s *search) describeCluster(summary *event.Summary) {
 			})
 		}
 	}
+	// The notes say which pairs were left out.
+	summary.Untested = slices.DeleteFunc(summary.Untested, func(u event.Untested) bool { return u.Kind.IsDirection() })
 	tested := map[event.Ends]flows{}
 	for _, p := range s.pairs {
 		tested[p.ends] = p.flows
@@ -102,9 +105,10 @@ func (s *search) accounts() (accounts []event.Suspect) {
 	for _, a := range s.result.Accounts {
 		// A place that is certain has been named, or lies in one that has.
 		open := a.Probability < blame.Certainty || a.Kind == event.SuspectUnplaced
-		if len(accounts) < leading && open && a.Probability >= unlikely {
+		if open && a.Probability >= unlikely {
 			accounts = append(accounts, a.Suspect)
 		}
 	}
-	return accounts
+	slices.SortStableFunc(accounts, func(a, b event.Suspect) int { return cmp.Compare(b.Probability, a.Probability) })
+	return accounts[:min(leading, len(accounts))]
 }

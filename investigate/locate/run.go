@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/internal/printable"
@@ -91,14 +92,18 @@ func (l *locator) Labels() map[event.Node]map[string]string {
 	return maps.Clone(l.labels)
 }
 
-// finish closes the tracers, and sums up. A failure is an error only if nothing could be tested.
-func (l *locator) finish(failure error) (*event.Summary, error) {
+// finish closes the tracers and the links to any nodes, and sums up. A failure is an error only if nothing could be tested.
+func (l *locator) finish(failure error, nodes ...fleet.Member) (*event.Summary, error) {
 	var damaged atomic.Int64
 	var closing sync.WaitGroup
 	for _, link := range l.links {
 		if link.tracer != nil {
 			closing.Go(func() { damaged.Add(link.tracer.Close()) })
 		}
+	}
+	closing.Wait()
+	for _, node := range nodes {
+		closing.Go(func() { damaged.Add(node.Remote.Close()) })
 	}
 	closing.Wait()
 	sofar := l.series.Summary()

@@ -132,7 +132,7 @@ func (s *search) settled() bool {
 		return true
 	}
 	switch enough := len(s.flows.bad()) >= enoughDamaged; {
-	case !s.result.Sure:
+	case !s.result.Sure || slices.ContainsFunc(s.result.Suspects, confusesNodes):
 		return false
 	case s.placed():
 		return true
@@ -142,6 +142,12 @@ func (s *search) settled() bool {
 		// With no place to name, the answer is which flows are bad.
 		return s.spread.of(s.flows) != event.SpreadUnknown && len(s.flows.bad()) >= leastTraced || enough && !s.frequent
 	}
+}
+
+// confusesNodes says that a suspect could as well be one node or pair as another, which more pairs would settle.
+func confusesNodes(s event.Suspect) bool {
+	isNode := func(s event.Suspect) bool { return s.Shared == nil }
+	return isNode(s) && slices.ContainsFunc(s.Alternatives, isNode)
 }
 
 // needsTraces says that too few routes are known for the answer to stand. It takes more to show that no hop fits.
@@ -170,11 +176,11 @@ func (s *search) strays(f *flow) bool {
 }
 
 // infer weighs the flows. Only whole routes count, as a hop that is quick to answer would otherwise seem to fit
-// better than the one before it. Between two hosts, a flow without a route adds nothing to those that have one.
+// better than the one before it. While tracing lags behind the damage of two hosts, only the traced flows count.
 func (s *search) infer() {
 	evidence := blame.Evidence{Labels: s.network.Labels()}
 	weighed := s.flows
-	if !s.isCluster() && len(weighed.bad().traced()) > 0 {
+	if traced := len(s.flows.bad().traced()); !s.isCluster() && traced > 0 && traced < len(s.flows.bad()) {
 		weighed = weighed.traced()
 	}
 	for _, f := range weighed {
