@@ -30,14 +30,14 @@ func (v result) accountsView() []doc.Block {
 	if len(v.Accounts) == 0 {
 		return nil
 	} else if only := v.Accounts[0]; len(v.Accounts) == 1 && only.Kind == event.SuspectUnplaced {
-		return []doc.Block{doc.Paragraph{Text: "The damage of those pairs keeps to no node, hop or rack that this test " +
-			"can tell apart. The cause may be something that they all share."}}
+		return []doc.Block{doc.Paragraph{Text: "The damage of those pairs keeps to no node, hop or rack that " +
+			"this test can tell apart. The cause may be something that they all share."}}
 	}
 	var items []string
 	for _, account := range v.Accounts[:min(most, len(v.Accounts))] {
 		items = append(items, percent(account.Probability)+": "+v.suspectName(account)+v.alternatives(account))
 	}
-	return []doc.Block{doc.Paragraph{Text: "The evidence does not settle the cause. The leading accounts are"}, doc.List{Items: items}}
+	return titledList("The evidence does not settle the cause. The leading accounts are", items)
 }
 
 // percent rounds down, so that it never claims too much.

@@ -196,7 +196,8 @@ func (c *catalogue) bothWays(hops []place) (places []place) {
 		if p.router || r.from == r.to || r.from == severalSites || r.to == severalSites {
 			continue
 		}
-		way := c.traced[slices.IndexFunc(c.traced, func(f *flow) bool { return slices.Contains(f.route.hops, p.hop) })].route.hops
+		first := slices.IndexFunc(c.traced, func(f *flow) bool { return slices.Contains(f.route.hops, p.hop) })
+		way := c.traced[first].route.hops
 		at := slices.Index(way, p.hop)
 		for _, back := range earlier[position{reach{r.to, r.from}, len(way) - 1 - at}] {
 			places = append(places, place{kind: event.SuspectHop, hop: back, next: p.hop})

@@ -10,37 +10,16 @@ import (
 // describe words places that cannot be told apart as one suspect: the first, and the others as its alternatives.
 // Hops and links join into one stretch.
 func (m *model) describe(c *cause, places []place) event.Suspect {
+	stretch := slices.DeleteFunc(slices.Clone(places), func(p place) bool {
+		return p.kind != event.SuspectHop && p.kind != event.SuspectLink
+	})
 	var all []event.Suspect
-	var stretch []place
 	for _, p := range places {
-		if p.kind == event.SuspectHop || p.kind == event.SuspectLink {
-			stretch = append(stretch, p)
+		if at := slices.Index(stretch, p); at < 0 {
+			all = append(all, m.suspectOf(p))
+		} else if at == 0 {
+			all = append(all, event.Suspect{Kind: p.kind, Shared: m.stretchOf(stretch)})
 		}
-	}
-	for _, p := range places {
-		s := event.Suspect{Kind: p.kind}
-		switch {
-		case slices.Contains(stretch, p):
-			if p != stretch[0] {
-				continue
-			}
-			s.Shared = m.stretchOf(stretch)
-		case p.kind == event.SuspectRack:
-			s.Shared = &event.Shared{Rack: &event.Rack{Scope: p.scope.Scope, Nodes: m.nodesWith(p.scope)}}
-			if p.scope.Key == byFirstHop {
-				s.Rack.FirstHop = p.scope.Value
-			}
-		case p.kind == event.SuspectLabel:
-			s.Shared = &event.Shared{Label: &p.scope}
-		case p.kind != event.SuspectUnplaced:
-			s.Sender, s.Receiver = new(m.nodes[p.sender]), new(m.nodes[p.receiver])
-			if p.kind == event.SuspectSender {
-				s.Receiver = nil
-			} else if p.kind == event.SuspectReceiver {
-				s.Sender = nil
-			}
-		}
-		all = append(all, s)
 	}
 	s, counts := all[0], sync.OnceValue(func() event.Shared { return m.count(c) })
 	for _, other := range all[1:] {
@@ -59,6 +38,27 @@ func (m *model) describe(c *cause, places []place) event.Suspect {
 			each.Corrupt, each.Intact, each.Traced = counts().Corrupt, counts().Intact, counts().Traced
 			each.DamagedFlows, each.CleanFlows = counts().DamagedFlows, counts().CleanFlows
 		}
+	}
+	return s
+}
+
+// suspectOf words any place but a hop or a link.
+func (m *model) suspectOf(p place) event.Suspect {
+	s := event.Suspect{Kind: p.kind}
+	switch p.kind {
+	case event.SuspectSender:
+		s.Sender = new(m.nodes[p.sender])
+	case event.SuspectReceiver:
+		s.Receiver = new(m.nodes[p.receiver])
+	case event.SuspectPair, event.SuspectNode:
+		s.Sender, s.Receiver = new(m.nodes[p.sender]), new(m.nodes[p.receiver])
+	case event.SuspectRack:
+		s.Shared = &event.Shared{Rack: &event.Rack{Scope: p.scope.Scope, Nodes: m.nodesWith(p.scope)}}
+		if p.scope.Key == byFirstHop {
+			s.Rack.FirstHop = p.scope.Value
+		}
+	case event.SuspectLabel:
+		s.Shared = &event.Shared{Label: &p.scope}
 	}
 	return s
 }

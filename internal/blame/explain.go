@@ -94,7 +94,8 @@ func (s *search) try(chosen []int) {
 	}
 	s.tried[string(key)] = true
 	unplaced := s.causes[0]
-	e, left, rest := &explanation{chosen: chosen}, slices.Clone(unplaced.damaged), s.fit(unplaced, unplaced.damaged).damage
+	e, left := &explanation{chosen: chosen}, slices.Clone(unplaced.damaged)
+	rest := s.fit(unplaced, unplaced.damaged).damage
 	for _, i := range chosen {
 		taken := left.take(s.causes[i].damaged)
 		if taken == nil {
@@ -105,7 +106,8 @@ func (s *search) try(chosen []int) {
 		e.parts, e.weight = append(e.parts, part{s.causes[i], f.seen}), e.weight+f.weight
 	}
 	if rest.flows > 0 {
-		e.parts, e.weight = append(e.parts, part{unplaced, 1}), e.weight+unplaced.prior+unplaced.spared.likelihood(&rest)
+		e.parts = append(e.parts, part{unplaced, 1})
+		e.weight += unplaced.prior + unplaced.spared.likelihood(&rest)
 	}
 	e.weight += float64(len(e.parts)) * math.Log(anotherFault)
 	if s.best == nil || e.weight > s.best.weight {

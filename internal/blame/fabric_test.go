@@ -16,7 +16,8 @@ type fabric struct {
 	*rand.Rand
 	rackOf []int
 	spines int
-	// bridged racks switch their own traffic without a hop. With byInterface, a router has an address for each neighbour.
+	// bridged racks switch their own traffic without a hop.
+	// With byInterface, a router has an address for each neighbour.
 	bridged, byInterface, labelled bool
 	// Routers whose names begin with hidden count no hop, and those that begin with silent give no answer.
 	hidden, silent string
@@ -47,7 +48,8 @@ func newFabric(random *rand.Rand, nodes int) *fabric {
 	}
 	var speeds []float64
 	for node := range nodes {
-		f.rackOf, speeds = append(f.rackOf, pick(random, node%racks, random.IntN(racks))), append(speeds, 1+spread*random.Float64())
+		f.rackOf = append(f.rackOf, pick(random, node%racks, random.IntN(racks)))
+		speeds = append(speeds, 1+spread*random.Float64())
 	}
 	f.rackOf[0], f.rackOf[1] = 0, 1
 	slow, oneAtATime := pick(random, 1, 1, 0.3), nodes < 10 && random.IntN(4) == 0
@@ -78,7 +80,8 @@ func newFabric(random *rand.Rand, nodes int) *fabric {
 
 // obscure hides some of what traces could show.
 func (f *fabric) obscure() {
-	f.hidden, f.silent = pick(f.Rand, "-", "-", "-", "spine", "leaf", ""), pick(f.Rand, "-", "-", "-", "spine", "spine1", "leaf")
+	f.hidden = pick(f.Rand, "-", "-", "-", "spine", "leaf", "")
+	f.silent = pick(f.Rand, "-", "-", "-", "spine", "spine1", "leaf")
 	f.unasked = pick(f.Rand, 0, 0, 0.2)
 }
 
@@ -131,7 +134,8 @@ func (f *fabric) evidence() *Evidence {
 		flows := f.flows[at*perPair:][:perPair]
 		began := time.Unix(int64(1+flows[0].second), int64(f.IntN(1e7)))
 		bulk := Sample{
-			Sender: nodeNumbered(flows[0].sender), Receiver: nodeNumbered(flows[0].receiver), From: began, To: began.Add(time.Second),
+			Sender: nodeNumbered(flows[0].sender), Receiver: nodeNumbered(flows[0].receiver),
+			From: began, To: began.Add(time.Second),
 		}
 		traced, most, clean := cleanPairs, 2, min(max(8, perPair/4), max(1, 512/len(f.rackOf)))
 		if slices.ContainsFunc(flows, func(flow simulatedFlow) bool { return flow.mismatches > 0 }) {
@@ -178,11 +182,13 @@ func (f *fabric) newFault(kind string) fault {
 	way := f.routers(&on)
 	leaves := func(x *simulatedFlow) bool { return x.spine >= 0 && f.rackOf[x.sender] == f.rackOf[on.sender] }
 	enters := func(x *simulatedFlow) bool { return x.spine >= 0 && f.rackOf[x.receiver] == f.rackOf[on.receiver] }
+	sends := func(x *simulatedFlow) bool { return x.sender == on.sender }
+	receives := func(x *simulatedFlow) bool { return x.receiver == on.receiver }
 	return map[string]fault{
-		"sender":     {kind, on.sender, nil, func(x *simulatedFlow) bool { return x.sender == on.sender }},
-		"receiver":   {kind, on.receiver, nil, func(x *simulatedFlow) bool { return x.receiver == on.receiver }},
-		"node":       {kind, on.sender, nil, func(x *simulatedFlow) bool { return x.sender == on.sender || x.receiver == on.sender }},
-		"pair":       {kind, -1, nil, func(x *simulatedFlow) bool { return x.sender == on.sender && x.receiver == on.receiver }},
+		"sender":     {kind, on.sender, nil, sends},
+		"receiver":   {kind, on.receiver, nil, receives},
+		"node":       {kind, on.sender, nil, func(x *simulatedFlow) bool { return sends(x) || x.receiver == on.sender }},
+		"pair":       {kind, -1, nil, func(x *simulatedFlow) bool { return sends(x) && receives(x) }},
 		"everywhere": {kind, -1, nil, func(*simulatedFlow) bool { return true }},
 		"spine":      {kind, -1, way[1:2], func(x *simulatedFlow) bool { return x.spine == on.spine }},
 		"uplink":     {kind, -1, way[:2], func(x *simulatedFlow) bool { return leaves(x) && x.spine == on.spine }},

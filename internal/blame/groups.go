@@ -23,7 +23,8 @@ func (m *model) groups() (places []place) {
 		return nil
 	}
 	corrupt := map[ends]bool{}
-	sent, received, either := make([]float64, len(m.nodes)), make([]float64, len(m.nodes)), make([]float64, len(m.nodes))
+	sent := make([]float64, len(m.nodes))
+	received, either := slices.Clone(sent), slices.Clone(sent)
 	for _, f := range m.damaged {
 		corrupt[f.ends], corrupt[ends{f.receiver, f.sender}] = true, true
 		sent[f.sender] += f.count

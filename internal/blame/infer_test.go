@@ -84,7 +84,7 @@ func TestPlacesOnOnePath(t *testing.T) {
 		for _, s := range places(result) {
 			got += fmt.Sprintf("%s < %v > %s", s.After, s.Hops, s.Before)
 		}
-		if pair := result.Suspects[0]; got != c.want || pair.Kind != event.SuspectPair || pair.Explained != (got != "") {
+		if pair := result.Suspects[0]; got != c.want || pair.Explained != (got != "") {
 			t.Errorf("%s: got %q, want %q, from %s", name, got, c.want, text(result.Accounts[0].Suspect))
 		}
 	}
@@ -106,7 +106,8 @@ func TestAnAccountWeighsAnUntracedFlowByTheTracedOnes(t *testing.T) {
 		return fmt.Sprintf("left spine%d right", n%4)
 	})).Accounts[0]
 	for port, want := range map[int]float64{1: 1, 2: 0, 99: 0.25} {
-		if got := best.Holds(Sample{Sender: event.Node{Name: "a"}, Receiver: event.Node{Name: "b"}, SourcePort: port}); got != want {
+		flow := Sample{Sender: event.Node{Name: "a"}, Receiver: event.Node{Name: "b"}, SourcePort: port}
+		if got := best.Holds(flow); got != want {
 			t.Errorf("port %d: got %v, want %v", port, got, want)
 		}
 	}

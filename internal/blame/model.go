@@ -160,7 +160,8 @@ func (m *model) measure(c *cause, p place) risk {
 	for i, f := range m.damaged {
 		if in := c.holds(f); in > 0 {
 			c.damaged.set(i)
-			c.flows, c.bytes, c.mismatches = c.flows+in*f.count, c.bytes+in*f.bytes, c.mismatches+in*float64(f.mismatches)
+			c.flows, c.bytes = c.flows+in*f.count, c.bytes+in*f.bytes
+			c.mismatches += in * float64(f.mismatches)
 		}
 	}
 	var clean exposure

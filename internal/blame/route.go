@@ -79,7 +79,10 @@ type topology struct {
 }
 
 func topologyOf(e *Evidence) *topology {
-	t := &topology{behind: map[hop]nodeID{}, siteSizes: map[nodeID]int{}, firstHop: map[nodeID]hop{}, routers: partition[hop]{}}
+	t := &topology{
+		behind: map[hop]nodeID{}, siteSizes: map[nodeID]int{}, firstHop: map[nodeID]hop{},
+		routers: partition[hop]{},
+	}
 	sites, before, lastHop := partition[nodeID]{}, map[hop]hop{}, map[nodeID]hop{}
 	for i := range e.flows {
 		f := &e.flows[i]

@@ -66,7 +66,7 @@ func (f *fabric) isIn(planted fault, s event.Suspect) bool {
 			within(func(x *simulatedFlow) bool { return s.Label.Holds(f.leaf(x.sender), f.leaf(x.receiver)) }))
 	}
 	return slices.ContainsFunc(planted.routers, func(router string) bool {
-		named := slices.ContainsFunc(s.Hops, func(address string) bool { return strings.HasPrefix(address, router+"/") })
+		named := slices.ContainsFunc(s.Hops, func(hop string) bool { return strings.HasPrefix(hop, router+"/") })
 		// A router that traces do not show lies on a link of the stretch, if all its damage went that way.
 		unseen := strings.HasPrefix(router, f.hidden) || s.Gaps && strings.HasPrefix(router, f.silent)
 		return named || unseen && (len(s.Hops) == 0 || slices.ContainsFunc(f.flows, func(x simulatedFlow) bool {
@@ -78,7 +78,8 @@ func (f *fabric) isIn(planted fault, s event.Suspect) bool {
 
 // places returns the suspects that claim more than that a pair is corrupt.
 func places(r Result) []event.Suspect {
-	return slices.DeleteFunc(slices.Clone(r.Suspects), func(s event.Suspect) bool { return s.Kind == event.SuspectPair })
+	isPair := func(s event.Suspect) bool { return s.Kind == event.SuspectPair }
+	return slices.DeleteFunc(slices.Clone(r.Suspects), isPair)
 }
 
 func text(v any) string {
@@ -87,7 +88,7 @@ func text(v any) string {
 }
 
 func (f *fabric) String() string {
-	return text([]any{len(f.rackOf), f.spines, f.bridged, f.byInterface, f.hidden, f.silent, f.unasked, f.rackOf[:min(12, len(f.rackOf))]})
+	return text([]any{len(f.rackOf), f.spines, f.bridged, f.byInterface, f.hidden, f.silent, f.unasked})
 }
 
 func TestSimulatedMeshesSeldomNameAWrongPlace(t *testing.T) {
@@ -100,7 +101,8 @@ func TestSimulatedMeshesSeldomNameAWrongPlace(t *testing.T) {
 			planted, mismatches := f.newFault(pick(f.Rand, allFaults...)), int(2*math.Pow(200, f.Float64()))
 			share := pick(f.Rand, 1, 1, 0.5, 0.2)
 			flows := f.strike(planted, mismatches, share, f.newTiming())
-			faults, story = append(faults, planted), append(story, planted.kind, planted.node, planted.routers, mismatches, share, flows)
+			faults = append(faults, planted)
+			story = append(story, planted.kind, planted.node, planted.routers, mismatches, share, flows)
 		}
 		found := places(Infer(f.evidence()))
 		named += min(1, len(found))
@@ -130,11 +132,12 @@ func TestSimulatedFaultsAreNamedFromTwelveMismatches(t *testing.T) {
 		}
 		visible++
 		r := Infer(f.evidence())
-		if slices.ContainsFunc(r.Suspects, func(s event.Suspect) bool { return s.Probability > 0 && f.isIn(planted, s) }) {
+		isRight := func(s event.Suspect) bool { return s.Probability > 0 && f.isIn(planted, s) }
+		if slices.ContainsFunc(r.Suspects, isRight) {
 			named++
 		} else {
-			t.Logf("seed %d, %v with %s %v on %d of %d flows: %s", seed, f, planted.kind, planted.routers, flows, len(f.flows),
-				text(r.Accounts[0].Suspect))
+			t.Logf("seed %d, %v with %s %v on %d of %d flows: %s", seed, f, planted.kind, planted.routers,
+				flows, len(f.flows), text(r.Accounts[0].Suspect))
 		}
 	})
 	t.Logf("%d of %d were named", named, visible)

@@ -92,7 +92,8 @@ func (v *verdicts) roles(node *event.Node) (roles []*role) {
 		roles = append(roles, &role{event.Suspect{Kind: event.SuspectSender, Sender: node}, sent, 1 + v.intact[0]})
 	}
 	if mostReceived && len(received) >= 2 {
-		roles = append(roles, &role{event.Suspect{Kind: event.SuspectReceiver, Receiver: node}, received, 1 + v.intact[1]})
+		receiver := event.Suspect{Kind: event.SuspectReceiver, Receiver: node}
+		roles = append(roles, &role{receiver, received, 1 + v.intact[1]})
 	}
 	// Damage both ways with a single peer is no more this node's than the peer's.
 	if mostSent && mostReceived && (roles != nil || sent[0].Receiver != received[0].Sender) {
@@ -175,7 +176,9 @@ func (r *role) holds(pair event.Ends) bool {
 // pairSuspect has as alternatives the ends that no intact pair clears, where there were other nodes to clear them.
 func pairSuspect(pair event.Ends, nodes map[event.Node]*verdicts) event.Suspect {
 	s := event.Suspect{Kind: event.SuspectPair, Sender: &pair.Sender, Receiver: &pair.Receiver}
-	roles := []event.Suspect{{Kind: event.SuspectSender, Sender: s.Sender}, {Kind: event.SuspectReceiver, Receiver: s.Receiver}}
+	roles := []event.Suspect{
+		{Kind: event.SuspectSender, Sender: s.Sender}, {Kind: event.SuspectReceiver, Receiver: s.Receiver},
+	}
 	for end, node := range [2]event.Node{pair.Sender, pair.Receiver} {
 		if len(nodes) > 2 && node != (event.Node{}) && nodes[node].intact[end] == 0 {
 			s.Alternatives = append(s.Alternatives, roles[end])
