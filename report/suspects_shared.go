@@ -37,7 +37,7 @@ func (v result) sharedName(s event.Suspect) string {
 // stretchName words the hops that hold a fault, with their links.
 func stretchName(s event.Suspect) string {
 	hops := listed(s.Hops, textDetail.items)
-	name := "the hops " + hops + ", or their links"
+	name := "one of the hops " + hops + ", or their links"
 	switch {
 	case len(s.Hops) == 0:
 		name = "a hop that gave no answer"

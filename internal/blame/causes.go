@@ -199,6 +199,9 @@ func (c *catalogue) bothWays(hops []place) (places []place) {
 		first := slices.IndexFunc(c.traced, func(f *flow) bool { return slices.Contains(f.route.hops, p.hop) })
 		way := c.traced[first].route.hops
 		at := slices.Index(way, p.hop)
+		if at == 0 || at == len(way)-1 {
+			continue // that is a rack's switch
+		}
 		for _, back := range earlier[position{reach{r.to, r.from}, len(way) - 1 - at}] {
 			places = append(places, place{kind: event.SuspectHop, hop: back, next: p.hop})
 		}

@@ -54,7 +54,7 @@ func (m *model) suspectOf(p place) event.Suspect {
 		s.Sender, s.Receiver = new(m.nodes[p.sender]), new(m.nodes[p.receiver])
 	case event.SuspectRack:
 		s.Shared = &event.Shared{Rack: &event.Rack{Scope: p.scope.Scope, Nodes: m.nodesWith(p.scope)}}
-		if p.scope.Key == byFirstHop {
+		if p.scope.Key == byFirstHop && !m.forked[m.site[m.numbers[s.Rack.Nodes[0]]]] {
 			s.Rack.FirstHop = p.scope.Value
 		}
 	case event.SuspectLabel:

@@ -100,7 +100,8 @@ func (m *model) members(c *cause) (nodes []nodeID) {
 }
 
 // hangsOnAGroup says that a cause is in doubt whatever its probability, since groups are only guessed at.
-// A group may be made of parts of other faults, and a node may belong to a group that left it out.
+// A group may be made of parts of other faults, a node may belong to a group that left it out,
+// and other damage may keep a node's group from being found.
 func (m *model) hangsOnAGroup(c *cause, best *explanation) bool {
 	if group := m.members(c); group != nil {
 		return len(group) < 3 || len(best.parts) > 1 || slices.ContainsFunc(group, func(node nodeID) bool {
@@ -108,12 +109,29 @@ func (m *model) hangsOnAGroup(c *cause, best *explanation) bool {
 				!slices.ContainsFunc(group, func(other nodeID) bool { return other != node && m.tested(node, other) })
 		})
 	}
-	return isNode(c.kind()) && slices.ContainsFunc(best.parts, func(p part) bool {
-		group, scope := m.members(p.cause), p.places[0].scope.Scope
-		otherWay := c.kind() == event.SuspectSender && scope == event.ScopeEntering ||
-			c.kind() == event.SuspectReceiver && scope == event.ScopeLeaving
-		return group != nil && !otherWay && !m.inOtherRacks(c.places[0].sender, group[0])
+	if !isNode(c.kind()) {
+		return false
+	} else if len(best.parts) > 1 && !m.isRacked(c.places[0].sender) && !m.isPlain(c) {
+		return true
+	}
+	return slices.ContainsFunc(best.parts, func(p part) bool {
+		group := m.members(p.cause)
+		return group != nil && !m.inOtherRacks(c.places[0].sender, group[0])
 	})
+}
+
+// isPlain says that three quarters of a node's pairs are corrupt.
+func (m *model) isPlain(c *cause) bool {
+	corrupt, all := map[ends]bool{}, map[ends]bool{}
+	for i := range c.damaged.all {
+		corrupt[m.damaged[i].ends], all[m.damaged[i].ends] = true, true
+	}
+	for _, f := range m.cleanAt[c.places[0].sender] {
+		if c.holds(f) > 0 {
+			all[f.ends] = true
+		}
+	}
+	return 4*len(corrupt) >= 3*len(all)
 }
 
 // damagedAt counts the damaged flows of a cause that begin or end at a node.

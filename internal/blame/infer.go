@@ -212,7 +212,7 @@ func (m *model) includes(outer, inner place) bool {
 	case event.SuspectRack:
 		isSwitch := func(h hop) bool {
 			node, known := m.behind[h]
-			return known && m.labels[outer.scope.Key][node] == outer.scope.Value
+			return known && !m.forked[m.site[node]] && m.labels[outer.scope.Key][node] == outer.scope.Value
 		}
 		return inner.scope.Key == outer.scope.Key && inner.scope.Value == outer.scope.Value ||
 			outer.scope.Key == byFirstHop && (isSwitch(inner.hop) || isSwitch(inner.next))

@@ -71,6 +71,8 @@ type topology struct {
 	site      []nodeID
 	siteSizes map[nodeID]int
 	firstHop  map[nodeID]hop
+	// forked has the sites with several first hops, which lie beyond a switch that is not seen.
+	forked map[nodeID]bool
 	// behind has a node for each address that is a first or a last hop.
 	behind map[hop]nodeID
 	// routers joins the addresses that lead to the same next hop or node. A router that answers from the
@@ -80,6 +82,7 @@ type topology struct {
 
 func topologyOf(e *Evidence) *topology {
 	t := &topology{
+		forked: map[nodeID]bool{},
 		behind: map[hop]nodeID{}, siteSizes: map[nodeID]int{}, firstHop: map[nodeID]hop{},
 		routers: partition[hop]{},
 	}
@@ -112,14 +115,21 @@ func topologyOf(e *Evidence) *topology {
 			remember(t.firstHop, t.site[node], h)
 		}
 	}
+	for _, f := range t.traced {
+		hops, site := f.route.hops, t.site[f.sender]
+		if len(hops) > 0 && hops[0].answered() && hops[0] != t.firstHop[site] {
+			t.forked[site] = true
+		}
+	}
 	return t
 }
 
-// isRacked says whether traces show a node's rack. A first hop of its own may be only its host, and one that
-// all nodes share is more likely a router above their hidden switches.
+// isRacked says whether traces show a node's rack. A first hop of its own may be only its host, and several
+// that most nodes share are routers above their hidden switches.
 func (t *topology) isRacked(node nodeID) bool {
-	size := t.siteSizes[t.site[node]]
-	return t.firstHop[t.site[node]].answered() && size > 1 && size < len(t.site)
+	site := t.site[node]
+	size := t.siteSizes[site]
+	return t.firstHop[site].answered() && size > 1 && size < len(t.site) && (!t.forked[site] || 2*size <= len(t.site))
 }
 
 // remember returns the first value that a key was given.

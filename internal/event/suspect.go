@@ -55,7 +55,7 @@ type Shared struct {
 
 // Rack picks pairs by a group of nodes that share their way into the network.
 type Rack struct {
-	// FirstHop is empty for a group that only the damage shows: its nodes are clean among themselves.
+	// FirstHop is empty where traces do not show their switch.
 	FirstHop string `json:"first_hop,omitempty"`
 	Scope    Scope  `json:"scope"`
 	Nodes    []Node `json:"nodes"`

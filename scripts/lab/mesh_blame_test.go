@@ -3,7 +3,6 @@
 package lab
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -17,26 +16,9 @@ type rackedMesh struct {
 }
 
 func newRackedMesh(l *Lab, racks int) *rackedMesh {
-	const size = 3
-	m := &rackedMesh{switchedMesh: switchedMesh{coordinator: l.Host("coordinator"), nodes: l.Hosts("n", racks*size)}}
-	for i := range 4 {
-		m.spines = append(m.spines, l.Router(fmt.Sprint("spine", i+1)))
-	}
-	for i := range racks {
-		top := l.Router(fmt.Sprint("rack", i+1))
-		members := append([]*Host{top}, m.nodes[i*size:][:size]...)
-		if i == 0 {
-			members = append(members, m.coordinator)
-		}
-		l.Switch(members...)
-		for _, spine := range m.spines {
-			l.Link(top, spine)
-		}
-		m.switches = append(m.switches, top)
-	}
-	l.Route()
+	c := newClos(l, racks, 3, 4)
+	m := &rackedMesh{switchedMesh{coordinator: c.laptop, nodes: c.hosts}, c.switches, c.spines}
 	for _, node := range m.nodes {
-		node.DisableGSO()
 		node.Receive("--max-dump-bytes 1M")
 	}
 	return m
@@ -90,7 +72,7 @@ func TestMeshNamesOneBadSenderInARack(t *testing.T) {
 	m := newRackedMesh(New(t), 3)
 	m.damage(m.node(5), 300)
 	p, _ := m.wantOnePlace()
-	Equal(p, Suspects(p.Summary()), []string{"sender n5>"})
+	Equal(p, Suspects(p.Summary()), []string{"sender db5>"})
 }
 
 // Each pair's first mismatch is on one flow of 16, which alone would not set the sender apart.
