@@ -221,9 +221,8 @@ func TestLocateABadRouterBetweenTwoRacksOfAMesh(t *testing.T) {
 		e.Left.Damage(rack, 20)
 	}
 	p := e.Alpha.Wireproof("mesh", line(nodes), "-n 4M -P 4 --max-dumps 1").Exits(1)
-	suspects := Filter(p.Summary().Suspects, func(s event.Suspect) bool { return !s.Explained })
-	p.Want(len(suspects) == 1 && suspects[0].Kind == event.SuspectHop)
-	s := suspects[0]
+	s := onlySuspect(p)
+	p.Want(s.Kind == event.SuspectHop)
 	p.Want(s.Label != nil && s.Label.Scope == event.ScopeBetween, s.Corrupt == 18, shareAny(s.Hops, e.Left.Addresses()))
 }
 
