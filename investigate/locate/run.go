@@ -92,7 +92,8 @@ func (l *locator) Labels() map[event.Node]map[string]string {
 	return maps.Clone(l.labels)
 }
 
-// finish closes the tracers and the links to any nodes, and sums up. A failure is an error only if nothing could be tested.
+// finish closes the tracers and the links to any nodes, and sums up.
+// A failure is an error only if nothing could be tested.
 func (l *locator) finish(failure error, nodes ...fleet.Member) (*event.Summary, error) {
 	var damaged atomic.Int64
 	var closing sync.WaitGroup
