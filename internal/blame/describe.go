@@ -10,9 +10,7 @@ import (
 // describe words places that cannot be told apart as one suspect: the first, and the others as its alternatives.
 // Hops and links join into one stretch.
 func (m *model) describe(c *cause, places []place) event.Suspect {
-	stretch := slices.DeleteFunc(slices.Clone(places), func(p place) bool {
-		return p.kind != event.SuspectHop && p.kind != event.SuspectLink
-	})
+	stretch := slices.DeleteFunc(slices.Clone(places), func(p place) bool { return !isRoute(p.kind) })
 	var all []event.Suspect
 	for _, p := range places {
 		if at := slices.Index(stretch, p); at < 0 {

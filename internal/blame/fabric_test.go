@@ -184,10 +184,11 @@ func (f *fabric) newFault(kind string) fault {
 	enters := func(x *simulatedFlow) bool { return x.spine >= 0 && f.rackOf[x.receiver] == f.rackOf[on.receiver] }
 	sends := func(x *simulatedFlow) bool { return x.sender == on.sender }
 	receives := func(x *simulatedFlow) bool { return x.receiver == on.receiver }
+	touches := func(x *simulatedFlow) bool { return sends(x) || x.receiver == on.sender }
 	return map[string]fault{
 		"sender":     {kind, on.sender, nil, sends},
 		"receiver":   {kind, on.receiver, nil, receives},
-		"node":       {kind, on.sender, nil, func(x *simulatedFlow) bool { return sends(x) || x.receiver == on.sender }},
+		"node":       {kind, on.sender, nil, touches},
 		"pair":       {kind, -1, nil, func(x *simulatedFlow) bool { return sends(x) && receives(x) }},
 		"everywhere": {kind, -1, nil, func(*simulatedFlow) bool { return true }},
 		"spine":      {kind, -1, way[1:2], func(x *simulatedFlow) bool { return x.spine == on.spine }},

@@ -15,6 +15,7 @@ const (
 	groupSeeds = 3
 	// smallGroup is the size up to which a group is tried at each step of its growth.
 	smallGroup = 8
+	smallMesh  = 16
 )
 
 // groups returns the places of such racks.
@@ -44,10 +45,10 @@ func (m *model) groups() (places []place) {
 			// With both roles counted, the peers of a bad node rank high too.
 			group := m.grow(ranked[seed:], func(a, b nodeID) bool { return i == 2 && corrupt[ends{a, b}] })
 			for size := 2; size <= len(group); size++ {
-				// Two nodes that were never tested against each other are no sign of a rack.
 				step := size <= smallGroup || size == len(group) || damage[group[size]] < damage[group[size-1]]/2
 				isNews := slices.ContainsFunc(group[:size], func(node nodeID) bool { return !m.isRacked(node) })
-				if step && isNews && (size > 2 || m.tested(group[0], group[1])) {
+				// In a small mesh, two nodes that were never tested against each other are no sign of a rack.
+				if step && isNews && (size > 2 || len(m.nodes) > smallMesh || m.tested(group[0], group[1])) {
 					scope := []event.Scope{event.ScopeLeaving, event.ScopeEntering, event.ScopeCrossing}[i]
 					places = append(places, m.groupOf(group[:size], scope))
 				}

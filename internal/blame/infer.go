@@ -57,13 +57,10 @@ func Infer(e *Evidence) Result {
 	}
 	for _, best := range explanations[0].parts {
 		list(best.cause)
-		result.Sure = result.Sure && p.isShown(best.cause)
-		// Where the best cause is in doubt, a wider one that holds it may not be.
-		for _, c := range slices.Concat([]*cause{best.cause}, p.likely) {
-			if m.covers(c, best.cause) && p.isShown(c) {
-				shown = append(shown, c)
-				break
-			}
+		if p.isShown(best.cause) {
+			shown = append(shown, best.cause)
+		} else {
+			result.Sure = false
 		}
 	}
 	for _, c := range p.likely {
@@ -189,11 +186,18 @@ func (m *model) covers(named, fault *cause) bool {
 	} else if named == m.causes[0] || fault == m.causes[0] {
 		return false
 	}
-	// What may be a node is covered only as one.
-	return slices.ContainsFunc(fault.places, func(inner place) bool {
-		return isNode(inner.kind) == isNode(fault.kind()) && fault.kind() != event.SuspectPair &&
-			slices.ContainsFunc(named.places, func(outer place) bool { return m.includes(outer, inner) })
-	})
+	isCovered := func(inner place, by event.SuspectKind) bool {
+		return slices.ContainsFunc(named.places, func(outer place) bool {
+			return (by == "" || outer.kind == by) && m.includes(outer, inner)
+		})
+	}
+	// All the places that name the fault must be covered. But for a stretch of route it is enough to be on a
+	// rack's links, as a rack stands for the paths into or out of it.
+	if isRoute(fault.kind()) &&
+		slices.ContainsFunc(fault.places, func(p place) bool { return isCovered(p, event.SuspectRack) }) {
+		return true
+	}
+	return !slices.ContainsFunc(fault.places, func(p place) bool { return p.kind == fault.kind() && !isCovered(p, "") })
 }
 
 // includes says that one place is part of another. A node is one place in either role, a hop includes its

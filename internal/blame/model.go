@@ -181,6 +181,10 @@ func (m *model) measure(c *cause, p place) risk {
 	return m.riskOf(&clean)
 }
 
+func isRoute(kind event.SuspectKind) bool {
+	return kind == event.SuspectHop || kind == event.SuspectLink
+}
+
 func isNode(kind event.SuspectKind) bool {
 	return kind == event.SuspectSender || kind == event.SuspectReceiver || kind == event.SuspectNode
 }
