@@ -86,7 +86,7 @@ func (v result) damageHeadline(errs checksumErrors) string {
 	switch {
 	case errs.discarded && delivered == 0:
 		return "TCP discarded damaged packets" + where + "; none reached the application"
-	case errs.discarded:
+	case errs.discarded && errs.Counted+errs.Captured > 0:
 		return "TCP discarded damaged packets" + where + ", and " + phrase.Grouped(delivered) +
 			" more reached the application"
 	case datagrams.Damaged > 0 && delivered == 0 && v.Injected == "":

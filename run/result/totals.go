@@ -224,12 +224,15 @@ func (t *Totals) Summary() *event.Summary {
 	return &s
 }
 
-// StillUntested leaves a direction out of what s did not test, once every pair was tested both ways.
+// StillUntested leaves out what one run did not test and others have: a direction, or discarded damage that was seen.
 func StillUntested(s *event.Summary) []event.Untested {
-	isDirection := func(untested event.Untested) bool { return untested.Kind.IsDirection() }
-	if !slices.ContainsFunc(s.Untested, isDirection) {
-		return s.Untested
-	}
+	return slices.DeleteFunc(slices.Clone(s.Untested), func(untested event.Untested) bool {
+		return untested.Kind.IsDirection() && testedBothWays(s) ||
+			untested.Kind == event.UntestedDiscarded && s.Discarded > 0
+	})
+}
+
+func testedBothWays(s *event.Summary) bool {
 	// A node has a port only where it listens, so the two directions spell it differently.
 	tested := map[event.Ends]bool{}
 	for _, pair := range s.Pairs {
@@ -238,10 +241,10 @@ func StillUntested(s *event.Summary) []event.Untested {
 	}
 	for ends := range tested {
 		if len(s.Pairs) == 1 || !tested[event.Ends{Sender: ends.Receiver, Receiver: ends.Sender}] {
-			return s.Untested
+			return false
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(s.Untested), isDirection)
+	return true
 }
 
 func appendUpTo[T any](limit int, list []T, more ...T) []T {
