@@ -23,6 +23,8 @@ type cause struct {
 	where, target string
 	// remedy follows "please" instead, if the place is one device and is sure. The others have none.
 	remedy string
+	// notCleared is a sentence about what lies around it.
+	notCleared string
 	// rival is where the next best account has it.
 	rival    string
 	doubtful bool
@@ -169,12 +171,12 @@ func atHops(hops []string, after, before string, gaps bool) cause {
 	if len(hops) > 1 {
 		return cause{
 			where:  "at " + strings.Join(hops, " or ") + ", or on their links",
-			target: strings.Join(hops, " and ") + ", and their links",
+			target: strings.Join(hops, " and ") + ", and their links", notCleared: phrase.NotCleared(after, before),
 		}
 	}
 	return cause{
 		where: "at " + hops[0] + " or on its links", target: hops[0] + " and its links",
-		remedy: "inspect or drain " + hops[0],
+		remedy: "inspect or drain " + hops[0], notCleared: phrase.NotCleared(after, before),
 	}
 }
 
@@ -194,8 +196,8 @@ func lead(causes []cause) string {
 // request asks for as much as is shown of a cause.
 func (c cause) request() string {
 	if c.remedy != "" && !c.doubtful {
-		return "Please " + c.remedy + "."
+		return "Please " + c.remedy + "." + phrase.Known(" %s", c.notCleared)
 	}
-	return "Please inspect " + c.target + "." +
+	return "Please inspect " + c.target + "." + phrase.Known(" %s", c.notCleared) +
 		phrase.Known(" If that is sound, the damage is most likely %s.", c.rival)
 }

@@ -55,7 +55,7 @@ func placeSentences(place event.Place, first bool) []string {
 	proof := fmt.Sprintf("Tracing found %s there and %s elsewhere; the chance of that by coincidence is %s.",
 		phrase.Counted(len(place.Ports), "bad flow"),
 		phrase.Counted(place.CleanFlows, "undamaged flow"), odds(place.Chance))
-	return []string{opening + whereIs(place) + ".", gapSentence(place), proof}
+	return []string{opening + whereIs(place) + ".", notCleared(place), proof}
 }
 
 // whereIs words where a fault is, to follow "The damage happens".
@@ -100,17 +100,19 @@ func hopName(hop event.PlaceHop) string {
 	}
 }
 
-func gapSentence(place event.Place) string {
+func notCleared(place event.Place) string {
 	var gaps []string
 	for _, hop := range place.Hops {
 		if len(hop.Addresses) == 0 {
 			gaps = append(gaps, fmt.Sprint(hop.Hop))
 		}
 	}
-	switch len(gaps) {
-	case 0:
+	switch {
+	case len(gaps) == 0 && place.Evidence == event.ByLink:
 		return ""
-	case 1:
+	case len(gaps) == 0:
+		return phrase.NotCleared(place.After, place.Before)
+	case len(gaps) == 1:
 		return "Hop " + gaps[0] + " gave no answer, so it is neither cleared nor named."
 	default:
 		return "Hops " + strings.Join(gaps, ", ") + " gave no answer, so they are neither cleared nor named."

@@ -26,14 +26,12 @@ func shareAny(a, b []string) bool {
 
 // namesRouters reports whether each router is a suspect, and nothing off their links is.
 func namesRouters(found *event.Locate, routers ...*Host) bool {
-	var onLinks []string
-	for _, router := range routers {
-		for _, port := range router.Ports {
-			onLinks = append(onLinks, port.network.Addresses()...)
-		}
-	}
 	return All(routers, func(router *Host) bool { return shareAny(found.SuspectHops, router.Addresses()) }) &&
-		All(found.SuspectHops, func(address string) bool { return slices.Contains(onLinks, address) })
+		namesNothingOffTheLinks(found, routers...)
+}
+
+func namesNothingOffTheLinks(found *event.Locate, routers ...*Host) bool {
+	return All(found.SuspectHops, func(address string) bool { return slices.Contains(onLinksOf(routers...), address) })
 }
 
 // unprivilegedECMP has a receiver at beta, and root at neither end.
@@ -273,4 +271,35 @@ func TestLocateASwitchWithAnAddressForEachSpine(t *testing.T) {
 		p, found := locateDamage(e, target, "-t 10", modestRate)
 		p.Want(len(found.SuspectHops) == 0, len(found.Places) <= 1)
 	}
+}
+
+// The bad router leaves the TTL as it was, so no trace shows it. Its neighbours only bound the place.
+func TestLocateAHiddenRouter(t *testing.T) {
+	e := unprivilegedECMP(New(t), 4)
+	for _, branch := range e.Branches {
+		branch.Filter("prerouting", "ip6 hoplimit set ip6 hoplimit map { 1 : 2, 2 : 3, 3 : 4, 4 : 5 }")
+	}
+	e.Branch(2).Damage(e.Beta, 100)
+	p, found := locateDamage(e, e.Beta.Target6(), "-t 1m", modestRate)
+	p.Want(len(found.Places) == 1, namesNothingOffTheLinks(found, e.Branch(2)))
+	p.Want(strings.Contains(found.Conclusion, "that traces do not show"))
+}
+
+func TestLocateOneOfTwoRoutersThatShareAnAddress(t *testing.T) {
+	const shared = "10.99.0.1"
+	e := unprivilegedECMP(New(t), 4)
+	for _, branch := range e.Branches[:2] {
+		branch.Filter("output", "icmp type time-exceeded ip saddr set", shared)
+	}
+	e.Branch(2).Damage(e.Beta, 100)
+	p, found := locateDamage(e, e.Beta.IP, "-t 1m", modestRate)
+	p.Want(len(found.Places) == 1, strings.Contains(found.Conclusion, shared))
+	p.Want(!shareAny(found.SuspectHops, onLinksOf(e.Branch(1), e.Branch(3), e.Branch(4))))
+}
+
+func TestLocateAFaultThatStops(t *testing.T) {
+	e := unprivilegedECMP(New(t), 4)
+	e.Branch(2).Damage(e.Beta, 100, "quota until 2 mbytes")
+	p, found := locateDamage(e, e.Beta.Target6(), "-t 20", modestRate)
+	p.Want(namesRouters(found, e.Branch(2)))
 }
