@@ -86,14 +86,24 @@ func (s *search) describeCluster(summary *event.Summary) {
 		tested[p.ends] = p.flows
 	}
 	for i := range summary.Pairs {
-		// A flow counts once, however often it was tested. The damage may have been to a control message instead.
+		// A flow counts once, however often it was tested.
 		pair := &summary.Pairs[i]
 		pair.Flows, pair.DamagedFlows = len(tested[pair.Ends()]), len(tested[pair.Ends()].bad())
 		if pair.Verdict == event.Corrupt && pair.DamagedFlows == 0 {
-			summary.Suspects = append(summary.Suspects,
-				event.Suspect{Kind: event.SuspectPair, Sender: &pair.Sender, Receiver: &pair.Receiver})
+			// The damage was to a control message, or to a datagram beside the flows.
+			summary.Suspects = append(summary.Suspects, event.Suspect{
+				Kind: event.SuspectPair, Sender: &pair.Sender, Receiver: &pair.Receiver, Explained: s.explains(pair),
+			})
 		}
 	}
+}
+
+// explains says that some of a pair's traffic crosses a place that is certain.
+func (s *search) explains(pair *event.Pair) bool {
+	return slices.ContainsFunc(s.result.Accounts, func(a blame.Account) bool {
+		return a.Kind != event.SuspectUnplaced && a.Probability >= blame.Certainty &&
+			a.Holds(blame.Sample{Sender: pair.Sender, Receiver: pair.Receiver}) > 0
+	})
 }
 
 // accounts lists the likeliest causes of a search that has not placed all the damage.
