@@ -15,7 +15,7 @@ const MaxFlows = 4096
 func (t *Test) addDatagramFlags(flags *pflag.FlagSet) {
 	flags.BoolVarP(&t.UDP, "udp", "u", t.UDP, "send datagrams with no checksum, so that all damage arrives")
 	flags.BoolVar(&t.IgnoreDiscarded, "ignore-discarded", t.IgnoreDiscarded,
-		"check only what reaches the application; do not follow up TCP checksum errors")
+		"check only what reaches the application; do not look for damage that TCP discards")
 }
 
 // validateDatagrams refuses what only a stream can do.
