@@ -47,7 +47,8 @@ func TestDiffOfCaptures(t *testing.T) {
 	pipe(t, "snoop\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x04", "diff", first, "-").exits(2).says("snoop", "editcap")
 
 	dropped := packettest.Segments(sent[0].Flow, 1000, slices.Delete(slices.Clone(data), 20_500, 20_501), 1000)
-	diffs = events[*event.Diff](start(t, "diff", "--json", first, write("dropped", packettest.File{}, dropped)).exits(1))
+	shorter := write("dropped", packettest.File{}, dropped)
+	diffs = events[*event.Diff](start(t, "diff", "--json", first, shorter).exits(1))
 	if len(diffs) != 1 || len(diffs[0].Findings) != 1 || diffs[0].Findings[0].Length != 1 {
 		t.Errorf("one dropped byte gave %d events", len(diffs))
 	}

@@ -81,7 +81,7 @@ func TestHTTPVerdicts(t *testing.T) {
 		"redirect":     {answer(302, "text/plain", ""), 3, "answered 302"},
 		"login page":   {answer(200, "text/html", page), 3, "no Wireproof-Answer"},
 		"status page":  {answer(200, "application/json", `{"maintenance": true}`), 3, "no Wireproof-Answer"},
-		"foreign body": {func(m *httpMessage, _ httpMessage) { m.body = []byte(`{"balance": 3}`) }, 1, `"verdict":"corrupt"`},
+		"foreign body": {func(m *httpMessage, _ httpMessage) { m.body = []byte(`{"a": 3}`) }, 1, `"verdict":"corrupt"`},
 		"another body": {func(m *httpMessage, earlier httpMessage) { m.body = earlier.body }, 1, `"verdict":"corrupt"`},
 		"truncation":   {func(m *httpMessage, _ httpMessage) { m.body = m.body[:len(m.body)-100] }, 1, "truncated"},
 		"no body":      {func(m *httpMessage, _ httpMessage) { m.body = nil }, 1, `"kind":"truncated"`},

@@ -16,7 +16,8 @@ func repeatIfPaused(run func() *process) (p *process) {
 		<-p.exited
 		text := strings.Join(strings.Fields(p.stdout.String()), " ")
 		timedOut := p.ProcessState.ExitCode() == 3 &&
-			(strings.Contains(text, "the likely cause is a proxy's time-out") || strings.Contains(text, "a lost peer or a proxy's time-out can explain"))
+			(strings.Contains(text, "the likely cause is a proxy's time-out") ||
+				strings.Contains(text, "a lost peer or a proxy's time-out can explain"))
 		if !timedOut || time.Since(began) < sender.ShortestTimeout {
 			break
 		}

@@ -14,8 +14,8 @@ import (
 // Watcher follows the interfaces and the error counters of one run.
 type Watcher struct {
 	// fixed holds the facts that a run does not change.
-	fixed    event.Host
-	start    counters
+	fixed event.Host
+	start counters
 }
 
 // counters are host-wide totals.
@@ -65,7 +65,6 @@ func Watch(local, remote netip.Addr) *Watcher {
 	}
 	return &Watcher{fixed: facts, start: readCounters(facts)}
 }
-
 
 // Description is Facts without the counters, and costs nothing.
 func (w *Watcher) Description() event.Host { return w.fixed }

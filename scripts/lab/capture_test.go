@@ -38,10 +38,10 @@ func wantCaptures(p *Process) *event.Mismatch {
 }
 
 // captureAcrossWire sends over a wire with --capture.
-func captureAcrossWire(l *Lab, faults Faults, flags string) (*Process, *Wire) {
-	alpha, beta, wire := wired(l, faults)
+func captureAcrossWire(l *Lab, faults Faults, flags string) *Process {
+	alpha, beta, _ := wired(l, faults)
 	beta.Receive()
-	return alpha.Wireproof("send", beta.IP, "--capture -b 50M", flags), wire
+	return alpha.Wireproof("send", beta.IP, "--capture -b 50M", flags)
 }
 
 func TestCaptureDiagnosesSegmentsThatTCPDiscarded(t *testing.T) {
@@ -71,13 +71,13 @@ func TestCapturePlacesDamageThatPassesTCPOverIPv6(t *testing.T) {
 }
 
 func TestCapturePlacesADamagedDatagram(t *testing.T) {
-	p, _ := captureAcrossWire(New(t), Faults{Damage: Bit}, "-u")
+	p := captureAcrossWire(New(t), Faults{Damage: Bit}, "-u")
 	m := wantCaptures(p.Exits(1))
 	p.Want(m.Datagram, m.Place == event.OnPath, m.TCPSequence == nil)
 }
 
 func TestCaptureTakesNoLossReorderingOrDuplicateForDamage(t *testing.T) {
-	p, _ := captureAcrossWire(New(t), Faults{Lose: 50, Reorder: 50, Duplicate: 50}, "-t 1 --shape all")
+	p := captureAcrossWire(New(t), Faults{Lose: 50, Reorder: 50, Duplicate: 50}, "-t 1 --shape all")
 	p.Exits(0)
 }
 

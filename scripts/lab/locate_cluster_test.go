@@ -122,7 +122,7 @@ func TestLocateInACluster(t *testing.T) {
 // The lab's logins are root's already, so a script stands in for sudo. Like sudo, it clears the environment.
 func TestSudoRunsTheNodes(t *testing.T) {
 	l := New(t)
-	f := newDamagedFleet(l, 2)
+	f := newDamagedFleet(l)
 	sudo := func(script string) {
 		for _, vm := range f.vms {
 			l.Must(os.WriteFile(f.Home(vm)+".bin/sudo", []byte("#!/bin/sh\n"+script+"\n"), 0o755))

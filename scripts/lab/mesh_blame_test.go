@@ -65,7 +65,8 @@ func TestMeshNamesTheUplinksOfARack(t *testing.T) {
 	m.damage(m.switches[1], 500, "oifname !=", m.switches[1].Device)
 	p, place := m.wantOnePlace()
 	p.Want(place.Shared != nil)
-	p.Want(slices.Contains(place.Hops, m.switches[1].IP) || place.Rack != nil && place.Rack.FirstHop == m.switches[1].IP)
+	top := m.switches[1].IP
+	p.Want(slices.Contains(place.Hops, top) || place.Rack != nil && place.Rack.FirstHop == top)
 }
 
 func TestMeshNamesOneBadSenderInARack(t *testing.T) {

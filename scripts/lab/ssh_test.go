@@ -43,8 +43,8 @@ func newFleet(l *Lab, count int) sshFleet {
 }
 
 // newDamagedFleet has a bad path from vm1 to vm2.
-func newDamagedFleet(l *Lab, count int) sshFleet {
-	f := newFleet(l, count)
+func newDamagedFleet(l *Lab) sshFleet {
+	f := newFleet(l, 2)
 	damageLargePackets(f.vms[0], "postrouting", "ip daddr", f.vms[1].IP)
 	return f
 }
@@ -125,7 +125,7 @@ func TestSSHFindsDamageBetweenHosts(t *testing.T) {
 		"send --capture": func(f sshFleet) { capture(f, "send") },
 		"mesh --capture": func(f sshFleet) { capture(f, "mesh") },
 	}, func(l *Lab, run func(sshFleet)) {
-		f := newDamagedFleet(l, 2)
+		f := newDamagedFleet(l)
 		run(f)
 		f.WantNothingLeft()
 	})
@@ -162,7 +162,7 @@ func TestSSHKilledLeavesEvidenceHereAndNothingThere(t *testing.T) {
 
 func TestSSHInterruptDrainsTheRun(t *testing.T) {
 	Each(t, []string{"send", "mesh"}, func(l *Lab, command string) {
-		f := newDamagedFleet(l, 2)
+		f := newDamagedFleet(l)
 		p := f.beginDamaged(command, "vm1 vm2")
 		p.Signal(syscall.SIGINT)
 		Equal(p, p.Exits(1).Summary().Reasons, nil)
@@ -171,7 +171,7 @@ func TestSSHInterruptDrainsTheRun(t *testing.T) {
 }
 
 func TestSSHSilentLinkEndsTheNodesAndKeepsWhatCame(t *testing.T) {
-	f := newDamagedFleet(New(t), 2)
+	f := newDamagedFleet(New(t))
 	p := f.beginDamaged("send vm1 vm2")
 	f.laptop.Configure("address flush dev " + f.laptop.Device)
 	s := p.Exits(1).Summary()

@@ -37,7 +37,7 @@ func TestTicketOfABadRouterLeadsWithIt(t *testing.T) {
 func TestTicketHasCapturesThatStillShowTheDamage(t *testing.T) {
 	for name, flags := range map[string]string{"segment": "", "datagram": "-u"} {
 		t.Run(name, func(t *testing.T) {
-			p, _ := captureAcrossWire(New(t), Faults{Damage: Bit}, "--max-dumps 1 --report ticket.zip "+flags)
+			p := captureAcrossWire(New(t), Faults{Damage: Bit}, "--max-dumps 1 --report ticket.zip "+flags)
 			m := p.Exits(1).Dumped()
 			unzipped(p)
 			sender := "ticket/dumps/" + filepath.Base(m.Captures.Sender)
