@@ -144,6 +144,14 @@ func atRack(rack *event.Rack) cause {
 		network := "the network shared by " + names
 		return cause{where: "in " + network, target: network, nodes: rack.Nodes}
 	}
+	if rack.Scope != event.ScopeAt {
+		// Whatever all that traffic crosses fits as well as the rack's own switch.
+		paths := scopeName(rack.Scope, "the rack behind "+rack.FirstHop, "")
+		return cause{
+			where: "on " + paths, nodes: rack.Nodes,
+			target: paths + ": that switch, its uplinks, and whatever else they all cross (the rack has " + names + ")",
+		}
+	}
 	return cause{
 		where: "at " + rack.FirstHop + " or on its links", nodes: rack.Nodes,
 		target: rack.FirstHop + " and its links; it is the first hop of " + names,

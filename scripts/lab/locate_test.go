@@ -220,8 +220,11 @@ func TestLocateABadRouterBetweenTwoRacksOfAMesh(t *testing.T) {
 	}
 	p := e.Alpha.Wireproof("mesh", line(nodes), "-n 4M -P 4 --max-dumps 1").Exits(1)
 	s := onlySuspect(p)
-	p.Want(s.Kind == event.SuspectHop)
-	p.Want(s.Label != nil && s.Label.Scope == event.ScopeBetween, s.Corrupt == 18, shareAny(s.Hops, e.Left.Addresses()))
+	p.Want(s.Shared != nil)
+	// Every hop between two racks has the same flows, so the place is all that lies between them.
+	p.Want(s.Rack != nil && s.Rack.Scope == event.ScopeCrossing || shareAny(s.Hops, e.Left.Addresses()))
+	p.Want(s.Label != nil && s.Label.Scope == event.ScopeBetween, s.Corrupt == 18)
+	p.host.Start("wireproof report --format html", p.Log).Exits(1).Says("Please inspect")
 }
 
 func TestLocateTheWayBackWhereRoutersHashOnlyTheFlowLabel(t *testing.T) {
