@@ -77,7 +77,8 @@ func TestPathThatIsSlow(t *testing.T) {
 		b.far.Receive()
 		p := b.near.Wireproof("send", b.far.IP, c.flags).Exits(0)
 		l.Logf("%v, %.2f Mbit/s verified", p.Took, float64(p.Summary().BytesVerified)*8e-6/p.Summary().Seconds)
-		p.Want(p.Took <= 13*time.Second+c.queue)
+		// TCP's back-off can hold a lost tail for seconds. Full buffers would hold it for most of a minute.
+		p.Want(p.Took <= 20*time.Second)
 	})
 }
 
