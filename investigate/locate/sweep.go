@@ -34,7 +34,8 @@ func (s *search) sweep(ctx context.Context) {
 	var sweeping sync.WaitGroup
 	busy := map[int]bool{}
 	for _, p := range pairs {
-		if p.traceable && !busy[p.sender] && len(busy) < maxSwept {
+		// A pair can be listed twice, so it may be read only while its sender is idle.
+		if !busy[p.sender] && len(busy) < maxSwept && p.traceable {
 			busy[p.sender] = true
 			sweeping.Go(func() { p.sweep(ctx, s.strays) })
 		}
