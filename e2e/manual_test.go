@@ -109,10 +109,11 @@ func TestHelpExamplesParse(t *testing.T) {
 // Those that need root, ssh or another host are only parsed.
 func TestManualCommandsRun(t *testing.T) {
 	t.Parallel()
-	_, addresses := meshReceivers(t, 6)
 	for path, text := range manualPages(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
+			// A receiver lives only so long, and a page may wait for its turn.
+			_, addresses := meshReceivers(t, 6)
 			site, ran := newExampleSite(t, addresses), 0
 			for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
 				for _, match := range exampleLine.FindAllStringSubmatch(block[1], -1) {
