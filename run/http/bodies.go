@@ -53,6 +53,7 @@ func (s *served) serve(x *exchange, progress func()) {
 	case x.Frames != nil && x.Frames.Direction == event.Reverse:
 		s.download(x, progress)
 	case err != nil:
+		x.drain()
 		x.reply(&reply{Damaged: true, Result: &verified{Lost: transport.Ending(err)}})
 	case x.Frames != nil:
 		s.upload(x, body, progress)
