@@ -33,6 +33,9 @@ const (
 
 var binary string
 
+// racing says that the binary is built with the race detector.
+var racing bool
+
 func TestMain(m *testing.M) {
 	if signal.Ignored(syscall.SIGHUP) {
 		// Under nohup, every child would inherit the deafness. Catching the signal ends that.
@@ -48,7 +51,7 @@ func TestMain(m *testing.M) {
 	testsPerCore := 4
 	if info, ok := debug.ReadBuildInfo(); ok &&
 		slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args, testsPerCore = append(args, "-race"), 2
+		args, testsPerCore, racing = append(args, "-race"), 2, true
 	}
 	_ = flag.Set("test.parallel", strconv.Itoa(testsPerCore*runtime.NumCPU()))
 	code := 1
