@@ -269,7 +269,7 @@ func (c *catalogue) logScopes(p place) float64 {
 	values := c.values[p.scope.Key]
 	switch {
 	case p.scope.Value == byDamage:
-		return logChoose(int64(len(c.nodes)), int64(len(c.nodesWith(p.scope))))
+		return LogChoose(int64(len(c.nodes)), int64(len(c.nodesWith(p.scope))))
 	case p.scope.Key == byFirstHop:
 		return math.Log(3 * values)
 	case p.scope.Other != "":

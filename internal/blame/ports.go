@@ -54,7 +54,7 @@ func Clustered(few, many, hits int64) bool {
 	if few == 0 || few >= many {
 		return false
 	}
-	return logChoose(many, few)+float64(hits)*math.Log(float64(few)/float64(many)) <= math.Log(MaxChance)
+	return LogChoose(many, few)+float64(hits)*math.Log(float64(few)/float64(many)) <= math.Log(MaxChance)
 }
 
 // RouteOdds is a likelihood ratio: how much better a bad route explains that the hits fell on few of
@@ -66,7 +66,7 @@ func RouteOdds(few, many, hits int64) float64 {
 	for bad := int64(1); 4*bad <= 3*many; bad++ {
 		sizes++
 		if bad >= few {
-			holdsFew := logChoose(many-few, bad-few) - logChoose(many, bad)
+			holdsFew := LogChoose(many-few, bad-few) - LogChoose(many, bad)
 			sum += math.Exp(holdsFew + float64(hits)*math.Log(float64(many)/float64(bad)))
 		}
 	}
@@ -84,7 +84,8 @@ func ConnectionsToMeet(few, many int64) int {
 	return count
 }
 
-func logChoose(n, k int64) float64 { return logFactorial(n) - logFactorial(k) - logFactorial(n-k) }
+// LogChoose is the log of the number of ways to pick k of n.
+func LogChoose(n, k int64) float64 { return logFactorial(n) - logFactorial(k) - logFactorial(n-k) }
 
 func logFactorial(n int64) float64 {
 	value, _ := math.Lgamma(float64(n + 1))

@@ -83,7 +83,7 @@ func (e *Evidence) expose() (prior [timings]float64) {
 	n := int64(len(active))
 	return [timings]float64{
 		always: math.Log(0.4), underLoad: math.Log(0.2), once: math.Log(0.2) - math.Log(float64(n)),
-		inBursts: math.Log(0.2) - logChoose(n, min(2*bursts, n/2)),
+		inBursts: math.Log(0.2) - LogChoose(n, min(2*bursts, n/2)),
 	}
 }
 

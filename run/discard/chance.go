@@ -3,6 +3,8 @@ package discard
 import (
 	"math"
 	"time"
+
+	"wireproof/internal/blame"
 )
 
 // maxChance is how unlikely it must be that drops of some unknown cause only happened to come with checksum errors.
@@ -63,7 +65,8 @@ func (e *evidenceOfDrops) add(w window) bool {
 	}
 	e.explained, e.logChance = e.explained+1, e.logChance+math.Log(chance)
 	// Any of the windows with drops could have been the ones that met an error.
-	e.ruledOut = e.ruledOut || e.logChance+logChoose(e.explained+e.unexplained, e.explained) <= math.Log(maxChance)
+	logWays := blame.LogChoose(int64(e.explained+e.unexplained), int64(e.explained))
+	e.ruledOut = e.ruledOut || e.logChance+logWays <= math.Log(maxChance)
 	return e.count(w.drops)
 }
 
@@ -74,12 +77,4 @@ func (e *evidenceOfDrops) count(drops int64) bool {
 		e.counted += drops
 	}
 	return fits
-}
-
-func logChoose(n, k int) float64 {
-	logFactorial := func(n int) float64 {
-		value, _ := math.Lgamma(float64(n + 1))
-		return value
-	}
-	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
 }
