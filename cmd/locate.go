@@ -13,11 +13,10 @@ import (
 )
 
 // locateOptions take a cluster as a mesh does.
-type locateOptions struct{ meshOptions }
+type locateOptions struct{ clusterOptions }
 
 func newLocateCommand(out *output) *cobra.Command {
 	var o locateOptions
-	o.config.Repeat = 1
 	command := &cobra.Command{
 		Use:   "locate HOST[:PORT]...",
 		Short: "Find the node, the route or the hop that does the damage",
@@ -49,8 +48,8 @@ func (o *locateOptions) run(out *output, args []string) error {
 		test.Time = settings.Duration(locate.UsualTime)
 	}
 	test.Capture = test.Capture || o.ssh.Sudo && !o.command.Flags().Changed("capture")
-	switch listed := len(o.nodes.Files)+len(o.nodes.Names) > 0; {
-	case listed || len(args) > 2 || len(args) == 2 && !o.ssh.Wanted():
+	switch {
+	case o.listsNodes() || len(args) > 2 || len(args) == 2 && !o.ssh.Wanted():
 		return o.searchCluster(out, args)
 	case len(args) == 0:
 		return seeHelp(o.command, errors.New("locate takes one receiver as HOST or HOST:PORT, or those of a cluster"))
@@ -76,7 +75,7 @@ func (o *locateOptions) searchCluster(out *output, args []string) (err error) {
 	if cluster.Addresses, err = o.addresses(ctx, out, args, cluster.Job.Test); err != nil {
 		return err
 	}
-	cluster.Words = o.args(cluster.Addresses)
+	cluster.Words = o.nodeArgs(cluster.Addresses)
 	return o.dial(out, func(end run.End) (*event.Summary, error) {
 		cluster.Reach = o.reachNodes()
 		return cluster.Run(ctx, end)

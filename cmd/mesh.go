@@ -1,33 +1,24 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"wireproof/cmd/endpoint"
-	"wireproof/fleet"
 	"wireproof/internal/event"
-	"wireproof/internal/hint"
-	"wireproof/internal/link/transport"
 	"wireproof/internal/printable"
-	"wireproof/internal/settings"
 	"wireproof/investigate/mesh"
 	"wireproof/run"
 )
 
 type meshOptions struct {
-	nodes  mesh.List
 	config mesh.Config
 	dryRun bool
-	dialOptions
+	clusterOptions
 }
 
 func newMeshCommand(out *output) *cobra.Command {
@@ -63,7 +54,7 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 	if err != nil {
 		return err
 	}
-	if len(args)+len(o.nodes.Files)+len(o.nodes.Names) == 0 {
+	if len(args) == 0 && !o.listsNodes() {
 		return seeHelp(o.command, errors.New("mesh takes receivers as arguments, from --nodes FILE or from --dns NAME"))
 	}
 	config := o.config
@@ -87,63 +78,6 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 		config.Reach = o.reachNodes()
 		return mesh.Run(ctx, end, config)
 	})
-}
-
-func (o *meshOptions) bindNodes(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&o.nodes.Files, "nodes", nil,
-		"read `FILE`: lines of HOST [KEY=VALUE...], or an Ansible inventory; - is standard input")
-	flags.StringArrayVar(&o.nodes.Names, "dns", nil, "take every address of `NAME[:PORT]` as a receiver")
-}
-
-// addresses lists the nodes that the arguments and the flags give.
-func (o *meshOptions) addresses(ctx context.Context, out *output, args []string, test settings.Test) ([]string, error) {
-	if o.node.name != "" || len(o.node.labels) > 0 {
-		return nil, hint.With(errors.New("--name and --label describe a node, and a mesh's coordinator is none"),
-			"give them to each 'wireproof receive', or write HOST KEY=VALUE... in --nodes")
-	}
-	o.nodes.Given, o.nodes.Parse, o.nodes.SSH = args, o.address, o.ssh.Wanted()
-	return o.nodes.Addresses(ctx, out.stdio.In, test.Family())
-}
-
-func (o *meshOptions) reachNodes() fleet.Reach {
-	reach := fleet.Reach(fleet.Dial)
-	if o.ssh.Wanted() {
-		reach = o.ssh.Start
-	}
-	return reach.Labelled(o.nodes.Labels)
-}
-
-func (o *meshOptions) address(text string) (string, error) {
-	if o.ssh.Wanted() {
-		return text, o.destination(text)
-	}
-	receiver, err := o.endpoint(text)
-	if errors.Is(err, endpoint.ErrRefused) {
-		return "", err
-	}
-	return receiver.Address, cmp.Or(mesh.CheckAddress(text), err)
-}
-
-// nodeArgs returns the words that choose the nodes. They spell out a list that came
-// from standard input or a pipe, which cannot be read again.
-func (o *meshOptions) nodeArgs(addresses []string) []string {
-	args := slices.Clone(o.nodes.Given)
-	for _, file := range o.nodes.Files {
-		args = append(args, "--nodes", file)
-	}
-	for _, name := range o.nodes.Names {
-		args = append(args, "--dns", name)
-	}
-	if slices.ContainsFunc(o.nodes.Files, func(path string) bool {
-		return strings.HasPrefix(path, "/dev/") || len(filesAt("", path)) == 0
-	}) {
-		args = addresses
-	}
-	args = slices.Concat(args, o.ssh.Args(), o.tokenArgs())
-	if o.reach.Port != transport.DefaultPort {
-		args = append(args, "-p", strconv.Itoa(o.reach.Port))
-	}
-	return args
 }
 
 // args returns the words that choose the nodes and the pairs.
