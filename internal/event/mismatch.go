@@ -34,6 +34,8 @@ type Mismatch struct {
 	Rechecksummed bool `json:"rechecksummed,omitempty"`
 	// Request is the number of the HTTP request, which ends its URL.
 	Request uint64 `json:"request,omitempty"`
+	// RequestKind names the kind of that request, as --requests does.
+	RequestKind string `json:"request_kind,omitempty"`
 	// TLSError is set for damage that TLS found. There are then no halves.
 	TLSError string `json:"tls_error,omitempty"`
 	// CodingError is set for a compressed HTTP body that failed its own check. There are then no halves.

@@ -46,6 +46,9 @@ type Summary struct {
 	// Connections counts the data connections that the run opened.
 	Connections int64          `json:"connections,omitempty"`
 	Patterns    []PatternCount `json:"patterns,omitempty"`
+	// Requests counts an HTTP run's requests by kind, and LargestBody is the longest body that it verified whole.
+	Requests    []RequestCount `json:"requests,omitempty"`
+	LargestBody int64          `json:"largest_body,omitempty"`
 	// Flows lists the damaged connections, up to a limit.
 	Flows   []Flow   `json:"flows,omitempty"`
 	Hosts   []Host   `json:"hosts,omitempty"`
@@ -107,6 +110,13 @@ type PatternCount struct {
 	Pattern       string `json:"pattern"`
 	BytesVerified int64  `json:"bytes_verified"`
 	Mismatches    int64  `json:"mismatches"`
+}
+
+// RequestCount is how many HTTP requests of one kind tested what the kind is for, and what the kind caught.
+type RequestCount struct {
+	Kind       string `json:"kind"`
+	Count      int64  `json:"count"`
+	Mismatches int64  `json:"mismatches"`
 }
 
 // Retries counts what became of damaged frames that were sent again.

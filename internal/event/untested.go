@@ -20,5 +20,8 @@ const (
 	UntestedUnderlay  UntestedKind = "underlay"
 )
 
+// UntestedRequest is the kind for HTTP requests of one kind, such as "request_cache".
+func UntestedRequest(kind string) UntestedKind { return UntestedKind("request_" + kind) }
+
 // IsDirection says that k is the direction in which a run sent nothing.
 func (k UntestedKind) IsDirection() bool { return k == UntestedForward || k == UntestedReverse }

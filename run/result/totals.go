@@ -113,6 +113,10 @@ func (t *Totals) AddDetails(run *event.Summary) {
 	for _, count := range run.Patterns {
 		t.addPattern(count)
 	}
+	for _, count := range run.Requests {
+		t.addRequests(count)
+	}
+	s.LargestBody = max(s.LargestBody, run.LargestBody)
 	if run.Retries != nil {
 		s.Retries = new(*cmp.Or(s.Retries, &event.Retries{}))
 		s.Retries.Add(*run.Retries)
@@ -134,6 +138,16 @@ func (t *Totals) addPattern(count event.PatternCount) {
 	}
 	t.sum.Patterns[i].BytesVerified += count.BytesVerified
 	t.sum.Patterns[i].Mismatches += count.Mismatches
+}
+
+func (t *Totals) addRequests(count event.RequestCount) {
+	i := slices.IndexFunc(t.sum.Requests, func(have event.RequestCount) bool { return have.Kind == count.Kind })
+	if i < 0 {
+		t.sum.Requests = appendUpTo(maxListed, t.sum.Requests, count)
+		return
+	}
+	t.sum.Requests[i].Count += count.Count
+	t.sum.Requests[i].Mismatches += count.Mismatches
 }
 
 // AddPair counts a test of one pair. Pairs keep the order in which they first came.
@@ -224,11 +238,15 @@ func (t *Totals) Summary() *event.Summary {
 	return &s
 }
 
-// StillUntested leaves out what one run did not test and others have: a direction, or discarded damage that was seen.
+// StillUntested leaves out what one run did not test and others have: a direction, a kind of
+// request, or discarded damage that was seen.
 func StillUntested(s *event.Summary) []event.Untested {
 	return slices.DeleteFunc(slices.Clone(s.Untested), func(untested event.Untested) bool {
 		return untested.Kind.IsDirection() && testedBothWays(s) ||
-			untested.Kind == event.UntestedDiscarded && s.Discarded > 0
+			untested.Kind == event.UntestedDiscarded && s.Discarded > 0 ||
+			slices.ContainsFunc(s.Requests, func(sent event.RequestCount) bool {
+				return sent.Count > 0 && untested.Kind == event.UntestedRequest(sent.Kind)
+			})
 	})
 }
 
