@@ -97,8 +97,10 @@ func openTLS(address string, o Options) (transport.Dialer, error) {
 }
 
 var (
-	noHTTP = refusal{[]string{"--header", "--http", "--max-body"}, "it is for an http:// or https:// address"}
-	noTLS  = refusal{[]string{"--cacert", "--insecure"}, "it is for an https:// or tls:// address"}
+	noHTTP = refusal{
+		[]string{"--header", "--http", "--max-body", "--requests"}, "it is for an http:// or https:// address",
+	}
+	noTLS = refusal{[]string{"--cacert", "--insecure"}, "it is for an https:// or tls:// address"}
 
 	throughProxy = []refusal{
 		{[]string{"--udp"}, "a proxy of streams or requests passes no datagrams on"},

@@ -63,6 +63,8 @@ func (t *Test) addPayloadFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&t.PayloadFile, "payload-file", t.PayloadFile, "send the bytes of the file at `PATH`, mirrored")
 	flags.Uint64Var(&t.Seed, "seed", t.Seed, "generate the same payload as the run with seed `N` (default random)")
 	flags.Var(choice[Shape]{&t.Shape, append(Shapes(), AllShapes)}, "shape", "traffic shape, by a `NAME` under Shapes")
+	flags.Var(&t.Requests, "requests",
+		"over HTTP, send only the kinds of request in `LIST`: "+choice[Request]{names: AllRequests()}.list())
 	addChoice(flags, "write", &t.Write, WriteModes(), "system call that sends")
 	flags.VarPF(fastestSwitch{&t.Write}, "zerocopy", "Z", "send without copying: --write fastest").NoOptDefVal = "true"
 	flags.Var(&t.WriteSize, "write-size", "send at most `SIZE` in one system call")

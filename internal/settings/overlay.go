@@ -65,6 +65,9 @@ func (o *Overlay) add(key, value string, valued bool) error {
 		}
 		o.When = append(o.When, kind)
 		return nil
+	case o.endsIn("requests") && !valued && slices.Contains(AllRequests(), Request(key)):
+		o.flags[len(o.flags)-1].value += "," + key
+		return nil
 	case slices.Contains(TriageFlags(), key), key == "max-dumps":
 		return fmt.Errorf("an overlay cannot change %s, which is the same for all runs of a triage", key)
 	case flag != nil && !valued && flag.NoOptDefVal == "":
@@ -74,6 +77,10 @@ func (o *Overlay) add(key, value string, valued bool) error {
 	}
 	o.flags = append(o.flags, flagValue{key, value})
 	return test.Set(key, value)
+}
+
+func (o *Overlay) endsIn(flag string) bool {
+	return len(o.flags) > 0 && o.flags[len(o.flags)-1].name == flag
 }
 
 // TriageFlags are the test flags that triage sets by itself.

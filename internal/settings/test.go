@@ -52,6 +52,7 @@ type Test struct {
 	PayloadFile string
 	Seed        uint64
 	Shape       Shape
+	Requests    Requests `json:",omitempty"`
 	Write       WriteMode
 	WriteSize   Size
 
