@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ func causesOf(r *ledger.Report, v result) (causes []cause) {
 	}
 	for _, l := range r.Locates {
 		for _, place := range l.Places {
-			causes = append(causes, causeOfPlace(l, place))
+			causes = append(causes, causeOfSuspect(place.Suspect()))
 		}
 	}
 	if len(causes) > 0 {
@@ -71,41 +70,30 @@ func causeOfSuspect(s event.Suspect) cause {
 	return c
 }
 
-// placeOf words a suspect without its alternatives.
+// placeOf says what to do about a suspect, without its alternatives.
 func placeOf(s event.Suspect) cause {
-	shared := cmp.Or(s.Shared, &event.Shared{})
-	switch node := cmp.Or(s.Sender, s.Receiver); {
-	case s.Kind == event.SuspectPair && s.Sender != nil && s.Receiver != nil:
-		path := "the path " + fromTo(s.Sender.WithoutPort(), s.Receiver.WithoutPort())
-		return cause{where: "on " + path, target: path, nodes: []event.Node{*s.Sender, *s.Receiver}}
-	case s.Kind == event.SuspectUnplaced:
-		return cause{where: "in something that all pairs share", target: "what all pairs share"}
-	case node != nil:
-		return atNode(*node)
-	case shared.Rack != nil:
-		return atRack(shared.Rack)
-	case s.Kind == event.SuspectLabel && shared.Label != nil:
-		scope := labelName(*shared.Label)
-		return cause{where: "on " + scope, target: "what is common to " + scope}
-	case s.Kind == event.SuspectLink && len(shared.Hops) == 2:
-		return onLink(shared.Hops[0], shared.Hops[1])
-	}
-	return atHops(shared.Hops, shared.After, shared.Before, shared.Gaps)
-}
-
-func causeOfPlace(l *event.Locate, place event.Place) cause {
-	var names []string
-	gaps := false
-	for _, hop := range place.Hops {
-		if hop.Hop == 0 {
-			names = append(names, l.Sender.String())
+	c := cause{where: phrase.Where(s), target: phrase.Suspect(s), notCleared: phrase.NotCleared(s)}
+	for _, node := range []*event.Node{s.Sender, s.Receiver} {
+		if node != nil {
+			c.nodes = append(c.nodes, *node)
 		}
-		names, gaps = append(names, hop.Addresses...), gaps || hop.Hop > 0 && len(hop.Addresses) == 0
 	}
-	if place.Evidence == event.ByLink && len(names) == 2 {
-		return onLink(names[0], names[1])
+	switch {
+	case s.Kind == event.SuspectPair:
+		c.target = "the path of " + c.target
+	case len(c.nodes) > 0:
+		c.target = "the host of " + c.nodes[0].WithoutPort().String()
+		c.remedy = "inspect " + c.target + ", or move it to other hardware"
+	case s.Shared == nil:
+	case s.Rack != nil:
+		c.nodes = s.Rack.Nodes
+	case s.Gaps || s.AtSender || s.AtReceiver:
+	case s.Kind == event.SuspectLink && len(s.Hops) == 2:
+		c.remedy = "inspect or drain " + c.target
+	case len(s.Hops) == 1:
+		c.remedy = "inspect or drain " + s.Hops[0]
 	}
-	return atHops(names, place.After, place.Before, gaps)
+	return c
 }
 
 // capturedCause is the one host that every capture puts the damage in, if only one pair had any.
@@ -126,66 +114,6 @@ func capturedCause(r *ledger.Report) []cause {
 		where: "inside the host " + name, target: "the memory and the network stack of " + name,
 		nodes: []event.Node{node},
 	}}
-}
-
-func atNode(node event.Node) cause {
-	name := node.WithoutPort().String()
-	target := "the host of " + name + ", its NIC and its link"
-	return cause{
-		where: "at " + name + " or on its link", target: target, nodes: []event.Node{node},
-		remedy: "inspect " + target + ", or move it to other hardware",
-	}
-}
-
-func atRack(rack *event.Rack) cause {
-	name := func(n event.Node) string { return n.WithoutPort().String() }
-	names := phrase.Joined(lines(rack.Nodes, maxNamed, name)...)
-	if rack.FirstHop == "" {
-		network := "the network shared by " + names
-		return cause{where: "in " + network, target: network, nodes: rack.Nodes}
-	}
-	if rack.Scope != event.ScopeAt {
-		// Whatever all that traffic crosses fits as well as the rack's own switch.
-		paths := scopeName(rack.Scope, "the rack behind "+rack.FirstHop, "")
-		return cause{
-			where: "on " + paths, nodes: rack.Nodes,
-			target: paths + ": that switch, its uplinks, and whatever else they all cross (the rack has " + names + ")",
-		}
-	}
-	return cause{
-		where: "at " + rack.FirstHop + " or on its links", nodes: rack.Nodes,
-		target: rack.FirstHop + " and its links; it is the first hop of " + names,
-	}
-}
-
-func onLink(from, to string) cause {
-	link := "the link from " + from + " to " + to
-	return cause{where: "on " + link, target: link, remedy: "inspect or drain " + link}
-}
-
-// atHops is a stretch of a route. Gaps says that some of it gave no answer.
-func atHops(hops []string, after, before string, gaps bool) cause {
-	if len(hops) > maxNamed+1 {
-		hops = append(hops[:maxNamed:maxNamed], phrase.Grouped(len(hops)-maxNamed)+" more")
-	}
-	if len(hops) == 0 || gaps {
-		stretch := "the route" + phrase.Known(" after %s", after) +
-			phrase.Known(" through %s", strings.Join(hops, ", ")) + phrase.Known(" before %s", before)
-		if stretch == "the route" {
-			stretch += " of the damaged flows"
-		}
-		return cause{where: "on " + stretch, target: stretch + ", including any hop there that answers no probe"}
-	}
-	if len(hops) > 1 {
-		return cause{
-			where:  "at " + strings.Join(hops, " or ") + ", or on their links",
-			target: strings.Join(hops, " and ") + ", and their links", notCleared: phrase.NotCleared(after, before),
-		}
-	}
-	return cause{
-		where: "at " + hops[0] + " or on its links", target: hops[0] + " and its links",
-		remedy: "inspect or drain " + hops[0], notCleared: phrase.NotCleared(after, before),
-	}
 }
 
 // lead is the first words of a ticket, and its title. It is empty without a cause.

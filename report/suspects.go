@@ -21,7 +21,7 @@ func (v result) suspectsView() []doc.Block {
 	if len(lines) == 1 {
 		blocks = []doc.Block{conclusionView("the suspect is " + lines[0] + ".")}
 	}
-	return slices.Concat(blocks, v.accountsView(), []doc.Block{doc.Paragraph{Text: v.ties()}})
+	return slices.Concat(blocks, v.notCleared(), v.accountsView(), []doc.Block{doc.Paragraph{Text: v.ties()}})
 }
 
 // accountsView gives the likeliest causes of the damage that no suspect is shown to do.
@@ -63,18 +63,31 @@ func (v result) suspectLines() (lines []string) {
 	return lines
 }
 
-func (v result) suspectName(s event.Suspect) string {
-	none := &event.Node{}
-	switch {
-	case isShared(s):
-		return v.sharedName(s)
-	case s.Kind == event.SuspectUnplaced:
-		return "something that all pairs share"
-	case s.Kind == event.SuspectPair:
-		return "pair " + v.names.withHost(*cmp.Or(s.Sender, none)) +
-			" -> " + v.names.withHost(*cmp.Or(s.Receiver, none))
+func (v result) suspectName(s event.Suspect) string { return phrase.SuspectAmong(s, v.names.withHost) }
+
+func isShared(s event.Suspect) bool { return s.Shared != nil }
+
+// notCleared has each different sentence on what lies around the suspects.
+func (v result) notCleared() (blocks []doc.Block) {
+	var said []string
+	for _, suspect := range some(v.shownSuspects(), maxNamed) {
+		if text := phrase.NotCleared(suspect); text != "" && !slices.Contains(said, text) {
+			said, blocks = append(said, text), append(blocks, doc.Paragraph{Text: text})
+		}
 	}
-	return string(s.Kind) + " " + v.names.withHost(*cmp.Or(s.Sender, s.Receiver, none))
+	return blocks
+}
+
+// sharedCounts says how much of the damage a place accounts for.
+func sharedCounts(s *event.Shared) string {
+	switch {
+	case s.Label == nil && s.Rack == nil && s.DamagedFlows > 0:
+		return fmt.Sprintf("data changed on %s of the %s known to go that way, in %s", phrase.Grouped(s.DamagedFlows),
+			phrase.Counted(s.DamagedFlows+s.CleanFlows, "connection"), phrase.Counted(s.Corrupt, "pair"))
+	case len(s.Hops) > 0 && s.DamagedFlows == 0: // from a log without flows
+		return phrase.Counted(s.Traced, "corrupt pair") + " went that way, and no clean pair that was traced did"
+	}
+	return fmt.Sprintf("data changed on %d of those %s", s.Corrupt, phrase.Counted(s.Corrupt+s.Intact, "pair"))
 }
 
 // suspectCounts says how many of a node's completed pairs are corrupt.

@@ -42,27 +42,28 @@ func TestATicketAsksForWhatWasShown(t *testing.T) {
 		want    []string
 	}{
 		"a hop": {hop(spine), []string{
-			"<title>corrupt: data is damaged at 10.12.3.2", "<h1>corrupt: data is damaged at 10.12.3.2",
-			`"ticket">Data is damaged at 10.12.3.2 or on its links. Please inspect or drain 10.12.3.2.`,
+			"<title>corrupt: data is damaged on the stretch through 10.12.3.2",
+			"<h1>corrupt: data is damaged on the stretch through 10.12.3.2",
+			`"ticket">Data is damaged on the stretch through 10.12.3.2. Please inspect or drain 10.12.3.2. Not cleared`,
 		}},
 		"two hops": {
 			hop(event.Shared{Hops: []string{"10.1.1.1", "10.2.2.2"}}),
-			[]string{"inspect 10.1.1.1 and 10.2.2.2", "!drain"},
+			[]string{"inspect the stretch through 10.1.1.1, 10.2.2.2", "!drain"},
 		},
 		"a silent neighbour": {
 			hop(event.Shared{Hops: spine.Hops, After: "10.0.0.9", Gaps: true}),
-			[]string{"route after 10.0.0.9 through 10.12.3.2", "answers no probe", "!drain"},
+			[]string{"through 10.12.3.2 after 10.0.0.9", "gave no answer", "!drain"},
 		},
 		"a link":  {link, []string{"drain the link from 10.1.1.1 to 10.2.2.2"}},
-		"a tie":   {tied, []string{"or at n2 (10.0.0.2)", "and the host of n2", "!drain", "!move"}},
-		"a rival": {rivalled, []string{"most likely at 10.12.3.2", "If that is sound", "!drain"}},
-		"a node":  {sender, []string{"<h1>corrupt: data is damaged at n2 (10.0.0.2)", "move it"}},
+		"a tie":   {tied, []string{"or at sender n2 (10.0.0.2)", "and the host of n2", "!drain", "!move"}},
+		"a rival": {rivalled, []string{"most likely on the stretch through 10.12.3.2", "If that is sound", "!drain"}},
+		"a node":  {sender, []string{"<h1>corrupt: data is damaged at sender n2 (10.0.0.2)", "move it"}},
 		"a node of an older log": {
-			event.Suspect{Kind: event.SuspectSender, Sender: &n2}, []string{"most likely at n2", "!move"},
+			event.Suspect{Kind: event.SuspectSender, Sender: &n2}, []string{"most likely at sender n2", "!move"},
 		},
 		"one pair alone": {
 			event.Suspect{Kind: event.SuspectPair, Sender: &n2, Receiver: &n1, Probability: 0.999},
-			[]string{"Please inspect the path from n2 (10.0.0.2) to n1 (10.0.0.1).", "!drain"},
+			[]string{"Please inspect the path of pair n2 (10.0.0.2) -> n1 (10.0.0.1).", "!drain"},
 		},
 		"only a pair": {
 			event.Suspect{Kind: event.SuspectPair, Sender: &n2, Receiver: &n1},

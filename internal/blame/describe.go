@@ -63,7 +63,7 @@ func (m *model) suspectOf(p place) event.Suspect {
 
 // stretchOf lists the addresses of hops and links in the order of the routes, and finds what lies on either side.
 func (m *model) stretchOf(places []place) *event.Shared {
-	s, in := &event.Shared{}, map[hop]bool{}
+	s, in := &event.Shared{AtSender: true, AtReceiver: true}, map[hop]bool{}
 	for _, p := range places {
 		// A hop includes its links, whose far ends are its neighbours.
 		if p.kind == event.SuspectHop || places[0].kind == event.SuspectLink {
@@ -90,6 +90,7 @@ func (m *model) stretchOf(places []place) *event.Shared {
 			}
 		}
 		after[hops[first-1]], before[hops[last+1]] = true, true
+		s.AtSender, s.AtReceiver = s.AtSender && first == 1, s.AtReceiver && last == len(hops)-2
 		s.Gaps = s.Gaps || slices.ContainsFunc(hops[first-1:last+2], func(h hop) bool { return h.silentAt > 0 })
 	}
 	s.After, s.Before = soleAddress(after), soleAddress(before)

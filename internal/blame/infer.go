@@ -14,10 +14,10 @@ const (
 	// trustInSeveral discounts the odds among explanations where the best has several causes. Those are
 	// rough: a flow that two causes hold is given to one, and all share their timings.
 	trustInSeveral = 0.7
-	// negligible is the probability under which a cause is not worth a mention.
-	negligible      = 0.001
-	maxAccounts     = 8
-	maxAlternatives = 8
+	// negligible is the probability under which a cause is no account, and worthALook that from which users see it.
+	negligible, worthALook = 0.001, 0.02
+	maxAccounts            = 8
+	maxAlternatives        = 8
 )
 
 // Result is what the evidence shows.
@@ -148,7 +148,8 @@ func rounded(probability float64) float64 { return min(math.Floor(probability*1e
 func (p *posterior) next(c *cause) *event.Suspect {
 	for _, other := range p.likely {
 		// A cause that is likelier than not is another fault.
-		if p.of[other] < 0.5 && !p.covers(c, other) && slices.Clone(c.damaged).take(other.damaged) != nil {
+		isRival := p.of[other] >= worthALook && p.of[other] < 0.5
+		if isRival && !p.covers(c, other) && slices.Clone(c.damaged).take(other.damaged) != nil {
 			next := p.describe(other, other.places)
 			next.Probability = rounded(p.of[other])
 			return &next

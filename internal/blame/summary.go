@@ -23,7 +23,6 @@ func Explain(s *event.Summary) {
 		return // there was nothing to choose between
 	}
 	for _, a := range result.Accounts {
-		const worthALook = 0.02
 		isNamed := a.Probability >= Certainty && slices.ContainsFunc(s.Suspects, func(named event.Suspect) bool {
 			return named.Kind == a.Kind && named.Probability == a.Probability
 		})

@@ -116,12 +116,28 @@ type Place struct {
 	// After and Before are the addresses on either side, where each is one address.
 	After  string `json:"after,omitempty"`
 	Before string `json:"before,omitempty"`
+	// AtReceiver says that no router comes after it.
+	AtReceiver bool `json:"at_receiver,omitempty"`
 	// Ports are the source ports of the bad flows that cross it, and CleanFlows counts the undamaged
 	// flows that avoid it.
 	Ports      []int `json:"source_ports"`
 	CleanFlows int   `json:"clean_flows"`
 	// Chance is the probability that the evidence is a coincidence, and the fault elsewhere.
 	Chance float64 `json:"chance"`
+}
+
+// Suspect is the place as a mesh would give it.
+func (p Place) Suspect() Suspect {
+	s := Suspect{Kind: SuspectHop, Probability: 1 - p.Chance}
+	s.Shared = &Shared{After: p.After, Before: p.Before, AtReceiver: p.AtReceiver}
+	if p.Evidence == ByLink {
+		s.Kind = SuspectLink
+	}
+	for _, hop := range p.Hops {
+		s.Hops, s.Gaps = append(s.Hops, hop.Addresses...), s.Gaps || hop.Hop > 0 && len(hop.Addresses) == 0
+		s.AtSender = s.AtSender || hop.Hop == 0 || hop.Hop == 1 && p.Evidence == ByHops
+	}
+	return s
 }
 
 // PlaceHop is one hop of a place. Hop 0 is the sender.

@@ -40,6 +40,9 @@ type Shared struct {
 	// After and Before are the addresses on either side of Hops, where each is one address.
 	After  string `json:"after,omitempty"`
 	Before string `json:"before,omitempty"`
+	// AtSender and AtReceiver say that the stretch begins or ends at a host's own link.
+	AtSender   bool `json:"at_sender,omitempty"`
+	AtReceiver bool `json:"at_receiver,omitempty"`
 	// Gaps says that a hop in that stretch, or next to it, gave no answer.
 	Gaps  bool        `json:"silent_hops,omitempty"`
 	Label *LabelScope `json:"label,omitempty"`

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
@@ -47,76 +46,14 @@ func placeSentences(place event.Place, first bool) []string {
 	if !first {
 		opening = "It also happens "
 	}
+	suspect := place.Suspect()
+	all := []string{opening + phrase.Where(suspect) + ".", phrase.NotCleared(suspect)}
 	if place.Evidence == event.ByQuotes {
-		from, to := place.Hops[0], place.Hops[len(place.Hops)-1]
-		return []string{opening + "between " + hopName(from) + " and " + hopName(to) + ": at either of them, " +
-			"or on a link or a hidden device between them."}
+		return all
 	}
-	proof := fmt.Sprintf("Tracing found %s there and %s elsewhere; the chance of that by coincidence is %s.",
+	return append(all, fmt.Sprintf("Tracing found %s there and %s elsewhere; the chance of that by coincidence is %s.",
 		phrase.Counted(len(place.Ports), "bad flow"),
-		phrase.Counted(place.CleanFlows, "undamaged flow"), odds(place.Chance))
-	return []string{opening + whereIs(place) + ".", notCleared(place), proof}
-}
-
-// whereIs words where a fault is, to follow "The damage happens".
-func whereIs(place event.Place) string {
-	var names []string
-	for _, hop := range place.Hops {
-		if len(hop.Addresses) > 0 {
-			names = append(names, hopName(hop))
-		}
-	}
-	between := phrase.Known(" after %s", place.After) + phrase.Known(" before %s", place.Before)
-	if place.After != "" && place.Before != "" {
-		between = " between " + place.After + " and " + place.Before
-	}
-	switch {
-	case place.Evidence == event.ByLink:
-		return "on the link from " + strings.Join(names, " to ")
-	case len(names) == 0:
-		return "on a route" + between + " whose hops do not answer"
-	case len(names) < len(place.Hops):
-		return "on the route" + between + " that runs through " + strings.Join(names, " and ")
-	case len(names) == 1:
-		return "at " + names[0] + ", or on one of its links"
-	default:
-		return "at " + strings.Join(names, " or ") + ", or on one of their links"
-	}
-}
-
-func hopName(hop event.PlaceHop) string {
-	const maxAddresses = 4
-	switch {
-	case hop.Hop == 0:
-		return "the sending host"
-	case len(hop.Addresses) == 0:
-		return fmt.Sprint("hop ", hop.Hop)
-	case len(hop.Addresses) == 1:
-		return fmt.Sprintf("%s (hop %d)", hop.Addresses[0], hop.Hop)
-	case len(hop.Addresses) > maxAddresses:
-		return fmt.Sprintf("hop %d (%d addresses)", hop.Hop, len(hop.Addresses))
-	default:
-		return fmt.Sprintf("hop %d (%s)", hop.Hop, strings.Join(hop.Addresses, ", "))
-	}
-}
-
-func notCleared(place event.Place) string {
-	var gaps []string
-	for _, hop := range place.Hops {
-		if len(hop.Addresses) == 0 {
-			gaps = append(gaps, fmt.Sprint(hop.Hop))
-		}
-	}
-	switch {
-	case len(gaps) == 0 && place.Evidence == event.ByLink:
-		return ""
-	case len(gaps) == 0:
-		return phrase.NotCleared(place.After, place.Before)
-	case len(gaps) == 1:
-		return "Hop " + gaps[0] + " gave no answer, so it is neither cleared nor named."
-	default:
-		return "Hops " + strings.Join(gaps, ", ") + " gave no answer, so they are neither cleared nor named."
-	}
+		phrase.Counted(place.CleanFlows, "undamaged flow"), odds(place.Chance)))
 }
 
 // odds words a chance, rounded up to a power of ten, and never below one in a million.

@@ -71,6 +71,9 @@ func (s *search) placeOf(a blame.Account) event.Place {
 			event.PlaceHop{Hop: ttl, Addresses: named(ttl), Suspect: nameable && len(named(ttl)) > 0})
 	}
 	place.After, place.Before = sole(in.addressesAt(from-1)), sole(in.addressesAt(to+1))
+	if place.AtReceiver = to+1 == len(in[0].route.Hops); place.AtReceiver {
+		place.Before = ""
+	}
 	return place
 }
 

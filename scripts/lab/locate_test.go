@@ -129,7 +129,7 @@ func TestLocateTheSendingHost(t *testing.T) {
 	e := unprivilegedECMP(New(t), 4)
 	e.Alpha.Damage(e.Beta, 2)
 	p, found := locateDamage(e, e.Beta.Target6(), modestRate)
-	p.Want(len(found.SuspectHops) == 0, strings.Contains(found.Conclusion, "between the sending host and"))
+	p.Want(len(found.SuspectHops) == 0, strings.Contains(found.Conclusion, "the sender's NIC"))
 }
 
 func TestLocateTheReceivingHost(t *testing.T) {
