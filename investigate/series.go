@@ -1,4 +1,4 @@
-// Package investigate drives many runs towards one question. Triage and locate are each a Series.
+// Package investigate drives many runs towards one question. Each investigation but a mesh is a Series.
 package investigate
 
 import (

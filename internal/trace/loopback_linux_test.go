@@ -1,8 +1,10 @@
 package trace
 
 import (
+	"errors"
 	"net"
 	"net/netip"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,15 +21,8 @@ import (
 // startReceiver offers tracing on a loopback address, as the instance "this".
 func startReceiver(t *testing.T, host string, once bool) Target {
 	t.Helper()
-	listener, err := transport.ListenTCP(t.Context(), net.JoinHostPort(host, "0"))
-	if err != nil {
-		t.Skip(err)
-	}
+	listener, udp := listenTwice(t, host)
 	address := listener.Addr().String()
-	udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.MustParseAddrPort(address)))
-	if err != nil {
-		t.Fatal(err)
-	}
 	offer := Receiver{TCP: listener.(syscall.Conn), UDP: udp, Once: once}.Offer()
 	acceptor := session.Acceptor[control.Request]{Token: "a token", Complain: func(error) {}}
 	acceptor.Handle = func(conn *session.Conn, request *control.Request) {
@@ -46,10 +41,40 @@ func startReceiver(t *testing.T, host string, once bool) Target {
 	return Target{Address: address, Dialer: dialer, Test: settings.Default(), Pinned: true}
 }
 
+// listenTwice finds a port that is free for both TCP and UDP.
+func listenTwice(t *testing.T, host string) (net.Listener, *net.UDPConn) {
+	t.Helper()
+	for {
+		listener, err := transport.ListenTCP(t.Context(), net.JoinHostPort(host, "0"))
+		if err != nil {
+			t.Skip(err)
+		}
+		udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.MustParseAddrPort(listener.Addr().String())))
+		if err == nil {
+			return listener, udp
+		} else if _ = listener.Close(); !errors.Is(err, syscall.EADDRINUSE) {
+			t.Fatal(err)
+		}
+	}
+}
+
+// sourcePort lies below those that Linux gives out, which other programs' connections may take or share at any time.
+func sourcePort(t *testing.T) int {
+	t.Helper()
+	for port := 7000 + os.Getpid()%2000; port < 10000; port++ {
+		if listener, err := net.ListenTCP("tcp", &net.TCPAddr{Port: port}); err == nil && listener.Close() == nil {
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return 0
+}
+
 // closedFlow is a damaged connection that the target's receiver once had.
 func closedFlow(t *testing.T, target Target, direction event.Direction) event.Flow {
 	t.Helper()
-	conn, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.MustParseAddrPort(target.Address)))
+	receiver := net.TCPAddrFromAddrPort(netip.MustParseAddrPort(target.Address))
+	conn, err := net.DialTCP("tcp", &net.TCPAddr{Port: sourcePort(t)}, receiver)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"slices"
+	"time"
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
@@ -91,4 +92,18 @@ func (all flows) routes() int {
 		}
 	}
 	return len(distinct)
+}
+
+// add counts a later connection into the flow. Only the first and last hit are kept.
+func (f *flow) add(later Carried) {
+	f.BytesVerified += later.BytesVerified
+	f.Mismatches += later.Mismatches
+	f.To, f.Label, f.MSS = later.To, later.Label, later.MSS
+	f.Captured = append(f.Captured, later.Captured...)
+	if f.From.IsZero() {
+		f.From = later.From
+	}
+	if hits := slices.Concat(f.Hits, later.Hits); len(hits) > 0 {
+		f.Hits = []time.Time{hits[0], hits[len(hits)-1]}
+	}
 }

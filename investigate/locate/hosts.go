@@ -9,6 +9,7 @@ import (
 	"wireproof/internal/event"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
+	"wireproof/internal/trace"
 	"wireproof/investigate"
 	"wireproof/run"
 )
@@ -33,35 +34,37 @@ func Run(ctx context.Context, runner fleet.Runner, end run.End, job run.Job) (*e
 	if err := check(job.Test); err != nil {
 		return nil, err
 	}
-	l := &locator{end: end, test: job.Test, labels: map[event.Node]map[string]string{}}
-	only := &link{locator: l, runner: runner, job: job, ports: newPorts(runner, job.Test.ClientPort)}
-	err := only.openTracer(ctx)
-	if err != nil {
-		return nil, err
-	}
 	directions, limit := job.Test.Directions(), job.Test.Limit()
-	l.series = investigate.New(runner, end, investigate.Plan{
+	driver, link := investigate.OpenLink(runner, end, job, investigate.Plan{
 		Command: command(job.Words[2:], job.Test, UsualParallel), Test: job.Test,
 		Budget: limit, Seconds: limit.Seconds(), Directions: directions,
 	})
-	l.links, only.run = []*link{only}, l.series.Run
-	// A name may have several addresses, and the data must go where the probes do.
-	ends := only.tracer.Ends()
-	only.job.Instance, only.job.Transport = ends.Instance, transport.TCP(ends.Receiver.String())
+	ends, err := link.Pin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	only := linkLocator{locator{driver, job.Test}, link, ends}
 	for _, direction := range directions {
 		err = cmp.Or(err, only.searchDirection(ctx, direction, limitsOf(job.Test, int64(len(directions)))))
 	}
-	return l.finish(err)
+	return driver.Finish(err)
 }
 
-func (l *link) searchDirection(ctx context.Context, direction event.Direction, limits Limits) error {
+// linkLocator searches between two hosts.
+type linkLocator struct {
+	locator
+	link *investigate.Link
+	ends trace.Ends
+}
+
+func (l linkLocator) searchDirection(ctx context.Context, direction event.Direction, limits Limits) error {
 	var found *event.Locate
 	protocol := "tcp"
 	s, err := l.search(limits, func(test settings.Test) Network {
 		if test.UDP {
 			protocol = "udp"
 		}
-		return twoHosts{l.newPath(direction, test)}
+		return twoHosts{l.link.Path(direction, test)}
 	}, func(s *search) (err error) {
 		found, err = s.searchPath(ctx)
 		return err
@@ -70,7 +73,7 @@ func (l *link) searchDirection(ctx context.Context, direction event.Direction, l
 		return err
 	}
 	found.Direction, found.Protocol = direction, protocol
-	summary, otherWay := l.series.Summary(), ""
+	summary, otherWay := l.Summary(), ""
 	for _, pair := range summary.Pairs {
 		if pair.Direction != direction {
 			if pair.Mismatches > 0 && !l.test.Bidir {
@@ -92,13 +95,13 @@ func (l *link) searchDirection(ctx context.Context, direction event.Direction, l
 		found.Conclusion = sentences(found.Conclusion, s.leadingAccounts(), s.longerSearch(), addressesToTest(summary))
 	}
 	found.Conclusion = sentences(found.Conclusion, otherWay)
-	l.series.Emit(found)
+	l.Emit(found)
 	return err
 }
 
 // address gives a flow its 5-tuple.
-func (l *link) address(f *event.TestedFlow, direction event.Direction) {
-	ends := l.tracer.Ends()
+func (l linkLocator) address(f *event.TestedFlow, direction event.Direction) {
+	ends := l.ends
 	f.Source = netip.AddrPortFrom(ends.Local, uint16(f.SourcePort)).String()
 	f.Destination = ends.Receiver.String()
 	if direction == event.Reverse {

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"math"
+	"time"
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
@@ -104,4 +105,15 @@ func (s *spread) of(all flows) event.Spread {
 	default:
 		return event.SpreadUnknown
 	}
+}
+
+// occasions counts the hits that lie well apart, since one fault can damage many frames in a row.
+func (c connection) occasions() (count int64) {
+	var last time.Time
+	for _, hit := range c.Hits {
+		if count == 0 || hit.Sub(last) > c.To.Sub(c.From)/32 {
+			count, last = count+1, hit
+		}
+	}
+	return max(count, min(1, c.Mismatches))
 }

@@ -1,17 +1,14 @@
-// Package locate finds where damage happens, between two hosts or in a cluster. It tests
-// flows, traces the damaged ones and some others, and stops when package blame is sure.
-package locate
+package investigate
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
 )
 
-// Network is the nodes of a search, and the paths between them. Two hosts have only one.
+// Network is the nodes of an investigation, and the paths between them. Two hosts have only one.
 type Network interface {
 	Nodes() []event.Node
 	// Path is asked once for each pair of indexes into Nodes. It is nil for a pair that is not to be tested.
@@ -56,29 +53,4 @@ type Carried struct {
 	MSS int
 	// Captured has the place of each mismatch that captures at both ends showed.
 	Captured []event.DamagePlace
-}
-
-// add counts a later connection into c. Only the first and last hit are kept.
-func (c *Carried) add(later Carried) {
-	c.BytesVerified += later.BytesVerified
-	c.Mismatches += later.Mismatches
-	c.To, c.Label, c.MSS = later.To, later.Label, later.MSS
-	c.Captured = append(c.Captured, later.Captured...)
-	if c.From.IsZero() {
-		c.From = later.From
-	}
-	if hits := slices.Concat(c.Hits, later.Hits); len(hits) > 0 {
-		c.Hits = []time.Time{hits[0], hits[len(hits)-1]}
-	}
-}
-
-// occasions counts the hits that lie well apart, since one fault can damage many frames in a row.
-func (c *Carried) occasions() (count int64) {
-	var last time.Time
-	for _, hit := range c.Hits {
-		if count == 0 || hit.Sub(last) > c.To.Sub(c.From)/32 {
-			count, last = count+1, hit
-		}
-	}
-	return max(count, min(1, c.Mismatches))
 }

@@ -1,4 +1,4 @@
-package locate
+package investigate
 
 import (
 	"cmp"
@@ -13,6 +13,8 @@ import (
 // The source ports lie above those that Linux gives out by itself, and then below
 // them, so that no other connection takes one between two rounds.
 const highPorts, lowPorts = 61000, 10000
+
+const portsAtOnce = 32
 
 // ports gives out source ports that are free on the runner, upward from a start.
 type ports struct {
@@ -32,7 +34,7 @@ func newPorts(runner fleet.Runner, first int) *ports {
 func (p *ports) next(ctx context.Context) (port int, err error) {
 	if len(p.free) == 0 {
 		// A runner may be far away, so it is asked for many at once. The round will notice an interruption.
-		p.free, err = p.runner.FreePorts(context.WithoutCancel(ctx), p.from, UsualParallel)
+		p.free, err = p.runner.FreePorts(context.WithoutCancel(ctx), p.from, portsAtOnce)
 	}
 	switch {
 	case err != nil:

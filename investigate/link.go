@@ -1,4 +1,4 @@
-package locate
+package investigate
 
 import (
 	"cmp"
@@ -9,29 +9,69 @@ import (
 
 	"wireproof/fleet"
 	"wireproof/internal/event"
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/internal/trace"
-	"wireproof/investigate"
 	"wireproof/run"
 )
 
-// link is a host that dials and its receiver, whichever way data flows.
-type link struct {
-	*locator
+// Link is a host that dials and its receiver, whichever way data flows.
+type Link struct {
+	driver *Driver
 	runner fleet.Runner
 	job    run.Job
 	// run makes one run of the series.
-	run   func(context.Context, run.Job, func(*event.Mismatch)) (investigate.Outcome, error)
+	run   func(context.Context, run.Job, func(*event.Mismatch)) (Outcome, error)
 	ports *ports
 	// tracer is nil until the first probe.
 	tracer fleet.Tracer
 }
 
-func (l *link) openTracer(ctx context.Context) error {
+// Pin holds the link to the one address and process that answer now, since
+// a name may have several addresses and the data must go where the probes do.
+func (l *Link) Pin(ctx context.Context) (trace.Ends, error) {
+	if err := l.openTracer(ctx); err != nil {
+		return trace.Ends{}, err
+	}
+	ends := l.tracer.Ends()
+	l.job.Instance, l.job.Transport = ends.Instance, transport.TCP(ends.Receiver.String())
+	return ends, nil
+}
+
+// NewPort returns a source port that it has not returned before.
+func (l *Link) NewPort(ctx context.Context) (int, error) { return l.ports.next(ctx) }
+
+// Job is a test over the link.
+func (l *Link) Job(test settings.Test) run.Job {
+	job := l.job
+	job.Test = test
+	return job
+}
+
+// Run makes one run of the series, whose mismatches go to seen, and lists its connections.
+// A run that the end of ctx kept from beginning is empty, and no error.
+func (l *Link) Run(ctx context.Context, job run.Job, seen func(*event.Mismatch)) (Outcome, []run.FlowResult, error) {
+	var results []run.FlowResult
+	job.OnStream = func(result run.FlowResult) { results = append(results, result) }
+	got, err := l.run(ctx, job, seen)
+	if err != nil && l.driver.Begun() && ctx.Err() != nil {
+		return Outcome{Summary: &event.Summary{}, Empty: true}, nil, nil
+	} else if err != nil {
+		return got, nil, err
+	}
+	// A handshake that failed may have met the fault, so the series cannot end as intact.
+	for _, err := range got.Failed {
+		l.driver.AddReason(err.Error())
+	}
+	l.driver.addLabels(got.Hosts)
+	return got, results, nil
+}
+
+func (l *Link) openTracer(ctx context.Context) error {
 	if l.tracer != nil {
 		return nil
 	}
-	tracer, err := l.runner.Trace(ctx, l.end, l.job)
+	tracer, err := l.runner.Trace(ctx, l.driver.end, l.job)
 	if err == nil {
 		l.tracer = tracer
 	}
@@ -40,7 +80,7 @@ func (l *link) openTracer(ctx context.Context) error {
 
 // path is the Path over a link. Each round is a run.
 type path struct {
-	*link
+	*Link
 	direction event.Direction
 	test      settings.Test
 	probe     trace.Prober
@@ -50,8 +90,9 @@ type path struct {
 	bytesPerSecond float64
 }
 
-func (l *link) newPath(direction event.Direction, test settings.Test) *path {
-	p := &path{link: l, direction: direction, test: test}
+// Path is one direction of the link, whose rounds send the test's traffic.
+func (l *Link) Path(direction event.Direction, test settings.Test) Path {
+	p := &path{Link: l, direction: direction, test: test}
 	p.probe = func(ctx context.Context, probes []trace.Probe) ([]trace.Answer, error) {
 		if err := l.openTracer(ctx); err != nil {
 			return nil, err
@@ -64,8 +105,6 @@ func (l *link) newPath(direction event.Direction, test settings.Test) *path {
 	return p
 }
 
-func (p *path) NewPort(ctx context.Context) (int, error) { return p.ports.next(ctx) }
-
 func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer, error) {
 	if p.untraceable != nil {
 		return nil, p.untraceable
@@ -75,13 +114,11 @@ func (p *path) Probe(ctx context.Context, probes []trace.Probe) ([]trace.Answer,
 
 func (p *path) Send(ctx context.Context, round Round) ([]Carried, int64, error) {
 	job := p.jobFor(round)
-	var results []run.FlowResult
-	job.OnStream = func(result run.FlowResult) { results = append(results, result) }
 	hits, places := map[uint32][]time.Time{}, map[uint32][]event.DamagePlace{}
-	got, err := p.run(ctx, job, func(m *event.Mismatch) {
+	got, results, err := p.Run(ctx, job, func(m *event.Mismatch) {
 		// A datagram beside TCP may have taken another route than any of the flows.
 		if m.Datagram != p.test.UDP && !round.Back {
-			p.datagramsDamaged.Store(true)
+			p.driver.DatagramsDamaged.Store(true)
 			return
 		}
 		if hits[m.Connection] = append(hits[m.Connection], m.Time); m.Place != "" {
@@ -91,16 +128,9 @@ func (p *path) Send(ctx context.Context, round Round) ([]Carried, int64, error) 
 			p.untraceable = cmp.Or(p.untraceable, trace.Traceable(*m.Flow, job.Pinned()))
 		}
 	})
-	if err != nil && p.series.Begun() && ctx.Err() != nil {
-		return nil, 0, nil
-	} else if err != nil {
+	if err != nil || got.Took == 0 {
 		return nil, 0, err
 	}
-	// A handshake that failed may have met the fault, so the search cannot end as intact.
-	for _, err := range got.Failed {
-		p.series.AddReason(err.Error())
-	}
-	p.addLabels(got.Hosts)
 	p.bytesPerSecond = float64(got.BytesSent) / got.Took.Seconds()
 	var carried []Carried
 	for _, r := range results {
@@ -121,8 +151,8 @@ func (p *path) Send(ctx context.Context, round Round) ([]Carried, int64, error) 
 }
 
 func (p *path) jobFor(round Round) run.Job {
-	job := p.job
-	job.Ports, job.Test = round.Ports, p.test
+	job := p.Job(p.test)
+	job.Ports = round.Ports
 	test := &job.Test
 	test.Parallel, test.ClientPort = len(round.Ports), 0
 	test.Bytes, test.Time = settings.Size(round.Bytes)*settings.Size(len(round.Ports)), settings.Duration(round.Limit)
