@@ -42,7 +42,7 @@ func startReceiver(t *testing.T, host string, once bool) Target {
 }
 
 // listenTwice finds a port that is free for both TCP and UDP.
-func listenTwice(t *testing.T, host string) (net.Listener, *net.UDPConn) {
+func listenTwice(t *testing.T, host string) (transport.Listener, *net.UDPConn) {
 	t.Helper()
 	for {
 		listener, err := transport.ListenTCP(t.Context(), net.JoinHostPort(host, "0"))
