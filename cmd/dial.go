@@ -73,11 +73,15 @@ func (o *dialOptions) endpoint(address string) (endpoint.Endpoint, error) {
 
 // jobFor returns the test that the flags describe. With --ssh, fleet adds the receiver's address later.
 func (o *dialOptions) jobFor(address string) (run.Job, error) {
-	job, err := o.test.job()
-	if err != nil || o.ssh.Wanted() {
-		return job, err
+	if o.ssh.Wanted() {
+		return o.test.job()
 	}
 	receiver, err := o.endpoint(address)
+	if err != nil {
+		return run.Job{}, err
+	}
+	o.test.test = o.test.test.Over(receiver.Via(), o.command.Flags().Changed)
+	job, err := o.test.job()
 	if err == nil {
 		err = receiver.Aim(&job)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wireproof/cmd/endpoint"
 	"wireproof/internal/event"
 	"wireproof/internal/link/session"
 	"wireproof/run/smoke"
@@ -40,6 +41,9 @@ func newSmokeCommand(out *output) *cobra.Command {
 func (o *smokeOptions) run(ctx context.Context, out *output) error {
 	job, err := o.test.job()
 	if err != nil {
+		return err
+	}
+	if err := endpoint.PermitsOverTCP(job.Test); err != nil {
 		return err
 	}
 	plan, err := o.fault.plan()

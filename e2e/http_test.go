@@ -17,7 +17,7 @@ import (
 	"wireproof/internal/event"
 )
 
-const fewBodies = "-P 2 -n 600K --max-body 64K "
+const fewBodies = "-P 2 -n 600K --max-body 64K --bidir=false --shape saturate "
 
 // bodyChange gets a message to change, and an earlier one of the run.
 type bodyChange func(m *httpMessage, earlier httpMessage)
@@ -316,7 +316,7 @@ func TestHTTPProxyThatDamagesAllIsNotBlamedOnTheDialler(t *testing.T) {
 		}
 		return forward(request)
 	})
-	p := sendTo(t, url, "-P 2 -n 200K --max-body 8K --on-mismatch continue").exits(1)
+	p := sendTo(t, url, "-R=false -P 2 -n 200K --max-body 8K --on-mismatch continue").exits(1)
 	suspects := await[*event.Summary](p).Suspects
 	if len(suspects) != 2 || suspects[0].Kind != event.SuspectPair || suspects[1].Kind != event.SuspectPair {
 		t.Errorf("want each backend's pair as a suspect: %v", p)

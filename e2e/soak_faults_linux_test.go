@@ -47,6 +47,7 @@ func newTrial(number int, random *rand.Rand) *trial {
 		"--name %s -P 2 -l %d -n %d --pattern %s --mirror=%v -R=%v --checksum %s --write %s --on-mismatch %s", c.name,
 		trialLength, 2*trialFrames*trialLength, patterns[number/len(kinds)%len(patterns)], format.Mirror, c.reverse,
 		pick(random, "xxh64", "xxh3"), pick(random, usableWriteModes()...), pick(random, "continue", "retry"))
+	c.flags += " --shape saturate"
 	frame, trailer := format.MarkOf(random.Uint64N(trialFrames)).Offset, format.MarkOf(trialFrames).Offset
 	var offset int64
 	c.place = pick(random, "payload", "payload", "header", "checksum", "trailer", "last byte", "control", "handshake")

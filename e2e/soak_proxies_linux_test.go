@@ -135,7 +135,8 @@ func (s *soak) damageRecords(t *testing.T) {
 		if number%2 == 1 {
 			ways[0], ways[1], direction = ways[1], ways[0], event.Reverse
 		}
-		flags := fmt.Sprintf("--name record-%d --insecure -P 1 -n 1M -R=%v", number, direction == event.Reverse)
+		flags := fmt.Sprintf("--name record-%d --insecure -P 1 -n 1M --shape saturate -R=%v",
+			number, direction == event.Reverse)
 		p := sendTo(t, scheme+relayTo(t, front, only(1, ways[0], ways[1])), flags).exits(1).says("run plain TCP")
 		m, summary := await[*event.Mismatch](p), await[*event.Summary](p)
 		if m.TLSError != "bad record MAC" || m.Direction != direction || summary.Mismatches != 1 {

@@ -103,7 +103,7 @@ func TestACommandThatLosesATail(t *testing.T) {
 		line := fmt.Sprintf(`mkdir first 2>/dev/null && exec '%[1]s' connect %%h:%%p
 			'%[1]s' connect %%h:%%p | { dd bs=1 count=60000 2>/dev/null; cat >/dev/null; }
 			echo the stream broke >&2; exit %[2]d`, binary, status)
-		return sendThrough(t, line, address, "-n 64K -P 1 -R --connect-timeout 60 --stall-timeout 60")
+		return sendThrough(t, line, address, "-n 64K -P 1 -R --shape saturate --connect-timeout 60 --stall-timeout 60")
 	}
 	cutting(1).exits(3).says("exit status 1: the stream broke")
 	repeatIfPaused(func() *process { return cutting(0) }).exits(1).says(`"kind":"truncated"`)

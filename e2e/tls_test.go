@@ -51,5 +51,5 @@ func TestAPlainCloseOverTLSMayHaveBeenDamage(t *testing.T) {
 	_, address := listen(t, "receive")
 	closing := after(100_000, func(_, _ *net.TCPConn) error { return io.ErrUnexpectedEOF })
 	front := relayTo(t, newTerminator(t, address, ""), only(1, closing, faithfully))
-	sendTo(t, "tls://"+front, "-P 1 -n 10M --insecure").exits(3).says("with no alert")
+	sendTo(t, "tls://"+front, "-P 1 -n 10M --insecure --bidir=false --shape saturate").exits(3).says("with no alert")
 }

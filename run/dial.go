@@ -42,6 +42,12 @@ func dialJob(ctx context.Context, end End, job Job) (*event.Summary, error) {
 			return nil, err
 		}
 	}
+	if job.TransportFor != nil {
+		var err error
+		if job.Transport, err = job.TransportFor(job.Test); err != nil {
+			return nil, err
+		}
+	}
 	if job.Ports != nil && len(job.Ports) != job.Test.Connections() {
 		return nil, fmt.Errorf("%d source ports were given for %d connections", len(job.Ports), job.Test.Connections())
 	}

@@ -37,6 +37,8 @@ type Job struct {
 	Transport transport.Dialer
 	// Permits, if set, refuses a test that makes no sense on that transport.
 	Permits func(settings.Test) error
+	// TransportFor, if set, gives the transport as a test's flags have it, such as --http.
+	TransportFor func(settings.Test) (transport.Dialer, error)
 	// Test runs until ctx ends if it has no limit of its own.
 	Test settings.Test
 	// File holds the bytes of Test.PayloadFile.

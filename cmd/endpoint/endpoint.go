@@ -49,6 +49,8 @@ type Endpoint struct {
 	Address string
 	Dialer  transport.Dialer
 
+	// given is the address as it was typed.
+	given   string
 	options Options
 	form    form
 }
@@ -57,7 +59,7 @@ type Endpoint struct {
 // were given, by their long names.
 func Parse(command, address string, o Options, isSet func(flag string) bool) (Endpoint, error) {
 	address = strings.TrimSpace(address)
-	e := Endpoint{options: o, form: formOf(address, o)}
+	e := Endpoint{given: address, options: o, form: formOf(address, o)}
 	err := e.form.refuse(func(use string) bool {
 		flag, isFlag := strings.CutPrefix(use, "--")
 		return use == command || isFlag && isSet(flag)
@@ -69,7 +71,10 @@ func Parse(command, address string, o Options, isSet func(flag string) bool) (En
 		// An unset shell variable must not turn this into a test of another path.
 		return e, errors.New("--proxy-command is empty")
 	}
-	e.Dialer, err = e.form.open(address, o)
+	if e.options.tls, err = o.tlsConfig(); err != nil {
+		return e, err
+	}
+	e.Dialer, err = e.dialerFor(settings.Default())
 	if err == nil {
 		e.Address = e.Dialer.String()
 	}
@@ -88,15 +93,24 @@ func RefusedFlags(command string) []string {
 	return names
 }
 
+// Via is the kind of transport.
+func (e Endpoint) Via() settings.Via { return e.form.via }
+
 // Aim points a job at the receiver, if the transport suits its test.
 func (e Endpoint) Aim(job *run.Job) error {
-	job.Address, job.Transport, job.Permits = e.Address, e.Dialer, e.Permits
+	job.Address, job.Transport, job.TransportFor, job.Permits = e.Address, e.Dialer, e.dialerFor, e.form.permits
 	job.Words = slices.Concat([]string{"wireproof", "send", e.Address}, e.options.args())
-	return e.Permits(job.Test)
+	return job.Permits(job.Test)
 }
 
-// Permits says why a test makes no sense on the transport, if it does not.
-func (e Endpoint) Permits(test settings.Test) error {
+func (e Endpoint) dialerFor(test settings.Test) (transport.Dialer, error) {
+	return e.form.open(e.given, e.options, test)
+}
+
+// PermitsOverTCP says why a test makes no sense over plain TCP, if it does not.
+func PermitsOverTCP(test settings.Test) error { return formOf("", Options{}).permits(test) }
+
+func (f form) permits(test settings.Test) error {
 	var uses []string
 	usual, given := pflag.NewFlagSet("", pflag.ContinueOnError), pflag.NewFlagSet("", pflag.ContinueOnError)
 	new(settings.Default()).AddFlags(usual)
@@ -106,7 +120,7 @@ func (e Endpoint) Permits(test settings.Test) error {
 			uses = append(uses, "--"+flag.Name, "--"+flag.Name+" "+value)
 		}
 	})
-	return e.form.refuse(func(use string) bool { return slices.Contains(uses, use) })
+	return f.refuse(func(use string) bool { return slices.Contains(uses, use) })
 }
 
 func (f form) refuse(isUsed func(use string) bool) error {

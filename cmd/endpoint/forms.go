@@ -7,15 +7,17 @@ import (
 
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/settings"
 )
 
 // form is one kind of address, and its transport.
 type form struct {
 	// name completes "--cport does not work".
 	name    string
+	via     settings.Via
 	matches func(address string, o Options) bool
 	// open returns a dialer whose String is the address in full.
-	open     func(address string, o Options) (transport.Dialer, error)
+	open     func(address string, o Options, test settings.Test) (transport.Dialer, error)
 	refusals []refusal
 }
 
@@ -31,8 +33,11 @@ var forms = []form{
 	httpForm, httpsForm, tlsForm,
 	{
 		name:    "over a Unix socket",
+		via:     settings.ViaStream,
 		matches: func(address string, _ Options) bool { return transport.IsUnix(address) },
-		open:    func(address string, _ Options) (transport.Dialer, error) { return transport.ParseUnix(address) },
+		open: func(address string, _ Options, _ settings.Test) (transport.Dialer, error) {
+			return transport.ParseUnix(address)
+		},
 		refusals: []refusal{
 			{ipFlags, "it has no IP addresses, ports or packets"},
 			{[]string{"--port"}, "its path is its whole address"},
@@ -43,8 +48,9 @@ var forms = []form{
 	},
 	{
 		name:    "with --proxy-command",
+		via:     settings.ViaCommand,
 		matches: func(_ string, o Options) bool { return o.ProxyCommand != "" },
-		open: func(address string, o Options) (transport.Dialer, error) {
+		open: func(address string, o Options, _ settings.Test) (transport.Dialer, error) {
 			target, err := transport.Target(address, o.Port)
 			return transport.Command{Address: target, Line: o.ProxyCommand}, err
 		},
@@ -79,7 +85,7 @@ var (
 	noSSH    = refusal{[]string{"--ssh"}, "it starts a receiver of its own, and dials that over plain TCP"}
 )
 
-func openTCP(address string, o Options) (transport.Dialer, error) {
+func openTCP(address string, o Options, _ settings.Test) (transport.Dialer, error) {
 	target, err := transport.Target(address, o.Port)
 	switch {
 	case strings.HasPrefix(address, "ssh://") || err == nil && strings.Contains(address, "@"):

@@ -19,18 +19,15 @@ import (
 
 // WebOptions are the flags of http://, https:// and tls://.
 type WebOptions struct {
-	Headers     []string
-	HTTPVersion string
-	MaxBody     settings.Size
-	CACert      string
-	Insecure    bool
+	Headers  []string
+	CACert   string
+	Insecure bool
+	// tls is read once, as the file may be a pipe.
+	tls *tls.Config
 }
 
 func (o *WebOptions) addFlags(flags *pflag.FlagSet) {
-	o.MaxBody = http.UsualMaxBody
 	flags.StringArrayVar(&o.Headers, "header", nil, "add `'NAME: VALUE'` to each HTTP request; repeatable")
-	flags.StringVar(&o.HTTPVersion, "http", "", "speak only HTTP `VERSION` 1.1 or 2 (default 2 where https offers it)")
-	flags.Var(&o.MaxBody, "max-body", "keep HTTP bodies within `SIZE`")
 	flags.StringVar(&o.CACert, "cacert", "", "trust only the certificate authorities in the PEM `FILE`")
 	flags.BoolVar(&o.Insecure, "insecure", false, "do not verify the TLS server's certificate")
 }
@@ -38,12 +35,6 @@ func (o *WebOptions) addFlags(flags *pflag.FlagSet) {
 func (o WebOptions) args() (args []string) {
 	for _, line := range o.Headers {
 		args = append(args, "--header", secret.Header(line))
-	}
-	if o.HTTPVersion != "" {
-		args = append(args, "--http", o.HTTPVersion)
-	}
-	if o.MaxBody != http.UsualMaxBody && o.MaxBody != 0 {
-		args = append(args, "--max-body", o.MaxBody.String())
 	}
 	if o.CACert != "" {
 		args = append(args, "--cacert", o.CACert)
@@ -78,22 +69,14 @@ func hasScheme(scheme string) func(string, Options) bool {
 	return func(address string, _ Options) bool { return strings.HasPrefix(strings.ToLower(address), scheme+"://") }
 }
 
-func openSite(address string, o Options) (transport.Dialer, error) {
-	config, err := o.tlsConfig()
-	if err != nil {
-		return nil, err
-	}
-	options := http.Options{Headers: o.Headers, Version: o.HTTPVersion, MaxBody: o.MaxBody, TLS: config}
+func openSite(address string, o Options, test settings.Test) (transport.Dialer, error) {
+	options := http.Options{Headers: o.Headers, Version: test.HTTPVersion, MaxBody: test.MaxBody, TLS: o.tls}
 	return http.ParseSite(address, options)
 }
 
-func openTLS(address string, o Options) (transport.Dialer, error) {
-	config, err := o.tlsConfig()
-	if err != nil {
-		return nil, err
-	}
+func openTLS(address string, o Options, _ settings.Test) (transport.Dialer, error) {
 	target, err := transport.Target(strings.TrimSuffix(address[len(transport.TLSScheme):], "/"), o.Port)
-	return transport.TLS{Address: target, Config: config}, err
+	return transport.TLS{Address: target, Config: o.tls}, err
 }
 
 var (
@@ -107,6 +90,7 @@ var (
 		{[]string{"--capture"}, "the proxy ends the TCP connection, so the two ends have no packets in common"},
 		{[]string{"--proxy-command"}, "wireproof makes these connections itself"},
 		{[]string{"connect"}, "it joins its streams to a receiver's own port or socket"},
+		{[]string{"smoke"}, "it runs both ends here, over loopback"},
 		noMesh, noLocate, noSSH,
 	}
 	overHTTP = append([]refusal{
@@ -115,11 +99,14 @@ var (
 	}, throughProxy...)
 
 	httpForm = form{
-		name: "over HTTP", matches: hasScheme("http"), open: openSite, refusals: append([]refusal{noTLS}, overHTTP...),
+		name: "over HTTP", via: settings.ViaHTTP, matches: hasScheme("http"), open: openSite,
+		refusals: append([]refusal{noTLS}, overHTTP...),
 	}
-	httpsForm = form{name: "over HTTPS", matches: hasScheme("https"), open: openSite, refusals: overHTTP}
-	tlsForm   = form{
-		name: "over TLS", matches: hasScheme("tls"), open: openTLS,
+	httpsForm = form{
+		name: "over HTTPS", via: settings.ViaHTTP, matches: hasScheme("https"), open: openSite, refusals: overHTTP,
+	}
+	tlsForm = form{
+		name: "over TLS", via: settings.ViaStream, matches: hasScheme("tls"), open: openTLS,
 		refusals: append([]refusal{
 			{socketWrites, "each byte must be encrypted before the kernel gets it"}, noHTTP,
 		}, throughProxy...),

@@ -32,6 +32,7 @@ func (t *Test) FlagGroups() []FlagGroup {
 		{"Payload and writes", t.addPayloadFlags},
 		{"Mismatches", t.addMismatchFlags},
 		{"Connections", t.addSocketFlags},
+		{"HTTP", t.addHTTPFlags},
 	}
 }
 
@@ -50,7 +51,7 @@ func (t *Test) addLoadFlags(flags *pflag.FlagSet) {
 	flags.VarP(&t.Length, "length", "l", "frame payload `SIZE` (default 127K, less with many connections or -b)")
 	flags.VarP(&t.Bitrate, "bitrate", "b", "send at most `RATE` bit/s over all connections together")
 	flags.BoolVarP(&t.Reverse, "reverse", "R", t.Reverse, "data flows to the dialling side")
-	flags.BoolVar(&t.Bidir, "bidir", t.Bidir, "data flows both ways")
+	flags.BoolVar(&t.Bidir, "bidir", t.Bidir, "data flows both ways (default through a proxy)")
 	flags.VarP(&t.Interval, "interval", "i", "report progress every `DUR`; 0 is never")
 	t.addDatagramFlags(flags)
 }
@@ -63,8 +64,6 @@ func (t *Test) addPayloadFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&t.PayloadFile, "payload-file", t.PayloadFile, "send the bytes of the file at `PATH`, mirrored")
 	flags.Uint64Var(&t.Seed, "seed", t.Seed, "generate the same payload as the run with seed `N` (default random)")
 	flags.Var(choice[Shape]{&t.Shape, append(Shapes(), AllShapes)}, "shape", "traffic shape, by a `NAME` under Shapes")
-	flags.Var(&t.Requests, "requests",
-		"over HTTP, send only the kinds of request in `LIST`: "+choice[Request]{names: AllRequests()}.list())
 	addChoice(flags, "write", &t.Write, WriteModes(), "system call that sends")
 	flags.VarPF(fastestSwitch{&t.Write}, "zerocopy", "Z", "send without copying: --write fastest").NoOptDefVal = "true"
 	flags.Var(&t.WriteSize, "write-size", "send at most `SIZE` in one system call")
@@ -112,8 +111,8 @@ func (t *Test) Set(name, value string) error {
 	return flags.Set(name, value)
 }
 
-// Args returns the flags that turn the default test into t.
-func (t Test) Args() []string { return t.ArgsSince(Default()) }
+// Args returns the flags that turn the usual test of its transport into t.
+func (t Test) Args() []string { return t.ArgsSince(t.Usual()) }
 
 // ArgsSince returns the flags that turn base into t.
 func (t Test) ArgsSince(base Test) []string {
@@ -155,6 +154,7 @@ Shapes:
   sizes        writes around the segment, page, 16, 32 and 64 KiB edges
   slow-reader  back-pressure and short reads
   churn        short connections from ever new source ports
-  all          each of these in turn`)
+  all          each of these in turn; the default through a proxy, that is, over
+               http://, https://, tls://, unix: and --proxy-command`)
 	return text.String()
 }

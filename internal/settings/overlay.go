@@ -90,6 +90,9 @@ func TriageFlags() []string { return []string{"on-mismatch", "retries", "reconne
 func (o Overlay) Apply(test Test) Test {
 	for _, flag := range o.flags {
 		_ = test.Set(flag.name, flag.value) // ParseOverlay has tried it
+		if flag.name == "reverse" && test.Reverse {
+			test.Bidir = false
+		}
 	}
 	return test
 }

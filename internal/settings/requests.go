@@ -3,7 +3,20 @@ package settings
 import (
 	"slices"
 	"strings"
+
+	"github.com/spf13/pflag"
 )
+
+// UsualMaxBody is nginx's default limit.
+const UsualMaxBody = Size(1 << 20)
+
+func (t *Test) addHTTPFlags(flags *pflag.FlagSet) {
+	flags.Var(&t.Requests, "requests",
+		"send only the kinds of request in `LIST`: "+choice[Request]{names: AllRequests()}.list())
+	flags.StringVar(&t.HTTPVersion, "http", t.HTTPVersion,
+		"speak only HTTP `VERSION` 1.1 or 2 (default 2 where https offers it)")
+	flags.Var(&t.MaxBody, "max-body", "keep HTTP bodies within `SIZE`")
+}
 
 // Request is a kind of HTTP request.
 type Request string

@@ -17,6 +17,8 @@ const Unset Duration = -1
 
 // Test is everything that decides what a run sends. The dialling side sends it to the other.
 type Test struct {
+	Via Via `json:",omitempty"`
+
 	Parallel int
 	Time     Duration
 	Bytes    Size
@@ -52,16 +54,19 @@ type Test struct {
 	PayloadFile string
 	Seed        uint64
 	Shape       Shape
-	Requests    Requests `json:",omitempty"`
 	Write       WriteMode
 	WriteSize   Size
+
+	Requests    Requests `json:",omitempty"`
+	HTTPVersion string   `json:",omitempty"`
+	MaxBody     Size
 
 	OnMismatch Policy
 	Retries    int
 	MaxDumps   int
 }
 
-// Default returns the test that no flags describe.
+// Default returns the test that no flags describe, over plain TCP.
 func Default() Test {
 	return Test{
 		Parallel:       16,
@@ -73,6 +78,7 @@ func Default() Test {
 		Pattern:        payload.Mixed,
 		Shape:          Saturate,
 		Write:          Write,
+		MaxBody:        UsualMaxBody,
 		OnMismatch:     Abort,
 		Retries:        3,
 		MaxDumps:       32,

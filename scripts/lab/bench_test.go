@@ -95,11 +95,12 @@ func BenchmarkStreams(b *testing.B) {
 	l := Alone(b)
 	h := l.Host("local")
 	tcp, socket := h.Receive("--listen 127.0.0.1:0").Address(), h.Receive("--listen unix:"+l.Dir()+"/socket").Address()
+	const oneWay = "send -t 1 --bidir=false --shape saturate"
 	connect := tcp + " --proxy-command 'wireproof connect %h:%p'"
 	for _, way := range [][2]string{
 		{"TCP", tcp}, {"a Unix socket", socket}, {"wireproof connect", connect}, {"the same with -R", connect + " -R"},
 	} {
-		rate := medianOfRounds(func() float64 { return gigabitsPerSecond(h.Wireproof("send -t 1", way[1])) })
+		rate := medianOfRounds(func() float64 { return gigabitsPerSecond(h.Wireproof(oneWay, way[1])) })
 		fmt.Printf("%s: %.2f Gbit/s\n", way[0], rate)
 	}
 }
@@ -119,7 +120,8 @@ func BenchmarkHTTP(b *testing.B) {
 	for _, download := range []bool{false, true} {
 		var sizes, ours, theirs []float64
 		for range *roundCount {
-			p := h.Wireproof(fmt.Sprintf("send %s/verified -t %d -i 0 -R=%t", nginxURL, *seconds, download))
+			p := h.Wireproof(fmt.Sprintf("send %s/verified -t %d -i 0 -R=%t", nginxURL, *seconds, download),
+				"--shape saturate --requests plain")
 			ours = append(ours, gigabitsPerSecond(p))
 			requests := regexp.MustCompile("in ([0-9,]+) requests").FindStringSubmatch(line(p.Summary().Notes))
 			p.Want(requests != nil)

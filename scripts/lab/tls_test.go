@@ -73,7 +73,7 @@ func TestTLSErrorsNameWhatWorks(t *testing.T) {
 
 func TestTLSDamageBehindTheTerminatorHasItsShape(t *testing.T) {
 	h, trust := newTerminators(New(t))
-	p := h.Wireproof("send tls://127.0.0.1:8004 -P 2 -n 8M", trust).Exits(1)
+	p := h.Wireproof("send tls://127.0.0.1:8004 -P 2 -n 8M --bidir=false --shape saturate", trust).Exits(1)
 	m := First[*event.Mismatch](p)
 	p.Want(firstKind(m.Diagnosis) == event.Bitflip, m.Dump != nil)
 
@@ -89,9 +89,10 @@ func TestTLSBadRecordIsCorruptInBothDirections(t *testing.T) {
 		words := strings.Fields(path)
 		scheme, port, flags := words[0], words[1], line(words[2:])
 		h, trust := newTerminators(l)
-		for direction, flag := range map[event.Direction]string{event.Forward: "", event.Reverse: "-R"} {
+		for direction, flag := range map[event.Direction]string{event.Forward: "-R=false", event.Reverse: "-R"} {
 			front := h.Inject("127.0.0.1:"+port, "--listen 127.0.0.1:0", flipOneBit, "--direction", string(direction))
-			p := h.Wireproof("send", scheme+"://"+front.Address(), trust, "-P 2 -n 16M", flag, flags).Exits(1)
+			p := h.Wireproof("send", scheme+"://"+front.Address(), trust, "-P 2 -n 16M --shape saturate", flag, flags)
+			p.Exits(1)
 			m := First[*event.Mismatch](p)
 			p.Want(m.TLSError != "", m.Direction == direction, Mentions(p.Summary().Notes, "run plain TCP"))
 		}
