@@ -52,6 +52,8 @@ type liveRun struct {
 	// names are those of a mesh's nodes, and dump is the first that was kept.
 	names names
 	dump  string
+	// node is the one whose pairs a mesh tests, if it is only one's.
+	node *event.Node
 	// rate is that of the latest interval, in bits per second.
 	rate float64
 }
@@ -76,7 +78,9 @@ func (c *Console) Emit(e event.Event) {
 	case *event.Plan:
 		result = planView(e)
 		if !e.DryRun {
-			c.runs[e.Run] = &liveRun{peer: "mesh", seconds: e.Seconds, names: namesOf(slices.Values(e.Nodes))}
+			c.runs[e.Run] = &liveRun{
+				peer: "mesh", seconds: e.Seconds, names: namesOf(slices.Values(e.Nodes)), node: e.Node,
+			}
 		}
 	case *event.Start:
 		progress = []doc.Block{c.start(e)}
@@ -167,7 +171,7 @@ func (c *Console) summary(s *event.Summary) []doc.Block {
 	case s.Verdict != event.Intact && s.Role != event.Listener:
 		steps = append(steps, v.repeatStep())
 	}
-	next := stepsView(some(runnable(steps), 1)...)
+	next := append(stepsView(some(runnable(steps), 1)...), v.healthLine(r.node))
 	return slices.Concat([]doc.Block{v.title()}, v.body(), searches(&held, screenDetail), conclusion, next)
 }
 

@@ -142,7 +142,7 @@ func TestMeshText(t *testing.T) {
 
 	plan, _ := live(Style{Width: 80}, &event.Plan{
 		Nodes: make([]event.Node, 100), Pairs: 300, LeftOut: 9600, Rounds: 3, Repeat: 2, Seconds: 30,
-		Concurrency: 100, Connections: 16, PairSeconds: 5, PairBitrate: 1e8, DryRun: true,
+		Concurrency: 100, Connections: 16, PairSeconds: 5, PairBitrate: 1e8, Bytes: 375e8, DryRun: true,
 	})
 	says(t, plan, "100 nodes", "300 directed pairs in 3 rounds, 2 times over", "9,600 of 9,900", "about 30 s",
 		"100 Mbit/s each and 10 Gbit/s in all", "34.9 GiB", "dry run")

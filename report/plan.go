@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"wireproof/internal/event"
 	"wireproof/internal/phrase"
@@ -31,9 +32,19 @@ func planView(plan *event.Plan) []doc.Block {
 		pairs += ", about " + duration(plan.Seconds)
 	}
 	each := phrase.Counted(plan.Connections, "connection") + " " + limits(plan.PairSeconds, plan.PairBytes)
+	if plan.MinBytes > 0 {
+		each += ", which must verify " + size(plan.MinBytes)
+	}
+	nodes := phrase.Counted(len(plan.Nodes), "node")
+	if plan.Node != nil {
+		nodes = namesOf(slices.Values(plan.Nodes)).of(*plan.Node) + " with " + phrase.Counted(len(plan.Nodes)-1, "peer")
+	}
 	blocks := []doc.Block{
-		doc.Title{Text: "Mesh of " + phrase.Counted(len(plan.Nodes), "node") + ": " + pairs, Tone: doc.Strong},
-		doc.Fields{{Label: "each pair", Value: each}, {Label: "load", Value: load(plan)}, leftOut(plan)},
+		doc.Title{Text: "Mesh of " + nodes + ": " + pairs, Tone: doc.Strong},
+		doc.Fields{
+			{Label: "each pair", Value: each}, {Label: "load", Value: load(plan)}, {Label: "total", Value: total(plan)},
+			leftOut(plan),
+		},
 	}
 	for _, note := range plan.Notes {
 		blocks = append(blocks, doc.Paragraph{Text: note})
@@ -58,11 +69,16 @@ func load(plan *event.Plan) string {
 		return text + "at full speed: it can fill the NICs (see -b)"
 	}
 	each := float64(plan.PairBitrate)
-	text += fmt.Sprintf("at %s each and %s in all",
+	return text + fmt.Sprintf("at %s each and %s in all",
 		phrase.Bitrate(each), phrase.Bitrate(each*float64(plan.Concurrency)))
-	most := each / 8 * plan.PairSeconds * float64(plan.Pairs*max(1, plan.Repeat))
-	if most > 0 && most < 1<<62 {
-		text += "; " + size(int64(most)) + " at most"
+}
+
+// total says how many bytes all the pairs send. Where only time bounds them, that depends on their speed.
+func total(plan *event.Plan) string {
+	if plan.Bytes > 0 {
+		return size(plan.Bytes) + " at most"
 	}
-	return text
+	const bytesPerGigabit = 1e9 / 8
+	most := min(plan.Seconds*float64(plan.Concurrency)*bytesPerGigabit, 1<<62)
+	return size(int64(most)) + " for each Gbit/s that the pairs reach"
 }

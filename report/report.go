@@ -94,7 +94,11 @@ func ending(r *ledger.Report, v result) []doc.Block {
 			v.names.pair(retest.Sender, retest.Receiver), listener, dialer), retest.Command})
 	}
 	steps = append(steps, v.repeatStep())
-	return slices.Concat([]doc.Block{doc.Gap{}}, blocks, stepsView(steps...))
+	blocks = slices.Concat([]doc.Block{doc.Gap{}}, blocks, stepsView(steps...))
+	if r.Plan != nil {
+		blocks = append(blocks, v.healthLine(r.Plan.Node))
+	}
+	return blocks
 }
 
 func evidence(r *ledger.Report, v result) []doc.Block {

@@ -72,7 +72,7 @@ func (v result) headline() string {
 	case v.BytesVerified == 0:
 		return "nothing was verified"
 	}
-	return "no damage was seen, but part of the test was lost"
+	return "no damage was seen, but the test fell short"
 }
 
 func (v result) damageHeadline(errs checksumErrors) string {

@@ -4,6 +4,8 @@ package event
 type Plan struct {
 	Header
 	Nodes []Node `json:"nodes"`
+	// Node is set if only that node's pairs are tested. The other Nodes are then its peers.
+	Node *Node `json:"node,omitempty"`
 	// Pairs counts the directed pairs that one pass tests, and LeftOut those
 	// that sampling skips.
 	Pairs   int `json:"pairs"`
@@ -13,6 +15,10 @@ type Plan struct {
 	Repeat int `json:"repeat"`
 	// Seconds is how long all passes should take; zero is unknown.
 	Seconds float64 `json:"seconds"`
+	// Bytes is the most data that all passes send, without headers; zero is as much as their time allows.
+	Bytes int64 `json:"bytes"`
+	// MinBytes is what a pair must verify to be intact.
+	MinBytes int64 `json:"min_bytes,omitempty"`
 	// Concurrency is the most pairs that run at once.
 	Concurrency int `json:"concurrency"`
 	// Connections, PairSeconds, PairBytes and PairBitrate describe the test of

@@ -19,22 +19,26 @@ type Config struct {
 	// Addresses are the hosts, and Reach makes nodes of them.
 	Addresses []string
 	Reach     fleet.Reach
+	// Node, if it is set, is the one host whose pairs are tested. Addresses may have it too.
+	Node string
 	// Test is that of one pair, and File holds the bytes of its payload file.
 	Test settings.Test
 	File []byte
 	// Rounds samples the pairs, and Concurrency limits those that run at once.
-	// Zero is no limit.
+	// Zero is no limit. With Node, Rounds counts its peers, and zero is UsualPeers.
 	Rounds, Concurrency int
 	// Repeat counts the passes.
 	Repeat int
 	// Expect is how many nodes there should be.
 	Expect int
+	// MinBytes is what each pair must verify, over all passes.
+	MinBytes settings.Size
 	// DumpBytes is what all dumps may take.
 	DumpBytes int64
 	// Command is the shell line that runs the same mesh.
 	Command string
-	// Locate begins the one that searches the same nodes.
-	Locate []string
+	// Locate begins the one that searches the hosts that were tested.
+	Locate func(hosts []string) []string
 }
 
 // tick is how often the coordinator looks for intervals to report.
@@ -51,6 +55,8 @@ type coordinator struct {
 	results   *results
 	intervals *intervals
 	sample    sample
+	// listed counts the nodes that were given, tested or not.
+	listed int
 	// looks counts the pairs that asked for a second look.
 	looks atomic.Int64
 }
@@ -62,22 +68,20 @@ func Run(ctx context.Context, end run.End, config Config) (*event.Summary, error
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	group, err := config.Reach(ctx, end, config.Test, config.Addresses)
-	if err != nil {
-		return nil, err
-	}
-	defer group.Close()
-	c := &coordinator{Config: config, end: end, id: run.NewID(), group: group}
+	c := &coordinator{Config: config, end: end, id: run.NewID(), listed: config.countListed()}
 	notes, err := c.enrol(ctx)
+	if c.group != nil {
+		defer c.group.Close()
+	}
 	if err != nil {
 		return nil, err
 	}
 	schedule, identities := config.scheduleFor(len(c.nodes)), identitiesOf(c.nodes)
-	plan := config.plan(identities, schedule)
+	plan := config.plan(identities, c.listed, schedule)
 	plan.Notes = append(notes, plan.Notes...)
 	c.emit(plan)
 
-	c.results = newResults(identities, schedule.dataSteps(config.Test.Directions()))
+	c.results = newResults(identities, schedule, config.Test.Directions())
 	c.dumps = newQuota(len(c.nodes), config.Test.MaxDumps, config.DumpBytes)
 	c.eachRemote(func(n *node) { n.Remote.Upload(ctx, c.jobTo(n)) })
 	c.intervals = &intervals{began: time.Now(), every: config.Test.Interval.Std(), lag: c.progressEvery() + tick}

@@ -22,6 +22,8 @@ import (
 // name or, behind NAT, the same private address.
 type node struct {
 	fleet.Member
+	// host is what Reach was given for it.
+	host string
 	// damaged counts the changed messages between it and the coordinator.
 	damaged int64
 }
@@ -63,10 +65,15 @@ func (n *node) onLoopback() bool {
 	return ip.IsLoopback() || ip.IsUnspecified() || strings.EqualFold(host, "localhost")
 }
 
-// enrol finds out which members can take part, and returns what the plan should say of them.
-func (c *coordinator) enrol(ctx context.Context) (notes []string, err error) {
-	for _, member := range c.group.Members {
-		c.nodes = append(c.nodes, &node{Member: member})
+// reach makes a group of the hosts, and finds out which of them can take part.
+func (c *coordinator) reach(ctx context.Context, hosts []string) (err error) {
+	c.group, err = c.Reach(ctx, c.end, c.Test, hosts)
+	if err != nil {
+		return err
+	}
+	c.nodes = nil
+	for i, member := range c.group.Members {
+		c.nodes = append(c.nodes, &node{Member: member, host: hosts[i]})
 	}
 	c.eachRemote(func(n *node) {
 		// A node that is lost, or a mesh that is stopped, shows in the pairs.
@@ -75,13 +82,35 @@ func (c *coordinator) enrol(ctx context.Context) (notes []string, err error) {
 			n.Remote, n.Failure = nil, control.FailureOf(err).Refusal(n.Address)
 		}
 	})
-	// Hosts that ssh cannot reach make a mesh incomplete, even if that is all of them.
+	// Hosts that ssh cannot reach make a mesh incomplete, even if that is all of them. So does a dead --node.
 	if !slices.ContainsFunc(c.nodes, func(n *node) bool {
-		return n.Remote != nil || c.group.Temporary && errors.Is(n.Failure, transport.ErrUnreachable)
+		return n.Remote != nil || (c.group.Temporary || c.Node != "") && errors.Is(n.Failure, transport.ErrUnreachable)
 	}) {
-		return nil, fmt.Errorf("no node can take part: %w", c.nodes[0].Failure)
+		return fmt.Errorf("no node can take part: %w", c.nodes[0].Failure)
+	}
+	return nil
+}
+
+// reachAll reaches every address, and returns what the plan should say of those that are a node twice.
+func (c *coordinator) reachAll(ctx context.Context) (notes []string, err error) {
+	if err := c.reach(ctx, c.Addresses); err != nil {
+		return nil, err
 	}
 	notes = c.dropDuplicates()
+	c.listed = len(c.nodes)
+	return notes, nil
+}
+
+// enrol chooses the nodes, and returns what the plan should say of them.
+func (c *coordinator) enrol(ctx context.Context) (notes []string, err error) {
+	choose := c.reachAll
+	if c.Node != "" {
+		choose = c.reachPeers
+	}
+	notes, err = choose(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, n := range c.nodes {
 		if n.Remote == nil {
 			notes = append(notes, "Absent: "+n.absence()+".")

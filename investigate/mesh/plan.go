@@ -9,17 +9,19 @@ import (
 	"wireproof/fleet"
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
+	"wireproof/internal/phrase"
 )
 
 // The limits of a mesh. A summary has about 200 bytes for each pair.
 const (
 	maxNodes  = 20_000
 	maxPairs  = 4_000_000
+	maxPeers  = 1_000
 	maxRepeat = 1_000_000
 )
 
 func (c Config) check() error {
-	nodes := len(c.Addresses)
+	nodes := c.countListed()
 	switch {
 	case c.Rounds < 0 || c.Concurrency < 0 || c.Expect < 0:
 		return errors.New("--rounds, --concurrency and --expect cannot be negative")
@@ -33,11 +35,24 @@ func (c Config) check() error {
 			"list the nodes by their addresses on the network to test")
 	case nodes > maxNodes:
 		return fmt.Errorf("%d nodes are past the limit of %d", nodes, maxNodes)
-	case nodes*min(nodes-1, cmp.Or(c.Rounds, nodes)) > maxPairs:
+	case c.Node != "" && c.peers(nodes-1) > maxPeers:
+		return fmt.Errorf("--rounds %d is past the limit of %d peers", c.Rounds, maxPeers)
+	case c.Node == "" && nodes*min(nodes-1, cmp.Or(c.Rounds, nodes)) > maxPairs:
 		return hint.With(fmt.Errorf("%d nodes make more than the limit of %d pairs", nodes, maxPairs),
 			fmt.Sprintf("sample them with --rounds %d or less", maxPairs/nodes))
+	case c.pairBytes() > 0 && c.pairBytes()*float64(c.Repeat) < float64(c.MinBytes):
+		return hint.With(fmt.Errorf("no pair could meet --min-bytes %v, as each sends about %s at most",
+			c.MinBytes, phrase.Size(int64(c.pairBytes())*int64(c.Repeat))), "raise -t, -b, -n or --repeat")
 	}
 	return c.checkEnough(nodes)
+}
+
+// countListed counts the addresses, and Node once.
+func (c Config) countListed() int {
+	if c.Node != "" {
+		return 1 + len(c.candidates())
+	}
+	return len(c.Addresses)
 }
 
 // checkEnough refuses too few nodes. With --expect, one node is allowed, and gives an incomplete result.
@@ -54,30 +69,43 @@ func DryRun(c Config) (*event.Plan, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	nodes := make([]event.Node, len(c.Addresses))
-	for i, address := range c.Addresses {
+	addresses := c.Addresses
+	if c.Node != "" {
+		candidates := c.candidates()
+		addresses = append([]string{c.Node}, candidates[:c.peers(len(candidates))]...)
+	}
+	nodes := make([]event.Node, len(addresses))
+	for i, address := range addresses {
 		nodes[i] = fleet.NodeAt(address)
 	}
-	plan := c.plan(nodes, c.scheduleFor(len(nodes)))
+	plan := c.plan(nodes, c.countListed(), c.scheduleFor(len(nodes)))
 	plan.DryRun, plan.Notes = true, append(plan.Notes, "No node was dialled, so each address counts as a node.")
 	return event.Stamp(plan), nil
 }
 
 func (c Config) scheduleFor(nodes int) schedule {
-	return newSchedule(nodes, c.Rounds, c.Test.Seeded().Seed)
+	s := newSchedule(nodes, c.Rounds, c.Test.Seeded().Seed)
+	s.firstOnly = c.Node != ""
+	return s
 }
 
-func (c Config) plan(nodes []event.Node, s schedule) *event.Plan {
+// plan is that of a schedule for the nodes, which were chosen from so many that were listed.
+func (c Config) plan(nodes []event.Node, listed int, s schedule) *event.Plan {
 	p := &event.Plan{
-		Nodes: nodes, Pairs: s.nodes * len(s.dataSteps(c.Test.Directions())), Rounds: len(s.steps), Repeat: c.Repeat,
-		Concurrency: min(s.nodes, cmp.Or(c.Concurrency, s.nodes)), Connections: c.Test.Connections(),
+		Nodes: nodes, Pairs: s.width() * len(s.dataSteps(c.Test.Directions())), Rounds: len(s.steps), Repeat: c.Repeat,
+		Concurrency: min(s.width(), cmp.Or(c.Concurrency, s.nodes)), Connections: c.Test.Connections(),
 		PairSeconds: c.Test.Limit().Seconds(), PairBytes: int64(c.Test.Bytes), PairBitrate: int64(c.Test.Bitrate),
-		Command: c.Command,
+		MinBytes: int64(c.MinBytes), Command: c.Command,
 	}
 	p.LeftOut = s.nodes*(s.nodes-1) - p.Pairs
-	p.Seconds = c.pairSeconds() * math.Ceil(float64(s.nodes*p.Rounds)*float64(c.Repeat)/float64(p.Concurrency))
-	if s.nodes < c.Expect {
-		p.Notes = append(p.Notes, "The result cannot be intact: "+tooFewNodes(c.Expect, s.nodes)+".")
+	if c.Node != "" {
+		p.Node, p.LeftOut = &nodes[0], 2*(listed-1)-p.Pairs
+	}
+	tests := float64(s.width()*p.Rounds) * float64(c.Repeat)
+	p.Seconds = c.pairSeconds() * math.Ceil(tests/float64(p.Concurrency))
+	p.Bytes = int64(min(tests*c.pairBytes()*c.copies(), 1<<62))
+	if listed < c.Expect {
+		p.Notes = append(p.Notes, "The result cannot be intact: "+tooFewNodes(c.Expect, listed)+".")
 	}
 	return p
 }
@@ -88,11 +116,22 @@ func (c Config) pairSeconds() float64 {
 	if c.Test.Bytes == 0 || c.Test.Bitrate == 0 {
 		return limit
 	}
-	paced := 8 * float64(c.Test.Bytes) / float64(c.Test.Bitrate)
-	if c.Test.Mirrored() {
-		paced *= 2
-	}
+	paced := 8 * c.copies() * float64(c.Test.Bytes) / float64(c.Test.Bitrate)
 	return min(paced, cmp.Or(limit, paced))
+}
+
+// pairBytes is the most payload that one test of a pair sends; zero is no limit.
+func (c Config) pairBytes() float64 {
+	given, paced := float64(c.Test.Bytes), float64(c.Test.Bitrate)/8*c.Test.Limit().Seconds()/c.copies()
+	return min(cmp.Or(given, paced), cmp.Or(paced, given))
+}
+
+// copies is how many times each byte of payload is sent.
+func (c Config) copies() float64 {
+	if c.Test.Mirrored() {
+		return 2
+	}
+	return 1
 }
 
 // tooFewNodes is the reason when --expect is not met.

@@ -2,10 +2,13 @@ package mesh
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 
 	"wireproof/internal/event"
+	"wireproof/internal/phrase"
+	"wireproof/internal/settings"
 	"wireproof/run/result"
 )
 
@@ -24,16 +27,19 @@ type results struct {
 }
 
 // newResults lists the pairs by sender, and then by receiver.
-func newResults(nodes []event.Node, steps []int) *results {
-	n := len(nodes)
+func newResults(nodes []event.Node, s schedule, directions []event.Direction) *results {
+	n, steps := len(nodes), s.dataSteps(directions)
 	r := &results{nodes: nodes, untested: map[int][]bool{}, dialling: make([]*event.Host, n), listened: make([]bool, n)}
 	for _, step := range steps {
-		r.untested[step] = slices.Repeat([]bool{true}, n)
+		r.untested[step] = make([]bool, n)
 	}
 	for sender := range nodes {
 		wrap, _ := slices.BinarySearch(steps, n-sender)
 		for _, step := range slices.Concat(steps[wrap:], steps[:wrap]) {
-			r.totals.AddPair(event.Pair{Sender: nodes[sender], Receiver: nodes[(sender+step)%n]})
+			if receiver := (sender + step) % n; s.has(sender, receiver) {
+				r.untested[step][sender] = true
+				r.totals.AddPair(event.Pair{Sender: nodes[sender], Receiver: nodes[receiver]})
+			}
 		}
 	}
 	return r
@@ -68,6 +74,18 @@ func (r *results) addRun(p pairing, s *event.Summary) {
 		r.dialling[p.dialer] = &dialer
 	} else {
 		r.dialling[p.dialer].Add(dialer)
+	}
+}
+
+// require makes each intact pair incomplete if it verified too little. It is for when every pairing has ended.
+func (r *results) require(least settings.Size) {
+	for _, pair := range r.totals.Sum().Pairs {
+		if pair.Verdict == event.Intact && pair.BytesVerified < int64(least) {
+			r.totals.AddPair(event.Pair{
+				Sender: pair.Sender, Receiver: pair.Receiver, Verdict: event.Incomplete,
+				Reason: fmt.Sprintf("%s verified, under --min-bytes %v", phrase.Size(pair.BytesVerified), least),
+			})
+		}
 	}
 }
 

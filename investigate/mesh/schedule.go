@@ -13,6 +13,19 @@ import (
 type schedule struct {
 	nodes int
 	steps []int
+	// firstOnly leaves out every pair that the first node is not in.
+	firstOnly bool
+}
+
+// has says whether the schedule tests two nodes that one of its rounds puts together.
+func (s schedule) has(a, b int) bool { return !s.firstOnly || a == 0 || b == 0 }
+
+// width is the number of pairings in a round.
+func (s schedule) width() int {
+	if s.firstOnly {
+		return min(s.nodes, 2)
+	}
+	return s.nodes
 }
 
 // newSchedule has every round, or a random sample if rounds limits them. The seed picks the sample.
@@ -88,11 +101,14 @@ func (q *queue) offer(dialer, round int) {
 
 // next takes the pairing that has been due the longest.
 func (q *queue) next() (m pairing, ok bool) {
-	if len(q.due) == 0 {
-		return m, false
+	for len(q.due) > 0 {
+		m, q.due = q.due[0], q.due[1:]
+		if q.has(m.dialer, m.listener) {
+			return m, true
+		}
+		q.release(m)
 	}
-	m, q.due = q.due[0], q.due[1:]
-	return m, true
+	return m, false
 }
 
 // shorten ends the schedule after one more pass, so that every pair still gets a result.

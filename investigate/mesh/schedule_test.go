@@ -10,19 +10,25 @@ import (
 	"wireproof/internal/event"
 )
 
+func mayRun(s schedule, next pairing, running []pairing) bool {
+	clashes := func(m pairing) bool { return m.dialer == next.dialer || m.listener == next.listener }
+	return next.dialer != next.listener && (!s.firstOnly || min(next.dialer, next.listener) == 0) &&
+		!slices.ContainsFunc(running, clashes)
+}
+
 // Pairings end in any order, as those of real nodes do.
 func TestTheQueueGivesEachPairOnceAPassAndNoNodeTwiceAtOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		nodes := rapid.IntRange(1, 9).Draw(t, "nodes")
 		rounds := rapid.IntRange(0, 9).Draw(t, "rounds")
 		passes := rapid.IntRange(1, 3).Draw(t, "passes")
-		queue, played := newSchedule(nodes, rounds, rapid.Uint64().Draw(t, "seed")).queue(passes), map[pairing]int{}
+		s := newSchedule(nodes, rounds, rapid.Uint64().Draw(t, "seed"))
+		s.firstOnly = rapid.Bool().Draw(t, "first only")
+		queue, played := s.queue(passes), map[pairing]int{}
 		var running []pairing
 		for {
 			for next, ok := queue.next(); ok; next, ok = queue.next() {
-				if next.dialer == next.listener ||
-					slices.ContainsFunc(running,
-						func(m pairing) bool { return m.dialer == next.dialer || m.listener == next.listener }) {
+				if !mayRun(s, next, running) {
 					t.Fatalf("%v is due while %v run", next, running)
 				}
 				played[next]++
@@ -38,8 +44,8 @@ func TestTheQueueGivesEachPairOnceAPassAndNoNodeTwiceAtOnce(t *testing.T) {
 		if rounds == 0 || rounds >= nodes {
 			rounds = nodes - 1
 		}
-		if len(played) != nodes*rounds {
-			t.Fatalf("%d pairs, want %d", len(played), nodes*rounds)
+		if len(played) != s.width()*rounds {
+			t.Fatalf("%d pairs, want %d", len(played), s.width()*rounds)
 		}
 		for m, times := range played {
 			if times != passes {
@@ -63,7 +69,7 @@ func simulate(count int) *event.Summary {
 		nodes[i] = event.Node{Name: fmt.Sprint("node-", i), Address: fmt.Sprintf("10.0.%d.%d:20165", i/256, i%256)}
 	}
 	s := newSchedule(count, 0, 1)
-	queue, results := s.queue(1), newResults(nodes, s.dataSteps([]event.Direction{event.Forward}))
+	queue, results := s.queue(1), newResults(nodes, s, []event.Direction{event.Forward})
 	for next, ok := queue.next(); ok; next, ok = queue.next() {
 		pair := event.Pair{Verdict: event.Intact, BytesVerified: 1 << 20}
 		if next.dialer == 7 || next == (pairing{3, 5}) {

@@ -15,10 +15,11 @@ func (c *coordinator) summary(plan *event.Plan, stopped bool) *event.Summary {
 	if c.Test.ClientPort != 0 {
 		passes = c.Repeat
 	}
+	c.results.require(c.MinBytes)
 	s := c.results.summary(abridged(c.reasons()), passes)
 	s.Run, s.Command, s.Seed, s.Dumps = c.id, c.Command, event.Hex64(c.Test.Seed), c.dumps.kept
 	s.Notes = abridged(s.Notes)
-	if plan.LeftOut > 0 {
+	if plan.LeftOut > 0 && plan.Node == nil {
 		s.Notes = append(s.Notes,
 			fmt.Sprintf("This sample left out %d of the %d directed pairs.", plan.LeftOut, plan.LeftOut+plan.Pairs))
 	}
@@ -46,13 +47,13 @@ func (c *coordinator) locateCommand() string {
 	if test.Shape.Churns() {
 		test.Shape = usual.Shape
 	}
-	return printable.Command(slices.Concat(c.Locate, test.Args())...)
+	return printable.Command(slices.Concat(c.Locate(hostsOf(c.nodes)), test.Args())...)
 }
 
 // reasons lists what makes the whole mesh incomplete, apart from the pairs' own reasons.
 func (c *coordinator) reasons() (reasons []string) {
-	if len(c.nodes) < c.Expect {
-		reasons = append(reasons, tooFewNodes(c.Expect, len(c.nodes)))
+	if c.listed < c.Expect {
+		reasons = append(reasons, tooFewNodes(c.Expect, c.listed))
 	}
 	for _, n := range c.nodes {
 		if n.damaged > 0 {
