@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/binary"
 	"net/netip"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -34,7 +35,9 @@ func (s *socket) await(deadline time.Time) Answer {
 		return answer
 	}
 	failure, err := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ERROR)
-	if err != nil || failure != 0 && unix.Errno(failure) != unix.ECONNREFUSED {
+	// The destination may refuse a probe, or take its payload for a stranger's and hang up before this looks.
+	arrivals := []unix.Errno{0, unix.ECONNREFUSED, unix.ECONNRESET, unix.EPIPE}
+	if err != nil || !slices.Contains(arrivals, unix.Errno(failure)) {
 		return Answer{}
 	}
 	return Answer{From: s.flow.Destination.Addr(), Arrived: true}
