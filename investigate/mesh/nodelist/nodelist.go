@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
@@ -27,12 +28,15 @@ type Node struct {
 type row struct {
 	line int
 	text string
+	// indented keeps the space before the text, in which each tab may stand for an empty cell.
+	indented string
 }
 
 var (
 	lineBreak = regexp.MustCompile(`\r\n?|\n`)
-	// blank matches a comment too, and what a spreadsheet saves for an empty row or to name its separator.
-	blank = regexp.MustCompile(`^([#;].*|[,"]*|sep=.)$`)
+	// blank matches a comment too, Markdown's fence, and what a spreadsheet saves for an empty row or to name
+	// its separator.
+	blank = regexp.MustCompile(`^([#;].*|\x60{3}\w*|[,"]*|sep=.)$`)
 	// A word runs to the next space outside quotes, and a comment to the end of the line.
 	word = regexp.MustCompile(`#.*|(?:"[^"]*"|'[^']*'|[^\s\p{Zs}#])+`)
 	// A title begins with a capitalised word or a prompt, or is that of `ansible --list-hosts`.
@@ -44,19 +48,19 @@ var (
 // Parse lists the nodes in the order of the text. An error begins with the line, if it has one.
 func Parse(text string) ([]Node, error) {
 	var rows []row
-	for i, line := range lineBreak.Split(text, -1) {
-		if line = strings.TrimSpace(line); !blank.MatchString(line) {
-			rows = append(rows, row{i + 1, line})
+	for i, line := range lineBreak.Split(strings.ReplaceAll(text, "\u00a0", " "), -1) {
+		if trimmed := strings.TrimSpace(line); !blank.MatchString(trimmed) {
+			rows = append(rows, row{i + 1, trimmed, strings.TrimRightFunc(line, unicode.IsSpace)})
 		}
 	}
 	if len(rows) > 0 && yamlOpening.MatchString(rows[0].text) {
 		return parseYAML(text)
 	}
-	for len(rows) > 1 && isTitle(rows[0].text) {
+	for len(rows) > 1 && isTitle(rows[0]) {
 		rows = rows[1:]
 	}
 	if len(rows) > 0 {
-		if t, ok := tableUnder(rows[0].text); ok {
+		if t, ok := tableUnder(rows[0]); ok {
 			return t.parse(rows[1:])
 		}
 	}
@@ -64,10 +68,10 @@ func Parse(text string) ([]Node, error) {
 }
 
 // isTitle is true of prose above the list, and false of anything that could be a host or a title row.
-func isTitle(text string) bool {
-	_, _, err := splitLine(text)
-	_, heads := tableUnder(text)
-	return errors.Is(err, errNoLabel) && !heads && title.MatchString(text)
+func isTitle(r row) bool {
+	_, _, err := splitLine(r.text)
+	_, heads := tableUnder(r)
+	return errors.Is(err, errNoLabel) && !heads && title.MatchString(r.text)
 }
 
 // splitLine reads HOST KEY=VALUE...

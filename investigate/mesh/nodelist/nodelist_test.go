@@ -25,6 +25,16 @@ func TestLists(t *testing.T) {
 		"$ kubectl get nodes\nNAME   STATUS   AGE\na      Ready    3d":  "a",
 		"NAME   INTERNAL-IP   OS-IMAGE\na      192.0.2.1     Debian 12": "192.0.2.1",
 
+		"host,cpus\na,4\nTotal,4":                    "a",
+		"name,ip,cpus\na,::1,4\n\"Grand total\",,4":  "::1",
+		"NAME   CPUS\ntotal-1   4\nTOTAL:   4":       "total-1",
+		"name,ip\ntotal,192.0.2.1":                   "192.0.2.1",
+		"a\ntotal":                                   "a total",
+		"```csv\nhost,zone\na,x\n```":                "a{zone:x}",
+		"NAME\u00a0\u00a0STATUS\na\u00a0\u00a0Ready": "a",
+		"\thost\tzone\n0\ta\tx":                      "a{zone:x}",
+		"host\tzone\n\tx":                            `line 2: the column "host" is empty`,
+
 		"; lab\n[web]\nw[08:10]\n[db]\nd-[a:c:2] rack=1\nw09 zone=x": "w08 w09{zone:x} w10 d-a{rack:1} d-c{rack:1}",
 
 		"[db]\nd ansible_host=192.0.2.1 ansible_port=22 db_password=x ansible_become_pass=x": "192.0.2.1#22",

@@ -26,6 +26,9 @@ var (
 	}
 	quoted    = regexp.MustCompile(`"[^"]*"`)
 	underline = regexp.MustCompile(`^[-=+|:\s]+$`)
+	// totals begins a row that adds up the others.
+	totals = regexp.MustCompile(`^[|,"*\s]*((Grand |Sub ?)?([Tt]otal|TOTAL)s?|Sum|SUM)[:"*]*([\s,;|]|$)`)
+	ip     = regexp.MustCompile(`(\d+\.){3}\d|:[[:xdigit:]]*:`)
 )
 
 // table is what a title row says of the rows under it.
@@ -35,14 +38,23 @@ type table struct {
 	host      int
 }
 
-// tableUnder is false unless text is a title row that has a column of hosts.
-func tableUnder(text string) (t table, ok bool) {
+// textOf is the part of a row that the separator divides.
+func (t table) textOf(r row) string {
+	if t.separator == separators[0] {
+		return r.indented
+	}
+	return r.text
+}
+
+// tableUnder is false unless r is a title row that has a column of hosts.
+func tableUnder(r row) (t table, ok bool) {
+	text := r.text
 	if strings.ContainsAny(text, "=#") {
 		return t, false
 	}
 	// A title may have a space in it, so the separator is the first that gives the column.
 	for _, t.separator = range separators {
-		t.titles = t.separator.Split(strings.ToLower(text), -1)
+		t.titles = t.separator.Split(strings.ToLower(t.textOf(r)), -1)
 		if t.separator == separators[len(separators)-1] && text != strings.ToUpper(text) && !allKnown(t.titles) {
 			break // a sentence
 		}
@@ -65,7 +77,9 @@ func allKnown(titles []string) bool {
 }
 
 func (t table) parse(rows []row) (nodes []Node, err error) {
-	rows = slices.DeleteFunc(rows, func(r row) bool { return underline.MatchString(r.text) })
+	rows = slices.DeleteFunc(rows, func(r row) bool {
+		return underline.MatchString(r.text) || totals.MatchString(r.text) && !ip.MatchString(r.text)
+	})
 	if len(t.titles) == 1 {
 		return parseLines(rows)
 	}
@@ -75,7 +89,7 @@ func (t table) parse(rows []row) (nodes []Node, err error) {
 	}
 	for _, r := range rows {
 		// A separator within quotes is part of its cell.
-		cells := separator.Split(quoted.ReplaceAllStringFunc(r.text, func(cell string) string {
+		cells := separator.Split(quoted.ReplaceAllStringFunc(t.textOf(r), func(cell string) string {
 			return separator.ReplaceAllString(cell, " ")
 		}), -1)
 		if len(cells) <= t.host || unquoted(cells[t.host]) == "" {
