@@ -15,8 +15,8 @@ import (
 	"wireproof/report/ledger"
 )
 
-// A run's first mismatch is printed in full, the next in brief, and the rest only counted.
-const printedMismatches = 3
+// A run's first mismatch is printed in full, and the first of a few other kinds in brief. The rest are only counted.
+const printedKinds = 3
 
 // Console prints events for a person as they happen. It is an event.Sink that
 // takes one event at a time.
@@ -48,7 +48,9 @@ type liveRun struct {
 	seconds, elapsed     float64
 	limit, verified      int64
 	mismatches, reported int64
-	printed              int
+	// printed has the kind of each mismatch that was printed, and abridged says that some other was not.
+	printed  []event.Kind
+	abridged bool
 	// names are those of a mesh's nodes, and dump is the first that was kept.
 	names names
 	dump  string
@@ -126,32 +128,41 @@ func (c *Console) print(result, progress string) {
 func (c *Console) mismatch(m *event.Mismatch) []doc.Block {
 	r := cmp.Or(c.runs[m.Parent], c.runs[m.Run], &c.unstarted)
 	r.reported += m.Count()
-	r.printed++
 	if r.dump == "" && m.Dump != nil {
 		r.dump = *m.Dump
 	}
+	var kind event.Kind
+	if len(m.Findings) > 0 {
+		kind = m.Findings[0].Kind
+	}
+	if slices.Contains(r.printed, kind) || len(r.printed) == printedKinds {
+		return c.furtherMismatches(r, m)
+	}
+	r.printed = append(r.printed, kind)
 	pair := pairName(m.Sender, m.Receiver)
 	if r.names != nil {
 		pair = r.names.pair(m.Sender, m.Receiver)
 	}
-	switch {
-	case r.printed == 1:
-		return []doc.Block{doc.Title{Text: "mismatch: " + pair, Tone: doc.Bad}, mismatchFields(m, screenDetail)}
-	case r.printed <= printedMismatches:
+	if len(r.printed) > 1 {
 		return []doc.Block{doc.Paragraph{Text: "mismatch: " + pair + ": " + facts.Headline(m)}}
-	case r.printed == printedMismatches+1:
-		kept := " records each one."
-		if m.Parent != "" {
-			// Triage and locate list only their first mismatches.
-			kept = " records more of them."
-		}
-		text := "Further mismatches are only counted; " + cmp.Or(c.Log, "--log FILE") + kept
-		if c.Log == "" && r.dump != "" {
-			text = "Further mismatches are only counted here; " + filepath.Dir(r.dump) + " records more of them."
-		}
-		return []doc.Block{doc.Paragraph{Text: text}}
 	}
-	return nil
+	return []doc.Block{doc.Title{Text: "mismatch: " + pair, Tone: doc.Bad}, mismatchFields(m, screenDetail)}
+}
+
+// furtherMismatches says, once in a run, where to find those that are not printed.
+func (c *Console) furtherMismatches(r *liveRun, m *event.Mismatch) []doc.Block {
+	if r.abridged {
+		return nil
+	}
+	r.abridged = true
+	where, kept := cmp.Or(c.Log, "--log FILE"), "each one"
+	if c.Log == "" && r.dump != "" {
+		where, kept = filepath.Dir(r.dump), "more of them"
+	} else if m.Parent != "" { // triage and locate list only their first mismatches
+		kept = "more of them"
+	}
+	text := "Further mismatches are only counted here; " + where + " records " + kept + "."
+	return []doc.Block{doc.Paragraph{Text: text}}
 }
 
 // summary fits a screen, and ends with the conclusion and one command.

@@ -71,10 +71,12 @@ func TestAFloodOfMismatchesStaysShort(t *testing.T) {
 	for frame := range uint64(10_000) {
 		events = append(events, mismatchOf(frame, "x"))
 	}
+	events[5000].(*event.Mismatch).Findings = []event.Finding{{Kind: event.Bitflip, Text: "another kind"}}
 	results, progress := live(Style{Width: 80}, append(events, &event.Interval{Header: head, Seconds: 1})...)
-	says(t, results, "alpha -> beta", "connection 3, frame 0, stream offset 4096", "overwritten", "only counted")
+	says(t, results, "alpha -> beta", "connection 3, frame 0, stream offset 4096", "overwritten", "only counted",
+		"another kind")
 	says(t, progress, "10,000 mismatches")
-	fits(t, results, 10)
+	fits(t, results, 8)
 }
 
 func TestProgress(t *testing.T) {
@@ -175,7 +177,9 @@ func TestBackendsAreNotBlamedAsAMesh(t *testing.T) {
 func TestAResultEndsWithItsConclusionAndOneCommand(t *testing.T) {
 	untested, listening := summaryOf(event.Intact, 0), summaryOf(event.Incomplete, 0)
 	onLoopback := summaryOf(event.Corrupt, 1)
-	untested.Untested = []event.Untested{{Text: "the other direction", Command: "wireproof send beta -R"}}
+	untested.Loopback, untested.Untested = true, []event.Untested{
+		{Kind: event.UntestedReverse, Text: "the other direction", Command: "wireproof send beta -R"},
+	}
 	listening.Role, onLoopback.Loopback = event.Listener, true
 	kept := summaryOf(event.Corrupt, 1)
 	kept.Loopback, kept.Kept = true, "-my dumps"
@@ -188,14 +192,14 @@ func TestAResultEndsWithItsConclusionAndOneCommand(t *testing.T) {
 		last   string
 	}{
 		"clean":       {[]event.Event{summaryOf(event.Intact, 0)}, 5, "  wireproof send beta -t 100s"},
-		"untested":    {[]event.Event{untested}, 6, "  wireproof send beta -R"},
+		"untested":    {[]event.Event{untested}, 5, "  wireproof send beta -R"},
 		"incomplete":  {[]event.Event{summaryOf(event.Incomplete, 0)}, 6, "  wireproof send beta -P 16 -t 10s"},
 		"a listener":  {[]event.Event{listening}, 4, "whether the path is sound."},
 		"corrupt":     {[]event.Event{dumped, summaryOf(event.Corrupt, 1)}, 12, "  wireproof locate beta"},
 		"kept":        {[]event.Event{dumped, kept}, 13, "  wireproof report './-my dumps'"},
 		"located":     {[]event.Event{found, kept}, 13, "  wireproof report './-my dumps' --format zip > ticket.zip"},
 		"on loopback": {[]event.Event{dumped, onLoopback}, 13, "  wireproof diff 'my dumps/1.dump'"},
-		"a mesh":      {[]event.Event{dumped, meshOf(6, "db")}, 30, "  wireproof diff 'my dumps/1.dump'"},
+		"a mesh":      {[]event.Event{dumped, meshOf(6, "db")}, 27, "  wireproof diff 'my dumps/1.dump'"},
 	} {
 		text, _ := live(Style{}, c.events...)
 		fits(t, text, c.lines)

@@ -54,8 +54,15 @@ func toneOf(verdict event.Verdict) doc.Tone {
 }
 
 func (v result) title() doc.Title {
-	return doc.Title{Text: string(v.Verdict) + ": " + v.headline(), Tone: toneOf(v.Verdict)}
+	text := string(v.Verdict) + ": " + v.headline()
+	if v.isBrief() && v.Loopback {
+		text += ", on loopback only"
+	}
+	return doc.Title{Text: text, Tone: toneOf(v.Verdict)}
 }
+
+// isBrief is true of a clean result on a screen, which has five lines unless something is unusual.
+func (v result) isBrief() bool { return v.Verdict == event.Intact && !v.routine }
 
 // headline follows the verdict on the first line.
 func (v result) headline() string {
@@ -135,7 +142,9 @@ func (v result) figures() doc.Fields {
 	if v.UDP || v.routine {
 		fields = append(fields, doc.Field{Label: "datagrams", Value: datagramCounts(v.Datagrams)})
 	}
-	if len(v.Pairs) > 1 || v.Verdict == event.Corrupt && !v.hadTraffic() {
+	// A screen leaves the corrupt pairs to the matrix, if that has every node.
+	inMatrix := !v.routine && v.isMesh() && len(v.nodes) <= maxTextNodes
+	if len(v.Pairs) > 1 && !inMatrix || v.Verdict == event.Corrupt && !v.hadTraffic() {
 		fields = append(fields, labelled("corrupt", lines(corruptPairs(v.Summary), v.items, v.pairLine))...)
 	}
 	if v.isMesh() {
@@ -203,14 +212,18 @@ func (v result) routineFigures() doc.Fields {
 	return fields
 }
 
-// untested lists what the verdict does not cover.
+// untested lists what the verdict does not cover. A brief result has loopback in its title, and a
+// direction in its next step.
 func (v result) untested() string {
 	var clauses []string
-	if v.Loopback {
+	if v.Loopback && !v.isBrief() {
 		clauses = append(clauses, "the network (loopback only)")
 	}
 	for _, untested := range v.Untested {
-		clauses = append(clauses, untested.Text)
+		isNext := func(s step) bool { return s.command == untested.Command }
+		if !v.isBrief() || !untested.Kind.IsDirection() || !slices.ContainsFunc(some(runnable(v.steps()), 1), isNext) {
+			clauses = append(clauses, untested.Text)
+		}
 	}
 	return strings.Join(clauses, "; ")
 }
