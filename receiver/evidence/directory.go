@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"wireproof/internal/event"
@@ -31,8 +30,7 @@ type Directory struct {
 	MaxBytes int64
 	Warn     func(string)
 
-	// used is the size of the evidence in Dir: as last measured, and what has been added since.
-	used atomic.Int64
+	usage usage
 
 	mu sync.Mutex
 	// kept has the bytes kept for each of the latest runs.
@@ -72,7 +70,6 @@ func (s *Directory) Keep(f *Fault) bool {
 		s.kept = map[string]int64{}
 	}
 	s.kept[run] += size
-	s.used.Add(size)
 	err := s.write(path, text.Bytes())
 	if err != nil {
 		s.Warn(fmt.Sprintf("cannot write a dump (%v), so it goes to standard error", err))
@@ -80,6 +77,7 @@ func (s *Directory) Keep(f *Fault) bool {
 	} else if path != "" {
 		f.Mismatch.Dump = &path
 		s.keepCaptures(f, dump.Mismatch.Captures)
+		s.usage.add(s.Dir, size)
 	}
 	return err == nil
 }
@@ -90,22 +88,11 @@ func (s *Directory) hasRoom(run string, size int64) bool {
 	if s.Dir == "" {
 		return s.kept[run]+size <= s.MaxBytes
 	}
-	used := max(s.measure(), s.kept[run])
+	limit := s.MaxBytes - size
 	if s.kept[run] > 0 {
-		used += s.MaxBytes / 4
+		limit -= s.MaxBytes / 4
 	}
-	return used+size <= s.MaxBytes
-}
-
-func (s *Directory) measure() (used int64) {
-	entries, _ := os.ReadDir(s.Dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && isEvidence(entry.Name()) {
-			used += info.Size()
-		}
-	}
-	s.used.Store(used)
-	return used
+	return max(s.usage.refresh(s.Dir, limit), s.kept[run]) <= limit
 }
 
 var unsafeInName = regexp.MustCompile(`[^0-9A-Za-z-]`)

@@ -124,7 +124,7 @@ func (j *Journal) addMismatch(id string, r *journalRun, m *event.Mismatch) error
 	switch {
 	case r.failed:
 	case r.file == nil && (m.Dump != nil || !m.HoldsBytes()):
-		j.dumps.measure()
+		j.dumps.usage.refresh(j.dumps.Dir, j.dumps.MaxBytes/2)
 		text, err := j.take(r, m)
 		if err == nil {
 			r.file, err = createPrivate(j.dumps.Dir, fileName(m.Time, id)+"-*"+journalEnding)
@@ -139,7 +139,7 @@ func (j *Journal) addMismatch(id string, r *journalRun, m *event.Mismatch) error
 // progressFits leaves room for dumps, and for the run's summary, which counts what is then left out.
 func (j *Journal) progressFits(r *journalRun) bool {
 	limit := j.dumps.MaxBytes
-	return !r.failed && r.written < limit/progressShare && j.dumps.used.Load() < limit-limit/4
+	return !r.failed && r.written < limit/progressShare && j.dumps.usage.known.Load() < limit-limit/4
 }
 
 // flush writes what is held, and then more.
@@ -164,7 +164,7 @@ func (j *Journal) take(r *journalRun, more ...event.Event) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if j.dumps.used.Load()+int64(text.Len()) > j.dumps.MaxBytes {
+	if j.dumps.usage.known.Load()+int64(text.Len()) > j.dumps.MaxBytes {
 		return nil, errNoRoom
 	}
 	return text.Bytes(), nil
@@ -174,8 +174,8 @@ func (j *Journal) take(r *journalRun, more ...event.Event) ([]byte, error) {
 func (j *Journal) write(r *journalRun, text []byte, err error) error {
 	if err == nil {
 		r.written += int64(len(text))
-		j.dumps.used.Add(int64(len(text)))
 		_, err = r.file.Write(text)
+		j.dumps.usage.add(j.dumps.Dir, int64(len(text)))
 	}
 	if err != nil {
 		r.failed = true
@@ -185,12 +185,11 @@ func (j *Journal) write(r *journalRun, text []byte, err error) error {
 }
 
 func (j *Journal) placeOf(r *journalRun) string {
-	entries, _ := os.ReadDir(j.dumps.Dir)
-	for _, entry := range entries {
+	for _, name := range namesIn(j.dumps.Dir) {
 		// A dump's name begins with its time, which another host's clock may have given.
-		info, err := entry.Info()
-		other := IsJournal(entry.Name()) || err == nil && info.ModTime().Before(r.began.Add(-time.Second))
-		if other && entry.Name() != filepath.Base(r.file.Name()) {
+		info, err := os.Lstat(filepath.Join(j.dumps.Dir, name))
+		other := IsJournal(name) || err == nil && info.ModTime().Before(r.began.Add(-time.Second))
+		if other && name != filepath.Base(r.file.Name()) {
 			return r.file.Name()
 		}
 	}

@@ -114,7 +114,7 @@ func TestAFloodLeavesRoomForTheSummary(t *testing.T) {
 	if r := readJournal(t, j); r.names["summary"] != 1 || r.names["mismatch"] < 10 || r.verified != 20_000 {
 		t.Errorf("%+v", r)
 	}
-	j.dumps.MaxBytes = j.dumps.measure()
+	j.dumps.MaxBytes = sizeOf(j.dumps.Dir)
 	if _, err := j.Add(&event.Mismatch{Header: event.Header{Run: "next"}, Counted: true}); err == nil {
 		t.Error("a full directory took more")
 	}
