@@ -117,7 +117,7 @@ func (s *sending) sendBatch(ctx context.Context) error {
 	send := s.sendFresh
 	if s.Pool != nil {
 		send = s.sendPooled
-	} else if frames == 1 && s.generator != nil && !s.Format.Mirror && s.generator.Lends(int(bytes)) {
+	} else if frames == 1 && s.generator != nil && s.generator.Lends(int(bytes)) {
 		send = s.sendInPlace
 	}
 	s.progress.beginBatch(time.Now())
@@ -150,9 +150,9 @@ func (s *sending) sendFresh(bytes, each int) error {
 func (s *sending) sendInPlace(length, _ int) error {
 	lent := s.generator.Lend(length, payload.PlaceOf(s.Connection, s.next))
 	defer lent.Return()
-	s.Format.Seal(lent.Bytes, s.next, length)
+	body := s.Format.SealHeader(lent.Bytes, s.next, length)
 	s.next = s.Format.After(s.next, length)
-	return s.emit(s.writer, lent.Bytes)
+	return s.emitFrame(lent.Bytes, body, s.Format.Copies()-1)
 }
 
 func (s *sending) sendPooled(bytes, each int) error {
@@ -160,16 +160,21 @@ func (s *sending) sendPooled(bytes, each int) error {
 		length := min(bytes, each)
 		body, sum := s.Pool.payload(payload.PlaceOf(s.Connection, s.next), length)
 		s.Format.PutHeader(s.header[:], wire.Header{Mark: s.next, Length: length, Sum: sum})
-		err := s.emit(s.writer, s.header[:])
-		for copies := s.Format.Copies(); copies > 0 && err == nil; copies-- {
-			err = s.emit(s.writer, body)
-		}
-		if err != nil {
+		if err := s.emitFrame(s.header[:], body, s.Format.Copies()); err != nil {
 			return err
 		}
 		s.next, bytes = s.Format.After(s.next, length), bytes-length
 	}
 	return nil
+}
+
+// emitFrame writes the start of a frame, and then its payload so many times, from the same memory.
+func (s *sending) emitFrame(start, body []byte, copies int) error {
+	err := s.emit(s.writer, start)
+	for ; copies > 0 && err == nil; copies-- {
+		err = s.emit(s.writer, body)
+	}
+	return err
 }
 
 // emit cuts data into the writes that the shape asks for.

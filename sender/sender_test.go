@@ -1,6 +1,7 @@
 package sender
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -42,7 +43,7 @@ func newStream(t *testing.T, mode settings.WriteMode, shape settings.Shape) Conf
 	if err := Supports(mode); err != nil {
 		t.Skip(err)
 	}
-	format := wire.Format{Key: 9, Checksum: wire.XXH3, Mirror: true, Length: 40_000}
+	format := wire.Format{Key: 9, Checksum: wire.XXH3, Mirror: true, Length: 40_960}
 	s := Config{
 		Stream:  frame.Stream{Format: format, Connection: 2},
 		Buffers: &wire.Buffers{Size: 2 * format.FrameSize(format.Length)},
@@ -89,6 +90,35 @@ func TestEveryModeSendsWhatItsSourceRebuilds(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAMirroredPayloadIsWrittenTwiceFromOnePlace(t *testing.T) {
+	stream := newStream(t, settings.Write, settings.Saturate)
+	length := stream.Format.Length
+	stream.Bytes, stream.Buffers.Size = 3*int64(length), stream.Format.FrameSize(length)
+	var got recorder
+	if _, err := Send(t.Context(), &got, stream, &Progress{}); err != nil {
+		t.Fatal(err)
+	}
+	var want []byte
+	for n, size := range []int{length, length, length, 0} {
+		sent, _ := stream.Rebuild(stream.Format.MarkOf(uint64(n)), size, nil)
+		want = append(want, sent...)
+	}
+	if !bytes.Equal(got.Bytes(), want) || len(got.ends) != 7 || got.ends[0] != got.ends[1] {
+		t.Errorf("%d bytes of %d, in writes that end at %v", got.Len(), len(want), got.ends)
+	}
+}
+
+// recorder also keeps the address of each write's last byte.
+type recorder struct {
+	bytes.Buffer
+	ends []*byte
+}
+
+func (r *recorder) Write(data []byte) (int, error) {
+	r.ends = append(r.ends, &data[len(data)-1])
+	return r.Buffer.Write(data)
 }
 
 func TestNoAllocationPerFrame(t *testing.T) {

@@ -151,11 +151,16 @@ func (f Format) FrameAt(offset int64, later Mark) (Header, bool) {
 
 // Seal completes a frame whose payload is already in place after the header.
 func (f Format) Seal(frame []byte, at Mark, length int) {
-	payload := frame[HeaderSize : HeaderSize+length]
-	f.PutHeader(frame, Header{Mark: at, Length: length, Sum: f.Checksum.Sum(payload)})
-	if f.Mirror {
+	if payload := f.SealHeader(frame, at, length); f.Mirror {
 		copy(frame[HeaderSize+length:], payload)
 	}
+}
+
+// SealHeader is Seal without the mirrored copy. It returns the payload.
+func (f Format) SealHeader(frame []byte, at Mark, length int) []byte {
+	payload := frame[HeaderSize : HeaderSize+length]
+	f.PutHeader(frame, Header{Mark: at, Length: length, Sum: f.Checksum.Sum(payload)})
+	return payload
 }
 
 // Intact says whether body, all that follows h in its frame, is what was sent.
