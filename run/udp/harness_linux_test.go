@@ -44,7 +44,7 @@ func listen(t *testing.T, host string) (*Port, netip.AddrPort) {
 	if err := port.open(); err != nil {
 		t.Skipf("this host has no %s: %v", host, err)
 	}
-	return port, addressOf(port.socket.LocalAddr())
+	return port, addressOf(port.sockets[0].LocalAddr())
 }
 
 func isFrame(data []byte) bool { return len(data) > 8 && data[3] == 'f' }

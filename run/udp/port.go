@@ -16,14 +16,15 @@ import (
 	"wireproof/internal/link/transport"
 )
 
-// Port is the listening side's UDP port, which all its runs share.
+// Port is the listening side's UDP port, which all its runs share. It has a socket and a reader
+// for each processor. A flow keeps to one of them, and so stays in order.
 type Port struct {
 	address netip.AddrPort
 	device  string
 	reading sync.WaitGroup
 
-	mu       sync.Mutex
-	socket   *socket
+	mu       sync.RWMutex
+	sockets  []*socket
 	closed   bool
 	sessions map[sessionID]*Session
 	// proved holds the addresses from which frames are taken. All else is a stranger's.
@@ -49,33 +50,59 @@ func (p *Port) open() error {
 	if p.closed {
 		return net.ErrClosed
 	}
-	if p.socket != nil {
+	if p.sockets != nil {
 		return nil
 	}
-	network := "udp"
-	if p.address.Addr().Is4() {
-		network = "udp4"
-	}
-	config := net.ListenConfig{Control: func(network, _ string, raw syscall.RawConn) error {
-		return prepare(network, raw, true, transport.Options{Device: p.device})
-	}}
-	conn, err := config.ListenPacket(context.Background(), network, p.address.String())
+	first, err := p.bind(p.address, false)
 	if err != nil {
 		return err
 	}
-	p.socket = newSocket(conn.(*net.UDPConn), 1)
-	p.reading.Go(func() { p.socket.read(maxBatch, p.handle) })
+	// The first had the port to itself, so no other program has a part of it.
+	p.sockets = []*socket{first}
+	address := netip.AddrPortFrom(p.address.Addr(), addressOf(first.LocalAddr()).Port())
+	raw, _ := first.SyscallConn() // it fails only for a nil socket
+	for len(p.sockets) < processors() && reusePort(raw) == nil {
+		next, err := p.bind(address, true)
+		if err != nil {
+			break // fewer readers are only slower
+		}
+		p.sockets = append(p.sockets, next)
+	}
+	spreadFlows(raw, len(p.sockets))
+	batch := max(minBatch, maxBatch/len(p.sockets))
+	for _, s := range p.sockets {
+		p.reading.Go(func() { s.read(batch, func(m *ipv4.Message, data []byte) { p.handle(s, m, data) }) })
+	}
 	return nil
+}
+
+func (p *Port) bind(address netip.AddrPort, beside bool) (*socket, error) {
+	network := "udp"
+	if address.Addr().Is4() {
+		network = "udp4"
+	}
+	config := net.ListenConfig{Control: func(network, _ string, raw syscall.RawConn) error {
+		err := prepare(network, raw, true, transport.Options{Device: p.device})
+		if err == nil && beside {
+			err = reusePort(raw)
+		}
+		return err
+	}}
+	conn, err := config.ListenPacket(context.Background(), network, address.String())
+	if err != nil {
+		return nil, err
+	}
+	return newSocket(conn.(*net.UDPConn), 1), nil
 }
 
 // Close closes the port.
 func (p *Port) Close() {
 	p.mu.Lock()
 	p.closed = true
-	opened := p.socket
+	opened := p.sockets
 	p.mu.Unlock()
-	if opened != nil {
-		_ = opened.Close()
+	for _, s := range opened {
+		_ = s.Close()
 	}
 	p.reading.Wait()
 }
@@ -101,25 +128,25 @@ func (p *Port) Accept(config SessionConfig) (*Session, error) {
 }
 
 func (p *Port) find(id sessionID) *Session {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	p.mu.RLock()
+	defer p.mu.RUnlock()
 	return p.sessions[id]
 }
 
-func (p *Port) handle(datagram *ipv4.Message, data []byte) {
+func (p *Port) handle(at *socket, datagram *ipv4.Message, data []byte) {
 	from := addressOf(datagram.Addr)
 	m, s := openMessage(data, p.find)
 	if s != nil && m.Kind == hello {
 		local, control := destination(datagram.OOB[:datagram.NN])
 		control = append(control, trafficClass(from.Addr(), s.config.Options.TrafficClass)...)
-		way := &route{socket: p.socket, remote: from, to: datagram.Addr, control: control}
-		way.local = netip.AddrPortFrom(local, addressOf(p.socket.LocalAddr()).Port())
+		way := &route{socket: at, remote: from, to: datagram.Addr, control: control}
+		way.local = netip.AddrPortFrom(local, addressOf(at.LocalAddr()).Port())
 		p.answer(s, m, way)
 		return
 	}
-	p.mu.Lock()
+	p.mu.RLock()
 	known, ok := p.proved[from]
-	p.mu.Unlock()
+	p.mu.RUnlock()
 	if ok && s == nil {
 		known.session.receive(known.flow, data)
 	} else if ok && s == known.session {
@@ -196,8 +223,8 @@ func (p *Port) Socket() syscall.Conn {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.socket == nil {
+	if p.sockets == nil {
 		return nil
 	}
-	return p.socket.udpConn
+	return p.sockets[0].udpConn
 }

@@ -151,7 +151,7 @@ func TestOnlyAnAddressThatProvedTheTokenGetsDatagrams(t *testing.T) {
 	if err != nil || !reply.Proved {
 		t.Fatalf("a hello with the cookie got %+v, %v", reply, err)
 	}
-	// The port answers in order, so anything for the stranger has arrived by now.
+	port.Close() // its readers have then sent what they were about to
 	if m, err := next(stranger, 20*time.Millisecond); err == nil {
 		t.Errorf("the stranger got %+v", m)
 	}

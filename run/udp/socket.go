@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/net/ipv4"
@@ -14,10 +15,16 @@ const (
 	Largest = 65507
 	// wantedBuffer lets a reader lose the processor for some milliseconds without loss.
 	wantedBuffer = 4 << 20
-	maxBatch     = 64
+	// A batch is the datagrams of one system call.
+	minBatch, maxBatch = 16, 64
+	// maxProcessors is about as many writers as one goroutine makes frames for.
+	maxProcessors = 8
 	// maxThreads is the most sockets of a session that get a thread each.
 	maxThreads = 64
 )
+
+// processors is how many of them read a port, or write a session's frames.
+func processors() int { return min(runtime.GOMAXPROCS(0), maxProcessors) }
 
 type udpConn interface {
 	net.PacketConn

@@ -54,7 +54,7 @@ func prepare(network string, raw syscall.RawConn, shared bool, options transport
 // checksum. Nothing else shows a socket the UDP header, and so that a relay is on the path.
 func markChecksums(fd int) {
 	const header, checksumAt = 8, 6
-	code, _ := bpf.Assemble([]bpf.Instruction{
+	attach(fd, unix.SO_ATTACH_FILTER, []bpf.Instruction{
 		bpf.LoadExtension{Num: bpf.ExtLen},
 		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(header + messageSize + 1), SkipFalse: 5},
 		bpf.LoadAbsolute{Off: header, Size: 4},
@@ -64,8 +64,40 @@ func markChecksums(fd int) {
 		bpf.RetConstant{Val: uint32(header + messageSize)},
 		bpf.RetConstant{Val: math.MaxUint32},
 	})
+}
+
+// reusePort lets sockets of the same user, and of no other, bind the same port.
+func reusePort(raw syscall.RawConn) (failure error) {
+	err := raw.Control(func(fd uintptr) { failure = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	return errors.Join(err, failure)
+}
+
+// spreadFlows gives each datagram to one of a port's first sockets, by its source port. The
+// kernel's own choice would move flows, and so reorder them, whenever a probe shares the port.
+func spreadFlows(raw syscall.RawConn, sockets int) {
+	if sockets == 1 {
+		return
+	}
+	// ipHeader is SKF_NET_OFF. With IP options some other word is read, which a flow keeps too.
+	const ipHeader, afterIPv4, afterIPv6 = 1<<32 - 1<<20, 20, 40
+	_ = raw.Control(func(fd uintptr) {
+		attach(int(fd), unix.SO_ATTACH_REUSEPORT_CBPF, []bpf.Instruction{
+			bpf.LoadAbsolute{Off: ipHeader, Size: 1},
+			bpf.JumpIf{Cond: bpf.JumpLessThan, Val: 6 << 4, SkipFalse: 2},
+			bpf.LoadAbsolute{Off: ipHeader + afterIPv4, Size: 2},
+			bpf.Jump{Skip: 1},
+			bpf.LoadAbsolute{Off: ipHeader + afterIPv6, Size: 2},
+			bpf.ALUOpConstant{Op: bpf.ALUOpMod, Val: uint32(sockets)},
+			bpf.RetA{},
+		})
+	})
+}
+
+// attach gives a socket a program that it can do without.
+func attach(fd, option int, instructions []bpf.Instruction) {
+	code, _ := bpf.Assemble(instructions)
 	program := unix.SockFprog{Len: uint16(len(code)), Filter: (*unix.SockFilter)(unsafe.Pointer(&code[0]))}
-	_ = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &program)
+	_ = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, option, &program)
 }
 
 func getInt(conn udpConn, level, option int) (value int) {

@@ -16,6 +16,10 @@ var Available = errors.New("datagrams without a checksum need Linux")
 
 func prepare(string, syscall.RawConn, bool, transport.Options) error { return Available }
 
+func reusePort(syscall.RawConn) error { return Available }
+
+func spreadFlows(syscall.RawConn, int) {}
+
 func receiveBuffer(udpConn) int { return 0 }
 
 func knownMTU(*route) int { return 0 }

@@ -2,16 +2,12 @@ package udp
 
 import (
 	"errors"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/net/ipv4"
 )
-
-// maxWriters is about as many as one reader keeps up with.
-const maxWriters = 3
 
 // batch is some frames of one flow, and their memory.
 type batch struct {
@@ -30,7 +26,7 @@ type writers struct {
 }
 
 func startWriters(flows, frames, size int) *writers {
-	count := min(flows, runtime.GOMAXPROCS(0), maxWriters)
+	count := min(flows, processors())
 	w := &writers{free: make(chan *batch, 2*count)}
 	for range cap(w.free) {
 		b := &batch{memory: make([]byte, frames*size), messages: make([]ipv4.Message, frames)}
