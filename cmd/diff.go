@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +27,13 @@ type diffOptions struct {
 	html, extract              string
 	showForeign                bool
 }
+
+// postponeCollection lets the heap grow four times as far before garbage is first collected. That
+// collection reads megabytes of libraries' tables, which takes longer than a small diff.
+var postponeCollection = sync.OnceFunc(func() {
+	usual := debug.SetGCPercent(400)
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+})
 
 func newDiffCommand(out *output) *cobra.Command {
 	var o diffOptions
@@ -64,6 +74,7 @@ paste may be cut short, or the run in the input is incomplete or has no verdict.
 			if err != nil {
 				return err
 			}
+			postponeCollection()
 			run := diffrun.New(options, diffIO(out))
 			verdict, err := run.Finish(run.Compare(command.Context(), paths))
 			if out.stdout.failure() != nil {

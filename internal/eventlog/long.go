@@ -5,13 +5,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"wireproof/internal/event"
+	"wireproof/internal/lazy"
 )
 
 // lineReader reads in blocks, and as an io.Reader gives the rest of the current line.
@@ -63,12 +63,12 @@ func (r *lineReader) Read(p []byte) (int, error) {
 	return r.in.Discard(copy(p, held))
 }
 
-var summaryOpening = regexp.MustCompile(`\{[^{]*"event": ?"summary"`)
+var summaryOpening = lazy.Regexp(`\{[^{]*"event": ?"summary"`)
 
 // decodeLong decodes a line of which only the start has been read.
 func decodeLong(start []byte, rest *lineReader) []item {
 	var items []item
-	if at := summaryOpening.FindIndex(start); at != nil {
+	if at := summaryOpening().FindIndex(start); at != nil {
 		items = decodeLine(nil, start[:at[0]])
 		items, start = decodeSummary(items, start[at[0]:], rest)
 	}

@@ -1,12 +1,11 @@
 package host
 
 import (
-	"regexp"
-
 	"github.com/prometheus/procfs"
 	"github.com/safchain/ethtool"
 
 	"wireproof/internal/event"
+	"wireproof/internal/lazy"
 )
 
 // offloads pairs the names that `ethtool -K` takes with the kernel's features.
@@ -48,7 +47,7 @@ func describeNIC(name string) (driver string, found []event.Offload) {
 
 // errorCounter matches drivers' names for bad news, but not for good
 // checksums, such as rx_csum_unnecessary.
-var errorCounter = regexp.MustCompile(`(?i)(^|[^a-z])err|error|crc|fcs|bad|corrupt|drop|discard|missed|exceeded`)
+var errorCounter = lazy.Regexp(`(?i)(^|[^a-z])err|error|crc|fcs|bad|corrupt|drop|discard|missed|exceeded`)
 
 // readCounters reads /proc/self/net, which unlike /sys follows the network namespace.
 func readCounters(h event.Host) counters {
@@ -75,7 +74,7 @@ func (c counters) addInterface(lower string, device procfs.NetDevLine) {
 	}
 	for _, source := range []map[string]uint64{driverCounters(device.Name), totals} {
 		for name, total := range source {
-			if errorCounter.MatchString(name) {
+			if errorCounter().MatchString(name) {
 				c.nic[counterName{lower, name}] = int64(total)
 			}
 		}

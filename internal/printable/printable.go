@@ -3,10 +3,11 @@
 package printable
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"wireproof/internal/lazy"
 )
 
 // Line escapes whatever a terminal would obey or hide, line breaks included.
@@ -18,14 +19,14 @@ func Line(text string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
+var plainWord = lazy.Regexp(`^[A-Za-z0-9_@%+=:,./-]+$`)
 
 // Command joins words into one line that a POSIX shell splits back into them.
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = word
-		if !plainWord.MatchString(word) {
+		if !plainWord().MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(Line(word), "'", `'\''`) + "'"
 		}
 	}

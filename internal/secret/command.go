@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"wireproof/internal/lazy"
 	"wireproof/internal/printable"
 )
 
@@ -19,19 +20,19 @@ func Command(line string) (shown string, withheld Values) {
 }
 
 var (
-	shellWord = regexp.MustCompile(`(?s)(?:\\.|'[^']*'|"(?:[^"\\]|\\.)*"|\$\([^)]*\)|[^\s;&|])+`)
-	quoting   = regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*"`)
-	reference = regexp.MustCompile(`^(?:\$\w+|\$\{\w+\}|%[hp])$`)
+	shellWord = lazy.Regexp(`(?s)(?:\\.|'[^']*'|"(?:[^"\\]|\\.)*"|\$\([^)]*\)|[^\s;&|])+`)
+	quoting   = lazy.Regexp(`(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*"`)
+	reference = lazy.Regexp(`^(?:\$\w+|\$\{\w+\}|%[hp])$`)
 
 	// The group of each of these four is the value.
-	variable    = regexp.MustCompile(`(?s)^(?:-e)?[A-Za-z_][\w.-]*=(.*)`)
-	header      = regexp.MustCompile(`(?s)^(?:(?i:[\w-]*authorization|cookie|x-[\w-]+):\s*|[A-Za-z][\w-]*:\s+)(.+)`)
-	urlPassword = regexp.MustCompile(`(?:://|^)[^\s/:@]*:([^\s/,]+)@`)
-	parameter   = regexp.MustCompile(`(?i)[,?&][\w.-]*` + credentials + `=([^,&]+)`)
+	variable    = lazy.Regexp(`(?s)^(?:-e)?[A-Za-z_][\w.-]*=(.*)`)
+	header      = lazy.Regexp(`(?s)^(?:(?i:[\w-]*authorization|cookie|x-[\w-]+):\s*|[A-Za-z][\w-]*:\s+)(.+)`)
+	urlPassword = lazy.Regexp(`(?:://|^)[^\s/:@]*:([^\s/,]+)@`)
+	parameter   = lazy.Regexp(`(?i)[,?&][\w.-]*` + credentials + `=([^,&]+)`)
 
 	// option is a flag and its value in one word, or one of ssh's -o.
-	option     = regexp.MustCompile(`(?s)^([\w.-]+[= ]\s*)(.*)`)
-	credential = regexp.MustCompile(`(?i)` + credentials + `$`)
+	option     = lazy.Regexp(`(?s)^([\w.-]+[= ]\s*)(.*)`)
+	credential = lazy.Regexp(`(?i)` + credentials + `$`)
 )
 
 // credentials are how the name of one ends.
@@ -43,7 +44,7 @@ type scanner struct{ withheld Values }
 func (s *scanner) line(line string) string {
 	var previous string
 	var inSshpass bool
-	return shellWord.ReplaceAllStringFunc(line, func(typed string) string {
+	return shellWord().ReplaceAllStringFunc(line, func(typed string) string {
 		word, flag := unquote(typed), previous
 		var shown string
 		switch {
@@ -70,29 +71,29 @@ func (s *scanner) line(line string) string {
 }
 
 func (s *scanner) option(word string) string {
-	if parts := option.FindStringSubmatch(word); parts != nil && !strings.HasPrefix(word, "-e") {
+	if parts := option().FindStringSubmatch(word); parts != nil && !strings.HasPrefix(word, "-e") {
 		return parts[1] + s.valueOf(strings.TrimRight(parts[1], "= "), parts[2])
 	}
 	return s.argument(word)
 }
 
 func (s *scanner) valueOf(flag, value string) string {
-	if credential.MatchString(flag) {
+	if credential().MatchString(flag) {
 		return s.withhold(value)
 	}
 	return s.argument(value)
 }
 
 func (s *scanner) argument(word string) string {
-	for _, form := range []*regexp.Regexp{variable, header} {
+	for _, form := range []*regexp.Regexp{variable(), header()} {
 		if at := form.FindStringSubmatchIndex(word); at != nil {
 			return word[:at[2]] + s.withhold(word[at[2]:])
 		}
 	}
-	if shellWord.FindString(word) != word {
+	if shellWord().FindString(word) != word {
 		return s.line(word)
 	}
-	for _, form := range []*regexp.Regexp{urlPassword, parameter} {
+	for _, form := range []*regexp.Regexp{urlPassword(), parameter()} {
 		word = form.ReplaceAllStringFunc(word, func(match string) string {
 			at := form.FindStringSubmatchIndex(match)
 			return match[:at[2]] + s.withhold(match[at[2]:at[3]]) + match[at[3]:]
@@ -102,7 +103,7 @@ func (s *scanner) argument(word string) string {
 }
 
 func (s *scanner) withhold(value string) string {
-	if value == "" || value == Withheld || reference.MatchString(value) || isFile(value) {
+	if value == "" || value == Withheld || reference().MatchString(value) || isFile(value) {
 		return value
 	}
 	s.withheld = append(s.withheld, value)
@@ -119,7 +120,7 @@ func isFile(path string) bool {
 
 // unquote gives the text of a shell's word.
 func unquote(typed string) string {
-	return quoting.ReplaceAllStringFunc(typed, func(part string) string {
+	return quoting().ReplaceAllStringFunc(typed, func(part string) string {
 		if part[0] == '\\' {
 			return part[1:]
 		}

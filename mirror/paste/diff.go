@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 	"wireproof/mirror/align"
 	"wireproof/mirror/paste/notation"
 )
@@ -50,7 +51,7 @@ func readDiff(text []byte, named Format) ([]found, error) {
 }
 
 // noValues is a side that has only final offsets and omissions.
-var noValues = notation.Pattern(`^\s*(?:(?:\.\.\.|\*|[[:xdigit:]]{6,8})\s+)*$`)
+var noValues = lazy.Regexp(`^\s*(?:(?:\.\.\.|\*|[[:xdigit:]]{6,8})\s+)*$`)
 
 // readSides reads two texts that one tool printed, of which one may show nothing. The halves have no source
 // if neither is a dump.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"wireproof/internal/lazy"
 	"wireproof/mirror"
 	"wireproof/mirror/align"
 	"wireproof/mirror/paste/notation"
@@ -18,7 +19,7 @@ var (
 	secondHalf = append(marker("Slice, secnd half:"), marker("Slice, second half:")...)
 	hashesLine = marker("Hash mismatch")
 
-	hashes = notation.Pattern(`(?i)^,? read: (-?\d+), calculated: (-?\d+)`)
+	hashes = lazy.Regexp(`(?i)^,? read: (-?\d+), calculated: (-?\d+)`)
 )
 
 // spellings is a phrase as written, in lower case and in upper case.

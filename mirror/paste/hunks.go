@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"wireproof/internal/lazy"
 	"wireproof/mirror/paste/notation"
 )
 
@@ -28,10 +29,10 @@ type hunks struct {
 }
 
 var (
-	unifiedHeader = notation.Pattern(`^@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@`)
-	normalHeader  = notation.Pattern(`^(\d{1,9})(?:,(\d{1,9}))?[acdACD](\d{1,9})(?:,(\d{1,9}))?$`)
+	unifiedHeader = lazy.Regexp(`^@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@`)
+	normalHeader  = lazy.Regexp(`^(\d{1,9})(?:,(\d{1,9}))?[acdACD](\d{1,9})(?:,(\d{1,9}))?$`)
 	// changedLine begins a diff that was pasted without its headers.
-	changedLine = notation.Pattern(`^[-+<] ?\s*(?:0x)?[[:xdigit:]]+\b|^\+ actual - expected`)
+	changedLine = lazy.Regexp(`^[-+<] ?\s*(?:0x)?[[:xdigit:]]+\b|^\+ actual - expected`)
 )
 
 // parseHeader reads the line that opens a hunk of a unified or a normal diff. It has no markers if it is none.

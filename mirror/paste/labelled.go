@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 	"wireproof/mirror/paste/notation"
 )
 
@@ -32,14 +33,14 @@ func (r role) pairsWith(other role) bool {
 const labelNoun = `(?: (?:body|bytes|data|value|buffer|output|payload|result|array|was|behaviou?r))?`
 
 var (
-	labelPattern = notation.Pattern(`(?i)(?:` +
+	labelPattern = lazy.Regexp(`(?i)(?:` +
 		`(\b(?:expecting actual|actual|got|have|obtained|received|recv|rx|but:? was|but found|changed|corrupt(?:ed)?|` +
 		`incorrect|bad|after)` + labelNoun + `|\) =|\bread(?: \d+ bytes)?:)|` +
 		`(\b(?:expected|expecting|want|wanted|sent|tx|wrote|written|original|correct|good|before)` + labelNoun + `)|` +
 		`(\b(?:left|right|which is|assert|AssertionError:)| [=!]=|\S*[$#] (?:xxd|hexdump|hd|od) .*$)|` +
 		`(\bto (?:be equal to|(?:deeply |strictly )?equal)|\bcontain exactly.*:$))(?:[\s:=*"'(<\[]|$)`)
 	// pytest and unittest leave out the middle of a long string, with no other mark.
-	abridged = notation.Pattern(`\S\.\.\.\S|\[\d+ chars\]`)
+	abridged = lazy.Regexp(`\S\.\.\.\S|\[\d+ chars\]`)
 )
 
 // label is where one stands in the paste.

@@ -14,6 +14,9 @@ import (
 // A line may hold two halves of 1 GiB as hex, and some text.
 const maxLine = 4<<30 + 1<<20
 
+// usualLongLine is the most that is set aside for a line before its length is known.
+const usualLongLine = 4 << 20
+
 // stream gives the lines of an input as they arrive.
 type stream struct {
 	notation.Lines
@@ -24,8 +27,10 @@ type stream struct {
 	keeping bool
 	// expected is the size of the input, if it is a file.
 	expected int
-	again    bool
-	err      error
+	// long is empty, with room for a line that does not fit the reader's buffer.
+	long  []byte
+	again bool
+	err   error
 }
 
 func newStream(r io.Reader) *stream {
@@ -88,11 +93,24 @@ func (s *stream) fill() bool {
 }
 
 func (s *stream) longLine() ([]byte, error) {
+	if s.long == nil {
+		s.long = make([]byte, 0, min(s.expected, usualLongLine))
+	}
+	line := s.long
 	var parts [][]byte
 	for size := int64(0); size < maxLine; size += int64(s.from.Size()) {
 		part, err := s.from.ReadSlice('\n')
-		if parts = append(parts, bytes.Clone(part)); !errors.Is(err, bufio.ErrBufferFull) {
-			return bytes.Join(parts, nil), err
+		if parts == nil && len(part) <= cap(line)-len(line) {
+			line = append(line, part...)
+		} else {
+			parts = append(parts, bytes.Clone(part))
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+		case parts == nil:
+			return line, err
+		default:
+			return bytes.Join(append([][]byte{line}, parts...), nil), err
 		}
 	}
 	return nil, errors.New("a line is too long for two halves of 1 GiB, the limit")

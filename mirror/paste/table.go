@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strconv"
 
+	"wireproof/internal/lazy"
 	"wireproof/mirror/paste/notation"
 )
 
 // shorterFile is what cmp writes to standard error, so it may stand in the middle of a row.
-var shorterFile = notation.Pattern(`^cmp: EOF on .*?(?:after byte (\d+).*)?\r?(?:\n|$)`)
+var shorterFile = lazy.Regexp(`^cmp: EOF on .*?(?:after byte (\d+).*)?\r?(?:\n|$)`)
 
 // difference is a line with an offset, the old byte and the new one.
 type difference struct {

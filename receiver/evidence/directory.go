@@ -7,11 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"sync"
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/lazy"
 	"wireproof/mirror"
 )
 
@@ -95,11 +95,11 @@ func (s *Directory) hasRoom(run string, size int64) bool {
 	return max(s.usage.refresh(s.Dir, limit), s.kept[run]) <= limit
 }
 
-var unsafeInName = regexp.MustCompile(`[^0-9A-Za-z-]`)
+var unsafeInName = lazy.Regexp(`[^0-9A-Za-z-]`)
 
 // fileName begins the name of each file of a run.
 func fileName(at time.Time, run string) string {
-	return at.UTC().Format("20060102T150405Z-") + unsafeInName.ReplaceAllString(fmt.Sprintf("%.32s", run), "_")
+	return at.UTC().Format("20060102T150405Z-") + unsafeInName().ReplaceAllString(fmt.Sprintf("%.32s", run), "_")
 }
 
 // pathOf is empty for a stream.
@@ -111,7 +111,7 @@ func (s *Directory) pathOf(m *event.Mismatch) string {
 	if m.Segment > 0 {
 		name += fmt.Sprint("-s", m.Segment)
 	}
-	return filepath.Join(s.Dir, unsafeInName.ReplaceAllString(name, "_")+DumpExtension)
+	return filepath.Join(s.Dir, unsafeInName().ReplaceAllString(name, "_")+DumpExtension)
 }
 
 func (s *Directory) write(path string, text []byte) error {

@@ -37,7 +37,8 @@ func TestWritersThatShareADirectoryFillItToItsCapAndNoFurther(t *testing.T) {
 			busy := &Directory{Dir: dir, MaxBytes: limit, Warn: func(string) {}}
 			keepFirstOfRun(idle, 1000)
 			one := sizeOf(dir)
-			for run := 1001; keepFirstOfRun(busy, run); run++ {
+			for run := 1001; keepFirstOfRun(busy, run); {
+				run++
 			}
 			if kept, size := keepFirstOfRun(idle, 9999), sizeOf(dir); kept || size > limit || size+one <= limit {
 				t.Errorf("among %d files: %d bytes in dumps of %d, and one more kept: %v", files, size, one, kept)

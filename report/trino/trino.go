@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"wireproof/internal/event"
+	"wireproof/internal/lazy"
 	"wireproof/internal/printable"
 	"wireproof/report/ledger"
 )
@@ -32,11 +32,11 @@ var (
 	trinoMarker  = []byte("Checksum verification failure")
 	prestoMarker = []byte("Received corrupted serialized page")
 	// PrestoDB names only the sender.
-	prestoFailure = regexp.MustCompile(`^ from host (?:\[([\w.:%]+)\]|(\w[\w.-]*))`)
+	prestoFailure = lazy.Regexp(`^ from host (?:\[([\w.:%]+)\]|(\w[\w.-]*))`)
 	// The node that logs the failure received; the one in the URL sent.
-	failure = regexp.MustCompile(`^ on \[?([\w.:%][\w.:%-]*)\]? when reading from ` +
+	failure = lazy.Regexp(`^ on \[?([\w.:%][\w.:%-]*)\]? when reading from ` +
 		`https?:\\?/\\?/(?:\[([\w.:%]+)\]|(\w[\w.-]*))([^ ,"]*)`)
-	checksums = regexp.MustCompile(`(?i)read checksum: 0x0*([0-9a-f]+), calculated checksum: 0x([0-9a-f]+)`)
+	checksums = lazy.Regexp(`(?i)read checksum: 0x0*([0-9a-f]+), calculated checksum: 0x([0-9a-f]+)`)
 )
 
 // hosts has no receiver if the message names none.
@@ -84,7 +84,7 @@ func (l *Log) extend(text []byte) {
 		l.message = append(append(l.message, ' '), word...)
 	}
 	l.lines++
-	if l.lines > maxLines || bytes.Contains(l.message, []byte("NO_CHECKSUM")) || checksums.Match(l.message) {
+	if l.lines > maxLines || bytes.Contains(l.message, []byte("NO_CHECKSUM")) || checksums().Match(l.message) {
 		l.Flush()
 	}
 }
@@ -100,17 +100,17 @@ func (l *Log) Flush() {
 	if l.seen == nil {
 		l.seen, l.failures, l.misconfigured = map[uint64]bool{}, map[hosts]int64{}, map[hosts]int64{}
 	}
-	if match := prestoFailure.FindStringSubmatch(message); l.presto && match != nil {
+	if match := prestoFailure().FindStringSubmatch(message); l.presto && match != nil {
 		l.failures[hosts{sender: addressOf(match[1] + match[2])}]++
 		return
 	}
-	match := failure.FindStringSubmatch(message)
+	match := failure().FindStringSubmatch(message)
 	if match == nil {
 		l.unread++
 		return
 	}
 	pair := hosts{sender: addressOf(match[2] + match[3]), receiver: addressOf(match[1])}
-	sums := checksums.FindStringSubmatch(message)
+	sums := checksums().FindStringSubmatch(message)
 	if strings.Contains(message, "NO_CHECKSUM") || sums != nil && sums[1] == noChecksum {
 		l.misconfigured[pair]++
 		return

@@ -68,7 +68,9 @@ func markChecksums(fd int) {
 
 // reusePort lets sockets of the same user, and of no other, bind the same port.
 func reusePort(raw syscall.RawConn) (failure error) {
-	err := raw.Control(func(fd uintptr) { failure = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	err := raw.Control(func(fd uintptr) {
+		failure = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1)
+	})
 	return errors.Join(err, failure)
 }
 

@@ -3,9 +3,9 @@ package notation
 import (
 	"bytes"
 	"fmt"
-	"regexp"
-	"sync"
 	"unicode/utf8"
+
+	"wireproof/internal/lazy"
 )
 
 // HeadSize is how much of a text shows what sort it is.
@@ -14,14 +14,9 @@ const HeadSize = 64 << 10
 // Head returns that much of a text.
 func Head(text []byte) []byte { return text[:min(len(text), HeadSize)] }
 
-// Pattern compiles an expression when it is first used, which keeps the program's start fast.
-func Pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	colourCode    = Pattern("\x1b\\[[0-9;]*[mK]")
-	numericEscape = Pattern(`\\(x|u00)[[:xdigit:]]{2}`)
+	colourCode    = lazy.Regexp("\x1b\\[[0-9;]*[mK]")
+	numericEscape = lazy.Regexp(`\\(x|u00)[[:xdigit:]]{2}`)
 )
 
 // Clean undoes what terminals and web pages do to text. It copies the text only if its head needs that.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 )
 
 // list reads values that one separator parts. Plain hex is a list with one long value in each line.
@@ -138,7 +139,7 @@ func (l *list) cutDecorated(text []byte) (more, rest []byte) {
 	return l.data, text
 }
 
-var repeats = Pattern(`^ <repeats (\d{1,8}) times>`)
+var repeats = lazy.Regexp(`^ <repeats (\d{1,8}) times>`)
 
 // cutRepeats spells out gdb's note that the last size bytes repeat.
 func cutRepeats(data, text []byte, size int) (more, rest []byte) {
@@ -175,7 +176,7 @@ func isNumbered(p *place) bool {
 }
 
 // odWords is a row of od -An for words.
-var odWords = Pattern(`^(?:(?: [0-9a-f]{4}){8}|(?: [0-9a-f]{8}){4}|(?: [0-9a-f]{16}){2})$`)
+var odWords = lazy.Regexp(`^(?:(?: [0-9a-f]{4}){8}|(?: [0-9a-f]{8}){4}|(?: [0-9a-f]{16}){2})$`)
 
 // isWeak says that ordinary text has such a list too, or that its tool would be an unusual one.
 // First is the text of its first line.

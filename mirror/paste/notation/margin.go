@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 )
 
 const (
@@ -19,15 +20,17 @@ const (
 var (
 	// furniture is what people paste along with a tool's output: a fence, a prompt, or a border.
 	// A lone # is no prompt, since it begins a comment too.
-	furniture = Pattern("(?i)^(?:> )*(?:```[\\w+-]*$|~~~|\\{(?:code|noformat)|</?(?:pre|code|details)>|" +
+	furniture = lazy.Regexp("(?i)^(?:> )*(?:```[\\w+-]*$|~~~|\\{(?:code|noformat)|</?(?:pre|code|details)>|" +
 		`(?:PS .*>|\(gdb\)|\(lldb\)|\[.*\][$#]|(?:\(\S+\) )?(?:\S*[$%❯]|\S+#)|\S+@\S+ \S+ [$#%])(?: |$)|[-+=|> ]+$)`)
-	ruler = Pattern(`(?i)(?:^|[\s|])0?0 +0?1 +0?2 +0?3 +0?4 +0?5 +0?6 +0?7 +0?8 +0?9 +0?a +0?b +0?c +0?d +0?e +0?f\b`)
+	ruler = lazy.Regexp(`(?i)(?:^|[\s|])0?0 +0?1 +0?2 +0?3 +0?4 +0?5 +0?6 +0?7` +
+		` +0?8 +0?9 +0?a +0?b +0?c +0?d +0?e +0?f\b`)
 	// stamp is a date, a time or a stated length: numbers that are never bytes.
-	stamp = Pattern(`(?i)\d{4}[-/]\d\d[-/]\d\d(?:T[\d:.]+)?|` +
+	stamp = lazy.Regexp(`(?i)\d{4}[-/]\d\d[-/]\d\d(?:T[\d:.]+)?|` +
 		`(?:^|[\s\[="])(?:\d\d[- ])*\d\d?:\d\d:\d\d?(?:[.,]\d+)?(?:[\s\]"Z+-]|$)|` + statedLength)
-	stated = Pattern(`(?i)` + statedLength)
+	stated = lazy.Regexp(`(?i)` + statedLength)
 	// logLine begins with a time.
-	logLine = Pattern(`^[\[> ]*(?:(?:time="?|\w{3} +\d+ |[IWE]\d{4} )?(?:[\d/-]{5,10}[ T])?\d\d:\d\d:\d|\d+\.\d{6}\])`)
+	logLine = lazy.Regexp(`^[\[> ]*(?:(?:time="?|\w{3} +\d+ |[IWE]\d{4} )?(?:[\d/-]{5,10}[ T])?\d\d:\d\d:\d|` +
+		`\d+\.\d{6}\])`)
 
 	// manyBytes is a run of bytes in any notation.
 	manyBytes = anyOf(`(?:\b(?:0x[0-9a-f]{1,2}|[0-9a-f]{2})\b[ \t,.:;|#<>\[\]-]{1,4}){7,}`, // hex bytes
@@ -47,7 +50,7 @@ var (
 const statedLength = `(?:\b|_)(?:len|length|size)"? ?[:=] ?(\d+)|\b(\d+) bytes\b`
 
 func anyOf(expressions ...string) func() *regexp.Regexp {
-	return Pattern("(?im)" + strings.Join(expressions, "|"))
+	return lazy.Regexp("(?im)" + strings.Join(expressions, "|"))
 }
 
 func isFurniture(line []byte) bool { return furniture().Match(line[:min(len(line), maxLead)]) }
@@ -190,9 +193,9 @@ type Around struct {
 }
 
 var (
-	label     = Pattern(`^[\w$ ]{1,24}[:=]`)
-	arrayName = Pattern(`unsigned char (\w+)\[\] =`)
-	anyWord   = Pattern(`\w`)
+	label     = lazy.Regexp(`^[\w$ ]{1,24}[:=]`)
+	arrayName = lazy.Regexp(`unsigned char (\w+)\[\] =`)
+	anyWord   = lazy.Regexp(`\w`)
 )
 
 // aroundOf leaves out what differs between two pastes of the same bytes: a log's lines, a label, and the name

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 )
 
 // MaxHalf is the size of the largest half, in bytes.
@@ -150,7 +151,7 @@ func Likely(all []Reading) []Reading {
 	return slices.DeleteFunc(slices.Clone(all), func(r Reading) bool { return r.Weak })
 }
 
-var odNames = Pattern(`(?m)^\s*\d{7}( +\S{1,3})* +(nul|soh|stx|etx|eot|enq|ack|bel|bs|ht|nl|cr|esc|sp|del)\b`)
+var odNames = lazy.Regexp(`(?m)^\s*\d{7}( +\S{1,3})* +(nul|soh|stx|etx|eot|enq|ack|bel|bs|ht|nl|cr|esc|sp|del)\b`)
 
 // explain replaces an error with its cause, where that is well known.
 func explain(text []byte, err error) error {

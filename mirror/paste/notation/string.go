@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 )
 
 // literal decodes the characters and escapes of a string, as C, Go, Python, Rust and JSON write them.
@@ -19,7 +20,7 @@ type literal struct {
 }
 
 // gdbValue is how gdb begins what it prints.
-var gdbValue = Pattern(`^\$\d+ = (?:0x\w+ (?:<\S+> )?)?$`)
+var gdbValue = lazy.Regexp(`^\$\d+ = (?:0x\w+ (?:<\S+> )?)?$`)
 
 // readString reads a string in quotes, and the parts that continue it.
 func readString(format Format) notation {
@@ -83,7 +84,7 @@ func (p *place) nextPart(afterComma bool) bool {
 }
 
 // bareString is the start of a string that has no quotes.
-var bareString = Pattern(`^[^\\"'=:]*\\[^"']*\\[^"']*\\`)
+var bareString = lazy.Regexp(`^[^\\"'=:]*\\[^"']*\\[^"']*\\`)
 
 // readBareString reads the rest of a line that has escapes in it.
 func readBareString(p *place) (value, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 )
 
 // A value is bytes without offsets: a list, a run of hex or base64, or a string.
@@ -63,7 +64,7 @@ type search struct {
 	failed  int
 }
 
-var opening = Pattern("(?i)([\\[{(<\"'`])\\s*(?:Buffer\\s+|\\(byte\\) ?)?$")
+var opening = lazy.Regexp("(?i)([\\[{(<\"'`])\\s*(?:Buffer\\s+|\\(byte\\) ?)?$")
 
 // readValues tries every notation at each word of the first lines.
 func readValues(text []byte, o Options) (_ []candidate, err error) {
@@ -270,10 +271,11 @@ func (p *place) closeValue(v *value) error {
 var (
 	errStrayNumber = errors.New("may be a byte, or belong to the word beside it")
 	// A number after these words is taken for a byte, and one after a colon unless numberLabel precedes it.
-	bytesLabel = Pattern(`(?i)\b(?:data|bytes|payload|buf|buffer|hex|[tr]x|got|want|expected|actual|equal|was|` +
+	bytesLabel = lazy.Regexp(`(?i)\b(?:data|bytes|payload|buf|buffer|hex|[tr]x|got|want|expected|actual|equal|was|` +
 		`info|debug|trace|warn|warning|error) +$`)
-	numberLabel = Pattern(`(?i)(?:[a-z] +|\d-|(?:\b|_)(?:port|id|[pt]id|fd|n|no|seq|count|offset|type|code)[:=] *)$`)
-	unit        = Pattern(`^ +[A-Za-z]+(?:\W*$|[ ,])`)
+	numberLabel = lazy.Regexp(`(?i)(?:[a-z] +|\d-|` +
+		`(?:\b|_)(?:port|id|[pt]id|fd|n|no|seq|count|offset|type|code)[:=] *)$`)
+	unit        = lazy.Regexp(`^ +[A-Za-z]+(?:\W*$|[ ,])`)
 )
 
 // strayNumber refuses a list without brackets whose first or last number may be a part of the text around it.

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 )
 
 // No terminal wraps at fewer columns.
@@ -69,7 +70,7 @@ func unwrap(text []byte) (joined []byte, sure bool) {
 }
 
 // plainWord is a line such as FAIL or Done.
-var plainWord = Pattern(`^(?:[A-Z]?[a-z]{1,11}|[B-Z][A-Z]{1,11})$`)
+var plainWord = lazy.Regexp(`^(?:[A-Z]?[a-z]{1,11}|[B-Z][A-Z]{1,11})$`)
 
 // mayContinue is false for a line that begins something else: a prompt, a fence, a log's line or a word.
 func mayContinue(line []byte) bool {
