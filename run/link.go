@@ -286,6 +286,9 @@ func (l *link) conclude() *event.Summary {
 		l.Note(ControlDamaged(here + there))
 	}
 	summary := l.Conclude()
+	if l.streams != nil {
+		summary.Untested = append(summary.Untested, l.streams.Untested()...)
+	}
 	l.recording.Close()
 	discard.Explain(summary, l.Run, l.peer, l.discards != nil)
 	return summary

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"syscall"
 	"time"
 )
@@ -11,7 +12,7 @@ import (
 // ErrStrayBytes means that bytes arrived on a connection that only sends.
 var ErrStrayBytes = errors.New("bytes came back that the receiver never sent")
 
-// AwaitClose waits, after Send, for the peer's normal close.
+// AwaitClose waits for the peer's normal close, on a connection that only sends.
 func AwaitClose(conn io.Reader) error {
 	var (
 		stray [1]byte
@@ -24,7 +25,7 @@ func AwaitClose(conn io.Reader) error {
 			return ErrStrayBytes
 		case errors.Is(err, io.EOF):
 			return nil
-		case errors.As(err, &errno), errors.Is(err, net.ErrClosed), tries == 1000:
+		case errors.As(err, &errno), errors.Is(err, net.ErrClosed), errors.Is(err, os.ErrDeadlineExceeded), tries == 1000:
 			return err
 		}
 		// After a MSG_ZEROCOPY completion, the runtime calls the socket "not

@@ -40,6 +40,8 @@ type Config struct {
 	WriteSize int
 	// Cede, if set, is asked before each batch how many of the bytes that are left need not be sent after all.
 	Cede func(left int64) int64
+	// ShapeNow, if set, gives the shape of each batch.
+	ShapeNow func() settings.Shape
 	// AfterBatch, if set, is called after each batch of frames.
 	AfterBatch func()
 }

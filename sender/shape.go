@@ -26,15 +26,16 @@ var edges = [...]int{536, 1228, 1448, 1460, 4096, 8192, 8948, 16 << 10, 32 << 10
 
 // shaper decides the sizes of one stream's writes and the pauses between them.
 type shaper struct {
-	stopped <-chan struct{}
-	shape   settings.Shape
-	largest int
-	random  *rand.Rand
-	writes  int
+	stopped  <-chan struct{}
+	shape    settings.Shape
+	shapeNow func() settings.Shape
+	largest  int
+	random   *rand.Rand
+	writes   int
 }
 
 func newShaper(ctx context.Context, stream Config) *shaper {
-	r := &shaper{stopped: ctx.Done(), shape: stream.Shape, largest: stream.WriteSize}
+	r := &shaper{stopped: ctx.Done(), shape: stream.Shape, shapeNow: stream.ShapeNow, largest: stream.WriteSize}
 	r.random = rand.New(rand.NewPCG(uint64(stream.Connection), stream.First.Frame))
 	if r.largest == 0 {
 		r.largest = math.MaxInt
@@ -46,6 +47,9 @@ func newShaper(ctx context.Context, stream Config) *shaper {
 // connections, and all nodes of a mesh, in step. The first batch goes at once,
 // so that even the shortest run verifies something.
 func (r *shaper) awaitTurn() {
+	if r.shapeNow != nil {
+		r.shape = r.shapeNow()
+	}
 	if r.shape != settings.Burst || r.writes == 0 {
 		return
 	}

@@ -96,6 +96,7 @@ var (
 	overHTTP = append([]refusal{
 		{socketWrites, "HTTP does the writing, with plain system calls"},
 		{[]string{"--port"}, "the port is part of the URL"},
+		{[]string{"--shape half-close", "--shape stopped-reader"}, "it is for streams, as over tls://"},
 	}, throughProxy...)
 
 	httpForm = form{

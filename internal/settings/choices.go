@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Shape is how traffic is laid out in time.
@@ -18,14 +19,31 @@ const (
 	Sizes      Shape = "sizes"
 	SlowReader Shape = "slow-reader"
 	Churn      Shape = "churn"
-	AllShapes  Shape = "all"
+	// HalfClose is a reply that follows the dialler's half-close.
+	HalfClose     Shape = "half-close"
+	StoppedReader Shape = "stopped-reader"
+	AllShapes     Shape = "all"
 )
 
-// Churns says that the shape keeps opening new connections.
-func (s Shape) Churns() bool { return s == Churn || s == AllShapes }
+// ReaderStop is how long a stopped reader reads nothing.
+const ReaderStop = 3 * time.Second
 
-// Shapes lists the shapes that AllShapes rotates through.
-func Shapes() []Shape { return []Shape{Saturate, Burst, Trickle, Sizes, SlowReader, Churn} }
+// Churns says that the shape keeps opening new connections.
+func (s Shape) Churns() bool { return s == Churn || s == HalfClose || s == StoppedReader || s == AllShapes }
+
+// SteadyShapes lists the shapes that one connection can carry for as long as a run lasts.
+func SteadyShapes() []Shape { return []Shape{Saturate, Burst, Trickle, Sizes, SlowReader} }
+
+// Shapes lists the shapes that AllShapes rotates through on every transport.
+func Shapes() []Shape { return append(SteadyShapes(), Churn) }
+
+// Shapes lists the shapes that AllShapes rotates through on the test's transport. A relay of streams gets two more.
+func (t Test) Shapes() []Shape {
+	if t.Via == ViaStream || t.Via == ViaCommand {
+		return slices.Insert(Shapes(), 1, StoppedReader, HalfClose)
+	}
+	return Shapes()
+}
 
 // WriteMode is the system call that sends payload.
 type WriteMode string

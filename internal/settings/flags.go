@@ -63,7 +63,8 @@ func (t *Test) addPayloadFlags(flags *pflag.FlagSet) {
 		"payload pattern, by a `NAME` under Patterns")
 	flags.StringVar(&t.PayloadFile, "payload-file", t.PayloadFile, "send the bytes of the file at `PATH`, mirrored")
 	flags.Uint64Var(&t.Seed, "seed", t.Seed, "generate the same payload as the run with seed `N` (default random)")
-	flags.Var(choice[Shape]{&t.Shape, append(Shapes(), AllShapes)}, "shape", "traffic shape, by a `NAME` under Shapes")
+	flags.Var(choice[Shape]{&t.Shape, append(Shapes(), HalfClose, StoppedReader, AllShapes)}, "shape",
+		"traffic shape, by a `NAME` under Shapes")
 	addChoice(flags, "write", &t.Write, WriteModes(), "system call that sends")
 	flags.VarPF(fastestSwitch{&t.Write}, "zerocopy", "Z", "send without copying: --write fastest").NoOptDefVal = "true"
 	flags.Var(&t.WriteSize, "write-size", "send at most `SIZE` in one system call")
@@ -148,13 +149,17 @@ func Help() string {
 	}
 	text.WriteString(`
 Shapes:
-  saturate     as fast as the path goes
-  burst        idle, then all connections at once
-  trickle      small writes, below saturation
-  sizes        writes around the segment, page, 16, 32 and 64 KiB edges
-  slow-reader  back-pressure and short reads
-  churn        short connections from ever new source ports
-  all          each of these in turn; the default through a proxy, that is, over
-               http://, https://, tls://, unix: and --proxy-command`)
+  saturate        as fast as the path goes
+  burst           idle, then all connections at once
+  trickle         small writes, below saturation
+  sizes           writes around the segment, page, 16, 32 and 64 KiB edges
+  slow-reader     back-pressure and short reads
+  churn           short connections from ever new source ports
+  half-close      a reply that follows the dialler's half-close
+  stopped-reader  no reads for 3 s, in mid-stream and at a stream's end
+  all             each in turn; the last two only over TLS, unix: or a command
+
+Over http://, https://, tls://, unix: and --proxy-command, the defaults are
+--bidir and --shape all.`)
 	return text.String()
 }

@@ -80,6 +80,8 @@ func (t Test) validateTogether() error {
 	switch {
 	case t.Reverse && t.Bidir:
 		return errors.New("-R and --bidir exclude each other")
+	case t.Shape == HalfClose && !t.Reverse && !t.Bidir:
+		return hint.With(errors.New("--shape half-close tests what comes back to the dialling side"), "add -R")
 	case t.IPv4 && t.IPv6:
 		return errors.New("-4 and -6 exclude each other")
 	case t.PayloadFile != "" && t.Pattern != payload.Mixed:

@@ -13,6 +13,7 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/settings"
 	"wireproof/receiver/capture"
 	"wireproof/run/core"
 	"wireproof/sender"
@@ -23,6 +24,8 @@ type Plan struct {
 	core.Plan
 	// Duration ends the stream before the run ends, unless it is zero.
 	Duration time.Duration `json:",omitempty"`
+	// Wait is how long the reader stops, or a reply is held back. It is zero under other shapes.
+	Wait time.Duration `json:",omitempty"`
 	// Pinned says that the source port was chosen, and must decide the route.
 	Pinned bool `json:",omitempty"`
 	// Repeat says that the stream only shows whether an earlier one's cut recurs.
@@ -65,7 +68,9 @@ type Carrier struct {
 	Config
 	streams streams
 	windows windows
-	cuts    cuts
+	// A cut reply is no evidence about other cuts, nor they about it.
+	cuts, replyCuts cuts
+	disallowed      disallowed
 	// resend has a stream opened and carried to its end.
 	resend     func(Plan) error
 	background sync.WaitGroup
@@ -108,6 +113,7 @@ func newCarrier(config Config) *Carrier {
 	})
 	c.serveWindows()
 	c.serveCuts()
+	c.serveSettlements()
 	c.serveProbes()
 	c.background.Go(c.reportReached)
 	c.background.Go(c.watchForStalls)
@@ -154,7 +160,11 @@ func (c *Carrier) confirm(plan Plan) {
 // add makes a stream of a connection. The caller must carry it.
 func (c *Carrier) add(plan Plan, socket *socket) (*stream, error) {
 	s := &stream{Plan: plan, socket: socket, sending: plan.Direction == c.Run.Outward(), done: make(chan struct{})}
-	if s.sending && plan.isFirst() {
+	if plan.Wait > 0 {
+		s.settled = make(chan settlement, 1)
+	}
+	// A window would keep a stopped reader's path from filling.
+	if s.sending && plan.isFirst() && plan.Shape != settings.StoppedReader {
 		s.window = c.newWindow()
 	}
 	if err := c.streams.add(s); err != nil {

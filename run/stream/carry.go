@@ -12,6 +12,7 @@ import (
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/packet"
+	"wireproof/internal/settings"
 	"wireproof/internal/turn"
 	"wireproof/receiver/capture"
 	"wireproof/receiver/evidence"
@@ -53,8 +54,14 @@ func (c *Carrier) carry(s *stream) {
 	if s.sending {
 		work = c.send
 	}
+	if s.Wait > 0 && s.isFirst() && !s.sending {
+		defer c.settle(s)
+	}
 	switch err := work(ctx, s); {
 	case err == nil:
+	case s.Wait > 0 && !errors.Is(err, sender.ErrStrayBytes):
+		s.cutShort = !s.abandoned.Load()
+		s.reset()
 	case errors.Is(err, errTimedOut):
 		c.abandon(s, timedOut)
 	case !s.abandoned.Load() && s.sending && c.peerExplainsReset():
@@ -110,6 +117,13 @@ func (c *Carrier) send(ctx context.Context, s *stream) error {
 	if unsent := c.Run.Test.Unsent(); unsent > 0 {
 		transport.LimitUnsent(s.conn.Conn, unsent)
 	}
+	if s.Shape == settings.AllShapes {
+		turns := c.turnsOf(s)
+		config.ShapeNow = func() settings.Shape { return turns.shapeAfter(s.sent.Payload.Load()) }
+	}
+	if err := c.beforeSending(ctx, s); err != nil {
+		return err
+	}
 	s.sent.IdleSince(s.opened)
 	trailer, err := sender.Send(ctx, s.conn.Conn, config, &s.sent)
 	s.carried = s.sent.Payload.Load()
@@ -136,6 +150,10 @@ func (c *Carrier) receive(ctx context.Context, s *stream) error {
 	if c.Run.Test.Connections() <= maxBulkReaders {
 		s.arriving = transport.BulkReader(s.conn.Conn)
 	}
+	if s.Shape == settings.AllShapes {
+		s.arriving = c.turnsOf(s).reader(ctx, s.arriving)
+	}
+	beforeReading(ctx, s)
 	frames := c.framesOf(s.ID)
 	err := c.Run.Verify(ctx, s, s.Plan.Plan, frames, &s.tally, func(damage *frame.Damage) error {
 		return c.examine(s, frames, damage)
@@ -159,10 +177,15 @@ func (c *Carrier) examine(s *stream, frames frame.Stream, damage *frame.Damage) 
 	if found == nil {
 		return loss
 	}
-	s.carried += found.PayloadBytes
-	if loss == nil && frames.OnlyCut(damage) && !c.isTruncation(s, *ending) {
-		return nil
+	if loss == nil && frames.OnlyCut(damage) {
+		if recurs, err := c.isTruncation(s, *ending, found.PayloadBytes); err != nil {
+			return err
+		} else if !recurs {
+			s.carried += found.PayloadBytes
+			return nil
+		}
 	}
+	s.carried += found.PayloadBytes
 	extent := core.ExtentOf(damage.Due, found)
 	s.attempt = core.Attempt{Damaged: true, Signature: extent.Signature}
 	c.report(evidence.FaultOf(found), s.Plan.Plan, s.socket, damage.Due)

@@ -12,6 +12,7 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/phrase"
+	"wireproof/internal/settings"
 	"wireproof/sender"
 )
 
@@ -44,6 +45,9 @@ func (c *Carrier) serveCuts() {
 
 // askAboutCut returns the sender's account, and an error unless only the path can have lost the tail.
 func (c *Carrier) askAboutCut(s *stream) (*frame.Ending, error) {
+	if s.Shape == settings.HalfClose && s.arrived.Load() == 0 {
+		return nil, io.EOF
+	}
 	ctx, cancel := c.Run.Within(2 * c.Run.Test.StallTimeout.Std())
 	defer cancel()
 	mayHaveTimedOut, err := askingTimeout.Call(ctx, c.Channel, cut{s.ID, s.arrived.Load()})
@@ -77,7 +81,14 @@ func (c *Carrier) mayHaveTimedOut(told cut) bool {
 		ended = s.endedAt
 	}
 	busy := ended.Sub(s.opened) < sender.ShortestTimeout || s.sent.BusyAt(told.Bytes, ended)
-	if !s.sent.Closed.Load() {
+	if s.Shape == settings.StoppedReader {
+		// The stream stood still from the start. A time-out as short as this would end the control connection too.
+		busy = s.isDone() && ended.Sub(s.opened) < control.Heartbeat
+	}
+	if !s.sent.Closed.Load() && s.Wait > 0 {
+		s.reset()
+		return true
+	} else if !s.sent.Closed.Load() {
 		ending := transport.Ending(io.EOF)
 		if !busy {
 			ending = timedOut
@@ -117,24 +128,34 @@ const maxRepeats, repeatTime = 2, 3 * time.Second
 // cuts says whether a stream has been cut, and whether that has happened again.
 type cuts struct{ seen, recurred atomic.Bool }
 
-// isTruncation says whether a cut that nothing else explains recurs. If not, it records the loss.
-// The first connections do not confirm each other, as one shutdown may end several.
-func (c *Carrier) isTruncation(s *stream, ending frame.Ending) bool {
-	if c.cuts.seen.Swap(true) && s.opened.After(c.Run.Snapshot().Began) || !s.isFirst() {
-		c.cuts.recurred.Store(true)
+// isTruncation says whether a cut that nothing else explains recurs. If not, it records the loss, or returns
+// errTimedOut for a stream with a wait. The first connections do not confirm each other, as one shutdown may end
+// several. Nor do replies: only one that is held back for longer than this one lasted rules a time-out out.
+func (c *Carrier) isTruncation(s *stream, ending frame.Ending, lost int64) (bool, error) {
+	repeat, cuts := Plan{Plan: s.Plan.Plan, Wait: s.Wait, Repeat: true}, &c.cuts
+	if s.Shape == settings.HalfClose {
+		repeat.Wait, cuts = time.Since(s.opened)+s.Wait, &c.replyCuts
+	} else if cuts.seen.Swap(true) && s.opened.After(c.Run.Snapshot().Began) {
+		cuts.recurred.Store(true)
+	}
+	if !s.isFirst() {
+		cuts.recurred.Store(true)
 	}
 	if s.Repeat {
-		return false
+		return false, nil
 	}
-	repeat := Plan{Plan: s.Plan.Plan, Duration: repeatTime, Repeat: true}
 	// No retry has this frame's number, so the repeats have ids of their own.
-	repeat.ID.Frame, repeat.Bytes = ending.Trailer.Frame, max(1, s.carried+s.verified())
-	for repeat.ID.Attempt < maxRepeats && !c.cuts.recurred.Load() && !c.isDrainingAfterLoss() {
+	repeat.ID.Frame, repeat.Bytes = ending.Trailer.Frame, max(1, s.carried+lost+s.verified())
+	repeat.Duration = repeat.Wait + repeatTime
+	for repeat.ID.Attempt < maxRepeats && !cuts.recurred.Load() && !c.isDrainingAfterLoss() {
 		repeat.ID.Attempt++
 		c.sendAgain(repeat)
+		if again := c.streams.find(repeat.ID); again != nil && again.isDone() && again.cutShort {
+			return false, errTimedOut
+		}
 	}
-	if c.cuts.recurred.Load() {
-		return true
+	if cuts.recurred.Load() {
+		return true, nil
 	}
 	missing := ending.Trailer.Offset + wire.HeaderSize - s.arrived.Load()
 	c.Run.Doubt(c.reason(s, fmt.Sprintf("was closed without its last %s. That did not recur when it was sent again, "+
@@ -143,5 +164,5 @@ func (c *Carrier) isTruncation(s *stream, ending frame.Ending) bool {
 	if c.Run.Test.Reconnect {
 		c.Run.Stop()
 	}
-	return false
+	return false, nil
 }

@@ -15,12 +15,16 @@ import (
 	"wireproof/internal/link/control"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
+	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
 	"wireproof/run/core"
 )
 
 // chosenPorts is how many connections choose their port. Of the later ones, one in eight does.
 const chosenPorts = 1024
+
+// commandsAtOnce is how many commands may be logging in. From ten on, sshd turns some away.
+const commandsAtOnce = 9
 
 // Dialling is how to reach the listener.
 type Dialling struct {
@@ -64,6 +68,9 @@ func Dial(config Config, dialling Dialling) *Dialer {
 func (d *Dialer) Open() error {
 	group, ctx := errgroup.WithContext(d.Run.Stopping)
 	group.SetLimit(core.DialsAtOnce)
+	if d.Run.Test.Via == settings.ViaCommand {
+		group.SetLimit(commandsAtOnce)
+	}
 	for i, slot := range d.slots {
 		plan, port := slot.plan(d.Run.Number(1)), 0
 		if d.Ports != nil {
@@ -115,7 +122,12 @@ func (d *Dialer) fill(slot *slot) {
 		if !d.Run.Test.Shape.Churns() {
 			return
 		}
-		slot.count(slot.stream.carried)
+		settled := d.awaitSettlement(slot.stream)
+		if settled.CutShort {
+			// A slot with no other shape would get nowhere.
+			slot.shape = settings.Saturate
+		}
+		slot.count(settled.Carried)
 		slot.count(d.Run.Cede(d.Peer, slot.direction, slot.left))
 		if slot.left <= 0 || d.pace.Wait(d.Run.Stopping) != nil {
 			return

@@ -29,6 +29,8 @@ type stream struct {
 	arriving io.Reader
 	arrived  atomic.Int64
 	waiting  atomic.Bool
+	// settled gets the receiver's word on a stream with a wait.
+	settled chan settlement
 
 	// The stream's goroutine owns the rest until done is closed.
 	done    chan struct{}
@@ -37,6 +39,8 @@ type stream struct {
 	// carried counts the payload of all the frames, damaged ones included.
 	carried int64
 	attempt core.Attempt
+	// cutShort says, at the receiver, that the path ended a stream with a wait, and that this is no damage.
+	cutShort bool
 }
 
 // Read lets the watchdog see whether bytes arrive while they are waited for.
@@ -65,7 +69,7 @@ func (s *stream) addTo(account *core.Account) {
 		outward = outward.Opposite()
 	}
 	account.Of(outward).Wire += s.sent.Written.Load() + s.conn.Written
-	if s.isFirst() {
+	if s.isFirst() && s.Wait == 0 {
 		account.Of(outward).Sent += s.sent.Payload.Load()
 	}
 	if !s.Repeat {
