@@ -127,7 +127,7 @@ func listenTCP(ctx context.Context, address string, o Options) (Listener, error)
 	// Go listens with Multipath TCP unless told not to, and that is not the
 	// stack that most applications use.
 	config.SetMultipathTCP(false)
-	listener, err := config.Listen(ctx, Network("tcp", o.Family), address)
+	listener, err := listenOnBoth(ctx, config, Network("tcp", o.Family), address)
 	if errors.Is(err, errInUse) {
 		return nil, hint.With(fmt.Errorf("cannot listen on %s: the port is in use", address),
 			"stop what holds it, or choose another with --listen")
