@@ -26,6 +26,14 @@ func checkIncomplete(p *process, reason string) {
 	}
 }
 
+// stallTimeoutFor is short only where a stall is wanted. Elsewhere a busy machine could cause one.
+func stallTimeoutFor(reason string) string {
+	if reason == "stalled" {
+		return " --stall-timeout 3"
+	}
+	return ""
+}
+
 func TestALostConnectionIsIncomplete(t *testing.T) {
 	t.Parallel()
 	resetting := func(_, _ *net.TCPConn) error { return errors.New("reset") }
@@ -47,7 +55,7 @@ func TestALostConnectionIsIncomplete(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			receiver, address := receiveOnce(t)
-			flags := "-P 4 -t 0 -b 200M --stall-timeout 3"
+			flags := "-P 4 -t 0 -b 200M" + stallTimeoutFor(c.reason)
 			sender := sendTo(t, relayTo(t, address, c.serve), flags)
 			checkIncomplete(sender, c.reason)
 			checkIncomplete(receiver, c.reason)
@@ -62,7 +70,8 @@ func TestAKilledOrFrozenPeerIsIncomplete(t *testing.T) {
 			t.Run(signal.String()+way, func(t *testing.T) {
 				t.Parallel()
 				receiver, address := receiveOnce(t)
-				ends := []*process{sendTo(t, address, "-t 0 -b 200M -i 0.05 --stall-timeout 2 "+way), receiver}
+				flags := "-t 0 -b 200M -i 0.05 " + way + stallTimeoutFor(reason)
+				ends := []*process{sendTo(t, address, flags), receiver}
 				await[*event.Interval](receiver)
 				_ = ends[victim%2].Process.Signal(signal)
 				checkIncomplete(ends[1-victim%2], reason)
@@ -101,7 +110,7 @@ func TestAReceiverUnderNohupOutlivesItsTerminal(t *testing.T) {
 	receiver.Path, receiver.Args = nohup.Path, nohup.Args
 	address := await[*event.Listening](receiver.start()).Address
 	_ = receiver.Process.Signal(syscall.SIGHUP)
-	agree(sendTo(t, address, "-t 0.2 -b 10M"), receiver, 0)
+	agree(sendTo(t, address, "-n 1M"), receiver, 0)
 }
 
 func TestARunThatVerifiedNothingIsNotIntact(t *testing.T) {

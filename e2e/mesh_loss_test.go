@@ -48,7 +48,7 @@ func TestMeshOutlivesANode(t *testing.T) {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
 			receivers, addresses := meshReceivers(t, 3)
-			p := meshOf(t, addresses, "-t 0.5 -b 1M --repeat 2 --stall-timeout 5")
+			p := meshOf(t, addresses, "-t 1 -b 1M --repeat 3 --stall-timeout 5")
 			await[*event.Start](receivers[0])
 			_ = receivers[0].Process.Signal(signal)
 			if s := meshMatrix(p.exits(3), "-??", "?-.", "?.-"); len(s.Suspects) != 0 {

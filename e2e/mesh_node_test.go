@@ -22,7 +22,8 @@ func (p *process) endsWith(want string) *process {
 func TestMeshOfOneNodeSuspectsItOnlyIfSeveralPeersHadDamage(t *testing.T) {
 	t.Parallel()
 	_, addresses := meshReceivers(t, 4)
-	_, bad := listen(t, "inject", addresses[3], "--direction", "forward", "--offset", "20K", "--connections", "1-")
+	_, bad := listen(t, "inject", addresses[3], "--kind", "bitflip", "--direction", "forward", "--offset", "20K",
+		"--connections", "1-")
 	gate := func(node string, peers ...string) *process {
 		return start(t, slices.Concat(strings.Fields("mesh -n 100K -P 2 --log log --node "+node), peers)...)
 	}

@@ -123,9 +123,9 @@ func TestMeshShipsThePayloadFileOverADamagedLink(t *testing.T) {
 func TestMeshSamplesAndSaysWhatItLeftOut(t *testing.T) {
 	t.Parallel()
 	receivers, addresses := meshReceivers(t, 4)
-	p := meshOf(t, addresses, "-t 0.05 -b 10M --rounds 1 --concurrency 1").exits(0).says("left out 8 of the 12")
+	p := meshOf(t, addresses, "-t 1 -b 1M --rounds 1 --concurrency 1").exits(0).says("left out 8 of the 12")
 	plan, s := await[*event.Plan](p), await[*event.Summary](p)
-	if plan.Pairs != 4 || plan.Seconds != 0.2 || len(s.Pairs) != 4 || s.Seconds < 0.2 {
+	if plan.Pairs != 4 || plan.Seconds != 4 || len(s.Pairs) != 4 || s.Seconds < 4 {
 		t.Errorf("%v", p)
 	}
 	heard := receivers[0].stdout.String()

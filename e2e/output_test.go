@@ -48,8 +48,11 @@ func TestAReaderThatLeavesIsNoError(t *testing.T) {
 func TestAReceiverWithBlockedOutputObeysSIGTERM(t *testing.T) {
 	t.Parallel()
 	_, full := osPipe(t)
-	_ = full.SetWriteDeadline(time.Now().Add(time.Second / 4))
-	_, _ = full.Write(make([]byte, 4<<20))
+	// A write that begins after its deadline leaves the pipe empty.
+	for written := 0; written == 0; {
+		_ = full.SetWriteDeadline(time.Now().Add(time.Second / 4))
+		written, _ = full.Write(make([]byte, 4<<20))
+	}
 	receiver := command(t, "receive", "--json", "--listen", "unix:socket", "--log", "log")
 	receiver.Stdout = full
 	receiver.start()

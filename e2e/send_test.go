@@ -133,8 +133,8 @@ func TestChurnUsesNewPortsFromCportUpward(t *testing.T) {
 		}
 		h.pass()
 	})
-	// Below the ports that systems hand out by themselves.
-	first := 21000 + os.Getpid()%9000
+	// Above the ports that triage picks, and below those of fleet's tests and those that systems hand out.
+	first := 30500 + os.Getpid()%1000
 	s := agree(sendTo(t, via, fmt.Sprintf("-P 2 -n 8M --shape churn -B 127.0.0.1 --cport %d", first)), receiver, 0)
 	seen := map[uint16]bool{}
 	for range s.Connections {
@@ -160,7 +160,7 @@ func TestASlowRunIsNoStall(t *testing.T) {
 
 func TestSendToNoReceiver(t *testing.T) {
 	t.Parallel()
-	closed, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	closed, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(ownHost())})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -157,7 +157,8 @@ func TestTriageIsOneRunInEveryOutput(t *testing.T) {
 func TestTriageCutShort(t *testing.T) {
 	t.Parallel()
 	begin := func(t *testing.T) (receiver, triage *process) {
-		receiver, address := listen(t, "receive")
+		receiver = start(t, "receive", "--json", "--listen", ownHost()+":0")
+		address := await[*event.Listening](receiver).Address
 		triage = startTriage(t, address, "-P 1 -b 1M -t 1m -i 0.02 --connect-timeout 1 --json")
 		awaitMatch(triage, func(i *event.Interval) bool { return i.BytesVerified > 0 })
 		return receiver, triage

@@ -62,7 +62,7 @@ func TestACleanRunIsTheSameOnEveryRunner(t *testing.T) {
 		var reached int
 		var opened, finished []int
 		job := smallJob(startReceiver(t, "b", run.Caps{}).address)
-		job.Parent, job.Ports = run.NewID(), must(runner.FreePorts(t.Context(), 24000, 2))
+		job.Parent, job.Ports = run.NewID(), must(runner.FreePorts(t.Context(), 32000, 2))
 		job.Test.PayloadFile, job.File = "sample", bytes.Repeat([]byte("sample"), 1000)
 		job.OnReached = func() { reached++ }
 		job.OnOpened = func(flow event.Flow) { opened = append(opened, flow.SourcePort) }
@@ -160,7 +160,7 @@ func TestANodeLostInMidRunLeavesWhatHadCome(t *testing.T) {
 		if _, err := node.Run(t.Context(), here.end("here"), smallJob(path)); !errors.Is(err, ErrLost) {
 			t.Errorf("the next run gives %v", err)
 		}
-		if _, err := node.FreePorts(t.Context(), 24000, 1); !errors.Is(err, ErrLost) {
+		if _, err := node.FreePorts(t.Context(), 32000, 1); !errors.Is(err, ErrLost) {
 			t.Errorf("a question gives %v", err)
 		}
 	}
@@ -219,7 +219,7 @@ func TestAReceiverDialsOnlyWithinItsCaps(t *testing.T) {
 
 func TestNodesOverPipesDialEachOther(t *testing.T) {
 	a, _ := pipedNode(t, setup{Token: "made up", Name: "a", Labels: event.Labels{"zone": "x"}})
-	port := must(a.FreePorts(t.Context(), 24100, 1))[0]
+	port := must(a.FreePorts(t.Context(), 32100, 1))[0]
 	_, b := pipedNode(t, setup{Token: "made up", Name: "b", Listen: true, Port: port})
 	job := smallJob(fmt.Sprint("127.0.0.1:", b.Port))
 	job.Instance = b.Instance

@@ -18,7 +18,7 @@ func TestEveryRunnerProbesBothWays(t *testing.T) {
 		if ends := tracer.Ends(); ends.Receiver.String() != b.address || ends.Instance == "" {
 			t.Errorf("the ends are %+v", ends)
 		}
-		probes := []trace.Probe{{Port: must(runner.FreePorts(t.Context(), 24200, 1))[0], TTL: 1}}
+		probes := []trace.Probe{{Port: must(runner.FreePorts(t.Context(), 32200, 1))[0], TTL: 1}}
 		for _, direction := range []event.Direction{event.Forward, event.Reverse} {
 			if answers := must(tracer.Probe(t.Context(), direction, probes)); !answers[0].Arrived {
 				t.Errorf("%s: the answer is %+v", direction, answers)

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"wireproof/internal/event"
+	_ "wireproof/internal/seeded"
 )
 
 func mayRun(s schedule, next pairing, running []pairing) bool {

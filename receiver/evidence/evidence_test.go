@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"wireproof/internal/event"
+	_ "wireproof/internal/seeded"
 	"wireproof/mirror"
 )
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"flag"
 	"io"
 	"net"
 	"testing"
@@ -14,13 +13,11 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/transport"
+	_ "wireproof/internal/seeded"
 	"wireproof/run/inject"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line may choose another
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -1,0 +1,3 @@
+package http
+
+import _ "wireproof/internal/seeded"
