@@ -31,7 +31,7 @@ func TestMeshOfOneNodeSuspectsItOnlyIfSeveralPeersHadDamage(t *testing.T) {
 	gate(strings.Replace(addresses[0], "127.0.0.1", "localhost", 1), addresses...).exits(0).
 		says("600.0 KiB at most").endsWith("intact: n0 and 3 peers verified 600.0 KiB, on loopback only")
 
-	const suspect = "corrupt with 3 of 3 peers: suspect n3, or a hop its paths share"
+	const suspect = "corrupt with all 3 peers: suspect n3, or a hop its paths share"
 	p := gate(bad, addresses...).exits(1).endsWith(suspect)
 	start(t, "report", filepath.Join(p.Dir, "log")).exits(1).endsWith(suspect)
 

@@ -23,7 +23,7 @@ type health struct {
 }
 
 // healthLine is the one sentence that ends such a result. It is nothing without a node.
-// Scripts rely on its first word, and on ": suspect " standing in it only if the node is one.
+// Scripts rely on its first word, on " all " peers, and on ": suspect " standing in it only if the node is one.
 func (v result) healthLine(node *event.Node) doc.Block {
 	if node == nil {
 		return doc.Paragraph{}
@@ -54,6 +54,9 @@ func (h health) peersWith(verdict event.Verdict) []event.Node {
 }
 
 func (h health) share(peers []event.Node) string {
+	if len(peers) == len(h.peers) && len(peers) > 1 {
+		return "all " + phrase.Counted(len(peers), "peer")
+	}
 	return phrase.Grouped(len(peers)) + " of " + phrase.Counted(len(h.peers), "peer")
 }
 

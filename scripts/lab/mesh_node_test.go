@@ -24,7 +24,7 @@ func TestMeshOfOneNodeTellsABadNodeFromABadPeer(t *testing.T) {
 	wantLastLine(gate(1).Exits(0), "intact: n1 and 4 peers verified 8.0 MiB")
 
 	damageLargePackets(m.node(5), "postrouting", "ip daddr !=", m.coordinator.IP)
-	wantLastLine(gate(5).Exits(1), "corrupt with 4 of 4 peers: suspect n5,")
+	wantLastLine(gate(5).Exits(1), "corrupt with all 4 peers: suspect n5,")
 	wantLastLine(gate(1).Exits(1), "corrupt with peer n5 only: no fault is shown in n1")
 }
 
@@ -42,7 +42,7 @@ func TestMeshOfOneNodeFailsASlowNodeAndPassesOverADeadPeer(t *testing.T) {
 		return pair.Sender.Name == "n1" && strings.HasSuffix(pair.Reason, "under --min-bytes 2M")
 	})
 	p.Want(len(short) == 2)
-	wantLastLine(p, "incomplete between n1 and 2 of 2 peers: ")
+	wantLastLine(p, "incomplete between n1 and all 2 peers: ")
 
 	wantLastLine(m.run(flags, m.node(4).IP).Exits(3), "incomplete between "+m.node(4).IP)
 }
