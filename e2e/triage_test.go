@@ -72,7 +72,7 @@ func TestTriageFindsEachTrigger(t *testing.T) {
 			p := startTriage(t, triagePath(t, c.trigger), smallTriage+"--json "+c.flags).exits(1)
 			result := await[*event.Triage](p)
 			if overlaysThat(result, event.Clears) != c.clears || !strings.Contains(result.Conclusion, c.says) ||
-				(len(result.Avoid) == 0) != (c.clears == "") {
+				(len(result.Avoid) == 0) != (c.clears == "" || c.clears == "reverse") {
 				t.Fatalf("want %q to clear and %q, got %+v", c.clears, c.says, result)
 			}
 			start(t, strings.Fields(result.Reproduce)[1:]...).exits(1)
@@ -128,9 +128,9 @@ func TestTriageIsOneRunInEveryOutput(t *testing.T) {
 	t.Parallel()
 	p := startTriage(t, triagePath(t, "--direction forward"), smallTriage+
 		"--dump - --log log.jsonl --report report.html --overlay back:reverse,when=bitflip --only back,writev").exits(1)
-	p.says("back user clears", "writev write-modes reproduces", "Settings that avoid it: -R")
-	if strings.Count(p.stderr.String(), "Conclusion:") != 1 {
-		t.Errorf("want one conclusion: %v", p)
+	p.says("back user clears", "writev write-modes reproduces")
+	if strings.Count(p.stderr.String(), "Conclusion:") != 1 || strings.Contains(p.stderr.String(), "avoid it") {
+		t.Errorf("want one conclusion, which does not offer -R as a way out: %v", p)
 	}
 	pipe(t, p.stdout.String(), "diff").exits(1).says("bit")
 

@@ -11,7 +11,7 @@ import (
 
 // bracket holds a threshold between the most that cleared, or 0, and the least
 // that reproduced.
-type bracket[N int | settings.Rate] struct{ clears, reproduces N }
+type bracket[N int | settings.Rate | settings.Size] struct{ clears, reproduces N }
 
 // narrow moves one end to value, and says whether the outcome allowed that.
 func (b *bracket[N]) narrow(value N, outcome event.Outcome) bool {

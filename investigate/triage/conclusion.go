@@ -24,6 +24,7 @@ type findings struct {
 	trials, steps []*trial
 	rates         bracket[settings.Rate]
 	connections   bracket[int]
+	bodies        bracket[settings.Size]
 	notes         []string
 }
 
@@ -33,7 +34,7 @@ func (f *findings) conclude(c Config, line string, stopped error) *event.Triage 
 	e := &event.Triage{
 		Overlays: f.rows(f.trials), Steps: f.rows(f.steps), Reproduce: line,
 		Baseline: &event.Baseline{
-			Flags: b.test.FlagsSince(settings.Default()), BytesVerified: total.BytesVerified, Seconds: total.Seconds,
+			Flags: b.test.FlagsSince(b.test.Usual()), BytesVerified: total.BytesVerified, Seconds: total.Seconds,
 			Mismatches: total.Mismatches, BytesToClear: int64(min(b.need().bytes, 1<<62)),
 		},
 	}
@@ -95,8 +96,12 @@ func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
 		enough := roundedRate(float64(r.reproduces))
 		need(factorRate, rateClause(float64(r.clears), float64(enough)), "-b "+r.clears.String())
 	}
+	if b := f.bodies; b.clears > 0 {
+		need(factorBodySize, bodiesClause(int64(b.clears), int64(b.reproduces)), "--max-body "+b.clears.String())
+	}
 	for _, t := range f.trials {
-		bisected := t.factor == factorRate || t.factor == factorConnections && f.needsConnections()
+		bisected := t.factor == factorRate || t.factor == factorConnections && f.needsConnections() ||
+			t.factor == factorBodySize && f.bodies.clears > 0
 		if !t.shows(event.Clears) || bisected {
 			continue
 		}
@@ -105,11 +110,14 @@ func (f *findings) addNeeds(e *event.Triage) (clauses []string) {
 			test.ClientPort = f.base.test.ClientPort
 		}
 		flags := test.FlagsSince(f.base.test)
+		clause := "goes away with " + flags
 		if t.cleared != nil {
-			need(t.factor, t.cleared(f.base), flags)
-		} else {
-			need(t.factor, "goes away with "+flags, flags)
+			clause = t.cleared(f.base)
 		}
+		if test.With(f.base.test, "reverse", "bidir") == f.base.test {
+			flags = "" // no application can turn its data round
+		}
+		need(t.factor, clause, flags)
 	}
 	return clauses
 }
@@ -294,6 +302,11 @@ func connectionsClause(clears, reproduces int) string {
 // rateClause takes the highest rate that cleared and the lowest that reproduced.
 func rateClause(clears, reproduces float64) string {
 	return fmt.Sprintf("needs a rate above %s (%s is enough)", phrase.Bitrate(clears), phrase.Bitrate(reproduces))
+}
+
+// bodiesClause takes the largest --max-body that cleared and the least that reproduced.
+func bodiesClause(clears, reproduces int64) string {
+	return fmt.Sprintf("needs bodies over %s (%s is enough)", phrase.Size(clears), phrase.Size(reproduces))
 }
 
 // onlySomeConnections is for a bad route that source ports were not shown to choose.

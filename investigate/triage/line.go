@@ -12,10 +12,10 @@ import (
 // shortestJob takes every flag off the baseline that the fault can do without.
 func (s *search) shortestJob() run.Job {
 	test, keep := s.smallestTest()
-	spare := slices.DeleteFunc(test.Changed(settings.Default()), func(name string) bool {
+	spare := slices.DeleteFunc(test.Changed(test.Usual()), func(name string) bool {
 		return slices.Contains(keep, name)
 	})
-	bare := test.With(settings.Default(), spare...)
+	bare := without(test, spare...)
 	switch {
 	case s.stopped() != nil:
 		// No more runs are possible, but the fault first showed without -l and --cport.
@@ -27,7 +27,7 @@ func (s *search) shortestJob() run.Job {
 		test = bare
 	case len(spare) > 1:
 		for _, name := range spare {
-			if shorter := test.With(settings.Default(), name); s.reproduces(shorter) {
+			if shorter := without(test, name); s.reproduces(shorter) {
 				test = shorter
 			}
 		}
@@ -35,6 +35,14 @@ func (s *search) shortestJob() run.Job {
 	job := s.Job
 	job.Test = s.base.longEnough(test)
 	return job
+}
+
+// without gives a test what its transport has without some flags.
+func without(test settings.Test, names ...string) settings.Test {
+	if slices.Contains(names, "reverse") {
+		test.Reverse, names = false, slices.Concat(names, []string{"bidir"})
+	}
+	return test.With(test.Usual(), names...)
 }
 
 // smallestTest returns the smallest test that has reproduced the fault, and the flags that must stay
@@ -54,6 +62,10 @@ func (s *search) smallestTest() (test settings.Test, keep []string) {
 		keep = append(keep, "parallel")
 	case pinned(test) && (s.suspectsPorts() || s.clearedBy(FactorPorts)):
 		keep = append(keep, "cport", "parallel")
+		if test.Via != settings.ViaTCP {
+			// The usual shape and directions would move the ports.
+			keep = append(keep, "shape", "reverse", "bidir")
+		}
 		if s.trialNamed(singleConnection).shows(event.Reproduces) && b.route.spread != unknownSpread {
 			test = b.withConnections(test, 1)
 		}
@@ -64,8 +76,16 @@ func (s *search) smallestTest() (test settings.Test, keep []string) {
 			test, keep = churning, append(keep, "shape")
 		}
 	}
-	if s.trialNamed(reverse).shows(event.Clears) {
+	if s.trialNamed(reverse).shows(event.Clears) || onlyComesBack(test) {
 		keep = append(keep, "reverse", "bidir")
+	}
+	for _, t := range s.trials {
+		if t.shows(event.Clears) && (t.name == saturate || t.group == requestsGroup) {
+			keep = append(keep, t.test.Changed(b.test)...)
+		}
+	}
+	if s.bodies.clears > 0 {
+		test.MaxBody, keep = max(s.bodies.reproduces, min(test.MaxBody, settings.UsualMaxBody)), append(keep, "max-body")
 	}
 	return test, keep
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/settings"
 	"wireproof/sender"
 )
@@ -12,12 +13,16 @@ import (
 // otherwise change along with an overlay, such as the frame length and the source ports.
 func (s *search) establishBaseline(first *runResult) {
 	s.base = newBaseline(first.test, s.limit, first)
-	s.base.test.Length = frameLength(first)
-	if first.test.Length == 0 && first.seconds < 1 && !first.test.UDP {
-		// The damage came while the run's frames were still short, and may need that.
-		short := s.base.test
-		short.Length = min(short.Length, sender.ShortFrame)
-		s.adoptFirst([]settings.Test{s.base.test, short})
+	// Over HTTP, a frame length would be the least size of a body too.
+	if !s.base.overHTTP() {
+		s.pinLength(first)
+	}
+	for _, simplestFirst := range []func(*baseline) []settings.Test{oneKindOfRequest, oneShape} {
+		for _, test := range simplestFirst(s.base) {
+			if s.adoptFirst([]settings.Test{test}); s.base.test == test {
+				break
+			}
+		}
 	}
 	for _, candidates := range []func(*baseline) []settings.Test{oneWay, anySeed, shortRuns, pinnedPorts} {
 		s.adoptFirst(candidates(s.base))
@@ -26,6 +31,16 @@ func (s *search) establishBaseline(first *runResult) {
 		// Not every system lets a run take the ports of the one before.
 		s.base.test.ClientPort = first.test.ClientPort
 		_ = s.measure() // the trials meet the same error, and report it
+	}
+}
+
+func (s *search) pinLength(first *runResult) {
+	s.base.test.Length = frameLength(first)
+	if first.test.Length == 0 && first.seconds < 1 && !first.test.UDP {
+		// The damage came while the run's frames were still short, and may need that.
+		short := s.base.test
+		short.Length = min(short.Length, sender.ShortFrame)
+		s.adoptFirst([]settings.Test{s.base.test, short})
 	}
 }
 
@@ -70,11 +85,12 @@ func (s *search) adoptFirst(tests []settings.Test) {
 
 // oneWay keeps the direction with most damage.
 func oneWay(b *baseline) []settings.Test {
-	test, pairs := b.test, b.total.Summary().Pairs
-	if !test.Bidir || len(pairs) < 2 {
+	test := b.test
+	if !test.Bidir {
 		return nil
 	}
-	test.Bidir, test.Reverse = false, pairs[1].Mismatches > pairs[0].Mismatches
+	damaged := b.commonest(func(m *event.Mismatch) string { return string(m.Direction) })
+	test.Bidir, test.Reverse = false, damaged == string(event.Reverse)
 	return []settings.Test{test}
 }
 
@@ -91,7 +107,7 @@ func anySeed(b *baseline) []settings.Test {
 // shortRuns shortens the runs for a fault that shows as connections close, so that none waits for -t to end.
 func shortRuns(b *baseline) []settings.Test {
 	const frames = 16
-	if !b.losesTails() {
+	if !b.losesTails() || isSpecial(b.test) || b.overHTTP() {
 		return nil
 	}
 	return []settings.Test{atMost(b.test, float64(frames*b.test.Connections()*b.test.FrameLength()))}

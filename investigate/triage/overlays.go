@@ -25,6 +25,8 @@ const (
 	factorNagle       factor = "Nagle's algorithm"
 	factorPayload     factor = "payload"
 	factorShape       factor = "traffic shape"
+	factorBodySize    factor = "body size"
+	factorHTTPVersion factor = "HTTP version"
 	factorWriteMode   factor = "write mode"
 )
 
@@ -54,6 +56,8 @@ const (
 	reverse          = "reverse"
 	sparedPort       = "spared-port"
 	churn            = "churn"
+	saturate         = "saturate"
+	smallBodies      = "small-bodies"
 	unprovoked       = "unprovoked"
 )
 
@@ -69,6 +73,7 @@ func builtIn() []overlay {
 		change: func(b *baseline, t *settings.Test) { t.Bitrate = b.lowestRate() },
 	}, {
 		name: reverse, group: "direction", factor: factorDirection, reroutes: true,
+		applies: func(b *baseline) bool { return !onlyComesBack(b.test) },
 		change:  otherDirection,
 		cleared: onlyInDirection,
 	}, {
@@ -107,10 +112,11 @@ func builtIn() []overlay {
 		cleared: onlySomePorts,
 	}, {
 		name: churn, group: "lost-tail", factor: factorShape, partial: true,
-		applies: (*baseline).losesTails,
+		applies: func(b *baseline) bool { return b.losesTails() && !isSpecial(b.test) && !b.overHTTP() },
 		change:  func(_ *baseline, t *settings.Test) { t.Shape = settings.Churn },
 		cleared: always("needs long connections"),
 	}}
+	table = append(table, trafficOverlays()...)
 	for _, mode := range settings.WriteModes() {
 		if mode == settings.Fastest {
 			continue // It makes the same system call as one of the others.
@@ -123,11 +129,13 @@ func builtIn() []overlay {
 	return table
 }
 
+const userGroup = "user"
+
 // customOverlays are the user's. They are partial, as one value of a flag says little about its others.
 func (c Config) customOverlays() (overlays []overlay) {
 	for _, custom := range c.Custom {
 		overlays = append(overlays, overlay{
-			name: custom.Name, group: "user", factor: factor(custom.Name), partial: true,
+			name: custom.Name, group: userGroup, factor: factor(custom.Name), partial: true,
 			applies: func(b *baseline) bool { return len(custom.When) == 0 || slices.ContainsFunc(custom.When, b.has) },
 			change:  func(_ *baseline, t *settings.Test) { *t = custom.Apply(*t) },
 		})

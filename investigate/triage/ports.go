@@ -13,13 +13,8 @@ import (
 // free between runs.
 const firstUnusedPort, unusedPorts = 21000, 9000
 
-// reconnects says that a test keeps opening new connections.
-func reconnects(test settings.Test) bool {
-	return test.Shape == settings.Churn || test.Shape == settings.AllShapes
-}
-
 // pinned says that every run of a test uses the same source ports.
-func pinned(test settings.Test) bool { return test.ClientPort != 0 && !reconnects(test) }
+func pinned(test settings.Test) bool { return test.ClientPort != 0 && !test.Shape.Churns() }
 
 // onUnusedPorts moves a test to source ports that neither it nor the system uses.
 func onUnusedPorts(test settings.Test) settings.Test {
@@ -34,11 +29,11 @@ func onUnusedPorts(test settings.Test) settings.Test {
 // pinnedPorts returns tests with fixed source ports: first on unused ones, then on ranges around a damaged one.
 func pinnedPorts(b *baseline) []settings.Test {
 	test := onUnusedPorts(b.test)
-	if reconnects(test) && !b.losesTails() {
+	if test.Shape.Churns() && !b.losesTails() {
 		// Churn may have done no more than meet a bad port.
 		test.Shape = settings.Saturate
 	}
-	if pinned(b.test) || !pinned(test) || !b.portsMayPin() {
+	if pinned(b.test) || !pinned(test) || !b.portsMayPin() || isSpecial(b.test) {
 		return nil
 	}
 	tests := []settings.Test{test}

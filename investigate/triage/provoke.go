@@ -17,7 +17,7 @@ func (s *search) provocations() []*trial {
 		}
 	}
 	add := func(factor factor, change func(*baseline, *settings.Test)) {
-		if t := newTrial(overlay{factor: factor, change: change}, given); !t.unchanged && t.fitsProtocol() {
+		if t := newTrial(overlay{factor: factor, change: change}, given); !t.unchanged && s.suits(t) {
 			all = append(all, t)
 		}
 	}
@@ -27,6 +27,8 @@ func (s *search) provocations() []*trial {
 	for _, shape := range settings.Shapes() {
 		add(factorShape, func(_ *baseline, t *settings.Test) { t.Shape = shape })
 	}
+	add(factorShape, func(_ *baseline, t *settings.Test) { t.Shape = settings.StoppedReader })
+	add(factorShape, func(_ *baseline, t *settings.Test) { t.Shape, t.Reverse = settings.HalfClose, !t.Bidir })
 	for _, design := range payload.Designs {
 		add(factorPayload, func(_ *baseline, t *settings.Test) { setPattern(t, design.Pattern) })
 	}
@@ -66,7 +68,8 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 // does not prove that the fault needs them. For a change of direction, the reverse overlay does that.
 func (s *search) unprovoked() overlay {
 	p, given := s.provocation, s.Job.Test
-	if p == nil || p.factor == factorDirection {
+	// Through a proxy, the saturate overlay does it for a shape.
+	if p == nil || p.factor == factorDirection || p.factor == factorShape && given.Via != settings.ViaTCP {
 		return overlay{applies: func(*baseline) bool { return false }}
 	}
 	return overlay{

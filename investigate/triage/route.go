@@ -42,7 +42,7 @@ func (r route) connectionsToClear() float64 {
 // their source ports choose them.
 func (s *search) findRoute() {
 	test := s.base.test
-	if test.Bidir || reconnects(test) || s.base.losesTails() {
+	if test.Bidir || test.Shape.Churns() || s.base.losesTails() || isSpecial(test) {
 		return // here some connections are spared with no route to blame
 	}
 	test.Parallel = max(test.Parallel, settings.Default().Parallel)

@@ -109,6 +109,10 @@ func (t *tester) run(test settings.Test, dumps int) *runResult {
 	job := t.Job
 	job.Test = test
 	job.Test.MaxDumps = dumps
+	if stop := settings.ReaderStop + time.Second/2; test.Shape == settings.StoppedReader && test.Limit() > 0 {
+		// A run that ends sooner cuts the stop short.
+		job.Test.Time = max(test.Time, settings.Duration(min(stop, t.limit)))
+	}
 	job.Test.IgnoreDiscarded = test.IgnoreDiscarded || t.passesTCP && !test.UDP && !test.Capture
 	if test.PayloadFile != t.Job.Test.PayloadFile {
 		job.File = t.Files[test.PayloadFile]
@@ -116,7 +120,10 @@ func (t *tester) run(test settings.Test, dumps int) *runResult {
 	outcome, err := t.series.Run(t.ctx, job, got.add)
 	if err != nil {
 		got.err = err
-		t.giveUpIfLost(err)
+		// A path may hang up on a version of HTTP that it does not speak.
+		if test.HTTPVersion == t.Job.Test.HTTPVersion {
+			t.giveUpIfLost(err)
+		}
 		return got
 	}
 	s := outcome.Summary

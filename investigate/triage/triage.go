@@ -6,7 +6,8 @@
 //     and so how long a clean run must be to mean something.
 //   - The search picks the tests: it finds a baseline (provoke.go, measure.go),
 //     looks for a bad route (route.go), tries each row of the table in
-//     overlays.go (trial.go), bisects (bisect.go) and shortens the line (line.go).
+//     overlays.go and traffic.go (trial.go), bisects (bisect.go) and shortens
+//     the line (line.go).
 //   - The findings (conclusion.go) turn the results into the triage event.
 package triage
 
@@ -66,8 +67,10 @@ func (s *search) investigate(first *runResult) *event.Triage {
 	s.rates.reproduces, s.connections.reproduces = s.base.rate, s.base.test.Parallel
 	s.trials = s.propose()
 	s.runTrials(s.trials...)
+	s.dropUnofferedVersions()
 	s.bisectRate()
 	s.markSlowTrials()
+	s.bisectBodies()
 	s.bisectConnections()
 	job := s.shortestJob()
 	result := s.conclude(s.Config, job.Command(), s.stopped())
@@ -99,11 +102,32 @@ func (s *search) trialsOf(overlays []overlay, b *baseline) (trials []*trial) {
 			trials = append(trials, newTrial(o, b))
 		}
 	}
-	return slices.DeleteFunc(trials, func(t *trial) bool { return !t.fitsProtocol() })
+	trials = slices.DeleteFunc(trials, func(t *trial) bool { return !s.suits(t) })
+	// The baseline's own setting is worth a row only beside another.
+	return slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool {
+		return t.unchanged && t.factor == factorWriteMode &&
+			!slices.ContainsFunc(trials, func(other *trial) bool { return other != t && other.factor == t.factor })
+	})
 }
 
-// fitsProtocol is false under -u for a trial that changes what only TCP has.
-func (t *trial) fitsProtocol() bool { return !t.test.UDP || t.test.Validate() == nil }
+// suits is false for a trial that changes what its protocol or transport does not have.
+// A user's overlay that the transport refuses still runs, so that its row says why.
+func (s *search) suits(t *trial) bool {
+	return (!t.test.UDP || t.test.Validate() == nil) &&
+		(t.group == userGroup || s.Job.Permits == nil || s.Job.Permits(t.test) == nil)
+}
+
+// dropUnofferedVersions leaves the HTTP version out if the path has only one.
+func (s *search) dropUnofferedVersions() {
+	isVersion := func(t *trial) bool { return t.factor == factorHTTPVersion }
+	for _, t := range s.trials {
+		if isVersion(t) && t.outcome == event.Inconclusive && t.total.Summary().BytesVerified == 0 && s.stopped() == nil {
+			s.notes = append(s.notes, "HTTP versions were not compared, as "+t.flags+" did not run: "+t.reason+".")
+			s.trials = slices.DeleteFunc(s.trials, isVersion)
+			return
+		}
+	}
+}
 
 func seconds(s float64) time.Duration { return time.Duration(min(s, 1e9) * float64(time.Second)) }
 

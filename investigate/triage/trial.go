@@ -125,6 +125,9 @@ func (s *search) runSlice(t *trial) error {
 	case t.reroutes && s.base.route.spread == somePorts && !t.anyPorts:
 		// The bad route may belong to other ports now.
 		t.test.ClientPort, t.anyPorts, t.clean = 0, true, exposure{}
+	case s.base.withWholeBodies(t.test) != t.test:
+		t.test, t.clean = s.base.withWholeBodies(t.test), exposure{}
+		t.flags = t.test.FlagsSince(s.base.test)
 	default:
 		t.outcome = event.Clears
 	}

@@ -36,7 +36,7 @@ func TestTriageNamesTheTrigger(t *testing.T) {
 		{"--zero-heavy", "", 1, []string{"payload"},
 			func(f *event.Triage) bool { return strings.Contains(f.Conclusion, "zero-heavy") }},
 		{"--direction forward", "", 1, []string{"direction"},
-			func(f *event.Triage) bool { return slices.Equal(f.Avoid, []string{"-R"}) }},
+			func(f *event.Triage) bool { return len(f.Avoid) == 0 }},
 		{"--direction reverse", "", 1, []string{"direction"},
 			func(f *event.Triage) bool { return strings.HasSuffix(f.Reproduce, " -R") }},
 		{"--source-ports 0-/4 --every 4M", "", 1, []string{"source ports"},
