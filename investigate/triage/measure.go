@@ -17,13 +17,8 @@ func (s *search) establishBaseline(first *runResult) {
 	if !s.base.overHTTP() {
 		s.pinLength(first)
 	}
-	for _, simplestFirst := range []func(*baseline) []settings.Test{oneKindOfRequest, oneShape} {
-		for _, test := range simplestFirst(s.base) {
-			if s.adoptFirst([]settings.Test{test}); s.base.test == test {
-				break
-			}
-		}
-	}
+	s.adoptSimplest(oneKindOfRequest(s.base))
+	s.adoptSimplest(oneShape(s.base))
 	for _, candidates := range []func(*baseline) []settings.Test{oneWay, anySeed, shortRuns, pinnedPorts} {
 		s.adoptFirst(candidates(s.base))
 	}
@@ -78,6 +73,23 @@ func (s *search) adoptFirst(tests []settings.Test) {
 			clean++
 		}
 		if clean == maxClean {
+			return
+		}
+	}
+}
+
+// adoptSimplest is adoptFirst for tests of which the last is the likeliest. The others get only
+// a brief try, as an overlay will test the simplest in full.
+func (s *search) adoptSimplest(tests []settings.Test) {
+	for i, test := range tests {
+		if i == len(tests)-1 {
+			s.adoptFirst(tests[i:])
+			return
+		}
+		brief := exposure{bytes: 2 * s.base.gap().bytes, seconds: 1}
+		tried := s.expose(test, brief, exposure{}, s.base.runTime(), 0)
+		if tried.last.damaged {
+			s.base = newBaseline(test, s.limit, tried.runs...)
 			return
 		}
 	}

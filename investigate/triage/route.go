@@ -91,7 +91,9 @@ func (s *search) survey(test settings.Test) (found route, ports map[int]int) {
 	)
 	ports = map[int]int{}
 	test.OnMismatch, test.Time = settings.Continue, settings.Duration(s.limit)
-	size, maxSize := s.base.surveyBytes(test.Connections())
+	// It begins with the higher estimate of the rate of damage, which is right unless the damage comes in bursts.
+	size, maxSize := s.base.surveyBytes(test.Connections(), s.base.all.mean())
+	ample, _ := s.base.surveyBytes(test.Connections(), s.base.gap())
 	odds, blank, end := 1.0, 0, time.Now().Add(s.series.Left()/3)
 	for runs := 0; runs < maxRuns && blank < maxBlankRuns && time.Now().Before(end); runs++ {
 		if !s.justDamaged {
@@ -103,7 +105,10 @@ func (s *search) survey(test settings.Test) (found route, ports map[int]int) {
 		}
 		hits := blame.Hits(r.summary, seconds(r.seconds/16))
 		damaged, parallel := hits.Connections, int64(test.Connections())
-		if damaged > 0 && hits.Occasions < parallel/2 {
+		if few := hits.Occasions < parallel/2; few && size < ample {
+			size = ample
+			continue
+		} else if few && damaged > 0 {
 			size *= 2 // the baseline overstated the rate
 		}
 		switch {
@@ -139,10 +144,10 @@ func (s *search) survey(test settings.Test) (found route, ports map[int]int) {
 
 // surveyBytes is enough to damage each connection about once, and for all to
 // be busy together. A run of maxSize still fits well within -t.
-func (b *baseline) surveyBytes(parallel int) (size, maxSize float64) {
+func (b *baseline) surveyBytes(parallel int, gap exposure) (size, maxSize float64) {
 	const hitsEach, framesEach, leastSeconds = 1.25, 8, 0.25
 	perSecond := float64(b.rate) / 8 / float64(b.test.Format().Copies())
-	each := max(hitsEach*b.gap().bytes, float64(framesEach*b.test.FrameLength()))
+	each := max(hitsEach*gap.bytes, float64(framesEach*b.test.FrameLength()))
 	return max(each*float64(parallel), leastSeconds*perSecond), 0.7 * b.limit.Seconds() * perSecond
 }
 

@@ -3,11 +3,17 @@
 package lab
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/link/transport/transporttest"
 )
 
 const streamingNginx = `
@@ -61,4 +67,53 @@ func TestStreamsThroughHealthyRelays(t *testing.T) {
 		shapes := Filter(p.Summary().Untested, func(u event.Untested) bool { return u.Kind != event.UntestedDiscarded })
 		Equal(p, strings.Join(Sorted(shapes, func(u event.Untested) string { return string(u.Kind) }), " "), c.untested)
 	})
+}
+
+// losingAfterAStop relays a port, and drops what it reads next after a write has blocked for 2 s.
+func losingAfterAStop(h *Host, from, to string) {
+	var front net.Listener
+	h.lab.Must(h.Do(func() (err error) {
+		front, err = new(net.ListenConfig).Listen(h.lab.Context(), "tcp", from)
+		return err
+	}))
+	h.lab.Cleanup(func() { _ = front.Close() })
+	way := func(to io.Writer, from io.Reader) error {
+		blocked := false
+		return transporttest.Packets(16<<10, func(packet []byte) []byte {
+			if blocked {
+				packet = nil
+			}
+			began := time.Now()
+			_, _ = to.Write(packet)
+			blocked = time.Since(began) > 2*time.Second
+			return nil
+		})(io.Discard, from)
+	}
+	go func() {
+		for near, err := front.Accept(); err == nil; near, err = front.Accept() {
+			var far net.Conn
+			if h.Do(func() (err error) {
+				far, err = new(net.Dialer).DialContext(context.Background(), "tcp", to)
+				return err
+			}) == nil {
+				go transporttest.Relay(resettable{near.(*net.TCPConn)}, resettable{far.(*net.TCPConn)}, way, way)
+			}
+		}
+	}()
+}
+
+type resettable struct{ *net.TCPConn }
+
+func (c resettable) Reset() error { return errors.Join(c.SetLinger(0), c.Close()) }
+
+func TestStreamsTriageNamesAStoppedReader(t *testing.T) {
+	h := New(t).Host("dialler")
+	h.Sysctl("net.ipv4.tcp_wmem=4096 16384 65536")
+	_, certificate := h.Certificate()
+	h.Receive("--listen 127.0.0.1:9002 --max-dump-bytes 1M")
+	losingAfterAStop(h, "127.0.0.1:9001", "127.0.0.1:9002")
+	h.HAProxy(8101, fmt.Sprintf(streamingHAProxy, certificate))
+	p := h.Wireproof("triage tls://127.0.0.1:8101 --insecure -P 4 -b 100M --max-dumps 1 --only saturate").Exits(1)
+	p.Want(First[*event.Mismatch](p).Shape == "stopped-reader")
+	Equal(p, First[*event.Triage](p).Conclusion, "needs a reader that stops for seconds")
 }
