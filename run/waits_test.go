@@ -125,7 +125,8 @@ func afterAStop(atTheEnd bool) relay {
 	return func(_ int, dialler, listener transport.Conn) {
 		way := func() copier {
 			blocked := false
-			return readingAhead(map[bool]int{false: 0, true: 128}[atTheEnd], func(to io.Writer, data []byte, ended bool) error {
+			reads := map[bool]int{false: 0, true: 128}[atTheEnd]
+			return readingAhead(reads, func(to io.Writer, data []byte, ended bool) error {
 				if blocked && ended == atTheEnd {
 					blocked = atTheEnd
 					return nil
@@ -141,15 +142,16 @@ func afterAStop(atTheEnd bool) relay {
 }
 
 func TestAHealthyRelayIsIntactWhateverItDisallows(t *testing.T) {
+	halfClose, stop := []settings.Shape{settings.HalfClose}, []settings.Shape{settings.StoppedReader}
 	for name, c := range map[string]struct {
 		relay    relay
 		untested []settings.Shape
 	}{
 		"all allowed":         {closingAfterEOF(time.Minute), nil},
-		"no half-close":       {closingAfterEOF(0), []settings.Shape{settings.HalfClose}},
-		"a short half-close":  {closingAfterEOF(110 * time.Millisecond), []settings.Shape{settings.HalfClose}},
-		"a time-out of 2 s":   {timingOut(2 * time.Second), []settings.Shape{settings.StoppedReader}},
-		"a time-out of 0.5 s": {timingOut(time.Second / 2), []settings.Shape{settings.StoppedReader}},
+		"no half-close":       {closingAfterEOF(0), halfClose},
+		"a short half-close":  {closingAfterEOF(110 * time.Millisecond), halfClose},
+		"a time-out of 2 s":   {timingOut(2 * time.Second), stop},
+		"a time-out of 0.5 s": {timingOut(time.Second / 2), stop},
 	} {
 		overEachRelay(t, name, func(l *lab, via settings.Via) {
 			l.network.Path = c.relay

@@ -25,7 +25,8 @@ func AwaitClose(conn io.Reader) error {
 			return ErrStrayBytes
 		case errors.Is(err, io.EOF):
 			return nil
-		case errors.As(err, &errno), errors.Is(err, net.ErrClosed), errors.Is(err, os.ErrDeadlineExceeded), tries == 1000:
+		case errors.As(err, &errno), errors.Is(err, net.ErrClosed), errors.Is(err, os.ErrDeadlineExceeded),
+			tries == 1000:
 			return err
 		}
 		// After a MSG_ZEROCOPY completion, the runtime calls the socket "not

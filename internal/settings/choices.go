@@ -29,7 +29,9 @@ const (
 const ReaderStop = 3 * time.Second
 
 // Churns says that the shape keeps opening new connections.
-func (s Shape) Churns() bool { return s == Churn || s == HalfClose || s == StoppedReader || s == AllShapes }
+func (s Shape) Churns() bool {
+	return s == Churn || s == HalfClose || s == StoppedReader || s == AllShapes
+}
 
 // SteadyShapes lists the shapes that one connection can carry for as long as a run lasts.
 func SteadyShapes() []Shape { return []Shape{Saturate, Burst, Trickle, Sizes, SlowReader} }

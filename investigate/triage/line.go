@@ -85,7 +85,8 @@ func (s *search) smallestTest() (test settings.Test, keep []string) {
 		}
 	}
 	if s.bodies.clears > 0 {
-		test.MaxBody, keep = max(s.bodies.reproduces, min(test.MaxBody, settings.UsualMaxBody)), append(keep, "max-body")
+		test.MaxBody = max(s.bodies.reproduces, min(test.MaxBody, settings.UsualMaxBody))
+		keep = append(keep, "max-body")
 	}
 	return test, keep
 }

@@ -167,6 +167,8 @@ func (t *tester) expose(test settings.Test, need, had exposure, allowed time.Dur
 	for end := time.Now().Add(allowed); ; {
 		next, length := test, time.Until(end)
 		switch left := need.minus(had.plus(s.seen)); {
+		case test.Shape == settings.StoppedReader:
+			length = settings.ReaderStop // with fewer bytes, no buffer would fill
 		case left.seconds > 0:
 			length = min(length, seconds(left.seconds))
 		case left.bytes > 0:

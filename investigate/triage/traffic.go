@@ -188,8 +188,8 @@ func (s *search) bisectBodies() {
 		for 2*size*size <= bodies.clears*bodies.reproduces {
 			size *= 2
 		}
-		outcome := s.step("max-body="+size.String(), func(_ *baseline, t *settings.Test) { t.MaxBody, t.Length = size, 0 })
-		if !bodies.narrow(size, outcome) {
+		change := func(_ *baseline, t *settings.Test) { t.MaxBody, t.Length = size, 0 }
+		if !bodies.narrow(size, s.step("max-body="+size.String(), change)) {
 			return
 		}
 	}

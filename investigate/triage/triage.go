@@ -121,7 +121,8 @@ func (s *search) suits(t *trial) bool {
 func (s *search) dropUnofferedVersions() {
 	isVersion := func(t *trial) bool { return t.factor == factorHTTPVersion }
 	for _, t := range s.trials {
-		if isVersion(t) && t.outcome == event.Inconclusive && t.total.Summary().BytesVerified == 0 && s.stopped() == nil {
+		neverRan := t.outcome == event.Inconclusive && t.total.Summary().BytesVerified == 0
+		if isVersion(t) && neverRan && s.stopped() == nil {
 			s.notes = append(s.notes, "HTTP versions were not compared, as "+t.flags+" did not run: "+t.reason+".")
 			s.trials = slices.DeleteFunc(s.trials, isVersion)
 			return
