@@ -275,7 +275,7 @@ var (
 		`info|debug|trace|warn|warning|error) +$`)
 	numberLabel = lazy.Regexp(`(?i)(?:[a-z] +|\d-|` +
 		`(?:\b|_)(?:port|id|[pt]id|fd|n|no|seq|count|offset|type|code)[:=] *)$`)
-	unit        = lazy.Regexp(`^ +[A-Za-z]+(?:\W*$|[ ,])`)
+	unit = lazy.Regexp(`^ +[A-Za-z]+(?:\W*$|[ ,])`)
 )
 
 // strayNumber refuses a list without brackets whose first or last number may be a part of the text around it.
