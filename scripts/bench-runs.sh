@@ -1,15 +1,16 @@
 # shellcheck shell=bash disable=SC2154
 # How scripts/bench runs each program once, in the namespace $net, for $seconds.
-# Each run_ function prints bytes, seconds and what both ends used.
+# Each run_ function prints bytes (or its other unit), seconds and what both ends used.
 
-host=127.0.0.1
+host=127.0.0.1 wrapper=()
 
 # timed END PROGRAM... spawns one end and has its CPU time and memory noted.
 timed() {
 	local end=$1 namespace=$net
 	shift
 	[[ $end != dialer ]] || namespace=${dialer_net:-$net}
-	spawn "$end" ip netns exec "$namespace" timeout $((seconds + 120)) time -qf '%U %S %M' -o "$scratch/$end.time" "$@"
+	spawn "$end" ip netns exec "$namespace" timeout $((seconds + 120)) time -qf '%U %S %M' -o "$scratch/$end.time" \
+		"${wrapper[@]}" "$@"
 	printf -v "$end" %s "$spawned"
 }
 
@@ -66,12 +67,23 @@ prove_that_fio_verifies() {
 	fio_saw_damage reader || fail "fio missed a flipped bit, so it is not verifying"
 }
 
-run_iperf3() {
+# iperf3_once PROGRAM CLIENT-FLAG...
+iperf3_once() {
 	timed listener "$1" --server --one-off --bind "$host" --interval 0
 	await listens "$net" 5201
-	timed dialer "$1" --client "$host" --parallel "$2" --time "$seconds" --interval 0 --json
+	timed dialer "$1" --client "$host" --time "$seconds" --interval 0 --json "${@:2}"
 	finish 0
+}
+
+# run_iperf3 PROGRAM [CLIENT-FLAG...] CONNECTIONS
+run_iperf3() {
+	iperf3_once "${@:1:$#-1}" --parallel "${!#}"
 	echo "$(jq -r '.end.sum_received | "\(.bytes) \(.seconds)"' "$scratch/dialer.out")$(usage_of_ends)"
+}
+
+run_iperf3_udp() {
+	iperf3_once "${IPERF3_NEW:-iperf3}" --udp --bitrate 0 --parallel "$(nproc)"
+	echo "$(jq -r '.end.sum | "\(.packets - .lost_packets) \(.seconds)"' "$scratch/dialer.out")$(usage_of_ends)"
 }
 
 # kperf validates by default. Its workers are not its server's to wait for, so their CPU time is unknown.
@@ -109,9 +121,39 @@ run_counting() {
 
 run_wireproof() { run_counting bytes_verified "$@"; }
 
-run_old() { WIREPROOF=$WIREPROOF_OLD run_counting bytes_verified; }
+run_old() { WIREPROOF=$WIREPROOF_OLD run_counting bytes_verified "$@"; }
 
 run_wire() { run_counting wire_bytes "$@"; }
+
+run_udp() { run_counting datagrams.received -u; }
+
+# run_unprivileged has no capability, so it cannot capture, and sends datagrams beside its streams.
+run_unprivileged() {
+	local wrapper=(setpriv --bounding-set=-all --inh-caps=-all)
+	run_wireproof "$@"
+}
+
+run_http() {
+	start_receiver
+	start_sender "http://$host:20165/"
+	finish 0
+	totals bytes_verified
+}
+
+# run_dumps N has smoke keep 200 dumps in a directory that holds N already.
+run_dumps() {
+	local dir=$scratch/dumps-$1 began took kept
+	if [[ ! -d $dir ]]; then
+		mkdir "$dir"
+		seq -f "$dir/old-%.0f.dump" "$1" | xargs -r truncate -s 1K
+	fi
+	began=$EPOCHREALTIME
+	expect_exit 1 ip netns exec "$net" "$WIREPROOF" smoke -P 1 -l 4K -n 8M --inject bitflip --inject-every 16K \
+		--inject-count 200 --on-mismatch continue --max-dumps 200 --dump "$dir" &>/dev/null
+	took=$(jq -n "$EPOCHREALTIME - $began")
+	kept=$(find "$dir" -type f ! -name 'old-*' -print -delete | grep -c '\.dump$')
+	echo "$kept $took null null null null"
+}
 
 # connected N counts sockets, two to a connection, since events can come late under load.
 connected() { (($(ip netns exec "$net" grep -m 1 '^TCP:' /proc/net/sockstat | cut -d ' ' -f 3) > 2 * $1)); }
@@ -145,7 +187,8 @@ run_proxied() {
 }
 
 # over PATH RUN... dials from another namespace, at MTU 1500: through veth with its
-# offloads ("veth") or without ("plain"), or through a forwarder that makes a round trip 50 ms ("far").
+# offloads ("veth"), without them ("plain"), or losing 1 packet in 10,000 ("lossy"); or through
+# a forwarder that makes a round trip 50 ms ("far").
 over() {
 	local host=192.0.2.2 dialer_net=wireproof-$$-dialer forwarder=
 	ip netns add "$dialer_net"
@@ -161,7 +204,10 @@ over() {
 	add_address "$dialer_net" near 192.0.2.1/24
 	add_address "$net" far "$host/24"
 	[[ $1 != plain ]] || ip netns exec "$dialer_net" ethtool -K near tx off sg off tso off gso off >/dev/null
+	[[ $1 != lossy ]] || ip netns exec "$net" nft 'table ip loss {
+		chain in { type filter hook input priority 0; meta length > 1400 numgen inc mod 10000 == 100 drop; }; }'
 	"${@:2}"
+	[[ $1 != lossy ]] || ip netns exec "$net" nft delete table ip loss
 	if [[ -n $forwarder ]]; then stop "$forwarder"; else ip -n "$net" link delete far; fi
 	ip netns delete "$dialer_net"
 }
