@@ -149,7 +149,7 @@ run_dumps() {
 	fi
 	began=$EPOCHREALTIME
 	expect_exit 1 ip netns exec "$net" "$WIREPROOF" smoke -P 1 -l 4K -n 8M --inject bitflip --inject-every 16K \
-		--inject-count 200 --on-mismatch continue --max-dumps 200 --dump "$dir" &>/dev/null
+		--inject-count 250 --on-mismatch continue --max-dumps 200 --dump "$dir" &>/dev/null
 	took=$(jq -n "$EPOCHREALTIME - $began")
 	kept=$(find "$dir" -type f ! -name 'old-*' -print -delete | grep -c '\.dump$')
 	echo "$kept $took null null null null"
