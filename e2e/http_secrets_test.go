@@ -31,7 +31,7 @@ func TestAGatewayThatQuotesAHeaderLeaksNothing(t *testing.T) {
 				}
 				return serve(request)
 			})
-			args := strings.Fields("send --json -P 2 -n 600K --bidir=false --shape saturate " + c.flags)
+			args := strings.Fields("send --json " + fewBodies + "--max-body 1M " + c.flags)
 			sender := start(t, append(args, url, "--header", "authorization: Bearer "+key)...).exits(1)
 			for _, p := range []*process{sender, receiver.exits(1)} {
 				p.says("Asterisks stand in its place")

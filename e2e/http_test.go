@@ -17,7 +17,7 @@ import (
 	"wireproof/internal/event"
 )
 
-const fewBodies = "-P 2 -n 600K --max-body 64K --bidir=false --shape saturate "
+const fewBodies = "-P 2 -n 600K --max-body 64K --bidir=false --shape saturate --requests plain,chunked "
 
 // bodyChange gets a message to change, and an earlier one of the run.
 type bodyChange func(m *httpMessage, earlier httpMessage)
@@ -83,11 +83,10 @@ func TestHTTPVerdicts(t *testing.T) {
 		"status page":  {answer(200, "application/json", `{"maintenance": true}`), 3, "no Wireproof-Answer"},
 		"foreign body": {func(m *httpMessage, _ httpMessage) { m.body = []byte(`{"a": 3}`) }, 1, `"verdict":"corrupt"`},
 		"another body": {func(m *httpMessage, earlier httpMessage) { m.body = earlier.body }, 1, `"verdict":"corrupt"`},
-		"truncation":   {func(m *httpMessage, _ httpMessage) { m.body = m.body[:len(m.body)-100] }, 1, "truncated"},
-		"no body":      {func(m *httpMessage, _ httpMessage) { m.body = nil }, 1, `"kind":"truncated"`},
-		"brotli": {func(m *httpMessage, _ httpMessage) {
-			m.header.Set("Content-Encoding", "br")
-		}, 3, "encoded as br"},
+		"one cut":      {func(m *httpMessage, _ httpMessage) { m.body = m.body[:len(m.body)-100] }, 3, "ended early"},
+		"an unknown coding": {func(m *httpMessage, _ httpMessage) {
+			m.header.Set("Content-Encoding", "compress")
+		}, 3, "encoded as compress"},
 		"compression": {compress, 0, `"verdict":"intact"`},
 		"compression with a wrong sum": {func(m *httpMessage, earlier httpMessage) {
 			compress(m, earlier)
@@ -101,6 +100,23 @@ func TestHTTPVerdicts(t *testing.T) {
 					return sendTo(t, url, fewBodies+direction)
 				}).exits(c.code).says(c.says)
 			})
+		}
+	}
+}
+
+func TestHTTPTruncationThatRecurs(t *testing.T) {
+	t.Parallel()
+	_, address := listen(t, "receive")
+	for _, flags := range []string{"-R=false", "-R"} {
+		for _, kept := range []int{0, 100} {
+			cut := func(m httpMessage) httpMessage {
+				if m.hasFrames() {
+					m.body = m.body[:kept]
+				}
+				return m
+			}
+			url, _ := newHTTPProxy(t, "HTTP/1.1", func(r httpMessage) httpMessage { return cut(cut(r).forward(t, address)) })
+			repeatIfPaused(func() *process { return sendTo(t, url, fewBodies+flags) }).exits(1).says(`"kind":"truncated"`)
 		}
 	}
 }

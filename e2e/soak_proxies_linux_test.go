@@ -53,6 +53,8 @@ func (s *soak) injectHTTPFaults(t *testing.T) {
 	each(t, len(trials), 12, func(t *testing.T, number int, random *rand.Rand) {
 		c := newTrial(number, random)
 		c.flags += " --write write --stall-timeout 30 --connect-timeout 30"
+		// A body is known by its first bytes here, and a bit of a compressed one may mean nothing.
+		c.flags += " --requests plain,chunked"
 		if c.connection == 0 || c.place == "handshake" {
 			// Here a fault may leave nothing to do but wait.
 			c.flags += " --stall-timeout 2 --connect-timeout 4"
@@ -94,13 +96,22 @@ func (c *trial) runOverHTTP(t *testing.T, address string, random *rand.Rand) *pr
 	t.Helper()
 	c.faults.Store(0)
 	var passed atomic.Int64
+	var cut atomic.Bool
 	struck, name := 1+random.Int64N(2), map[bool]string{false: "Wireproof-Request", true: "Wireproof-Answer"}[c.reverse]
 	strike := func(m *httpMessage) {
-		if len(m.body) == 0 || m.hasFrames() == (c.place == "control") || passed.Add(1) != struck {
+		switch {
+		case len(m.body) == 0 || m.hasFrames() == (c.place == "control"):
 			return
-		}
-		if c.place != "handshake" {
-			m.body = c.damage(m.body)
+		case passed.Add(1) != struck:
+			if m.hasFrames() && cut.Load() {
+				// A truncation is believed only if it recurs.
+				m.body = m.body[:len(m.body)-1]
+			}
+			return
+		case c.place != "handshake":
+			whole := m.body
+			m.body = c.damage(whole)
+			cut.Store(len(m.body) < len(whole) && bytes.HasPrefix(whole, m.body))
 			return
 		}
 		// The first characters are not base64's spare bits, and a proxy passes only text on.

@@ -136,6 +136,7 @@ func (v result) body() []doc.Block {
 func (v result) figures() doc.Fields {
 	fields := doc.Fields{
 		{Label: "verified", Value: v.verified()},
+		{Label: "requests", Value: v.requestKinds()},
 		{Label: "untested", Value: v.untested()},
 		{Label: "via", Value: v.Via},
 	}

@@ -15,7 +15,7 @@ type Mismatch struct {
 	// Attempt is 0 for the first sending of a frame.
 	Attempt int `json:"attempt"`
 	// Segment tells apart the mismatches of a connection that its frames do not:
-	// discarded segments, and bad TLS records.
+	// discarded segments, bad TLS records, and fetches of one cacheable body.
 	Segment int64 `json:"segment,omitempty"`
 	// Frames counts the frames in a row that this damage covers, usually 1.
 	Frames int64 `json:"frames"`
@@ -32,7 +32,7 @@ type Mismatch struct {
 	Datagram bool `json:"datagram,omitempty"`
 	// Rechecksummed says that a datagram, which is sent with no checksum, arrived with one or through a relay.
 	Rechecksummed bool `json:"rechecksummed,omitempty"`
-	// Request is the number of the HTTP request, which ends its URL.
+	// Request is the number of the HTTP request, which ends its URL unless that is cacheable.
 	Request uint64 `json:"request,omitempty"`
 	// RequestKind names the kind of that request, as --requests does.
 	RequestKind string `json:"request_kind,omitempty"`

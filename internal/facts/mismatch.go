@@ -26,6 +26,7 @@ func Mismatch(m *event.Mismatch) []Fact {
 	l.addRoutine("receiver", m.Receiver.String())
 	l.add("when", Time(m.Time))
 	l.add("where", Position(m))
+	l.add("request", m.RequestKind)
 	if m.ChecksumRead != 0 || m.ChecksumCalculated != 0 {
 		values := fmt.Sprintf("read %s, calculated %s", m.ChecksumRead, m.ChecksumCalculated)
 		l.addRoutine("checksum", phrase.Known("%s ", m.Checksum)+values)

@@ -31,6 +31,7 @@ type backend struct {
 	// unsent are faults that it has yet to be told of, after the sent ones.
 	unsent []*evidence.Packed
 	sent   int
+	tally  tally
 }
 
 // backends is what the dialler knows of a run's receivers. Any goroutine may call it.

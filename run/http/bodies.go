@@ -5,14 +5,15 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/transport"
-	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
 	"wireproof/run/core"
-	"wireproof/sender"
 )
 
 // maxUses lets a proxy retry a request, and bounds what a recording gets while its run is open.
 const maxUses = 3
+
+// maxSlices is the most requests that one use may be divided into.
+const maxSlices = 1024
 
 // numbers remembers the latest requests.
 type numbers [1 << 14]seen
@@ -20,24 +21,24 @@ type numbers [1 << 14]seen
 // seen is one request.
 type seen struct {
 	number uint64
-	uses   uint8
+	uses   float32
 	// writtenTo is the connection that took the whole of a download.
 	writtenTo *connOutcome
 }
 
 func (n *numbers) slot(number uint64) *seen { return &n[number%uint64(len(n))] }
 
-// use returns more than maxUses for a request that is too old to be counted.
-func (n *numbers) use(number uint64) uint8 {
+// use counts a request for some share of its body, since a cache may fetch one in slices.
+// A request that is too old to be counted is spent.
+func (n *numbers) use(number uint64, share float32) (first, spent bool) {
 	slot := n.slot(number)
-	switch {
-	case slot.number > number:
-		return maxUses + 1
-	case slot.number < number:
+	if slot.number > number {
+		return false, true
+	} else if first = slot.number < number; first {
 		*slot = seen{number: number}
 	}
-	slot.uses, slot.writtenTo = min(slot.uses, maxUses)+1, nil
-	return slot.uses
+	slot.uses, slot.writtenTo = slot.uses+max(share, 1.0/maxSlices), nil
+	return first, slot.uses > maxUses
 }
 
 // serve calls progress before each read and write of a body.
@@ -50,6 +51,8 @@ func (s *served) serve(x *exchange, progress func()) {
 		return x.r.Body.Read(buffer)
 	}))
 	switch {
+	case x.Frames != nil && !x.Frames.isSound(s.Test.Format()):
+		http.Error(x.w, "the body is too large for its kind of request", http.StatusBadRequest)
 	case x.Frames != nil && x.Frames.Direction == event.Reverse:
 		s.download(x, progress)
 	case err != nil:
@@ -70,7 +73,7 @@ func (s *served) serve(x *exchange, progress func()) {
 
 func (s *served) upload(x *exchange, body *decoded, progress func()) {
 	damaged := false
-	answer := &reply{Result: s.verify(s.Stopping, x.request, body, func(fault *evidence.Fault) {
+	answer := &reply{Result: s.verify(s.Stopping, x.request, x.Frames.Part, body, func(fault *evidence.Fault) {
 		damaged = true
 		s.reportIn(x.request, x.r.Header, s.peer, transport.Describe(x.conn.Conn), fault)
 	})}
@@ -100,51 +103,4 @@ func (s *served) faultsOf(number uint64) []*evidence.Packed {
 	defer s.mu.Unlock()
 	defer delete(s.found, number)
 	return s.found[number]
-}
-
-func (s *served) download(x *exchange, progress func()) {
-	stream, err := s.Sending(x.Frames.Plan, s.formatOf(x.request))
-	if err != nil {
-		http.Error(x.w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	length, controller := x.Frames.size(stream.Format), http.NewResponseController(x.w)
-	// HTTP/1.0, which nginx speaks by default, ends a body of no stated length by
-	// closing. A receiver that is killed would then pass for a truncation.
-	if x.Frames.Chunked && x.r.ProtoAtLeast(1, 1) {
-		length = -1
-	}
-	if x.r.Close {
-		// The body may still be in the socket's buffer when net/http closes, and a reset would go unseen.
-		x.conn.linger.Store(int64(s.Test.StallTimeout))
-	}
-	x.begin(http.StatusOK, answer{}, length)
-	// Otherwise net/http joins small writes, and states the length of a small body.
-	flush := stream.Shape == settings.Trickle || stream.Shape == settings.Sizes || stream.WriteSize > 0 || length < 0
-	err = writeBody(stream, func(data []byte) (int, error) {
-		progress()
-		n, err := x.w.Write(data)
-		if err == nil && flush {
-			err = controller.Flush()
-		}
-		return n, err
-	})
-	if err != nil {
-		// Returning would end the body as if it were whole.
-		panic(http.ErrAbortHandler)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if slot := s.numbers.slot(x.Number); slot.number == x.Number {
-		slot.writtenTo = x.conn.outcome
-	}
-}
-
-// delivered says whether this end wrote all of a download, to a connection that did not then fail.
-func (s *served) delivered(number uint64) bool {
-	s.mu.Lock()
-	slot := *s.numbers.slot(number)
-	s.mu.Unlock()
-	wait := min(sender.ShortestTimeout, s.Test.StallTimeout.Std()/2)
-	return slot.number == number && slot.writtenTo != nil && slot.writtenTo.survived(wait)
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"net/http"
 	"sync"
+	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/frame/wire"
@@ -23,11 +24,60 @@ func (f *frames) following(format wire.Format) wire.Mark {
 	return wire.Mark{Frame: trailer.Frame + 1, Offset: trailer.Offset + wire.HeaderSize}
 }
 
+// wireSize is about the most that the body takes on its way.
+func (f *frames) wireSize(format wire.Format) int64 {
+	switch w := wrapperNamed(f.Wrapper); {
+	case f.head:
+		return 0
+	case w != nil && w.text:
+		return 2 * f.size(format)
+	}
+	return f.size(format)
+}
+
 func (f *frames) method() string {
-	if f.Direction == event.Forward {
+	switch {
+	case f.Direction == event.Forward:
 		return http.MethodPost
+	case f.head:
+		return http.MethodHead
 	}
 	return http.MethodGet
+}
+
+func (f *frames) isEmpty() bool { return f.head || f.Bytes == 0 }
+
+// pause is longer than a proxy waits to send headers and body together, and shorter than any time-out.
+func (f *frames) pause() time.Duration {
+	if f.Pause {
+		return sender.ShortestTimeout / 3
+	}
+	return 0
+}
+
+// inMemory says that the body is not the stream itself, and so is made whole before it is sent.
+func (f *frames) inMemory() bool { return f.Part != nil || f.Wrapper != "" }
+
+// isSound bounds what a peer can have this end hold in memory.
+func (f *frames) isSound(format wire.Format) bool {
+	size := f.size(format)
+	if f.Part != nil && (f.Part.From < 0 || f.Part.size() < 0 || f.Part.To > size) {
+		return false
+	}
+	return !f.inMemory() && !f.Seekable ||
+		f.Bytes >= 0 && f.Bytes <= max(int64(UsualMaxBody), int64(format.Length))
+}
+
+// content makes the body, or a part of it, in memory.
+func (f *frames) content(stream sender.Config, only *part) []byte {
+	if only != nil {
+		plan, within := only.narrow(f.Plan, stream.Format)
+		stream.First, stream.Bytes = plan.First, plan.Bytes
+		return render(stream)[within.From:within.To]
+	} else if w := wrapperNamed(f.Wrapper); w != nil {
+		return w.wrap(render(stream))
+	}
+	return render(stream)
 }
 
 // payloadFor is the most payload that a body of the given size holds.
@@ -59,9 +109,10 @@ type upload struct {
 	left    int64
 }
 
-func newUpload(stream sender.Config, size int64, progress func(ended bool)) *upload {
+func newUpload(stream sender.Config, size int64, pause time.Duration, progress func(ended bool)) *upload {
 	u := &upload{left: size, progress: progress}
 	u.next, u.stop = iter.Pull(func(yield func([]byte) bool) {
+		time.Sleep(pause)
 		_ = writeBody(stream, func(data []byte) (int, error) {
 			if !yield(data) {
 				return 0, io.ErrClosedPipe

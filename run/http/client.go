@@ -35,12 +35,22 @@ type client struct {
 	requests atomic.Uint64
 	// replyDamaged says that a damaged reply has been reported.
 	replyDamaged atomic.Bool
+	cuts         cuts
+	// refusals has each *kind of which the path has refused a request.
+	refusals sync.Map
+	// untested is set once the workers have ended.
+	untested []event.Untested
 }
 
 // Run is run.Dial for a site, which the dialer reaches.
 func (s *Site) Run(
 	ctx context.Context, end core.End, spec core.Spec, dialer session.Dialer, file []byte,
 ) (*event.Summary, error) {
+	if len(kindsOf(spec.Test, event.Forward)) == 0 && spec.Test.Bidir {
+		spec.Test.Bidir, spec.Test.Reverse = false, true
+	} else if len(kindsOf(spec.Test, spec.Test.Directions()[0])) == 0 {
+		return nil, hint.With(fmt.Errorf("--requests %s has only downloads", spec.Test.Requests), "add -R")
+	}
 	if file != nil && slices.Contains(spec.Test.Directions(), event.Reverse) {
 		return nil, hint.With(errors.New("--payload-file does not work with -R or --bidir over HTTP: "+
 			"every receiver behind the proxy would need the file"),
@@ -71,9 +81,10 @@ func (s *Site) Run(
 		failure = c.Drive(c, func() {})
 	}
 	c.Finalise()
+	c.untested = c.untestedKinds()
 	c.Close()
 	c.noteRequests()
-	summary := c.conclude()
+	summary := c.conclude(c.tally(), c.untested)
 	if summary.Gaps = c.gaps.List(); failure != nil && summary.Verdict != event.Corrupt {
 		return nil, failure
 	}
@@ -127,10 +138,10 @@ func (c *client) tick(ctx context.Context) {
 
 // status is for whichever receiver gets it, so it has every one's account.
 func (c *client) status() *status {
-	s := &status{Status: c.Status(c.Unknown), Shares: map[string]share{}}
+	s := &status{Status: c.Status(c.Unknown), Shares: map[string]share{}, Untested: c.untested}
 	s.Account, s.Flows = core.Account{}, nil
 	for _, b := range c.backends.where(isOpen) {
-		s.Shares[b.instance] = share{c.Status(b.peer.Load()).Account, b.connections.Load()}
+		s.Shares[b.instance] = share{c.Status(b.peer.Load()).Account, b.connections.Load(), c.backends.tallyOf(b)}
 	}
 	s.Shared = len(s.Shares) > 1
 	return s
@@ -158,6 +169,7 @@ func (c *client) reportReply(b *backend, r *request, f *evidence.Fault) {
 // report takes damage that the dialler found.
 func (c *client) report(b *backend, r *request, f *evidence.Fault) {
 	peer := b.peer.Load()
+	c.countMismatch(b, &f.Mismatch)
 	c.reportIn(r, c.site.header, peer, peer.Greeting().Socket, f)
 }
 
@@ -168,6 +180,7 @@ func (c *client) adopt(b *backend, packed *evidence.Packed) {
 	if m.OnControl() {
 		peer.Count(event.Forward, func(counts *core.Counts) { counts.Other++ })
 	}
+	c.countMismatch(b, m)
 	c.Adopt(peer, packed)
 }
 

@@ -7,8 +7,9 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -50,10 +51,13 @@ type siteConn struct {
 	http         *http.ClientConn
 	socket       event.Socket
 	opened, used time.Time
-	// reached has the receivers that the present connection has led to.
-	reached []*backend
-	// badRecord says that TLS has found damage since the last request began.
-	badRecord atomic.Bool
+	// borrowed says that the present connection is another siteConn's, which will close it.
+	borrowed bool
+	// carried says that a request has had its result on it, and bodiless that the last was to have no body.
+	carried, bodiless bool
+	// reached has each *backend that the present connection has led to, and badRecord says that TLS found damage on it.
+	reached   *sync.Map
+	badRecord *atomic.Bool
 }
 
 func (c *client) newSiteConn(number uint32, direction event.Direction) *siteConn {
@@ -64,10 +68,6 @@ func (c *client) newSiteConn(number uint32, direction event.Direction) *siteConn
 	}
 	if sc.carriesFrames() && c.test.ClientPort > 0 {
 		sc.options.Port, sc.options.Pinned = c.test.ClientPort+int(number)-1, true
-	}
-	sc.options.OnBadRecord = func(bad transport.BadRecord) {
-		sc.badRecord.Store(true)
-		c.badRecords.On(number)(bad)
 	}
 	return sc
 }
@@ -82,6 +82,11 @@ func (sc *siteConn) connect(ctx context.Context) error {
 	sc.abandon()
 	dialer := sc.client.dialer
 	dialer.Options, dialer.First = sc.options, !sc.client.reached.Load()
+	badRecord := new(atomic.Bool)
+	dialer.Options.OnBadRecord = func(bad transport.BadRecord) {
+		badRecord.Store(true)
+		sc.client.badRecords.On(sc.number)(bad)
+	}
 	if !dialer.First {
 		dialer.Timeout = max(dialer.Timeout, sc.client.test.StallTimeout.Std())
 	}
@@ -103,81 +108,125 @@ func (sc *siteConn) connect(ctx context.Context) error {
 		return err
 	}
 	sc.conn, sc.socket, sc.opened, sc.used = conn, transport.Describe(conn), time.Now().UTC(), time.Time{}
-	if sc.reached = nil; sc.carriesFrames() {
+	if sc.reached, sc.badRecord = new(sync.Map), badRecord; sc.carriesFrames() {
 		sc.client.Opened(conn, sc.direction)
 	}
 	return nil
 }
 
+// streams is how many requests the connection can take at once.
+func (sc *siteConn) streams(ctx context.Context) int {
+	if sc.connect(ctx) != nil {
+		return 1
+	}
+	return sc.http.Available()
+}
+
+// share lets another goroutine use the present connection. If that ends, it dials its own.
+func (sc *siteConn) share() *siteConn {
+	sibling := *sc
+	sibling.borrowed = true
+	return &sibling
+}
+
 // close is for a connection on which all went well.
 func (sc *siteConn) close() {
-	if sc.http != nil && sc.carriesFrames() {
-		sc.client.AddSocket(transport.Describe(sc.conn))
-	}
-	if sc.http != nil {
+	if sc.http != nil && !sc.borrowed {
+		if sc.bodiless && isSurplus(sc.http.Err()) {
+			sc.client.Doubt(surplus)
+		}
+		if sc.carriesFrames() {
+			sc.client.AddSocket(transport.Describe(sc.conn))
+		}
 		_ = sc.http.Close()
 	}
-	sc.conn, sc.http = nil, nil
+	sc.conn, sc.http, sc.borrowed, sc.carried, sc.bodiless = nil, nil, false, false, false
 }
 
-// abandon is for one that has failed, perhaps at a bad TLS record.
-func (sc *siteConn) abandon() {
-	if secured, ok := sc.conn.(*transport.TLSConn); ok {
-		secured.FindBadRecord()
+const surplus = "bytes followed a response that was to have no body"
+
+// isSurplus knows the error of a connection that net/http has closed, as bytes came that no request had asked for.
+func isSurplus(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "readLoopPeekFailLocked: %!w(<nil>)")
+}
+
+// abandon is for one that has failed, perhaps at a bad TLS record. It says whether a
+// TLS server closed it without a word, as some do at a bad record.
+func (sc *siteConn) abandon() (silent bool) {
+	secured, overTLS := sc.conn.(*transport.TLSConn)
+	if !overTLS || sc.borrowed {
+		sc.close()
+		return overTLS
 	}
+	secured.FindBadRecord()
 	sc.close()
-}
-
-// message is a request to send. Its body is made anew for each try.
-type message struct {
-	*request
-	body func(*watch) io.ReadCloser
-	size int64
+	return !secured.WasNotified()
 }
 
 // exchange sends a request, and has read take the response. If it fails, so has the connection.
+// Like an application's client, it sends a request again that the end of a kept connection has crossed.
 func (sc *siteConn) exchange(ctx context.Context, m message, read func(incoming) error) error {
-	sc.badRecord.Store(false)
 	for try := 1; ; try++ {
 		if err := sc.connect(ctx); err != nil {
 			return err
 		}
-		idle := !sc.used.IsZero() && time.Since(sc.used) >= sender.ShortestTimeout
-		answered, err := sc.roundTrip(ctx, m, read)
+		kept := !sc.used.IsZero()
+		idle := kept && time.Since(sc.used) >= sender.ShortestTimeout
+		unanswered, err := sc.roundTrip(ctx, m, read)
 		if err == nil || isDeclined(err) {
 			return err
 		}
-		sc.abandon()
-		// A server may close an idle connection, or send GOAWAY, just as a request sets out.
-		crossed := !answered && (idle || strings.Contains(err.Error(), "GOAWAY")) && !errors.Is(err, errStalled)
+		mayBeDamage := sc.abandon() && m.Frames != nil && m.body != nil
 		switch {
 		case sc.badRecord.Load():
 			return errDamaged
-		case !crossed || try > 1 || ctx.Err() != nil:
+		case unanswered == nil || try >= maxUses || ctx.Err() != nil || errors.Is(err, errStalled):
 			return err
+		case idle || wasTurnedAway(unanswered):
+		case !kept || !isClosing(unanswered) || mayBeDamage:
+			return err
+		default:
+			sc.client.Note("A kept connection closed before a request was answered, as when a proxy reloads, " +
+				"and the request was sent again.")
 		}
 	}
 }
 
+// wasTurnedAway says that HTTP/2 vouches that a request was not acted on. net/http exports none of these errors.
+func wasTurnedAway(err error) bool {
+	return slices.ContainsFunc([]string{"GOAWAY", "REFUSED_STREAM", "client conn not usable", "client conn is closed"},
+		func(text string) bool { return strings.Contains(err.Error(), text) })
+}
+
+// isClosing tells the end of a connection from an answer that could not be read.
+func isClosing(err error) bool {
+	_, failed := errors.AsType[*net.OpError](err)
+	return failed || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		strings.Contains(err.Error(), "server closed idle connection")
+}
+
 var errStalled = errors.New("stalled")
 
-func (sc *siteConn) roundTrip(ctx context.Context, m message, read func(incoming) error) (answered bool, err error) {
+// roundTrip also returns net/http's own error, if no response came.
+func (sc *siteConn) roundTrip(ctx context.Context, m message, read func(incoming) error) (unanswered, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := sc.client.Test.StallTimeout.Std()
 	w := newWatch(timeout, func() { cancel(errStalled) })
 	defer w.timer.Stop()
 	r := sc.newRequest(ctx, m, w)
-	response, err := sc.http.RoundTrip(r)
-	if err == nil {
+	response, unanswered := sc.http.RoundTrip(r)
+	if unanswered == nil {
 		var in incoming
 		in, err = sc.client.readHeader(m.request, response, w)
-		if err == nil {
+		if in.kept, in.together = !sc.used.IsZero(), sc.borrowed; err == nil {
 			err = read(in)
 		}
 		_ = response.Body.Close()
-	} else {
-		err = lost(r.Method, ending(err))
+		sc.carried = sc.carried || err == nil && m.Frames != nil
+		sc.bodiless = m.Frames != nil && m.Frames.isEmpty()
+	} else if err = lost(r.Method, ending(unanswered)); isSurplus(unanswered) {
+		err = lost(r.Method, "failed: "+surplus)
 	}
 	if r.Body != nil {
 		_ = r.Body.Close()
@@ -189,33 +238,7 @@ func (sc *siteConn) roundTrip(ctx context.Context, m message, read func(incoming
 	if err == nil && response.Close {
 		sc.close()
 	}
-	return response != nil, err
-}
-
-func (sc *siteConn) newRequest(ctx context.Context, m message, w *watch) *http.Request {
-	c, site := sc.client, sc.client.site
-	m.Run, m.Number, m.Withheld = c.ID, c.requests.Add(1), site.withheld
-	if m.Frames != nil {
-		m.Frames.Socket, m.Frames.Opened = sc.socket, sc.opened
-	}
-	// No two requests have the same URL, so a cache has no cause to answer one.
-	target, own := *site.url, pathElement+m.Run+"/"+strconv.FormatUint(m.Number, 10)
-	target.Path += own
-	if target.RawPath != "" {
-		target.RawPath += own
-	}
-	r := &http.Request{Method: http.MethodGet, URL: &target, Header: site.header.Clone(), Host: site.header.Get("Host")}
-	r.Header.Set(requestHeader, seal(c.token, requestHeader, m.request))
-	if m.body != nil {
-		r.Method, r.Body, r.ContentLength = http.MethodPost, m.body(w), m.size
-		if r.Header["Content-Type"] == nil {
-			r.Header.Set("Content-Type", contentType)
-		}
-		if m.Frames != nil && m.Frames.Chunked {
-			r.ContentLength, r.TransferEncoding = -1, []string{"chunked"}
-		}
-	}
-	return r.WithContext(ctx)
+	return unanswered, err
 }
 
 // lost is the error of a request that has no result.
@@ -249,7 +272,7 @@ func (c wideConn) ReadFrom(body io.Reader) (int64, error) {
 // stalled is the ending of a request that made no progress.
 func (sc *siteConn) stalled(timeout time.Duration) string {
 	ending := fmt.Sprintf("made no progress in %v", timeout)
-	if sc.carriesFrames() && sc.reached == nil {
+	if sc.carriesFrames() && !sc.carried {
 		// All that has crossed such a connection is the small packets of its handshake.
 		ending += ", on a connection that has yet to carry a body. An MTU black hole would do that; -M 536 tests it"
 	}

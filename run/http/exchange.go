@@ -33,7 +33,9 @@ func (x *exchange) begin(code int, a answer, length int64) {
 	a.Node = x.node
 	header := x.w.Header()
 	header.Set(answerHeader, seal(x.server.receiver.Token, answerHeader, &a))
-	header.Set("Content-Type", contentType)
+	if header["Content-Type"] == nil {
+		header.Set("Content-Type", contentType)
+	}
 	if length >= 0 {
 		header.Set("Content-Length", strconv.FormatInt(length, 10))
 	}

@@ -22,8 +22,8 @@ import (
 // send returns the receiver that answered, even if it declined.
 func (c *client) send(ctx context.Context, sc *siteConn, n *note) (replied, error) {
 	body, sum := encode(n)
-	m := message{request: &request{Note: sum}, size: int64(len(body))}
-	m.body = func(*watch) io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }
+	m := message{request: &request{Note: sum}}
+	m.body = func(*watch) (io.ReadCloser, int64) { return io.NopCloser(bytes.NewReader(body)), int64(len(body)) }
 	got, err := c.post(ctx, sc, m)
 	no, wasDeclined := errors.AsType[*declined](err)
 	switch {

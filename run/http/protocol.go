@@ -3,7 +3,8 @@
 // A proxy may buffer a request, retry it, or give it to any of several
 // receivers. So each request stands alone: it proves the token, holds whole
 // frames, and is answered with the result and the receiver's identity. The
-// dialler keeps the run's accounts. This file is the whole protocol.
+// dialler keeps the run's accounts. This file is the whole protocol,
+// and kinds.go has the kinds of request that carry frames.
 //
 //	dialler                                  receiver
 //	any request of a run that is not open  ->
@@ -26,18 +27,21 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/link/control"
+	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
 	"wireproof/run/core"
 )
 
 const (
-	// pathElement follows the user's prefix, and comes before the run id and the request's number.
+	// pathElement follows the user's prefix, and comes before the run id and the request's name.
 	pathElement   = "/wireproof/"
 	requestHeader = "Wireproof-Request"
 	answerHeader  = "Wireproof-Answer"
 	// refusalHeader names why a request was not read. It is not signed, as the token may be the cause.
 	refusalHeader = "Wireproof-Refusal"
 	contentType   = "application/octet-stream"
+	// noTransform asks a proxy not to minify or transcode a body.
+	noTransform = "no-transform"
 )
 
 // request is in every request's header, signed. It has Frames or a Note.
@@ -55,16 +59,34 @@ type request struct {
 // takes up its connection's frame numbers and offsets where the last one ended.
 type frames struct {
 	core.Plan
-	Chunked bool `json:",omitempty"`
+	Kind settings.Request
+	// Chunked leaves the length unstated, and Pause has the body wait after its headers.
+	Chunked, Pause bool `json:",omitempty"`
+	// Seekable has the receiver heed a Range header, and Cacheable lets a cache keep the answer.
+	Seekable, Cacheable bool `json:",omitempty"`
+	// Part is all that is sent of the stream.
+	Part *part `json:",omitempty"`
+	// Wrapper names the body's media type, and Coding the compression that the receiver is to use.
+	Wrapper, Coding string `json:",omitempty"`
 	// Socket is the dialler's, and Opened when it was.
 	Socket event.Socket
 	Opened time.Time
+
+	// The receiver learns of these only through HTTP, which a proxy may change.
+	head              bool
+	byteRange, accept string
+	// wanted is the part that byteRange or head asks for.
+	wanted *part
+	// largest says that it is as large as --max-body allows.
+	largest bool
 }
 
 // answer is in every response's header, signed.
 type answer struct {
 	Run    string
 	Number uint64
+	// Name is that of a cacheable body. The answer then stands for any request of that name.
+	Name string `json:",omitempty"`
 	// Instance is the same in every answer of one process.
 	Instance string
 	// Node is set where the run is open.
@@ -95,12 +117,15 @@ type status struct {
 	core.Status
 	// Shares are by instance.
 	Shares map[string]share
+	// Untested comes with the final status.
+	Untested []event.Untested `json:",omitempty"`
 }
 
 // share is one receiver's part of a status.
 type share struct {
 	Account     core.Account
 	Connections int64
+	Tally       tally
 }
 
 // faults are some that the dialler found in one receiver's traffic.

@@ -226,7 +226,7 @@ func TestACleanRunIsIntactAtEveryReceiver(t *testing.T) {
 
 func TestConnectionsCountsThoseOfChurn(t *testing.T) {
 	inLab(t, 1, func(l *lab) {
-		s := l.send("-P 2 -b 8M --shape churn", event.Intact)
+		s := l.send("-P 2 -b 8M --shape churn --requests plain", event.Intact)
 		if theirs := l.far[0].summaries[0]; s.Connections < int64(l.frames) || theirs.Connections != int64(l.frames) {
 			l.Errorf("%d requests, but %d and %d connections", l.frames, s.Connections, theirs.Connections)
 		}
@@ -238,7 +238,7 @@ func TestDamageIsOneMismatchAtBothEndsAndIsSentAgain(t *testing.T) {
 		for last, want := range map[int]event.Retries{3: {Recovered: 1}, 5: {Failed: 1, ContentDependent: 1}} {
 			inLab(t, 1, func(l *lab) {
 				l.changing(func(p passage) bool { return p.number >= 3 && p.number <= last }, flip)
-				s := l.send("-P 1 -n 200K --on-mismatch retry --retries 2 "+way, event.Corrupt)
+				s := l.send("-P 1 -n 200K --on-mismatch retry --retries 2 --requests plain "+way, event.Corrupt)
 				l.agrees(s)
 				if count := last - 2; *s.Retries != want || s.Mismatches != int64(count) ||
 					len(l.near.mismatches) != count || len(l.far[0].mismatches) != count {
@@ -249,18 +249,22 @@ func TestDamageIsOneMismatchAtBothEndsAndIsSentAgain(t *testing.T) {
 	}
 }
 
-func TestAShortBodyThatHTTPCallsWholeIsTruncated(t *testing.T) {
+func TestAShortBodyThatHTTPCallsWholeIsTruncatedIfThatRecurs(t *testing.T) {
 	for _, way := range []string{"", "-R"} {
-		inLab(t, 1, func(l *lab) {
-			l.changing(
-				func(p passage) bool { return p.number == 2 },
-				func(body []byte) []byte { return body[:len(body)-70] },
-			)
-			l.agrees(l.send("-P 1 -n 200K "+way, event.Corrupt))
-			if m := l.near.mismatches[0]; m.Findings[0].Kind != event.Truncated {
-				l.Errorf("%+v", m)
-			}
-		})
+		for again, want := range map[int]event.Verdict{0: event.Incomplete, 4: event.Corrupt, 7: event.Corrupt} {
+			inLab(t, 1, func(l *lab) {
+				l.changing(
+					func(p passage) bool { return p.number == 2 || p.number == again },
+					func(body []byte) []byte { return body[:len(body)-70] },
+				)
+				s := l.send("-P 1 -n 600K --requests plain,chunked "+way, want)
+				l.agrees(s)
+				if want == event.Incomplete && !mentions(s.Reasons, "did not recur") ||
+					want == event.Corrupt && l.near.mismatches[0].Findings[0].Kind != event.Truncated {
+					l.Errorf("%+v", s)
+				}
+			})
+		}
 	}
 }
 
@@ -320,7 +324,7 @@ func TestCompressionIsDamageOnlyIfItFailsItsOwnCheck(t *testing.T) {
 					}
 					return zipped.Bytes()
 				}
-				l.agrees(l.send("-P 1 -n 100K -R", c.want))
+				l.agrees(l.send("-P 1 -n 100K -R --requests plain", c.want))
 			})
 		})
 	}

@@ -67,9 +67,9 @@ var refusals = map[string]error{
 	"missing": errNoHeader, "damaged": errHeaderDamaged, "version": session.ErrVersion, "token": session.ErrWrongToken,
 }
 
-// keyOf ties frames to one request, so that another's body cannot pass for it.
+// keyOf ties frames to one URL, so that another's body cannot pass for them.
 func keyOf(token session.Token, r *request) wire.Key {
-	return wire.NewKey(binary.LittleEndian.Uint64(token.Sign([]byte("frames"+r.Run))), r.Number)
+	return wire.NewKey(binary.LittleEndian.Uint64(token.Sign([]byte("frames"+r.Run), []byte(r.name(token)))))
 }
 
 // digest vouches, from a signed header, for a note or a reply. Its body is the

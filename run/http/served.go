@@ -34,6 +34,9 @@ type served struct {
 	// found holds faults, by request, until they go out in its reply.
 	found       map[uint64][]*evidence.Packed
 	noteDamaged bool
+	// tally and untested are as the dialler last told them.
+	tally    tally
+	untested []event.Untested
 }
 
 func newServed(server *Server, spec core.Spec, conn *accepted, finish func(*event.Summary, error)) *served {
@@ -56,19 +59,23 @@ func newServed(server *Server, spec core.Spec, conn *accepted, finish func(*even
 
 // enter serves a request, unless the run has ended.
 func (s *served) enter(x *exchange) bool {
+	share := float32(1)
+	if asked := s.askedPart(x); asked != nil && x.Frames.Seekable {
+		share = float32(asked.size()) / float32(x.Frames.size(s.Test.Format()))
+	}
 	s.mu.Lock()
 	if s.Connected.Err() != nil {
 		s.mu.Unlock()
 		return false
 	}
-	uses := s.numbers.use(x.Number)
+	first, spent := s.numbers.use(x.Number, share)
 	if x.Frames != nil {
 		s.moving.Add(1)
 		defer s.moving.Done()
 		defer func() { s.AddSocket(x.conn.takeView()) }()
 	}
 	s.mu.Unlock()
-	if uses > maxUses {
+	if spent {
 		x.decline(answer{Spent: true})
 		return true
 	}
@@ -76,7 +83,7 @@ func (s *served) enter(x *exchange) bool {
 	began := s.Snapshot().Began
 	progress := func() {
 		x.allow(s.Test.StallTimeout.Std())
-		if uses == 1 {
+		if first {
 			s.lastSign.Store(int64(time.Since(began)))
 		}
 	}
@@ -166,6 +173,7 @@ func (s *served) receive(told *status) {
 	theirs, ours := told.Status, told.Shares[s.server.instance]
 	theirs.Account, theirs.Connections = ours.Account, ours.Connections
 	s.Receive(s.peer, theirs)
+	s.tally, s.untested = ours.Tally, told.Untested
 	if length := s.Test.Interval.Std(); told.Final == nil && told.Elapsed-s.ticked >= length-length/10 {
 		s.ticked = told.Elapsed
 		s.Tick(told.Elapsed)
@@ -186,6 +194,6 @@ func (s *served) end(cause error) {
 		}
 		s.Finalise()
 		s.final = final{Host: *s.Snapshot().Ours.Final, Account: s.peer.Own()}
-		s.finish(s.conclude(), nil)
+		s.finish(s.conclude(s.tally, s.untested), nil)
 	})
 }

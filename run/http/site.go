@@ -104,7 +104,7 @@ func parseHeaders(lines []string) (http.Header, error) {
 		}
 		header.Add(name, value)
 	}
-	for name, usual := range map[string]string{"User-Agent": "wireproof", "Accept-Encoding": "gzip"} {
+	for name, usual := range map[string]string{"User-Agent": "wireproof", "Accept-Encoding": "identity"} {
 		if header[name] == nil {
 			header.Set(name, usual)
 		}

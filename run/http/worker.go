@@ -3,31 +3,24 @@ package http
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
-	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 
-	"wireproof/internal/event"
-	"wireproof/internal/frame/wire"
 	"wireproof/internal/settings"
-	"wireproof/receiver/evidence"
 	"wireproof/run/core"
 )
 
 // headerAllowance is what -b counts for the headers of a request and its response.
 const headerAllowance = 1 << 10
 
-// worker is one of the -P connections of a direction, which carries one body after another.
+// worker is one of the -P connections of a direction, which gives one kind of request after another its turn.
 type worker struct {
 	*siteConn
-	// left is the payload that it has yet to carry, from next on.
-	left    int64
-	next    wire.Mark
 	planner *planner
-	// pace and dials are shared with other workers.
+	// rota, pace and dials are shared with other workers.
+	rota        *rota
 	pace, dials *rate.Limiter
 }
 
@@ -35,12 +28,13 @@ func (c *client) newWorkers() (workers []*worker) {
 	test, dials := c.Test, core.NewDialPace()
 	for d, direction := range test.Directions() {
 		var pace *rate.Limiter
+		rota := newRota(test, direction)
 		for i := range test.Parallel {
 			number := c.Number(1)
-			wk := &worker{siteConn: c.newSiteConn(number, direction), left: test.Share(d, i), dials: dials}
-			wk.planner = newPlanner(test, number, int64(c.site.options.MaxBody))
+			wk := &worker{siteConn: c.newSiteConn(number, direction), rota: rota, dials: dials}
+			wk.planner = newPlanner(test, direction, number, test.Share(d, i), int64(c.site.options.MaxBody))
 			if perSecond := float64(test.Bitrate) / 8 / float64(len(test.Directions())); pace == nil && perSecond > 0 {
-				pace = rate.NewLimiter(rate.Limit(perSecond), int(wk.planner.largest()+headerAllowance))
+				pace = rate.NewLimiter(rate.Limit(perSecond), int(wk.planner.usualSize()+headerAllowance))
 			}
 			wk.pace, workers = pace, append(workers, wk)
 		}
@@ -50,180 +44,164 @@ func (c *client) newWorkers() (workers []*worker) {
 
 func (wk *worker) run() {
 	defer wk.close()
-	c, format := wk.client, wk.client.Test.Format()
-	for wk.left > 0 && c.Stopping.Err() == nil {
-		f := wk.planner.next()
-		f.Direction, f.ID.Connection, f.First, f.Bytes = wk.direction, wk.number, wk.next, min(f.Bytes, wk.left)
-		if !wk.awaitTurn(c.Stopping, f) {
+	for wk.goesOn() {
+		s, done := wk.rota.take()
+		if s == nil {
+			wk.client.Lose("the path refused the kinds of request that the run was to send")
 			return
 		}
-		began := time.Now()
-		b, v, err := wk.carry(f)
-		wk.planner.took(time.Since(began))
-		wk.next = f.following(format)
-		switch {
-		case err == nil:
-			wk.left -= f.Bytes
-			for _, damaged := range v.Extents {
-				c.Retry(b.peer.Load(), f.Plan, format, damaged, wk.sendAgain)
-			}
-		case errors.Is(err, errDamaged):
-			wk.left -= f.Bytes
-		default:
-			c.lose(err)
-			select {
-			case <-c.Stopping.Done():
-			case <-time.After(core.RedialPause):
-			}
+		for step := 0; step < max(1, s.steps) && wk.goesOn(); {
+			step += wk.takeSteps(s, step)
 		}
+		done()
+	}
+}
+
+func (wk *worker) goesOn() bool { return wk.planner.left > 0 && wk.client.Stopping.Err() == nil }
+
+// takeSteps sends the next request of a turn, or several that go together, and returns how many.
+func (wk *worker) takeSteps(s *slot, step int) int {
+	p := wk.planner
+	f := p.plan(s, step)
+	// A turn keeps to one connection.
+	if step == 0 && f.Shape == settings.Churn && !wk.churn() {
+		return 1
+	}
+	bodies := []*frames{f}
+	if s.together {
+		for room := min(s.steps-step, wk.streams(wk.client.Stopping)); len(bodies) < room && p.left > 0; {
+			bodies = append(bodies, p.plan(s, step+len(bodies)))
+		}
+	}
+	if len(bodies) == 1 {
+		carried, took := wk.send(s, f)
+		p.left += f.Bytes - carried
+		p.took(f.wireSize(p.format), took)
+		return 1
+	}
+	var sending sync.WaitGroup
+	carried := make([]int64, len(bodies))
+	for i, f := range bodies {
+		sibling := *wk
+		sibling.siteConn = wk.share()
+		sending.Go(func() {
+			defer sibling.close()
+			carried[i], _ = sibling.send(s, f)
+		})
+	}
+	sending.Wait()
+	for i, f := range bodies {
+		p.left += f.Bytes - carried[i]
+	}
+	wk.used = time.Now()
+	return len(bodies)
+}
+
+// send returns how much of the body's payload need not be carried again, and how long the request took.
+func (wk *worker) send(s *slot, f *frames) (carried int64, took time.Duration) {
+	c := wk.client
+	if !wk.awaitPace(c.Stopping, f) {
+		return 0, 0
+	}
+	ctx, release := wk.bound(f)
+	defer release()
+	o, err := wk.carry(ctx, f)
+	refusal, refused := errors.AsType[*refused](err)
+	refused = refused && refusal.concerns(s.kind)
+	wk.rota.answered(s, refused)
+	switch {
+	case err == nil:
+		c.countKind(s.kind, o)
+		for _, damaged := range o.Extents {
+			c.Retry(o.backend.peer.Load(), f.Plan, c.Test.Format(), damaged, func(plan core.Plan) core.Attempt {
+				again := *f
+				again.Plan = plan
+				return wk.sendAgain(&again)
+			})
+		}
+		return o.payload, o.took
+	case errors.Is(err, errDamaged):
+		return f.Bytes, quick
+	case refused:
+		c.noteRefusal(s.kind, err)
+	case ctx.Err() == nil:
+		c.lose(err)
+		select {
+		case <-c.Stopping.Done():
+		case <-time.After(core.RedialPause):
+		}
+	}
+	return 0, quick
+}
+
+// bound gives up on a large body soon after the run has stopped, and that is no loss. Only the first
+// of a --max-body that the user has raised may go on for long after the run's time.
+func (wk *worker) bound(f *frames) (ctx context.Context, release func()) {
+	c := wk.client
+	if f.Kind != settings.RequestLarge {
+		return context.Background(), func() {}
+	}
+	first := wk.planner.raised() && !wk.rota.hadLarge.Load()
+	ctx, cancel := context.WithCancel(context.Background())
+	stop := context.AfterFunc(c.Stopping, func() {
+		grace := slow
+		if limit := c.Test.Limit(); first && limit > 0 && c.Snapshot().Elapsed() >= limit {
+			grace = maxOvertime
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(grace):
+			cancel()
+		}
+	})
+	return ctx, func() {
+		wk.rota.hadLarge.Store(true)
+		stop()
+		cancel()
 	}
 }
 
 // sendAgain carries a frame in a request of its own. The proxy may give that to
 // another receiver; the outcome counts for the one that had the damage.
-func (wk *worker) sendAgain(plan core.Plan) core.Attempt {
-	f := &frames{Plan: plan}
-	if !wk.awaitTurn(wk.client.Connected, f) {
+func (wk *worker) sendAgain(f *frames) core.Attempt {
+	if !wk.awaitPace(wk.client.Connected, f) {
 		return core.Attempt{}
 	}
-	switch _, v, err := wk.carry(f); {
+	switch o, err := wk.carry(context.Background(), f); {
 	case errors.Is(err, errDamaged):
 		return core.Attempt{Damaged: true}
 	case err != nil:
 		wk.client.lose(err)
 		return core.Attempt{}
-	case len(v.Extents) > 0:
-		return core.Attempt{Damaged: true, Signature: v.Extents[0].Signature}
+	case len(o.Extents) > 0:
+		return core.Attempt{Damaged: true, Signature: o.Extents[0].Signature}
 	default:
-		return core.Attempt{Intact: !v.isDamaged(), Damaged: v.isDamaged()}
+		return core.Attempt{Intact: !o.isDamaged(), Damaged: o.isDamaged()}
 	}
 }
 
-// isDamaged is for a body that settle has seen.
-func (v *verified) isDamaged() bool { return v.Counts.Mismatches() > 0 || v.Cut != nil }
-
-// awaitTurn returns false if ctx ends first.
-func (wk *worker) awaitTurn(ctx context.Context, f *frames) bool {
-	c := wk.client
-	if wk.pace != nil && wk.pace.WaitN(ctx, int(f.size(c.Test.Format())+headerAllowance)) != nil {
+// awaitPace returns false if ctx ends first. A body that is too large to go at once
+// is paced as it is written, and the other workers wait for that long.
+func (wk *worker) awaitPace(ctx context.Context, f *frames) bool {
+	if wk.pace == nil {
+		return true
+	}
+	size, burst := int(f.wireSize(wk.client.Test.Format())+headerAllowance), wk.pace.Burst()
+	if wk.pace.WaitN(ctx, min(size, burst)) != nil {
 		return false
 	}
-	if f.Shape != settings.Churn || wk.used.IsZero() {
+	for size -= burst; size > 0; size -= burst {
+		wk.pace.ReserveN(time.Now(), min(size, burst))
+	}
+	return true
+}
+
+// churn has the next request open a new connection. It returns false if the run stops first.
+func (wk *worker) churn() bool {
+	if wk.used.IsZero() {
 		return true
 	}
 	wk.close()
-	wk.options.Port, wk.options.OddPort = c.laterPort(), !wk.options.OddPort
-	return wk.dials.Wait(ctx) == nil
-}
-
-// carry asks until a receiver that has the run open serves the body, and counts the result.
-func (wk *worker) carry(f *frames) (*backend, *verified, error) {
-	c, ctx := wk.client, context.Background()
-	for try := 0; try < c.backends.tries(); try++ { //nolint:intrange // the limit grows as backends are found
-		r, move := &request{Frames: f}, wk.upload
-		if f.Direction == event.Reverse {
-			move = wk.download
-		}
-		b, v, err := move(ctx, r)
-		if no, ok := errors.AsType[*declined](err); ok {
-			if err := wk.admit(ctx, c.backends.of(no.answer)); err != nil {
-				return nil, nil, err
-			}
-			continue
-		}
-		if v != nil {
-			wk.count(b, f, v)
-		}
-		if err == nil {
-			c.gaps.End()
-		}
-		return b, v, err
-	}
-	return nil, nil, lost(f.method(), neverAdmitted)
-}
-
-// count adds a request that has a result. The faults that the dialler itself found are counted already.
-func (wk *worker) count(b *backend, f *frames, v *verified) {
-	counts := v.Counts
-	if f.Direction == event.Reverse {
-		counts = core.Counts{Verified: counts.Verified}
-	}
-	if counts.Wire = f.size(wk.client.Test.Format()); f.ID.Attempt == 0 {
-		counts.Sent = f.Bytes
-	}
-	b.peer.Load().Count(f.Direction, func(c *core.Counts) { c.Add(counts) })
-	if !slices.Contains(wk.reached, b) {
-		wk.reached = append(wk.reached, b)
-		b.connections.Add(1)
-	}
-	if b.requests.Add(1); v.isDamaged() {
-		b.damagedRequests.Add(1)
-	}
-}
-
-// admit opens the run at a receiver that wants a ticket, if the proxy leads there again.
-func (wk *worker) admit(ctx context.Context, b *backend) error {
-	c, tries := wk.client, 0
-	return c.open(ctx, wk.siteConn, func() (done bool) {
-		c.backends.with(func() { done = b.ticket == "" })
-		tries++
-		return done || 2*tries > c.backends.tries()
-	})
-}
-
-func (wk *worker) upload(ctx context.Context, r *request) (*backend, *verified, error) {
-	c := wk.client
-	m := message{request: r, size: r.Frames.size(c.Test.Format())}
-	m.body = func(w *watch) io.ReadCloser {
-		// The dialler has the payload file, and has paced the body as a whole.
-		stream, _ := c.Sending(r.Frames.Plan, c.formatOf(r))
-		stream.Pacer = nil
-		return newUpload(stream, m.size, w.uploaded)
-	}
-	got, err := c.post(ctx, wk.siteConn, m)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case got.Result == nil:
-		return nil, nil, lost(http.MethodPost, answerCut)
-	}
-	sending := func() bool { return got.watch.whole.Load() && !got.watch.paused.Load() }
-	return got.backend, got.Result, wk.settle(got.backend, r, got.Result, sending)
-}
-
-func (wk *worker) download(ctx context.Context, r *request) (b *backend, v *verified, err error) {
-	c := wk.client
-	err = wk.exchange(ctx, message{request: r}, func(in incoming) error {
-		b = c.backends.of(in.ours)
-		v = c.verify(c.Stopping, r, in.body, func(fault *evidence.Fault) {
-			in.explain(fault)
-			c.report(b, r, fault)
-			in.watch.progress()
-		})
-		// A receiver that was killed or reset looks the same, behind a proxy that ends every body as if it were whole.
-		sending := func() bool { return in.ours != nil && !in.watch.paused.Load() && c.delivered(b, r.Number) }
-		err := wk.settle(b, r, v, sending)
-		if err == nil && in.ours == nil && !v.isDamaged() {
-			return in.unanswered(http.MethodGet)
-		}
-		return err
-	})
-	return b, v, err
-}
-
-// settle decides about a body that ended early. It was truncated only if HTTP
-// called it whole, and its sender is known to have been sending.
-func (wk *worker) settle(b *backend, r *request, v *verified, sending func() bool) error {
-	c, method := wk.client, r.Frames.method()
-	switch {
-	case v.Lost != "":
-		return lost(method, withoutQuotes(v.Lost))
-	case v.Cut == nil:
-		return nil
-	case !sending():
-		v.Cut = nil
-		return lost(method, "had its body ended early, which a lost peer or a proxy's time-out can explain")
-	}
-	c.report(b, r, c.Payloads.Unpack(v.Cut))
-	return nil
+	wk.options.Port, wk.options.OddPort = wk.client.laterPort(), !wk.options.OddPort
+	return wk.dials.Wait(wk.client.Stopping) == nil
 }

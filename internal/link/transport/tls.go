@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -96,6 +97,13 @@ func (c *TLSConn) Close() error {
 	return c.Conn.Close()
 }
 
+// WasNotified says, of a connection that is closed, whether the server had ended it with TLS's close_notify.
+func (c *TLSConn) WasNotified() bool {
+	// crypto/tls repeats its last error, which is io.EOF for a bare close too.
+	_, err := io.Copy(io.Discard, c.Conn)
+	return err == nil && !c.socket.drained.Load()
+}
+
 // Reset implements Conn.
 func (c *TLSConn) Reset() error {
 	c.FindBadRecord()
@@ -107,6 +115,16 @@ type tlsSocket struct {
 	Conn
 	// noDeadline lifts the 5 s that crypto/tls allows a half-close, as a slow reader may take longer.
 	noDeadline atomic.Bool
+	// drained says that reading has met the end of the connection.
+	drained atomic.Bool
+}
+
+func (s *tlsSocket) Read(buffer []byte) (int, error) {
+	n, err := s.Conn.Read(buffer)
+	if errors.Is(err, io.EOF) {
+		s.drained.Store(true)
+	}
+	return n, err
 }
 
 func (s *tlsSocket) SetWriteDeadline(deadline time.Time) error {
