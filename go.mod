@@ -12,6 +12,7 @@ require (
 	github.com/gopacket/gopacket v1.8.0
 	github.com/jsimonetti/rtnetlink/v2 v2.3.0
 	github.com/klauspost/compress v1.20.1
+	github.com/mattn/go-shellwords v1.0.17
 	github.com/mdlayher/netlink v1.9.0
 	github.com/pires/go-proxyproto v0.15.0
 	github.com/prometheus/client_golang v1.25.0

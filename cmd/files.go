@@ -28,7 +28,7 @@ type usedFile struct {
 func checkFiles(command *cobra.Command, args []string, stdin *os.File) error {
 	used := inputsOf(command, args, stdin)
 	for _, flag := range outputFlags {
-		for _, output := range filesAt("the file of --"+flag, valuesOf(command, flag)...) {
+		for _, output := range filesAt("the file of --"+flag, valuesOf(command.Flags(), flag)...) {
 			at := slices.IndexFunc(used, func(f usedFile) bool { return os.SameFile(f.info, output.info) })
 			switch {
 			case at < 0:
@@ -48,9 +48,9 @@ func inputsOf(command *cobra.Command, args []string, stdin *os.File) (inputs []u
 		inputs = append(inputs, usedFile{"the input on standard input", info})
 	}
 	for _, flag := range inputFlags {
-		inputs = append(inputs, filesAt("the file of --"+flag, valuesOf(command, flag)...)...)
+		inputs = append(inputs, filesAt("the file of --"+flag, valuesOf(command.Flags(), flag)...)...)
 	}
-	for _, text := range valuesOf(command, "overlay") {
+	for _, text := range valuesOf(command.Flags(), "overlay") {
 		if overlay, err := settings.ParseOverlay(text); err == nil {
 			path := overlay.Apply(settings.Default()).PayloadFile
 			inputs = append(inputs, filesAt("the payload file of --overlay", path)...)
@@ -76,8 +76,8 @@ func filesAt(role string, paths ...string) (files []usedFile) {
 }
 
 // valuesOf is empty for a flag that the command lacks.
-func valuesOf(command *cobra.Command, name string) []string {
-	flag := command.Flags().Lookup(name)
+func valuesOf(flags *pflag.FlagSet, name string) []string {
+	flag := flags.Lookup(name)
 	if flag == nil {
 		return nil
 	} else if list, repeats := flag.Value.(pflag.SliceValue); repeats {

@@ -24,6 +24,7 @@ var jobs = []struct {
 }{
 	{"Test a path or a cluster", []string{"send", "mesh", "receive"}},
 	{"Find the fault", []string{"locate", "triage"}},
+	{"Prove the fix", []string{"recheck"}},
 	{"Read the evidence", []string{"report", "diff"}},
 	{"Rehearse", []string{"smoke", "inject"}},
 }
@@ -34,6 +35,7 @@ var usualFlags = map[string][]string{
 	"mesh":    {"ssh", "nodes", "dns", "node", "time", "bitrate", "rounds", "repeat", "dry-run", "report", "log"},
 	"locate":  {"ssh", "nodes", "dns", "time", "bitrate", "reverse", "udp", "capture", "report", "log"},
 	"triage":  {"ssh", "time", "budget", "only", "overlay", "reverse", "report", "log"},
+	"recheck": {"time", "bytes", "bitrate", "dry-run", "ssh-command", "token-file", "report", "log"},
 	"receive": {"listen", "port", "once", "token-file", "max-rate", "metrics", "name", "label", "dump", "log"},
 	"smoke":   {"inject", "time", "parallel", "udp", "dump", "report", "json"},
 	"inject":  {"listen", "kind", "every", "count", "source-ports", "direction"},

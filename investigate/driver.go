@@ -1,6 +1,7 @@
 package investigate
 
 import (
+	"context"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -31,7 +32,9 @@ type Driver struct {
 func OpenLink(runner fleet.Runner, end run.End, job run.Job, plan Plan) (*Driver, *Link) {
 	d := &Driver{Series: New(runner, end, plan), release: func() {}}
 	link := d.newLink(runner, job)
-	link.run = d.Run
+	link.run = func(ctx context.Context, job run.Job, seen func(*event.Mismatch)) (Outcome, error) {
+		return d.run(ctx, runner, job, job.Test.Bitrate, seen)
+	}
 	return d, link
 }
 

@@ -41,6 +41,12 @@ func (l *Link) Pin(ctx context.Context) (trace.Ends, error) {
 // NewPort returns a source port that it has not returned before.
 func (l *Link) NewPort(ctx context.Context) (int, error) { return l.ports.next(ctx) }
 
+// Free says whether a source port is free on the host that dials.
+func (l *Link) Free(ctx context.Context, port int) (bool, error) {
+	free, err := l.runner.FreePorts(context.WithoutCancel(ctx), port, 1)
+	return slices.Contains(free, port), err
+}
+
 // Job is a test over the link.
 func (l *Link) Job(test settings.Test) run.Job {
 	job := l.job

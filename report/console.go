@@ -98,6 +98,8 @@ func (c *Console) Emit(e event.Event) {
 		c.held.Triages = append(c.held.Triages, e)
 	case *event.Locate:
 		c.held.Locates = append(c.held.Locates, e)
+	case *event.Recheck:
+		c.held.Recheck = e
 	case *event.Summary:
 		result = c.summary(e)
 	case *event.Error:

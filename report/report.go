@@ -69,6 +69,16 @@ func searches(r *ledger.Report, d detail) (blocks []doc.Block) {
 
 // conclusions gives those of r's searches, which say more than a summary does, or else v's own.
 func conclusions(r *ledger.Report, v result) (blocks []doc.Block, steps []step) {
+	if r.Recheck != nil && r.Recheck.Run == v.Run {
+		return []doc.Block{conclusionView(r.Recheck.Conclusion)}, nil
+	} else if r.Recheck != nil {
+		// The verdict is that of all the runs, and the recheck's is later news.
+		others := *r
+		others.Recheck = nil
+		blocks, steps = conclusions(&others, v)
+		text := "The recheck of " + facts.Time(r.Recheck.Time) + " found it " + r.Recheck.Conclusion
+		return append(blocks, doc.Paragraph{Text: text}), steps
+	}
 	if len(r.Locates)+len(r.Triages) == 0 {
 		return v.conclusion()
 	}

@@ -34,8 +34,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.addFlags(flags)
 }
 
-// args returns the flags that a repeated command needs beside the address, without their secrets.
-func (o Options) args() (args []string) {
+// Args returns the flags that a repeated command needs beside the address, without their secrets.
+func (o Options) Args() (args []string) {
 	if o.ProxyCommand != "" {
 		shown, _ := secret.Command(o.ProxyCommand)
 		args = append(args, "--proxy-command", shown)
@@ -99,7 +99,7 @@ func (e Endpoint) Via() settings.Via { return e.form.via }
 // Aim points a job at the receiver, if the transport suits its test.
 func (e Endpoint) Aim(job *run.Job) error {
 	job.Address, job.Transport, job.TransportFor, job.Permits = e.Address, e.Dialer, e.dialerFor, e.form.permits
-	job.Words = slices.Concat([]string{"wireproof", "send", e.Address}, e.options.args())
+	job.Words = slices.Concat([]string{"wireproof", "send", e.Address}, e.options.Args())
 	return job.Permits(job.Test)
 }
 

@@ -7,8 +7,14 @@ import (
 	"time"
 )
 
-// steadyChance is the least chance of a history's longest pause at which its fault still counts as steady.
-const steadyChance = 0.1
+const (
+	// steadyChance is the least chance of a history's longest pause at which its fault still counts as steady.
+	steadyChance = 0.02
+	// shortestPause, in seconds, is more than a slow start or a stall explains, and than one interval hides.
+	shortestPause = 2
+	// steadyPauses is how many of its longest a steady fault's test lasts at most.
+	steadyPauses = 20
+)
 
 // Span is a stretch of time.
 type Span struct{ From, To time.Time }
@@ -20,8 +26,8 @@ type pause struct {
 	whole           bool
 }
 
-// cleanTime is how long a test must last for no pause of the fault to explain it. A steady fault's pauses are
-// short and many, so its bytes take longer anyway. One that came and went may also have paused between the tests.
+// cleanTime is how long a test must last for no pause of the fault to explain it. A fault that came and
+// went has shown only a few pauses, so the next may be far longer, and it may also have paused between the tests.
 func (h History) cleanTime() (_ time.Duration, cameAndWent bool) {
 	pauses := h.pauses()
 	if len(pauses) == 0 {
@@ -34,7 +40,7 @@ func (h History) cleanTime() (_ time.Duration, cameAndWent bool) {
 	n := float64(len(pauses))
 	// A run that stops at its first damage ends in a few mismatches, so it takes a pause after one.
 	cameAndWent = n*math.Pow(1-longest/tested, n-1) < steadyChance &&
-		slices.ContainsFunc(pauses[1:], func(p pause) bool { return p.tested >= longest/4 })
+		slices.ContainsFunc(pauses[1:], func(p pause) bool { return p.tested >= longest/4 && p.elapsed >= shortestPause })
 	var seconds, count float64
 	for _, p := range pauses {
 		if p.tested < longest/4 {
@@ -47,8 +53,30 @@ func (h History) cleanTime() (_ time.Duration, cameAndWent bool) {
 			count++
 		}
 	}
+	if seconds *= multiple(count, 1); !cameAndWent {
+		seconds = min(seconds, steadyPauses*longest)
+	}
 	const century = 100 * 365 * 24 * 3600
-	return time.Duration(min(century, seconds*multiple(count, 1)) * float64(time.Second)), cameAndWent
+	return time.Duration(min(century, seconds) * float64(time.Second)), cameAndWent
+}
+
+// apart is the share of the mismatches that were events of their own, and no echo of the one before.
+func (h History) apart() float64 {
+	pauses := h.pauses()
+	var tested, apart float64
+	for _, p := range pauses {
+		tested += p.tested
+	}
+	if tested == 0 || len(h.Hits) == 0 {
+		return 1
+	}
+	for _, p := range pauses {
+		// At random, only 1 in 20 would follow so soon.
+		if p.whole && p.tested > tested/float64(20*len(h.Hits)) {
+			apart++
+		}
+	}
+	return min(1, (1+apart)/float64(len(h.Hits)))
 }
 
 // pauses leaves out those with no traffic, in which nothing was learnt.
@@ -95,6 +123,13 @@ func joined(spans []Span) (apart []Span) {
 
 func later(a, b time.Time) time.Time {
 	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
 		return a
 	}
 	return b

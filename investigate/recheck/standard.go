@@ -12,6 +12,8 @@ const (
 	risk = 0.004
 	// leastExpected mismatches leave room for a rate that has drifted since it was measured.
 	leastExpected = 30
+	// expectedOnEach is how many of those a fresh flow on a bad route should have had.
+	expectedOnEach = 5
 	// denser is how many times more often a flow may be damaged than another, and still count as the same fault.
 	denser = 8
 )
@@ -133,8 +135,10 @@ func (h History) withoutPorts() History {
 // Repeats on one flow say nothing of the others, so a pair and the whole count damaged flows.
 func (h History) Standard() (s Standard) {
 	var all densities
+	var events float64
+	apart := h.apart()
 	for _, p := range h.Pairs {
-		all = append(all, p.densities()...)
+		all, events = append(all, p.densities()...), events+apart*float64(p.Mismatches)
 	}
 	slices.Sort(all)
 	for _, p := range h.Pairs {
@@ -144,9 +148,11 @@ func (h History) Standard() (s Standard) {
 			near, wide := inPair.upTo(p.density(f)), all.upTo(p.density(f))
 			// The pairs share the whole history's need, by their damaged flows.
 			part := near / wide
+			// One event may damage many frames, and several flows.
+			near, wide = min(near, max(1, events)), min(wide, max(1, events))
 			n := Need{
-				Port: f.Port, Own: cleanBytes(p.bytesOf(f), float64(f.Mismatches), h.FlowCount),
-				Bytes: cleanBytes(p.Bytes, near, h.PairCount), Rate: rate(p.Mismatches, p.Bytes),
+				Port: f.Port, Own: cleanBytes(p.bytesOf(f), apart*float64(f.Mismatches), h.FlowCount),
+				Bytes: cleanBytes(p.Bytes, near, h.PairCount), Rate: p.rate(),
 			}
 			if pooled := part * cleanBytes(h.Bytes, wide, 1); pooled < n.Bytes {
 				n.Bytes, n.Rate = pooled, wide/(part*float64(h.Bytes))
@@ -154,8 +160,7 @@ func (h History) Standard() (s Standard) {
 			if f.Port != 0 {
 				n.OwnRate = rate(f.Mismatches, p.bytesOf(f))
 			} else {
-				n.byFreshFlows(min(float64(p.Flows)*multiple(near, h.PairCount),
-					part*float64(h.FlowCount)*multiple(wide, 1)))
+				n.byFreshFlows(min(cleanFlows(p.Flows, near, h.PairCount), part*cleanFlows(h.FlowCount, wide, 1)))
 			}
 			needs = append(needs, n)
 		}
@@ -170,7 +175,6 @@ func (h History) Standard() (s Standard) {
 // byFreshFlows is for a flow that cannot be repeated. New ones must be enough to meet its route
 // again, and each must carry enough to be damaged there.
 func (n *Need) byFreshFlows(flows float64) {
-	const expectedOnEach = 5
 	n.Flows = math.Ceil(max(1, flows))
 	n.Bytes, n.Own = min(n.Bytes, n.Flows*n.Own*expectedOnEach/leastExpected), math.Inf(1)
 }
@@ -189,11 +193,26 @@ func cleanBytes(bytes int64, events float64, among int) float64 {
 	return float64(bytes) * max(multiple(events, among), leastExpected/max(1, events))
 }
 
+func cleanFlows(flows int, damaged float64, among int) float64 {
+	return float64(flows) * max(multiple(damaged, among), leastExpected/expectedOnEach/damaged)
+}
+
 func rate(mismatches, bytes int64) float64 {
 	if bytes <= 0 {
 		return 0
 	}
 	return float64(mismatches) / float64(bytes)
+}
+
+// rate is the pair's mismatches for each byte. If its bytes are not known, its flows are taken to be alike.
+func (p Pair) rate() float64 {
+	bytes := p.Bytes
+	for _, f := range p.Damaged {
+		if p.Bytes == 0 {
+			bytes = max(bytes, f.Bytes*int64(p.Flows))
+		}
+	}
+	return rate(p.Mismatches, bytes)
 }
 
 func (p Pair) bytesOf(f Flow) int64 {

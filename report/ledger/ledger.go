@@ -47,6 +47,7 @@ type Ledger struct {
 	evidence       evidence
 	triages        []*event.Triage
 	locates        []*event.Locate
+	recheck        *event.Recheck
 	plan           *event.Plan
 	retests        []Retest
 	chart          chart
@@ -88,6 +89,10 @@ func (l *Ledger) Emit(e event.Event) {
 		same := func(o *event.Locate) bool { return o.Run == e.Run && o.Direction == e.Direction }
 		if !slices.ContainsFunc(l.locates, same) && len(l.locates) < maxTriages {
 			l.locates = append(l.locates, e)
+		}
+	case *event.Recheck:
+		if l.recheck == nil || e.Time.After(l.recheck.Time) {
+			l.recheck = e
 		}
 	case *event.Diff:
 		l.addDiff(e)

@@ -18,7 +18,9 @@ type Report struct {
 	Evidence []*event.Mismatch `json:"evidence"`
 	Triages  []*event.Triage   `json:"triages,omitempty"`
 	Locates  []*event.Locate   `json:"locates,omitempty"`
-	Retests  []Retest          `json:"retests,omitempty"`
+	// Recheck is the latest, if the log has any.
+	Recheck *event.Recheck `json:"recheck,omitempty"`
+	Retests []Retest       `json:"retests,omitempty"`
 
 	// Plan is that of the mesh, if the report is of one mesh.
 	Plan *event.Plan `json:"-"`
@@ -68,6 +70,9 @@ func (r *Report) Replay(sink event.Sink) {
 	for _, locate := range r.Locates {
 		sink.Emit(locate)
 	}
+	if r.Recheck != nil {
+		sink.Emit(r.Recheck)
+	}
 	sink.Emit(&r.Summary)
 }
 
@@ -97,7 +102,7 @@ func (l *Ledger) Close() *Report {
 	r := &Report{
 		Summary: *total.summary(), Runs: total.runs, Triages: l.triages, Locates: l.locates, Retests: l.retests,
 		Throughput: l.chart.throughput(), Damage: l.chart.mismatches.samples(),
-		Evidence: []*event.Mismatch{}, byPair: map[event.Ends][]int{},
+		Evidence: []*event.Mismatch{}, byPair: map[event.Ends][]int{}, Recheck: l.recheck,
 	}
 	if r.Runs > 1 || len(l.other.Sum().Pairs) > 0 {
 		// The report adds up runs, as a coordinator's summary does.
