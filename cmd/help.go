@@ -23,8 +23,7 @@ var jobs = []struct {
 	commands []string
 }{
 	{"Test a path or a cluster", []string{"send", "mesh", "receive"}},
-	{"Find the fault", []string{"locate", "triage"}},
-	{"Prove the fix", []string{"recheck"}},
+	{"Find the fault, and prove the fix", []string{"locate", "triage", "recheck"}},
 	{"Read the evidence", []string{"report", "diff"}},
 	{"Rehearse", []string{"smoke", "inject"}},
 }

@@ -49,7 +49,8 @@ func parseLogged(line string) (loggedLine, error) {
 }
 
 func (l loggedLine) reachesAs(other loggedLine) bool {
-	return l.flags.Changed("ssh") == other.flags.Changed("ssh") && l.flags.Changed("kube") == other.flags.Changed("kube")
+	same := func(flag string) bool { return l.flags.Changed(flag) == other.flags.Changed(flag) }
+	return same("ssh") && same("kube")
 }
 
 func (l loggedLine) demand(given *pflag.FlagSet) error {

@@ -36,7 +36,7 @@ func newRecheckCommand(out *output) *cobra.Command {
 	var o recheckOptions
 	command := &cobra.Command{
 		Use:   "recheck FILE|DIR...",
-		Short: "Test again what a saved log found damaged, and say whether it is fixed",
+		Short: "Say whether the damage in a saved log is fixed",
 		Long: "Send a saved run's traffic again, on the flows that were bad and on fresh ones,\n" +
 			"until the old rate says that the fault would have shown. It first says what\n" +
 			"that takes, and whom it dials. -t, -n and -b bound the whole.\n\n" +
@@ -56,7 +56,8 @@ func newRecheckCommand(out *output) *cobra.Command {
 	for _, name := range recheckFlags {
 		flags.AddFlag(all.Lookup(name))
 	}
-	flags.Lookup("time").Usage = "stop after `DUR`; a bare number is seconds, 0 is no limit (default 1h, or none with -n)"
+	flags.Lookup("time").Usage = "stop after `DUR`; a bare number is seconds, 0 is no limit " +
+		"(default 1h, or none with -n)"
 	flags.Lookup("bytes").Usage = "send at most `SIZE` payload bytes in all"
 	flags.Lookup("nodes").Usage = "take the nodes' ssh users and labels from `FILE`"
 	hide(flags, "dns")
@@ -165,7 +166,9 @@ func (o *recheckOptions) announce(out *output, hosts []string, config recheck.Co
 	out.queue.Flush()
 }
 
-func (o *recheckOptions) runCluster(ctx context.Context, out *output, config recheck.Config, lines []loggedTest) (err error) {
+func (o *recheckOptions) runCluster(
+	ctx context.Context, out *output, config recheck.Config, lines []loggedTest,
+) (err error) {
 	if err := o.setTests(config, lines, settings.ViaTCP); err != nil {
 		return err
 	}

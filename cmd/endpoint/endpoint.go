@@ -40,7 +40,7 @@ func (o Options) Args() (args []string) {
 		shown, _ := secret.Command(o.ProxyCommand)
 		args = append(args, "--proxy-command", shown)
 	}
-	return append(args, o.WebOptions.args()...)
+	return append(args, o.args()...)
 }
 
 // Endpoint is a receiver, and the way to it.

@@ -27,7 +27,8 @@ func (c Cluster) Run(ctx context.Context, end run.End) (*event.Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := locator{driver, test}.search(limitsOf(test, 1), driver.Network, func(s *search) error { return s.run(ctx) })
+	l := locator{driver, test}
+	s, err := l.search(limitsOf(test, 1), driver.Network, func(s *search) error { return s.run(ctx) })
 	for _, p := range s.pairs {
 		if p.failure != nil {
 			driver.AddReason(p.failure.Error())

@@ -26,7 +26,8 @@ func (r *recheck) estimate() (bytes int64, seconds float64) {
 	for _, t := range r.tests {
 		need, rate := t.needs.Total(t.Test.Parallel), t.bytesPerSecond
 		if !t.divisible() {
-			need = max(need, t.needs.Flows()*float64(t.logged.BytesVerified)/float64(cmp.Or(t.logged.Flows, t.Test.Parallel)))
+			eachFlow := float64(t.logged.BytesVerified) / float64(cmp.Or(t.logged.Flows, t.Test.Parallel))
+			need = max(need, t.needs.Flows()*eachFlow)
 		}
 		if limit := least(r.Limits.Bitrate, t.Test.Bitrate); limit > 0 {
 			rate = min(cmp.Or(rate, math.Inf(1)), float64(limit)/8)
@@ -92,13 +93,6 @@ func (r *recheck) plan() string {
 		text += fmt.Sprintf(", and -t %v ends it before that", r.Limits.Time)
 	}
 	return text
-}
-
-// only says that some flows were traced, and that the same became of them all.
-func (s *survey) only(c crossing) bool {
-	return s != nil && len(s.of) > 0 && !slices.ContainsFunc(slices.Collect(maps.Values(s.of)), func(other crossing) bool {
-		return other != c
-	})
 }
 
 // finish publishes the answer, and returns the summary whose verdict goes with it.
@@ -205,10 +199,12 @@ func (r *recheck) conclude(e *event.Recheck, s *event.Summary) (event.RecheckOut
 		return event.NotFixed, fmt.Sprintf("not fixed: %s came in %s.",
 			phrase.Counted(s.Mismatches, "mismatch"), phrase.Size(max(s.BytesVerified, s.BytesSent)))
 	case s.Verdict != event.Intact:
-		return event.NotShown, "not shown: no mismatch came, but " + cmp.Or(append(s.Reasons, "nothing was verified")...) + "."
+		why := cmp.Or(append(slices.Clone(s.Reasons), "not every pair was verified")...)
+		return event.NotShown, "not shown: no mismatch came, but " + why + "."
 	case len(e.Avoided) > 0:
-		return event.Rerouted, fmt.Sprintf("rerouted: %s, but no route that was traced crosses %s now, so that is untested.",
+		return event.Rerouted, fmt.Sprintf("rerouted: %s, but no traced route crosses %s now, so that is untested.",
 			clean, phrase.Listed(e.Avoided, maxNamed))
 	}
-	return event.Fixed, "fixed: " + clean + phrase.Known(", on routes that still cross %s", phrase.Listed(e.Crossed, maxNamed)) + "."
+	routes := phrase.Known(", on routes that still cross %s", phrase.Listed(e.Crossed, maxNamed))
+	return event.Fixed, "fixed: " + clean + routes + "."
 }

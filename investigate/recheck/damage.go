@@ -133,7 +133,8 @@ func (s *Subject) describe(commands map[string]string, sum *event.Summary) {
 	s.Dialer, s.Listener = event.Orient(s.Direction, s.logged.Sender, s.logged.Receiver)
 	// Dumps alone do not list a cluster's nodes, but each has its dialler's address as a node.
 	if dialer, _ := event.Orient(s.Direction, latest.Sender, latest.Receiver); latest.isPart && latest.flow != nil {
-		if address, err := netip.ParseAddrPort(dialer.Address); err != nil || int(address.Port()) != latest.flow.SourcePort {
+		address, err := netip.ParseAddrPort(dialer.Address)
+		if err != nil || int(address.Port()) != latest.flow.SourcePort {
 			s.Dialer = dialer
 		}
 	}
@@ -215,7 +216,8 @@ func (d *Damage) addFlows(locates []*event.Locate, index subjects, sum *event.Su
 			old.Mismatches = max(old.Mismatches, r.Mismatches, 1)
 		}
 	}
-	d.whole.Hits = slices.CompactFunc(slices.SortedFunc(slices.Values(d.whole.Hits), time.Time.Compare), time.Time.Equal)
+	slices.SortFunc(d.whole.Hits, time.Time.Compare)
+	d.whole.Hits = slices.CompactFunc(d.whole.Hits, time.Time.Equal)
 }
 
 // addDumped counts the mismatches on each connection that has a dump. With no summary, how far

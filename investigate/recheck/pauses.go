@@ -38,9 +38,9 @@ func (h History) cleanTime() (_ time.Duration, cameAndWent bool) {
 		tested, longest = tested+p.tested, max(longest, p.tested)
 	}
 	n := float64(len(pauses))
+	isLong := func(p pause) bool { return p.tested >= longest/4 && p.elapsed >= shortestPause }
 	// A run that stops at its first damage ends in a few mismatches, so it takes a pause after one.
-	cameAndWent = n*math.Pow(1-longest/tested, n-1) < steadyChance &&
-		slices.ContainsFunc(pauses[1:], func(p pause) bool { return p.tested >= longest/4 && p.elapsed >= shortestPause })
+	cameAndWent = n*math.Pow(1-longest/tested, n-1) < steadyChance && slices.ContainsFunc(pauses[1:], isLong)
 	var seconds, count float64
 	for _, p := range pauses {
 		if p.tested < longest/4 {

@@ -72,11 +72,13 @@ func (c Config) RunLink(ctx context.Context, runner fleet.Runner, end run.End, j
 }
 
 // RunCluster rechecks the pairs of a cluster, whose Addresses are the subjects' hosts.
-func (c Config) RunCluster(ctx context.Context, end run.End, cluster investigate.Cluster) (_ *event.Summary, err error) {
+func (c Config) RunCluster(ctx context.Context, end run.End, cluster investigate.Cluster) (*event.Summary, error) {
 	r := newRecheck(c)
-	if r.driver, err = cluster.Open(ctx, end, r.seriesPlan()); err != nil {
+	driver, err := cluster.Open(ctx, end, r.seriesPlan())
+	if err != nil {
 		return nil, err
 	}
+	r.driver = driver
 	nodes := r.driver.Nodes()
 	for _, t := range r.tests {
 		dialer, hasDialer := r.driver.NodeOf(t.DialerHost)
@@ -111,7 +113,8 @@ func (r *recheck) run(ctx context.Context) (*event.Summary, error) {
 		}
 	}
 	r.began = time.Now()
-	for r.resize(); r.send(ctx); r.resize() {
+	for more := true; more; more = r.send(ctx) {
+		r.resize()
 	}
 	if r.met() && r.driver.Summary().Mismatches == 0 {
 		r.after = r.survey(ctx)
@@ -144,7 +147,7 @@ func (r *recheck) size() {
 		return standard
 	}
 	r.standard = sizeTogether(r.tests)
-	sizeTogether(slices.DeleteFunc(slices.Clone(r.tests), func(t *test) bool { return r.before[t].only(avoids) }))
+	sizeTogether(slices.DeleteFunc(slices.Clone(r.tests), func(t *test) bool { return r.before[t].avoidsAll() }))
 }
 
 // resize starts again from fresh flows once any old one turns out to take another route.

@@ -94,6 +94,19 @@ type survey struct {
 	err      error
 }
 
+// avoidsAll says that some old flows were traced, and that no route goes where any of them did.
+func (s *survey) avoidsAll() bool {
+	if s == nil {
+		return false
+	}
+	for _, now := range s.of {
+		if now != avoids {
+			return false
+		}
+	}
+	return len(s.of) > 0
+}
+
 // surveyAll traces the subjects that have old routes, one for each sender at a time.
 func (r *recheck) surveyAll(ctx context.Context) map[*test]*survey {
 	surveys, bySender := map[*test]*survey{}, map[event.Node][]*test{}
@@ -171,7 +184,8 @@ func (s *survey) judge(flows []*oldFlow) (enough bool) {
 			case crosses:
 				s.of[f], s.standIns = crosses, append(s.standIns, port)
 			case avoids:
-				if avoiding++; !slices.ContainsFunc(ways, func(way trace.Route) bool { return sameAt(way, route, f.via) }) {
+				isIt := func(way trace.Route) bool { return sameAt(way, route, f.via) }
+				if avoiding++; !slices.ContainsFunc(ways, isIt) {
 					ways = append(ways, route)
 				}
 			case unknown:
