@@ -115,8 +115,11 @@ func TestHTTPTruncationThatRecurs(t *testing.T) {
 				}
 				return m
 			}
-			url, _ := newHTTPProxy(t, "HTTP/1.1", func(r httpMessage) httpMessage { return cut(cut(r).forward(t, address)) })
-			repeatIfPaused(func() *process { return sendTo(t, url, fewBodies+flags) }).exits(1).says(`"kind":"truncated"`)
+			url, _ := newHTTPProxy(t, "HTTP/1.1", func(r httpMessage) httpMessage {
+				return cut(cut(r).forward(t, address))
+			})
+			p := repeatIfPaused(func() *process { return sendTo(t, url, fewBodies+flags) })
+			p.exits(1).says(`"kind":"truncated"`)
 		}
 	}
 }

@@ -34,7 +34,8 @@ var kinds = []*kind{
 		change: func(_ *planner, f *frames, _ int) { f.Chunked = true },
 	},
 	{
-		name: settings.RequestRange, downloads: true, steps: 3, what: "ranges", otherwise: "each was answered whole",
+		name: settings.RequestRange, downloads: true, steps: 3,
+		what: "uncached ranges", otherwise: "each was answered whole",
 		change:  func(p *planner, f *frames, step int) { f.Seekable = true; p.askRange(f, step) },
 		allowed: func(o *outcome) bool { return o.partial },
 	},

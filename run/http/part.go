@@ -68,7 +68,8 @@ type splice struct {
 func newSplice(stream sender.Config, p part, body io.Reader) *splice {
 	stream.Pacer = nil
 	whole, arrived := render(stream), &io.LimitedReader{R: body, N: p.size() + maxSurplus}
-	s, after := &splice{from: stream.First.Offset + p.From, to: stream.First.Offset + p.To}, bytes.NewReader(whole[p.To:])
+	s := &splice{from: stream.First.Offset + p.From, to: stream.First.Offset + p.To}
+	after := bytes.NewReader(whole[p.To:])
 	s.Reader = io.MultiReader(bytes.NewReader(whole[:p.From]), arrived, readerFunc(func(buffer []byte) (int, error) {
 		if s.short = arrived.N > maxSurplus; s.short {
 			return 0, io.EOF

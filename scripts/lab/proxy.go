@@ -34,9 +34,9 @@ func (h *Host) Nginx(port int, config string) *Process {
 }
 
 // HAProxy starts HAProxy with its proxies, and waits for a port.
-func (h *Host) HAProxy(port int, config string) *Process {
+func (h *Host) HAProxy(port int, config string, flags ...string) *Process {
 	h.lab.Helper()
-	return h.Serve(port, "haproxy -db -f", h.lab.File("haproxy.cfg", `global
+	return h.Serve(port, "haproxy -db", line(flags), "-f", h.lab.File("haproxy.cfg", `global
 		maxconn 500
 		defaults
 		timeout connect 5s
@@ -58,4 +58,18 @@ func (h *Host) Serve(port int, words ...string) *Process {
 	h.lab.Await(line(words), func() bool { return h.listens(port) || !p.Running() })
 	p.Want(p.Running())
 	return p
+}
+
+// Varnish starts Varnish in front of a port, with its built-in rules.
+func (h *Host) Varnish(port, backend int) *Process {
+	h.lab.Helper()
+	return h.Serve(port, fmt.Sprintf(`varnishd -F -j none -n "$PWD/varnish" -s malloc,64m -p vsl_space=1m `+
+		"-p thread_pool_min=20 -a 127.0.0.1:%d -b 127.0.0.1:%d", port, backend))
+}
+
+// Caddy starts Caddy with its sites, and waits for a port. "caddy reload" needs the file.
+func (h *Host) Caddy(port int, sites string) (caddy *Process, config string) {
+	h.lab.Helper()
+	config = h.lab.File("Caddyfile", "{\nauto_https off\nadmin 127.0.0.1:2019\n}\n"+sites+"\n")
+	return h.Serve(port, `env HOME="$PWD" caddy run --config`, config), config
 }
