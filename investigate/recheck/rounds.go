@@ -66,10 +66,12 @@ func (t *test) parallel() int {
 func (t *test) old() []int {
 	ports := slices.Clone(t.standIns)
 	for _, f := range t.flows {
-		if t.repeatable(f) && !slices.Contains(ports, f.Port) {
+		if t.repeatable(f) {
 			ports = append(ports, f.Port)
 		}
 	}
+	slices.Sort(ports)
+	ports = slices.Compact(ports)
 	slices.SortStableFunc(ports, func(a, b int) int { return cmp.Compare(t.carried.ByPort[a], t.carried.ByPort[b]) })
 	return ports[:min(len(ports), oldAtOnce(t.Test.Parallel))]
 }
@@ -129,21 +131,21 @@ func least[N ~int64](limits ...N) (tightest N) {
 }
 
 // ports has the old ones first in the subject's direction, and fresh ones for every other connection.
-func (t *test) ports(ctx context.Context) (ports []int, err error) {
+func (t *test) ports(ctx context.Context, old []int) (ports []int, err error) {
 	for i, direction := range t.Test.Directions() {
 		if direction == t.Direction {
-			old, err := t.free(ctx, t.old())
+			free, err := t.free(ctx, old)
 			if err != nil {
 				return nil, err
 			}
-			ports = append(ports, old...)
+			ports = append(ports, free...)
 		}
 		for len(ports) < (i+1)*t.parallel() {
 			port, err := t.link.NewPort(ctx)
 			if err != nil {
 				return nil, err
 			}
-			if !slices.Contains(t.old(), port) {
+			if !slices.Contains(old, port) {
 				ports = append(ports, port)
 			}
 		}
@@ -155,7 +157,7 @@ func (t *test) ports(ctx context.Context) (ports []int, err error) {
 func (t *test) round(ctx context.Context, l limits) (err error) {
 	job, old := t.job(l), t.old()
 	if pinnable(t.Test) {
-		if job.Ports, err = t.ports(ctx); err != nil {
+		if job.Ports, err = t.ports(ctx, old); err != nil {
 			return err
 		}
 	}

@@ -96,3 +96,53 @@ func TestRecheckOverSSH(t *testing.T) {
 	wantOutcome(recheck(), 0, event.Fixed)
 	ssh.WantNothingLeft()
 }
+
+// The old logs have every flow damaged, so that a fix takes little to show.
+func TestRecheckOfOtherTraffic(t *testing.T) {
+	TimedTable(t, map[string]string{
+		"damage that TCP discards": "send ADDRESS -t 2 -P 4 -b 50M --on-mismatch continue",
+		"datagrams":                "send ADDRESS -u -t 1 -P 4 -b 50M --on-mismatch continue",
+	}, func(l *Lab, command string) {
+		alpha, beta, wire := wired(l, Faults{Damage: Bit})
+		runAs("nobody", alpha, beta)
+		beta.Receive()
+		found := alpha.Wireproof(strings.ReplaceAll(command, "ADDRESS", beta.IP)).Exits(1)
+		found.Want(found.Summary().Discarded > 0)
+		log := l.File("old.jsonl", found.Output())
+		wantOutcome(alpha.Wireproof("recheck", log, "-t 2m"), 1, event.NotFixed)
+		wire.Set(Faults{})
+		wantOutcome(alpha.Wireproof("recheck", log, "-t 2m"), 0, event.Fixed)
+	})
+}
+
+func TestRecheckOfAFaultThatCameAndWent(t *testing.T) {
+	e := unprivilegedECMP(New(t), 1)
+	e.Branch(1).Damage(e.Beta, 50)
+	found := e.Alpha.Wireproof("send", e.Beta.IP, "-t 8 -P 4 -b 20M --on-mismatch continue --max-dumps 1")
+	First[*event.Mismatch](found)
+	e.Branch(1).Mend()
+	log := e.Alpha.lab.File("old.jsonl", found.Exits(1).Output())
+	p := e.Alpha.Wireproof("recheck", log, "-t 10")
+	answer := wantOutcome(p, 3, event.NotShown)
+	p.Want(answer.CameAndWent, answer.NeededSeconds > 60)
+}
+
+func TestRecheckOfASpineInACluster(t *testing.T) {
+	l := New(t)
+	c := newClos(l, 2, 2, 3)
+	for _, router := range slices.Concat(c.spines, c.switches) {
+		router.Sysctl("net.ipv4.icmp_ratemask=0")
+	}
+	var nodes []string
+	for _, h := range c.hosts {
+		h.Receive()
+		nodes = append(nodes, h.IP)
+	}
+	damageTestData(c.spines[1], 50)
+	found := c.laptop.Wireproof("locate", line(nodes), "-t 15 --max-dumps 4", modestRate).Exits(1)
+	log := l.File("old.jsonl", found.Output())
+	wantOutcome(c.laptop.Wireproof("recheck", log, "-t 3m", modestRate), 1, event.NotFixed)
+	c.spines[1].Mend()
+	p := c.laptop.Wireproof("recheck", log, "-t 3m", modestRate)
+	p.Want(shareAny(wantOutcome(p, 0, event.Fixed).Crossed, c.spines[1].Addresses()))
+}
