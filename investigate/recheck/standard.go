@@ -110,7 +110,10 @@ func oldAtOnce(parallel int) int { return atOnce(parallel) - max(1, parallel/4) 
 func (all Needs) Expected(c Carried) float64 {
 	var byFlows, byPair float64
 	for _, n := range all {
-		byFlows += n.OwnRate * float64(c.ByPort[n.Port])
+		// A flow's own rate flatters it, as it was picked for being damaged. It counts only where it clears the flow.
+		if own := float64(c.ByPort[n.Port]); own >= n.Own {
+			byFlows += n.OwnRate * own
+		}
 		if !math.IsInf(n.Bytes, 1) {
 			byPair = max(byPair, n.Rate*float64(c.Bytes))
 		}
