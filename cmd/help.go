@@ -22,7 +22,7 @@ var jobs = []struct {
 	title    string
 	commands []string
 }{
-	{"Test a path or a cluster", []string{"send", "mesh", "receive"}},
+	{"Test a path or a cluster", []string{"send", "mesh", "watch", "receive"}},
 	{"Find the fault, and prove the fix", []string{"locate", "triage", "recheck"}},
 	{"Read the evidence", []string{"report", "diff"}},
 	{"Rehearse", []string{"smoke", "inject"}},
@@ -36,6 +36,7 @@ var usualFlags = map[string][]string{
 	"triage":  {"ssh", "time", "budget", "only", "overlay", "reverse", "report", "log"},
 	"recheck": {"time", "bytes", "bitrate", "dry-run", "ssh-command", "token-file", "report", "log"},
 	"receive": {"listen", "port", "once", "token-file", "max-rate", "metrics", "name", "label", "dump", "log"},
+	"watch":   {"ssh", "nodes", "dns", "daily", "bitrate", "metrics", "token-file", "dump", "log"},
 	"smoke":   {"inject", "time", "parallel", "udp", "dump", "report", "json"},
 	"inject":  {"listen", "kind", "every", "count", "source-ports", "direction"},
 	"diff":    {"from", "as", "context", "html", "extract", "json"},

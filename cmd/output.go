@@ -33,6 +33,8 @@ type output struct {
 	// console and journal, if there are any, are set before the first event.
 	console *report.Console
 	journal *evidence.Journal
+	// view, if set, stands before the console.
+	view event.Sink
 	// queue leads to show, which may block.
 	queue   *report.Queue
 	verdict event.Verdict
@@ -108,7 +110,9 @@ func (o *output) publish(e event.Event) {
 }
 
 func (o *output) show(e event.Event) {
-	if o.console != nil {
+	if o.view != nil {
+		o.view.Emit(e)
+	} else if o.console != nil {
 		o.console.Emit(e)
 	}
 	if o.json {

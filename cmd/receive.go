@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -88,14 +87,13 @@ func (o *receiveOptions) run(ctx context.Context, out *output) error {
 		out.add(markStarts(out))
 	}
 	if o.metrics != "" {
-		port, err := new(net.ListenConfig).Listen(ctx, "tcp", o.metrics)
+		port, err := listenForScrapes(ctx, out, o.metrics)
 		if err != nil {
-			return fmt.Errorf("--metrics: %w", err)
+			return err
 		}
 		sink := metrics.New(end.Name)
 		out.add(sink)
 		defer sink.Serve(port)()
-		out.Emit(event.Stamp(&event.Notice{Message: fmt.Sprintf("serving metrics on http://%v/metrics", port.Addr())}))
 	}
 	listener, err := listen(ctx)
 	if err == nil && o.proxied {

@@ -102,7 +102,8 @@ Exit codes: 0 intact, 1 corrupt, 2 could not run, 3 incomplete.`,
 	out.bind(root.PersistentFlags())
 	root.AddCommand(newSmokeCommand(out), newReceiveCommand(out), newSendCommand(out), newTriageCommand(out),
 		newLocateCommand(out), newDiffCommand(out), newInjectCommand(out), newMeshCommand(out), newReportCommand(out),
-		newRecheckCommand(out), newConnectCommand(out), newVersionCommand(out), newNodeCommand(out))
+		newRecheckCommand(out), newWatchCommand(out),
+		newConnectCommand(out), newVersionCommand(out), newNodeCommand(out))
 	addHelp(root)
 	return root
 }

@@ -56,7 +56,7 @@ func (f SinkFunc) Emit(e Event) { f(e) }
 // known has one event of each name.
 var known = []Event{
 	&Mismatch{}, &Interval{}, &Start{}, &Summary{}, &Listening{}, &Plan{},
-	&Diff{}, &Groups{}, &Triage{}, &Locate{}, &Recheck{}, &Notice{}, &Error{},
+	&Diff{}, &Groups{}, &Triage{}, &Locate{}, &Recheck{}, &Watch{}, &Roster{}, &Notice{}, &Error{},
 }
 
 // New returns an empty event of the given name, or nil for a name that this

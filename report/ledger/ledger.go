@@ -94,6 +94,8 @@ func (l *Ledger) Emit(e event.Event) {
 		if l.recheck == nil || e.Time.After(l.recheck.Time) {
 			l.recheck = e
 		}
+	case *event.Watch:
+		l.answer = answer{suspects: e.Suspects, accounts: e.Accounts, mismatches: e.Mismatches, watched: true}
 	case *event.Diff:
 		l.addDiff(e)
 	case *event.Error:
@@ -156,7 +158,7 @@ func (l *Ledger) addMismatch(m *event.Mismatch) {
 
 func (l *Ledger) addSummary(s *event.Summary) {
 	if s.Role == event.Coordinator && s.Mismatches > l.answer.mismatches {
-		l.answer = answer{s.Run, s.Suspects, s.Accounts, s.Mismatches}
+		l.answer = answer{run: s.Run, suspects: s.Suspects, accounts: s.Accounts, mismatches: s.Mismatches}
 	}
 	r := l.run(&s.Header, verdictOf(s))
 	if r == nil {

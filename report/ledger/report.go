@@ -81,6 +81,8 @@ type answer struct {
 	run                string
 	suspects, accounts []event.Suspect
 	mismatches         int64
+	// watched says that it is a watch's, whose log has many runs.
+	watched bool
 }
 
 // answers says that the report has no other damage, and that either the run is all of it,
@@ -88,7 +90,7 @@ type answer struct {
 func (m answer) answers(r *Report) bool {
 	isShared := func(s event.Suspect) bool { return s.Shared != nil }
 	return len(m.suspects) > 0 && m.mismatches == r.Mismatches &&
-		(r.Run == m.run || !blame.HasFlows(&r.Summary) && slices.ContainsFunc(m.suspects, isShared))
+		(r.Run == m.run || m.watched || !blame.HasFlows(&r.Summary) && slices.ContainsFunc(m.suspects, isShared))
 }
 
 // Close returns the report. The ledger takes no events afterwards.

@@ -20,8 +20,11 @@ const (
 // peerLabels holds the peers that have a label value of their own.
 type peerLabels map[string]struct{}
 
+// labelOf makes a peer's text fit to be a label's value.
+func labelOf(name string) string { return fmt.Sprintf("%.*s", maxNameLength, printable.Line(name)) }
+
 func (known peerLabels) label(name string) string {
-	name = fmt.Sprintf("%.*s", maxNameLength, printable.Line(name))
+	name = labelOf(name)
 	if _, ok := known[name]; !ok && (name == "" || len(known) >= maxPeers) {
 		return overflow
 	}

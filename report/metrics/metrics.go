@@ -1,4 +1,4 @@
-// Package metrics turns a receiver's events into Prometheus metrics.
+// Package metrics turns a receiver's events and a watch's status into Prometheus metrics.
 package metrics
 
 import (
@@ -34,9 +34,7 @@ type Metrics struct {
 
 // New returns the metrics of the receiver with that name, which have counted nothing.
 func New(self string) *Metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry := newRegistry()
 	with := promauto.With(registry)
 	m := &Metrics{
 		registry: registry,
@@ -70,10 +68,19 @@ func New(self string) *Metrics {
 	return m
 }
 
+func newRegistry() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+}
+
 // Handler serves /metrics and /healthz.
-func (m *Metrics) Handler() http.Handler {
+func (m *Metrics) Handler() http.Handler { return handlerOf(m.registry) }
+
+func handlerOf(registry *prometheus.Registry) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	return mux
 }
@@ -119,8 +126,10 @@ func (m *Metrics) verify(r *run, pair event.Pair, bytes int64) {
 }
 
 // Serve answers scrapes in the background, until stop is called.
-func (m *Metrics) Serve(listener net.Listener) (stop func()) {
-	server := &http.Server{Handler: m.Handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second}
+func (m *Metrics) Serve(listener net.Listener) (stop func()) { return serve(listener, m.Handler()) }
+
+func serve(listener net.Listener, handler http.Handler) (stop func()) {
+	server := &http.Server{Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	return func() { _ = server.Close() }
 }
