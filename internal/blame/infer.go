@@ -198,7 +198,38 @@ func (m *model) covers(named, fault *cause) bool {
 		slices.ContainsFunc(fault.places, func(p place) bool { return isCovered(p, event.SuspectRack) }) {
 		return true
 	}
-	return !slices.ContainsFunc(fault.places, func(p place) bool { return p.kind == fault.kind() && !isCovered(p, "") })
+	// One of a router's several addresses is only the far end of a link.
+	onItsLink := slices.ContainsFunc(fault.places, func(p place) bool { return isRoute(p.kind) && isCovered(p, "") })
+	return !slices.ContainsFunc(fault.places, func(p place) bool {
+		return p.kind == fault.kind() && !isCovered(p, "") && (!onItsLink || !m.isInterface(p))
+	})
+}
+
+func (m *model) isInterface(p place) bool {
+	return p.kind == event.SuspectHop && !p.router && p.next == hop{} && len(m.addresses[m.routers.find(p.hop)]) > 1
+}
+
+// rackOf is the first hop of the nodes that a rack stands for, or that a label picks if they are just one rack.
+func (m *model) rackOf(p place) string {
+	if p.scope.Key == byFirstHop {
+		return p.scope.Value
+	} else if p.kind != event.SuspectLabel || p.scope.Other != "" || m.labels[byFirstHop] == nil {
+		return ""
+	}
+	values, racks := m.labels[p.scope.Key], m.labels[byFirstHop]
+	rack := racks[slices.Index(values, p.scope.Value)]
+	for node, value := range values {
+		if (value == p.scope.Value) != (racks[node] == rack) {
+			return ""
+		}
+	}
+	return rack
+}
+
+// isSwitch says that a hop is the one way into or out of a rack.
+func (m *model) isSwitch(h hop, rack string) bool {
+	node, known := m.behind[h]
+	return known && rack != "" && !m.forked[m.site[node]] && m.labels[byFirstHop][node] == rack
 }
 
 // includes says that one place is part of another. A node is one place in either role, a hop includes its
@@ -209,18 +240,18 @@ func (m *model) includes(outer, inner place) bool {
 	case event.SuspectSender, event.SuspectReceiver, event.SuspectNode:
 		return isNode(inner.kind) && inner.sender == outer.sender
 	case event.SuspectHop:
+		if rack := m.rackOf(inner); rack != "" {
+			return m.isSwitch(outer.hop, rack)
+		}
 		return inner.kind == event.SuspectLink && (touches(outer, inner.hop) || touches(outer, inner.next)) ||
 			inner.kind == event.SuspectHop && !inner.router && touches(outer, inner.hop) &&
 				(inner.next == hop{} || touches(outer, inner.next))
 	case event.SuspectLink:
 		return inner.kind == event.SuspectHop && !inner.router && inner.next == hop{} && touches(outer, inner.hop)
 	case event.SuspectRack:
-		isSwitch := func(h hop) bool {
-			node, known := m.behind[h]
-			return known && !m.forked[m.site[node]] && m.labels[outer.scope.Key][node] == outer.scope.Value
-		}
+		rack := m.rackOf(outer)
 		return inner.scope.Key == outer.scope.Key && inner.scope.Value == outer.scope.Value ||
-			outer.scope.Key == byFirstHop && (isSwitch(inner.hop) || isSwitch(inner.next))
+			rack != "" && m.rackOf(inner) == rack || m.isSwitch(inner.hop, rack) || m.isSwitch(inner.next, rack)
 	}
 	return false
 }

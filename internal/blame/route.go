@@ -67,7 +67,7 @@ func (p partition[T]) join(a, b T) {
 // topology is what the traced flows show of the network.
 type topology struct {
 	traced []*flow
-	// site gives the nodes that share a first or last hop one number. Any other node has a number of its own.
+	// site gives the nodes that share a first or last hop, or have no router between them, one number.
 	site      []nodeID
 	siteSizes map[nodeID]int
 	firstHop  map[nodeID]hop
@@ -92,7 +92,9 @@ func topologyOf(e *Evidence) *topology {
 		if f.route == nil {
 			continue
 		}
-		t.traced = append(t.traced, f)
+		if t.traced = append(t.traced, f); len(f.route.hops) == 0 && f.route.open == 0 {
+			sites.join(f.sender, f.receiver)
+		}
 		for at, h := range f.route.hops {
 			switch {
 			case !h.answered():
