@@ -22,7 +22,8 @@ type Sample struct {
 	Bytes, Mismatches int64
 	// From and To are when the bytes were carried, and First and Last when the mismatches came. Any may be zero.
 	From, To, First, Last time.Time
-	// Route has no hops if the flow was not traced. A flow keeps the last route that it was given.
+	// Route has no hops if the flow was not traced. A flow keeps the last whole route that it was given: with
+	// parts of routes, a hop that is quick to answer would seem to fit better than the one before it.
 	Route event.Route
 }
 
@@ -83,7 +84,7 @@ func (e *Evidence) Add(s Sample) {
 	at := e.flowOf(s, flows)
 	f := &e.flows[at]
 	f.bytes, f.mismatches = f.bytes+float64(max(0, s.Bytes)), f.mismatches+max(0, s.Mismatches)
-	if len(s.Route.Hops) > 0 {
+	if len(s.Route.Hops) > 0 && len(s.Route.Unasked) == 0 {
 		f.route = routeOf(s.Route)
 	}
 	if s.From.IsZero() || !s.To.After(s.From) {

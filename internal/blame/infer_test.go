@@ -90,6 +90,22 @@ func TestPlacesOnOnePath(t *testing.T) {
 	}
 }
 
+// The bad spine answers only a few probes, and the router after it all of them.
+func TestAPartlyTracedRouteFavoursNoHop(t *testing.T) {
+	for whole := 0; whole <= 32; whole += 4 {
+		got := places(Infer(path(func(n int, s *Sample) string {
+			if hitIf(n%4 == 0, s); n >= whole {
+				s.Route.Unasked = []int{2}
+				return fmt.Sprintf("left * right%d", n%4)
+			}
+			return fmt.Sprintf("left spine%d right%[1]d", n%4)
+		})))
+		if (len(got) > 0 || whole >= 24) && (len(got) != 1 || fmt.Sprint(got[0].Hops) != "[spine0 right0]") {
+			t.Errorf("with %d whole routes: %s", whole, text(got))
+		}
+	}
+}
+
 func TestDamageOnEveryFlowIsSurelyUnplaced(t *testing.T) {
 	got := Infer(path(func(n int, s *Sample) string {
 		hitIf(true, s)
