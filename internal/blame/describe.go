@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -16,6 +17,9 @@ func (m *model) describe(c *cause, places []place) event.Suspect {
 		if at := slices.Index(stretch, p); at < 0 {
 			all = append(all, m.suspectOf(p))
 		} else if at == 0 {
+			if slices.ContainsFunc(stretch, func(p place) bool { return p.kind == event.SuspectHop }) {
+				p.kind = event.SuspectHop
+			}
 			all = append(all, event.Suspect{Kind: p.kind, Shared: m.stretchOf(stretch)})
 		}
 	}
@@ -64,11 +68,14 @@ func (m *model) suspectOf(p place) event.Suspect {
 // stretchOf lists the addresses of hops and links in the order of the routes, and finds what lies on either side.
 func (m *model) stretchOf(places []place) *event.Shared {
 	s, in := &event.Shared{AtSender: true, AtReceiver: true}, map[hop]bool{}
-	for _, p := range places {
+	for _, kind := range []event.SuspectKind{event.SuspectHop, event.SuspectLink} {
 		// A hop includes its links, whose far ends are its neighbours.
-		if p.kind == event.SuspectHop || places[0].kind == event.SuspectLink {
-			for _, h := range m.hopsOf(p) {
-				in[h] = true
+		named := maps.Clone(in)
+		for _, p := range places {
+			if p.kind == kind && !slices.ContainsFunc(m.hopsOf(p), func(h hop) bool { return named[h] }) {
+				for _, h := range m.hopsOf(p) {
+					in[h] = true
+				}
 			}
 		}
 	}

@@ -56,12 +56,11 @@ func Infer(e *Evidence) Result {
 		}
 	}
 	for _, best := range explanations[0].parts {
-		list(best.cause)
-		if p.isShown(best.cause) {
-			shown = append(shown, best.cause)
-		} else {
-			result.Sure = false
+		c := p.shownAround(best.cause)
+		if list(cmp.Or(c, best.cause)); c != nil {
+			shown = append(shown, c)
 		}
+		result.Sure = result.Sure && c == best.cause
 	}
 	for _, c := range p.likely {
 		if len(listed) < maxAccounts {
@@ -125,6 +124,16 @@ func (p *posterior) isShown(c *cause) bool {
 	return p.within(c) >= Certainty && !p.hangsOnAGroup(c, p.explanations[0])
 }
 
+// shownAround returns a cause if it is shown, or else the likeliest hop that holds it and is. It may be nil.
+func (p *posterior) shownAround(c *cause) *cause {
+	for _, around := range slices.Concat([]*cause{c}, p.likely) {
+		if (around == c || around.kind() == event.SuspectHop && p.covers(around, c)) && p.isShown(around) {
+			return around
+		}
+	}
+	return nil
+}
+
 func (p *posterior) account(c *cause) Account {
 	places := slices.Clone(c.places)
 	for _, other := range p.likely {
@@ -177,7 +186,8 @@ func (m *model) holds(c *cause, s Sample) float64 {
 // alike says that two places hold the same damage and nearly the same traffic, so that they are one suspect.
 func alike(a, b *cause) bool {
 	placed := a.kind() != event.SuspectUnplaced && b.kind() != event.SuspectUnplaced
-	return placed && slices.Equal(a.damaged, b.damaged) && min(a.bytes, b.bytes) > 0.85*max(a.bytes, b.bytes)
+	near := func(x, y float64) bool { return min(x, y) > 0.85*max(x, y) }
+	return placed && slices.Equal(a.damaged, b.damaged) && near(a.bytes, b.bytes) && near(a.flows, b.flows)
 }
 
 // covers says that to name one cause is right if the other is the fault.
@@ -233,7 +243,7 @@ func (m *model) isSwitch(h hop, rack string) bool {
 }
 
 // includes says that one place is part of another. A node is one place in either role, a hop includes its
-// links and a link its ends, and a rack includes its switch and the links of that.
+// links, and a rack and its switch include each other. A link is not its ends: to drain it would not mend those.
 func (m *model) includes(outer, inner place) bool {
 	touches := func(p place, h hop) bool { return slices.Contains(m.hopsOf(p), h) }
 	switch outer.kind {
@@ -246,8 +256,6 @@ func (m *model) includes(outer, inner place) bool {
 		return inner.kind == event.SuspectLink && (touches(outer, inner.hop) || touches(outer, inner.next)) ||
 			inner.kind == event.SuspectHop && !inner.router && touches(outer, inner.hop) &&
 				(inner.next == hop{} || touches(outer, inner.next))
-	case event.SuspectLink:
-		return inner.kind == event.SuspectHop && !inner.router && inner.next == hop{} && touches(outer, inner.hop)
 	case event.SuspectRack:
 		rack := m.rackOf(outer)
 		return inner.scope.Key == outer.scope.Key && inner.scope.Value == outer.scope.Value ||

@@ -65,13 +65,15 @@ func (d *damage) add(other *damage, times float64) {
 	}
 }
 
-// exposure sums up clean flows, by the power of two of their bytes.
-type exposure [timings][65]struct{ flows, bytes float64 }
+// exposure sums up clean flows, by the power of two of their bytes. Each counts by its chance of being in
+// the cause, and in squares by the square of that.
+type exposure [timings][65]struct{ flows, squares, bytes float64 }
 
-func (e *exposure) add(f *flow, times float64) {
+func (e *exposure) add(f *flow, in, times float64) {
 	for t, bytes := range f.exposed {
 		if bytes >= 1 {
-			class, flows := &e[t][bits.Len64(uint64(bytes))], times*f.count
+			class, flows := &e[t][bits.Len64(uint64(bytes))], in*times*f.count
+			class.squares += in * flows
 			class.flows, class.bytes = class.flows+flows, class.bytes+flows*float64(bytes)
 		}
 	}
@@ -86,7 +88,7 @@ func (g *grid) riskOf(e *exposure) (k risk) {
 			for r := 0; r < rates && class.flows > 0; r++ {
 				p := chance(g.rate[r], class.bytes/class.flows)
 				k[t][r].sum += class.flows * p
-				k[t][r].squares += class.flows * p * p
+				k[t][r].squares += class.squares * p * p
 			}
 		}
 	}

@@ -174,7 +174,7 @@ func (m *model) measure(c *cause, p place) risk {
 			if f.route != nil {
 				times = 1
 			}
-			clean.add(f, in*times)
+			clean.add(f, in, times)
 			c.flows, c.bytes = c.flows+in*times*f.count, c.bytes+in*times*f.bytes
 		}
 	}
