@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,9 @@ import (
 type racks struct {
 	seed        uint64
 	count, size int
+	// spines is 4 if it is not set. With inbound, a router has an address for each neighbour.
+	spines  int
+	inbound bool
 	// plant puts the faults on a pair's path.
 	plant func(n *network, sender, receiver int)
 	// fabrics has the routers as each sender meets them, since they limit their answers to each.
@@ -32,12 +36,13 @@ func (*racks) Labels() map[event.Node]map[string]string { return nil }
 
 func (r *racks) Path(sender, receiver int) Path {
 	if r.fabrics[sender] == nil {
-		r.fabrics[sender] = newNetwork(0, r.count, 4, r.count)
+		r.fabrics[sender] = newNetwork(0, r.count, cmp.Or(r.spines, 4), r.count)
 	}
 	n, tiers := newNetwork(r.seed<<32|uint64(sender)<<16|uint64(receiver)), r.fabrics[sender].tiers
 	if from, to := sender/r.size, receiver/r.size; from != to {
 		n.tiers = [][]*router{tiers[0][from : from+1], tiers[1], tiers[2][to : to+1]}
 	}
+	n.inbound = r.inbound
 	r.plant(n, sender, receiver)
 	return n
 }
@@ -65,6 +70,9 @@ func nameOf(s event.Suspect) string {
 	}
 	if s.Shared != nil {
 		words = append(words, s.Hops...)
+		if s.Rack != nil {
+			words = append(words, s.Rack.FirstHop)
+		}
 	}
 	return strings.Join(words, " ")
 }

@@ -38,11 +38,7 @@ func (f *flow) traced() bool { return len(f.route.Hops) > 0 && !f.route.Has(trac
 
 // identity is a sample of the flow that carried nothing.
 func (f *flow) identity() blame.Sample {
-	sample := blame.Sample{Sender: f.ends.Sender, Receiver: f.ends.Receiver, SourcePort: f.Port}
-	if f.traced() {
-		sample.Route = f.route.Event()
-	}
-	return sample
+	return blame.Sample{Sender: f.ends.Sender, Receiver: f.ends.Receiver, SourcePort: f.Port, Route: f.route.Event()}
 }
 
 func (f *flow) state() event.FlowState {

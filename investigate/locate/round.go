@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"wireproof/internal/blame"
+	"wireproof/internal/trace"
 )
 
 const (
@@ -54,20 +55,30 @@ func (s *search) send(ctx context.Context) bool {
 	if s.allowed-s.sent < count<<10 {
 		s.sent = s.allowed
 	}
-	// A round says nothing of the rate of a fault whose pairs it left out.
-	if len(s.flows.bad()) > 0 && !slices.ContainsFunc(legs, func(l *leg) bool { return len(l.flows.bad()) > 0 }) {
-		return true
-	}
-	s.frequent = d.occasions >= oftenDamaged
-	switch {
-	case s.timedOut || d.decisive():
-		s.bytes = round.Bytes
-	case d.connections == 0:
-		s.bytes = 4 * round.Bytes
-	default:
-		s.bytes = 2 * round.Bytes
-	}
+	s.resize(round, legs, d, time.Since(began))
 	return true
+}
+
+// resize sets the size of the next round. While a place could still be shown from a few more damaged flows, that
+// is what brings about one: the search then ends soon after it can, and each round's pairs suit all that is known.
+func (s *search) resize(last Round, legs []*leg, d damage, took time.Duration) {
+	bad := int64(len(s.flows.bad()))
+	// A round says nothing of the rate of a fault whose pairs it left out.
+	if bad > 0 && !slices.ContainsFunc(legs, func(l *leg) bool { return len(l.flows.bad()) > 0 }) {
+		return
+	}
+	s.offered += last.Bytes
+	s.frequent = d.occasions >= oftenDamaged && (bad >= enoughDamaged || took < trace.Refill)
+	switch {
+	case bad > 0 && bad < enoughDamaged && !s.frequent:
+		s.bytes = max(firstBytes, min(s.offered/bad, 2*last.Bytes))
+	case s.timedOut || d.decisive():
+		s.bytes = last.Bytes
+	case d.connections == 0 && took < shortestRound:
+		s.bytes = 4 * last.Bytes
+	default:
+		s.bytes = 2 * last.Bytes
+	}
 }
 
 func (s *search) roundLimit() time.Duration {

@@ -54,8 +54,9 @@ type search struct {
 	leastMSS int
 
 	rounds, rotations, sweeps int
-	// bytes is what a flow sends in the next round. timedOut says that time cut the last one short.
-	bytes    int64
+	// bytes is what a flow sends in the next round, and offered the sum of that over the earlier ones.
+	bytes, offered int64
+	// timedOut says that time cut the last round short.
 	timedOut bool
 	// frequent says that the last round had so much damage that its flows are worth testing again.
 	frequent bool
@@ -168,15 +169,13 @@ func (s *search) strays(f *flow) bool {
 	if f.traced() || !s.result.Sure {
 		return false
 	}
-	partial := f.identity()
-	partial.Route = f.route.Event()
 	return !slices.ContainsFunc(s.result.Accounts, func(a blame.Account) bool {
-		return a.Probability >= blame.Certainty && a.Holds(partial) > 0
+		return a.Probability >= blame.Certainty && a.Holds(f.identity()) > 0
 	})
 }
 
-// infer weighs the flows. Only whole routes count, as a hop that is quick to answer would otherwise seem to fit
-// better than the one before it. While tracing lags behind the damage of two hosts, only the traced flows count.
+// infer weighs the flows. While tracing lags behind the damage of two hosts, only the traced flows count:
+// the others cannot tell hops apart, and would hide that there are two faults.
 func (s *search) infer() {
 	evidence := blame.Evidence{Labels: s.network.Labels()}
 	weighed := s.flows
