@@ -16,6 +16,8 @@ const (
 	// behind the best, as a log.
 	beam     = 6
 	hopeless = 16
+	// patience is the size up to which hopeless ones are extended too.
+	patience = 2
 )
 
 // explanation is some causes that together do all the damage.
@@ -49,13 +51,14 @@ func (m *model) explain() []*explanation {
 	density := func(c *cause) float64 { return m.fit(c, c.damaged).flows / max(leastBytes, c.bytes) }
 	slices.SortStableFunc(m.causes[1:], func(a, b *cause) int { return cmp.Compare(density(b), density(a)) })
 	s := &search{model: m, tried: map[string]bool{}}
-	s.try(nil)
-	for size, leading := 0, s.found; size < maxFaults && len(leading) > 0; size++ {
-		before, width := len(s.found), max(1, beam-size)
-		for _, e := range leading[:min(len(leading), width)] {
-			s.extend(e.chosen)
+	leading := []*explanation{s.try(nil)}
+	for size := 0; size < maxFaults && len(leading) > 0; size++ {
+		var longer []*explanation
+		for _, e := range leading[:min(len(leading), max(1, beam-size))] {
+			longer = append(longer, s.extend(e.chosen)...)
 		}
-		leading = slices.DeleteFunc(slices.Clone(s.found[before:]), s.isHopeless)
+		// One of a few faults can look hopeless until the others join it.
+		leading = slices.DeleteFunc(longer, func(e *explanation) bool { return size >= patience && s.isHopeless(e) })
 		slices.SortStableFunc(leading, byWeight)
 	}
 	for winner := (*explanation)(nil); winner != s.best; {
@@ -75,22 +78,24 @@ func byWeight(a, b *explanation) int { return cmp.Compare(b.weight, a.weight) }
 
 func (s *search) isHopeless(e *explanation) bool { return e.weight < s.best.weight-hopeless }
 
-func (s *search) extend(chosen []int) {
+// extend returns the new explanations that have one more cause.
+func (s *search) extend(chosen []int) (longer []*explanation) {
 	for i := 1; i < len(s.causes); i++ {
 		if at, has := slices.BinarySearch(chosen, i); !has {
-			s.try(slices.Insert(slices.Clone(chosen), at, i))
+			longer = append(longer, s.try(slices.Insert(slices.Clone(chosen), at, i)))
 		}
 	}
+	return slices.DeleteFunc(longer, func(e *explanation) bool { return e == nil })
 }
 
-// try weighs an explanation, unless it is known or has a cause with nothing to explain.
-func (s *search) try(chosen []int) {
+// try weighs an explanation. It returns nil for one that is known, or has a cause with nothing to explain.
+func (s *search) try(chosen []int) *explanation {
 	var key []byte
 	for _, i := range chosen {
 		key = binary.AppendUvarint(key, uint64(i))
 	}
 	if s.tried[string(key)] {
-		return
+		return nil
 	}
 	s.tried[string(key)] = true
 	unplaced := s.causes[0]
@@ -99,7 +104,7 @@ func (s *search) try(chosen []int) {
 	for _, i := range chosen {
 		taken := left.take(s.causes[i].damaged)
 		if taken == nil {
-			return
+			return nil
 		}
 		f := s.fit(s.causes[i], taken)
 		rest.add(&f.damage, -1)
@@ -116,4 +121,5 @@ func (s *search) try(chosen []int) {
 	if !s.isHopeless(e) {
 		s.found = append(s.found, e)
 	}
+	return e
 }

@@ -44,7 +44,8 @@ func (m *model) groups() (places []place) {
 		for seed := range min(groupSeeds, len(ranked)) {
 			// With both roles counted, the peers of a bad node rank high too.
 			group := m.grow(ranked[seed:], func(a, b nodeID) bool { return i == 2 && corrupt[ends{a, b}] })
-			for size := 2; size <= len(group); size++ {
+			// The way into most nodes is the way out of the others.
+			for size := 2; size <= min(len(group), len(m.nodes)/2); size++ {
 				step := size <= smallGroup || size == len(group) || damage[group[size]] < damage[group[size-1]]/2
 				isNews := slices.ContainsFunc(group[:size], func(node nodeID) bool { return !m.isRacked(node) })
 				// In a small mesh, two nodes that were never tested against each other are no sign of a rack.
