@@ -13,10 +13,19 @@ import (
 func (m *model) describe(c *cause, places []place) event.Suspect {
 	stretch := slices.DeleteFunc(slices.Clone(places), func(p place) bool { return !isRoute(p.kind) })
 	var all []event.Suspect
-	for _, p := range places {
-		if at := slices.Index(stretch, p); at < 0 {
+	// A rack's switch that has an address for each spine is better known by its rack.
+	rack := slices.IndexFunc(places, func(p place) bool {
+		isIt := func(part place) bool { return part.router && m.isSwitch(part.hop, m.rackOf(p)) }
+		return p.kind == event.SuspectRack && len(stretch) == 1 && isIt(stretch[0]) && isRoute(places[0].kind)
+	})
+	if rack >= 0 {
+		all = append(all, m.suspectOf(places[rack]))
+		all[0].Hops = m.stretchOf(stretch).Hops
+	}
+	for i, p := range places {
+		if at := slices.Index(stretch, p); at < 0 && i != rack {
 			all = append(all, m.suspectOf(p))
-		} else if at == 0 {
+		} else if at == 0 && rack < 0 {
 			if slices.ContainsFunc(stretch, func(p place) bool { return p.kind == event.SuspectHop }) {
 				p.kind = event.SuspectHop
 			}
@@ -57,12 +66,40 @@ func (m *model) suspectOf(p place) event.Suspect {
 	case event.SuspectRack:
 		s.Shared = &event.Shared{Rack: &event.Rack{Scope: p.scope.Scope, Nodes: m.nodesWith(p.scope)}}
 		if p.scope.Key == byFirstHop && !m.forked[m.site[m.numbers[s.Rack.Nodes[0]]]] {
-			s.Rack.FirstHop = p.scope.Value
+			s.Rack.FirstHop, s.Hops = p.scope.Value, m.wayOf(p)
 		}
 	case event.SuspectLabel:
 		s.Shared = &event.Shared{Label: &p.scope}
 	}
 	return s
+}
+
+// wayOf lists the addresses that all traced flows out of a rack cross, and those that all into it do,
+// if those are more than its first hop.
+func (m *model) wayOf(rack place) (addresses []string) {
+	values := m.labels[rack.scope.Key]
+	for _, scope := range []event.Scope{event.ScopeLeaving, event.ScopeEntering} {
+		var common []hop
+		begun, direction := false, event.LabelScope{Scope: scope, Value: rack.scope.Value}
+		for _, f := range m.traced {
+			from, to := values[f.sender], values[f.receiver]
+			if rack.scope.Holds(from, to) && direction.Holds(from, to) {
+				if !begun {
+					common, begun = slices.Clone(f.route.hops), true
+				}
+				common = slices.DeleteFunc(common, func(h hop) bool { return !slices.Contains(f.route.hops, h) })
+			}
+		}
+		for _, h := range common {
+			if h.answered() && !slices.Contains(addresses, h.String()) {
+				addresses = append(addresses, h.String())
+			}
+		}
+	}
+	if rack.scope.Scope == event.ScopeAt || slices.Equal(addresses, []string{rack.scope.Value}) {
+		return nil
+	}
+	return addresses
 }
 
 // stretchOf lists the addresses of hops and links in the order of the routes, and finds what lies on either side.

@@ -2,11 +2,13 @@ package blame
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/phrase"
 )
 
 // path has 32 flows from a to b. A route is its routers' addresses, with * for a silent one.
@@ -155,6 +157,64 @@ func TestPlainFaultsInSmallMeshes(t *testing.T) {
 		}
 		if Explain(s); outline(s.Suspects) != c.want {
 			t.Errorf("%s: got %q, want %q; accounts %s", name, outline(s.Suspects), c.want, text(s.Accounts))
+		}
+	}
+}
+
+// With few rounds, the receivers of two bad senders can look like a rack, and either sender alone explains too little.
+func TestTwoBadSendersAreNoGroupOfReceivers(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		order, s := random.Perm(10), &event.Summary{}
+		for _, step := range random.Perm(9)[:4] {
+			for i, sender := range order {
+				pair := event.Pair{
+					Sender: nodeNumbered(sender), Receiver: nodeNumbered(order[(i+1+step)%10]),
+					Verdict: event.Intact, Flows: 4, BytesVerified: 1 << 20,
+				}
+				if sender < 2 {
+					pair.Verdict, pair.DamagedFlows, pair.Mismatches, pair.BytesVerified = event.Corrupt, 4, 8, 1<<17
+				}
+				s.Pairs = append(s.Pairs, pair)
+			}
+		}
+		if Explain(s); len(s.Suspects) != 2 || s.Suspects[0].Kind != event.SuspectSender {
+			t.Errorf("seed %d: %s", seed, text(s.Suspects))
+		}
+	}
+}
+
+func TestARackComesWithTheHopsOfItsWay(t *testing.T) {
+	for name, c := range map[string]struct {
+		racks int
+		holds func(from, to int) bool
+		want  string
+	}{
+		"a switch with an address for each route": {
+			3, func(_, to int) bool { return to == 1 }, "the way into the rack behind gate1, through in1a, in1b",
+		},
+		"a router that all traffic between two racks crosses": {
+			2, func(int, int) bool { return true },
+			"the way into and out of the rack behind gate0, through gate0, middle0, gate1, middle1",
+		},
+	} {
+		var e Evidence
+		for n := range 8 * 9 * c.racks * c.racks {
+			sender, receiver, route := n/8/(3*c.racks), n/8%(3*c.racks), string(rune('a'+n%2))
+			s := Sample{Sender: nodeNumbered(sender), Receiver: nodeNumbered(receiver), SourcePort: 1 + n, Bytes: 1e9}
+			if from, to := sender/3, receiver/3; from != to {
+				hitIf(c.holds(from, to), &s)
+				s.Route.Hops = []*string{
+					new(fmt.Sprint("gate", from)), new(fmt.Sprint("middle", from)),
+					new(fmt.Sprint("spine", route, from)), new(fmt.Sprint("in", to) + route),
+				}
+			}
+			if s.Route.Hops = append(s.Route.Hops, new("destination")); sender != receiver {
+				e.Add(s)
+			}
+		}
+		if got := places(Infer(&e)); len(got) != 1 || phrase.Suspect(got[0]) != c.want {
+			t.Errorf("%s: %s", name, text(got))
 		}
 	}
 }

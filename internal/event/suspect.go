@@ -35,7 +35,8 @@ type Suspect struct {
 
 // Shared is what the damaged flows of a hop, link, rack or label have in common.
 type Shared struct {
-	// Hops are the addresses that they cross: of a hop, each that fits as well; of a link, its ends.
+	// Hops are the addresses that they cross: of a hop, each that fits as well; of a link, its ends;
+	// of a rack, those that all its traced flows in one direction share.
 	Hops []string `json:"hops,omitempty"`
 	// After and Before are the addresses on either side of Hops, where each is one address.
 	After  string `json:"after,omitempty"`

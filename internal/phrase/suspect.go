@@ -31,7 +31,7 @@ func SuspectAmong(s event.Suspect, name func(event.Node) string) string {
 	}
 	place := stretch(s)
 	if s.Rack != nil {
-		place = rack(s.Rack, name)
+		place = rack(s.Rack, name) + Known(", through %s", Listed(s.Hops, 2*maxNamed))
 	}
 	if s.Label != nil {
 		place += ", on " + label(*s.Label)
