@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -62,11 +61,15 @@ func (c clos) locateOverSSH(l *Lab, flags string) *Process {
 	return ssh.Wireproof("locate", line(names), flags, "--max-dumps 1")
 }
 
+func asJSON(suspects []event.Suspect) string {
+	text, _ := json.Marshal(suspects)
+	return string(text)
+}
+
 func onlySuspect(p *Process) event.Suspect {
 	s := p.Summary()
 	suspects := Filter(s.Suspects, func(s event.Suspect) bool { return !s.Explained })
-	answer, _ := json.Marshal(suspects)
-	p.host.lab.Logf("%d mismatches in %.1f s: %s %q", s.Mismatches, s.Seconds, answer, s.Notes)
+	p.host.lab.Logf("%d mismatches in %.1f s: %s %q", s.Mismatches, s.Seconds, asJSON(suspects), s.Notes)
 	p.Want(len(suspects) == 1)
 	return suspects[0]
 }
@@ -80,12 +83,7 @@ func onLinksOf(routers ...*Host) (addresses []string) {
 	return addresses
 }
 
-// wantHop wants one suspect, which has an address of the router's, and none off its links.
-func wantHop(p *Process, router *Host) {
-	s := onlySuspect(p)
-	p.Want(s.Shared != nil && shareAny(s.Hops, router.Addresses()))
-	p.Want(All(s.Hops, func(address string) bool { return slices.Contains(onLinksOf(router), address) }))
-}
+func wantHop(p *Process, router *Host) { p.Want(isHopOf(onlySuspect(p), router)) }
 
 func TestLocateInACluster(t *testing.T) {
 	const flags = "-t 2m " + modestRate

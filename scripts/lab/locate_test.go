@@ -222,7 +222,7 @@ func TestLocateABadRouterBetweenTwoRacksOfAMesh(t *testing.T) {
 	s := onlySuspect(p)
 	p.Want(s.Shared != nil)
 	// Every hop between two racks has the same flows, so the place is all that lies between them.
-	p.Want(s.Rack != nil && s.Rack.Scope == event.ScopeCrossing || shareAny(s.Hops, e.Left.Addresses()))
+	p.Want(shareAny(s.Hops, e.Left.Addresses()))
 	p.Want(s.Label != nil && s.Label.Scope == event.ScopeBetween, s.Corrupt == 18)
 	p.host.Start("wireproof report --format html", p.Log).Exits(1).Says("Please inspect")
 }

@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -82,4 +83,24 @@ func TestMeshNamesARarelyBadSenderAmongThree(t *testing.T) {
 	m.node(1).DisableGSO()
 	m.damage(m.node(1), 1000)
 	wantAnswer(m.run("-n 30M -t 1m --max-dumps 1").Exits(1), Verdicts{Intact: 4, Corrupt: 2}, "sender n1>")
+}
+
+// By default Linux answers a probe from the interface that the answer leaves by, and otherwise from the one that the
+// probe came in by. Either way a switch has an address on its link to each spine.
+func TestABadSwitchIsOneSuspectAndNoSpine(t *testing.T) {
+	Table(t, map[string]int{"by default": 0, "from the inbound interface": 1}, func(l *Lab, inbound int) {
+		m := newRackedMesh(l, 3)
+		for _, router := range slices.Concat(m.switches, m.spines) {
+			router.Sysctl(fmt.Sprint("net.ipv4.icmp_errors_use_inbound_ifaddr=", inbound))
+		}
+		m.damage(m.switches[1], 300, "oifname", m.switches[1].Device)
+		meshed, _ := m.wantOnePlace()
+		for _, p := range []*Process{meshed, m.locate("-t 2m", modestRate).Exits(1)} {
+			places := placesOf(p.Summary())
+			p.Want(len(places) == 1)
+			p.Want(isSwitch(places[0], m.switches[1]))
+			p.Want(All(m.spines, func(spine *Host) bool { return !shareAny(places[0].Hops, spine.Addresses()) }))
+			m.coordinator.Start("wireproof report", p.Log).Exits(1).Says("Not cleared")
+		}
+	})
 }
