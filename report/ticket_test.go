@@ -52,7 +52,7 @@ func TestATicketAsksForWhatWasShown(t *testing.T) {
 		},
 		"a silent neighbour": {
 			hop(event.Shared{Hops: spine.Hops, After: "10.0.0.9", Gaps: true}),
-			[]string{"through 10.12.3.2 after 10.0.0.9", "gave no answer", "!drain"},
+			[]string{"through 10.12.3.2 and a hop that gave no answer after 10.0.0.9", "!drain"},
 		},
 		"a link":  {link, []string{"drain the link from 10.1.1.1 to 10.2.2.2"}},
 		"a tie":   {tied, []string{"or at sender n2 (10.0.0.2)", "and the host of n2", "!drain", "!move"}},

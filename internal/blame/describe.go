@@ -177,16 +177,12 @@ func (m *model) count(c *cause) (s event.Shared) {
 }
 
 // suspects lists what was shown, and the corrupt pairs that no node among that explains.
-func (p *posterior) suspects(shown []*cause) []event.Suspect {
+func (p *posterior) suspects(causes []*cause, accounts []Account) []event.Suspect {
 	nodes, shared, pairs := []event.Suspect{}, []event.Suspect{}, map[ends]event.Suspect{}
 	var ofNodes, ofShared []*cause
-	for i, c := range shown {
-		if slices.ContainsFunc(shown[:i], func(earlier *cause) bool { return p.covers(earlier, c) }) {
-			continue
-		}
-		a := p.account(c)
-		a.Next = p.next(c)
-		switch {
+	for i, a := range accounts {
+		switch c := causes[i]; {
+		case !a.Named:
 		case isNode(a.Kind):
 			nodes, ofNodes = append(nodes, a.Suspect), append(ofNodes, c)
 		case a.Shared != nil:

@@ -25,15 +25,30 @@ type Result struct {
 	// Suspects has the nodes that are shown to be at fault, then the corrupt pairs that those do not explain, and
 	// then the hops, links, racks and labels that are shown to be. It is never nil.
 	Suspects []event.Suspect
-	// Accounts has the likeliest causes, those of the best explanation first.
+	// Accounts has the likeliest causes: those that were named, and the rest of the best explanation, first.
 	Accounts []Account
 	// Sure says that each cause of the best explanation has reached Certainty. That may be a pair, or no place.
 	Sure bool
+	// Placed says that each has a place that was named.
+	Placed bool
+}
+
+// Leading lists the accounts that are worth a look for any damage without a place, the likeliest first.
+func (r Result) Leading() (open []event.Suspect) {
+	for _, a := range r.Accounts {
+		if !r.Placed && !a.Named && a.Probability >= worthALook {
+			open = append(open, a.Suspect)
+		}
+	}
+	slices.SortStableFunc(open, func(a, b event.Suspect) int { return cmp.Compare(b.Probability, a.Probability) })
+	return open
 }
 
 // Account is one possible cause of the damage.
 type Account struct {
 	event.Suspect
+	// Named says that it is a place which was shown, and so is among the suspects.
+	Named bool
 	// Rate is the mismatches for each byte of its flows.
 	Rate float64
 	// Holds is the chance that a flow is among those, by its nodes and its route if it has one.
@@ -49,25 +64,28 @@ func Infer(e *Evidence) Result {
 	explanations := m.explain()
 	p := posteriorOf(m, explanations)
 	result := Result{Sure: true}
-	var listed, shown []*cause
-	list := func(c *cause) {
-		if !slices.ContainsFunc(listed, func(have *cause) bool { return m.covers(have, c) }) {
-			listed, result.Accounts = append(listed, c), append(result.Accounts, p.account(c))
-		}
-	}
+	var listed, shown, open []*cause
 	for _, best := range explanations[0].parts {
 		c := p.shownAround(best.cause)
-		if list(cmp.Or(c, best.cause)); c != nil {
+		if result.Sure = result.Sure && c == best.cause; c == nil || c == m.causes[0] {
+			open = append(open, best.cause)
+		} else {
 			shown = append(shown, c)
 		}
-		result.Sure = result.Sure && c == best.cause
 	}
-	for _, c := range p.likely {
-		if len(listed) < maxAccounts {
-			list(c)
+	for i, c := range slices.Concat(shown, open, p.likely) {
+		wanted := i < len(shown)+len(open) || len(listed) < maxAccounts
+		// What holds a suspect is as certain as that, and says nothing more.
+		around := i >= len(shown)+len(open) && slices.ContainsFunc(shown, func(s *cause) bool { return m.covers(c, s) })
+		if wanted && !around && !slices.ContainsFunc(listed, func(have *cause) bool { return m.covers(have, c) }) {
+			a := p.account(c)
+			if a.Named = i < len(shown); a.Named {
+				a.Next = p.next(c)
+			}
+			listed, result.Accounts = append(listed, c), append(result.Accounts, a)
 		}
 	}
-	result.Suspects = p.suspects(shown)
+	result.Suspects, result.Placed = p.suspects(listed, result.Accounts), len(open) == 0
 	return result
 }
 

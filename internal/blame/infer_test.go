@@ -161,6 +161,45 @@ func TestPlainFaultsInSmallMeshes(t *testing.T) {
 	}
 }
 
+// A host with two NICs has a first hop behind each.
+func TestAStretchThatBeginsAtAHostDoesNotClearItsNIC(t *testing.T) {
+	got := places(Infer(path(func(n int, s *Sample) string {
+		hitIf(n%2 == 0, s)
+		return fmt.Sprintf("switch%d right", n%2)
+	})))
+	if len(got) != 1 || phrase.Suspect(got[0]) != "the stretch through switch0 between the sender and right" ||
+		!strings.Contains(phrase.NotCleared(got[0]), "the sender's NIC") {
+		t.Error(text(got))
+	}
+}
+
+// A backend is the set of requests that it served.
+func TestBackendsOfAProxy(t *testing.T) {
+	for name, c := range map[string]struct {
+		damaged [8]int
+		want    string
+	}{
+		"one backend":       {[8]int{2: 6}, "[2]"},
+		"two backends":      {[8]int{2: 12, 5: 12}, "[2 5]"},
+		"too little damage": {[8]int{2: 1}, "[]"},
+		"the proxy":         {[8]int{3, 1, 0, 2, 4, 1, 2, 1}, "[]"},
+	} {
+		e := Evidence{Proxied: true}
+		for backend, n := range c.damaged {
+			e.Add(Sample{Receiver: nodeNumbered(backend), Flows: 500, Bytes: 1e9, Damaged: n, Mismatches: int64(n)})
+		}
+		var named []string
+		for _, a := range Infer(&e).Accounts {
+			if a.Named {
+				named = append(named, a.Receiver.Name)
+			}
+		}
+		if fmt.Sprint(named) != c.want {
+			t.Errorf("%s: named %v, want %s", name, named, c.want)
+		}
+	}
+}
+
 // With few rounds, the receivers of two bad senders can look like a rack, and either sender alone explains too little.
 func TestTwoBadSendersAreNoGroupOfReceivers(t *testing.T) {
 	for seed := range uint64(40) {

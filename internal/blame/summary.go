@@ -19,16 +19,9 @@ func Explain(s *event.Summary) {
 	}
 	result := Infer(evidenceOf(s))
 	s.Suspects = result.Suspects
-	if len(s.Pairs) <= 2 && len(s.Routes) == 0 || s.Via != "" {
-		return // there was nothing to choose between
-	}
-	for _, a := range result.Accounts {
-		isNamed := a.Probability >= Certainty && slices.ContainsFunc(s.Suspects, func(named event.Suspect) bool {
-			return named.Kind == a.Kind && named.Probability == a.Probability
-		})
-		if !isNamed && a.Probability >= worthALook {
-			s.Accounts = append(s.Accounts, a.Suspect)
-		}
+	// Otherwise there was nothing to choose between.
+	if (len(s.Pairs) > 2 || len(s.Routes) > 0) && s.Via == "" {
+		s.Accounts = result.Leading()
 	}
 }
 

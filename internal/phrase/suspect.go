@@ -123,7 +123,10 @@ func stretch(s event.Suspect) string {
 	if isLink(s) {
 		return "the link from " + s.Hops[0] + " to " + s.Hops[1]
 	}
-	place := "the stretch through " + cmp.Or(Listed(s.Hops, maxNamed), "a hop that gave no answer")
+	place := "the stretch through " + Listed(s.Hops, maxNamed)
+	if s.Gaps || len(s.Hops) == 0 {
+		place = "the stretch through " + Known("%s and ", Listed(s.Hops, maxNamed)) + "a hop that gave no answer"
+	}
 	after, before := s.After, s.Before
 	if s.AtSender {
 		after = "the sender"

@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -57,15 +56,15 @@ func capturesSentence(place event.DamagePlace) string {
 
 // leadingAccounts words those of a search between two hosts, unless it was sure.
 func (s *search) leadingAccounts() string {
-	accounts := s.accounts()
+	accounts := s.result.Leading()
 	if s.result.Sure || len(accounts) == 0 {
 		return ""
 	}
 	var names []string
-	for _, a := range accounts {
+	for _, a := range accounts[:min(3, len(accounts))] {
 		name := "a host, or something that tracing cannot set apart"
-		if a.Shared != nil {
-			name = cmp.Or(strings.Join(a.Hops, " or "), "a hop that does not answer")
+		if a.Kind == event.SuspectHop || a.Kind == event.SuspectLink {
+			name = phrase.Suspect(a)
 		}
 		names = append(names, fmt.Sprintf("%s (%.0f%%)", name, math.Floor(100*a.Probability)))
 	}

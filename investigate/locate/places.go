@@ -2,7 +2,6 @@ package locate
 
 import (
 	"net/netip"
-	"reflect"
 	"slices"
 
 	"wireproof/internal/blame"
@@ -18,10 +17,7 @@ func (s *search) places() (places []event.Place, unexplained int) {
 	}
 	others := s.flows.bad()
 	for _, a := range s.result.Accounts {
-		isIt := func(named event.Suspect) bool {
-			return named.Kind == a.Kind && reflect.DeepEqual(named.Shared, a.Shared)
-		}
-		if a.Kind != event.SuspectHop && a.Kind != event.SuspectLink || !slices.ContainsFunc(s.result.Suspects, isIt) {
+		if !a.Named || a.Kind != event.SuspectHop && a.Kind != event.SuspectLink {
 			continue
 		}
 		if place := s.placeOf(a); len(place.Hops) > 0 {

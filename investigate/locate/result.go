@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -63,7 +62,7 @@ func (f *flow) event(spread event.Spread) event.TestedFlow {
 
 // describeCluster gives the summary of a cluster's search its answer.
 func (s *search) describeCluster(summary *event.Summary) {
-	summary.Suspects, summary.Accounts = s.result.Suspects, s.accounts()
+	summary.Suspects, summary.Accounts = s.result.Suspects, s.result.Leading()
 	if node, place, inHost := s.capturedIn(); inHost {
 		suspect := event.Suspect{Kind: event.SuspectReceiver, Receiver: &node}
 		if place == event.InSender {
@@ -92,33 +91,14 @@ func (s *search) describeCluster(summary *event.Summary) {
 		if pair.Verdict == event.Corrupt && pair.DamagedFlows == 0 {
 			// The damage was to a control message, or to a datagram beside the flows.
 			summary.Suspects = append(summary.Suspects, event.Suspect{
-				Kind: event.SuspectPair, Sender: &pair.Sender, Receiver: &pair.Receiver, Explained: s.explains(pair),
+				Kind: event.SuspectPair, Sender: &pair.Sender, Receiver: &pair.Receiver,
+				Explained: s.explains(blame.Sample{Sender: pair.Sender, Receiver: pair.Receiver}),
 			})
 		}
 	}
 }
 
-// explains says that some of a pair's traffic crosses a place that is certain.
-func (s *search) explains(pair *event.Pair) bool {
-	return slices.ContainsFunc(s.result.Accounts, func(a blame.Account) bool {
-		return a.Kind != event.SuspectUnplaced && a.Probability >= blame.Certainty &&
-			a.Holds(blame.Sample{Sender: pair.Sender, Receiver: pair.Receiver}) > 0
-	})
-}
-
-// accounts lists the likeliest causes of a search that has not placed all the damage.
-func (s *search) accounts() (accounts []event.Suspect) {
-	const leading, unlikely = 3, 0.05
-	if s.placed() {
-		return nil
-	}
-	for _, a := range s.result.Accounts {
-		// A place that is certain has been named, or lies in one that has.
-		open := a.Probability < blame.Certainty || a.Kind == event.SuspectUnplaced
-		if open && a.Probability >= unlikely {
-			accounts = append(accounts, a.Suspect)
-		}
-	}
-	slices.SortStableFunc(accounts, func(a, b event.Suspect) int { return cmp.Compare(b.Probability, a.Probability) })
-	return accounts[:min(leading, len(accounts))]
+// explains says that a flow, or some of a pair's traffic, crosses a place that was named.
+func (s *search) explains(traffic blame.Sample) bool {
+	return slices.ContainsFunc(s.result.Accounts, func(a blame.Account) bool { return a.Named && a.Holds(traffic) > 0 })
 }

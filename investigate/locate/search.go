@@ -166,12 +166,7 @@ func (s *search) needsTraces() bool {
 
 // strays says that a damaged flow is only partly traced, and already avoids every place that seems certain.
 func (s *search) strays(f *flow) bool {
-	if f.traced() || !s.result.Sure {
-		return false
-	}
-	return !slices.ContainsFunc(s.result.Accounts, func(a blame.Account) bool {
-		return a.Probability >= blame.Certainty && a.Holds(f.identity()) > 0
-	})
+	return !f.traced() && s.placed() && !s.explains(f.identity())
 }
 
 // infer weighs the flows. While tracing lags behind the damage of two hosts, only the traced flows count:
@@ -195,11 +190,7 @@ func (s *search) infer() {
 }
 
 // placed says that the search is sure, and that all the damage has a place.
-func (s *search) placed() bool {
-	return s.result.Sure && !slices.ContainsFunc(s.result.Accounts, func(a blame.Account) bool {
-		return a.Kind == event.SuspectUnplaced && a.Probability >= blame.Certainty
-	})
-}
+func (s *search) placed() bool { return s.result.Sure && s.result.Placed }
 
 // capturedIn returns the host that all captures show the damage in, if all damaged flows have it in that role.
 func (s *search) capturedIn() (node event.Node, place event.DamagePlace, shown bool) {
