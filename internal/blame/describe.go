@@ -102,11 +102,10 @@ func (m *model) wayOf(rack place) (addresses []string) {
 	return addresses
 }
 
-// stretchOf lists the addresses of hops and links in the order of the routes, and finds what lies on either side.
-func (m *model) stretchOf(places []place) *event.Shared {
-	s, in := &event.Shared{AtSender: true, AtReceiver: true}, map[hop]bool{}
+// hopsIn gathers those of hops and links. A hop includes its links, whose far ends are only its neighbours.
+func (m *model) hopsIn(places []place) map[hop]bool {
+	in := map[hop]bool{}
 	for _, kind := range []event.SuspectKind{event.SuspectHop, event.SuspectLink} {
-		// A hop includes its links, whose far ends are its neighbours.
 		named := maps.Clone(in)
 		for _, p := range places {
 			if p.kind == kind && !slices.ContainsFunc(m.hopsOf(p), func(h hop) bool { return named[h] }) {
@@ -116,6 +115,12 @@ func (m *model) stretchOf(places []place) *event.Shared {
 			}
 		}
 	}
+	return in
+}
+
+// stretchOf lists the addresses of hops and links in the order of the routes, and finds what lies on either side.
+func (m *model) stretchOf(places []place) *event.Shared {
+	s, in := &event.Shared{AtSender: true, AtReceiver: true}, m.hopsIn(places)
 	crosses, after, before := m.crossingOf(places[0]), map[hop]bool{}, map[hop]bool{}
 	for _, f := range m.traced {
 		if crosses(f.route) == 0 {

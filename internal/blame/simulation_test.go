@@ -14,7 +14,7 @@ import (
 	"wireproof/internal/event"
 )
 
-// The full check is: go test ./internal/blame -run Simulated -v -trials 5000 -nodes 1000 -seed 2000000 -odd
+// The full check is: go test ./internal/blame -run Simulated -v -trials 5000 -nodes 1000 -seed 3000000 -odd
 var (
 	trials    = flag.Int("trials", 100, "simulate so many meshes in each test")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first")

@@ -41,7 +41,7 @@ func rareFault(r *racks, random *rand.Rand, gap time.Duration) (want string) {
 	}[kind]
 }
 
-// The full check is: go test ./investigate/locate -run Twelve -v -trials 1000 -seed 2000000
+// The full check is: go test ./investigate/locate -run 'Twelve|Rarely' -v -trials 1000 -seed 3000000
 func TestARareFaultIsNamedFromTwelveMismatches(t *testing.T) {
 	var counts []int64
 	var named, wrong int
@@ -76,7 +76,7 @@ func TestARareFaultIsNamedFromTwelveMismatches(t *testing.T) {
 			seed, r.count, r.size, r.spines, want, gap.Round(time.Second), len(found), mismatches, s.rounds)
 	}
 	slices.Sort(counts)
-	t.Logf("of %d faults, %d were named from at most 12 mismatches, and %d wrongly; the median is %d, in %.1f mean gaps",
+	t.Logf("of %d faults, %d were named from at most 12 mismatches, and %d wrongly; median %d, in %.1f mean gaps",
 		*trials, named, wrong, counts[len(counts)/2], gaps/float64(*trials))
 	if 200*wrong >= max(*trials, 200) || 5*named < 4**trials {
 		t.Fail()

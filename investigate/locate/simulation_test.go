@@ -96,10 +96,10 @@ func simulate(t *testing.T, build func() *network) (n *network, e *event.Locate,
 }
 
 func TestRarelyNamesAWrongHop(t *testing.T) {
-	const trials = 150
+	trials := max(150, *trials)
 	var placed, named, wrong, misread int
 	spreads := map[event.Spread]int{}
-	for seed := range uint64(trials) {
+	for seed := *firstSeed; seed < *firstSeed+uint64(trials); seed++ {
 		n, e, took := simulate(t, func() *network { return randomNetwork(seed) })
 		spreads[e.Spread]++
 		placed += min(1, len(e.Places))

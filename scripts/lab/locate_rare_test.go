@@ -56,7 +56,7 @@ func (m *rackedMesh) searchOnce(isRight func(event.Suspect) bool) (right bool, m
 	s := m.locate("-t 3m", modestRate).Exits(1).Summary()
 	places := placesOf(s)
 	right = len(places) == 1 && isRight(places[0])
-	m.coordinator.lab.Logf("right: %v, from %d mismatches in %.0f s: %s", right, s.Mismatches, s.Seconds, asJSON(places))
+	m.coordinator.lab.Logf("right: %v, %d mismatches in %.0f s: %s", right, s.Mismatches, s.Seconds, asJSON(places))
 	return right, s.Mismatches
 }
 
