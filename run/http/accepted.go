@@ -12,12 +12,16 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
 )
 
 // accepted is one connection at the receiver. It notes how it ends, since a reset explains a short download.
 type accepted struct {
 	transport.Conn
+	// socket is what Conn writes to.
+	socket  transport.Conn
+	joiner  joiner
 	proved  func()
 	outcome *connOutcome
 	// counted is how many of its retransmissions some run has counted.
@@ -37,6 +41,11 @@ type connOutcome struct {
 
 func newAccepted(conn transport.Conn, proved func()) *accepted {
 	c := &accepted{Conn: conn, proved: sync.OnceFunc(proved), outcome: &connOutcome{closed: make(chan struct{})}}
+	c.socket = conn
+	if sniffed, ok := conn.(*session.Conn); ok {
+		c.socket = sniffed.Conn
+	}
+	c.joiner.socket = c.socket
 	c.released, c.release = context.WithCancel(context.Background())
 	return c
 }
@@ -51,7 +60,7 @@ func (c *accepted) Read(buffer []byte) (int, error) {
 }
 
 func (c *accepted) Write(data []byte) (int, error) {
-	n, err := c.Conn.Write(data)
+	n, err := c.joiner.Write(data)
 	if err != nil {
 		c.outcome.failed.Store(true)
 	}

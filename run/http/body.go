@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -101,6 +102,8 @@ func writeBody(stream sender.Config, write writerFunc) error {
 type upload struct {
 	// progress is told of each read, and of the body's end.
 	progress func(ended bool)
+	// joiner, if set, is that of its connection.
+	joiner *joiner
 
 	mu      sync.Mutex
 	next    func() ([]byte, bool)
@@ -123,29 +126,63 @@ func newUpload(stream sender.Config, size int64, pause time.Duration, progress f
 	return u
 }
 
-func (u *upload) Read(buffer []byte) (int, error) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
+// take returns up to so many of the next bytes, which last until the next call.
+func (u *upload) take(most int) ([]byte, error) {
 	if u.left == 0 {
-		return 0, io.EOF
+		return nil, io.EOF
 	}
 	if len(u.pending) == 0 {
 		u.pending, _ = u.next()
 		if len(u.pending) == 0 {
 			// Not io.EOF, which would end a chunked body as if it were whole.
-			return 0, io.ErrClosedPipe
+			return nil, io.ErrClosedPipe
 		}
 	}
-	n := copy(buffer, u.pending)
-	u.pending, u.left = u.pending[n:], u.left-int64(n)
+	data := u.pending[:min(most, len(u.pending))]
+	u.pending, u.left = u.pending[len(data):], u.left-int64(len(data))
 	u.progress(u.left == 0)
-	return n, nil
+	return data, nil
 }
 
-func (u *upload) Close() error {
+func (u *upload) Read(buffer []byte) (int, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.pending = nil
-	u.stop()
+	data, err := u.take(len(buffer))
+	return copy(buffer, data), err
+}
+
+// WriteTo saves Read's copy, and has each chunk hold a whole frame.
+func (u *upload) WriteTo(w io.Writer) (written int64, err error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	write := writerFunc(w.Write)
+	if u.joiner != nil && u.left > 0 {
+		write = u.joiner.until(u.left, write)
+	}
+	for u.left > 0 && err == nil {
+		var data []byte
+		if data, err = u.take(math.MaxInt); err == nil {
+			_, err = write(data)
+			written += int64(len(data))
+		}
+	}
+	return written, err
+}
+
+// Close does not wait for a write, which may be stuck until its connection is closed.
+func (u *upload) Close() error {
+	release := func() {
+		defer u.mu.Unlock()
+		u.pending = nil
+		u.stop()
+	}
+	if u.mu.TryLock() {
+		release()
+		return nil
+	}
+	go func() {
+		u.mu.Lock()
+		release()
+	}()
 	return nil
 }

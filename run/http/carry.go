@@ -109,7 +109,11 @@ func (wk *worker) upload(ctx context.Context, o *outcome) error {
 		}
 		if !f.inMemory() {
 			size := f.size(stream.Format)
-			return newUpload(stream, size, f.pause(), w.uploaded), size
+			u := newUpload(stream, size, f.pause(), w.uploaded)
+			if joins(f, stream) {
+				u.joiner = wk.joiner
+			}
+			return u, size
 		}
 		content := f.content(stream, f.Part)
 		w.uploaded(true)

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/frame/wire"
 	"wireproof/internal/link/session"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
@@ -47,8 +46,10 @@ type siteConn struct {
 	number    uint32
 	options   transport.Options
 
-	conn         transport.Conn
-	http         *http.ClientConn
+	conn transport.Conn
+	http *http.ClientConn
+	// joiner is nil unless it is HTTP/1 without TLS.
+	joiner       *joiner
 	socket       event.Socket
 	opened, used time.Time
 	// borrowed says that the present connection is another siteConn's, which will close it.
@@ -102,7 +103,10 @@ func (sc *siteConn) connect(ctx context.Context) error {
 		return err
 	}
 	sc.client.reached.Store(true)
-	sc.http, err = sc.client.site.speak(ctx, conn)
+	if unsent := sc.client.test.Unsent(); unsent > 0 && sc.direction == event.Forward {
+		transport.LimitUnsent(conn, unsent)
+	}
+	sc.http, sc.joiner, err = sc.client.site.speak(ctx, conn)
 	if err != nil {
 		_ = conn.Close()
 		return err
@@ -256,17 +260,6 @@ func withoutQuotes(text string) string {
 
 func handOver(conn net.Conn) func(context.Context, string, string) (net.Conn, error) {
 	return func(context.Context, string, string) (net.Conn, error) { return conn, nil }
-}
-
-// wideConn sends a body of fixed length in whole frames, where io.Copy would send 32 KiB at a time.
-type wideConn struct{ net.Conn }
-
-var copyBuffers = wire.Buffers{Size: 128 << 10}
-
-func (c wideConn) ReadFrom(body io.Reader) (int64, error) {
-	buffer := copyBuffers.Take()
-	defer copyBuffers.Return(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, *buffer)
 }
 
 // stalled is the ending of a request that made no progress.

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/sender"
 )
@@ -89,7 +90,12 @@ func (s *served) download(x *exchange, progress func()) {
 	if x.begin(code, a, length); x.r.Method == http.MethodHead {
 		return
 	}
-	if err := send(x.bodyWriter(stream, length, progress)); err != nil {
+	write := x.bodyWriter(stream, length, progress)
+	if joins(f, stream) && asked == nil && x.r.ProtoMajor == 1 {
+		transport.LimitUnsent(x.conn.socket, s.Test.Unsent())
+		write = x.conn.joiner.until(f.size(stream.Format), write)
+	}
+	if err := send(write); err != nil {
 		// Returning would end the body as if it were whole.
 		panic(http.ErrAbortHandler)
 	}

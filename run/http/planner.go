@@ -60,6 +60,9 @@ func newPlanner(test settings.Test, direction event.Direction, connection uint32
 	}
 }
 
+// afterSpeed says that a test asks for as many bytes as the path takes.
+func afterSpeed(test settings.Test) bool { return test.Shape == settings.Saturate && test.Bitrate == 0 }
+
 // usualSize bounds most bodies, a retry's too.
 func (p *planner) usualSize() int64 {
 	return max(p.most, (&frames{Plan: core.Plan{Bytes: int64(p.format.Length)}}).size(p.format))
@@ -74,8 +77,11 @@ func (p *planner) plan(k *slot, step int) *frames {
 		shapes := settings.Shapes()
 		f.Shape = shapes[p.count/bodiesPerShape%len(shapes)]
 	}
-	size := p.limit - p.random.Int64N(3)
-	if f.Shape == settings.Sizes || f.Shape == settings.Churn || p.random.IntN(4) == 0 || k.together {
+	size, edgeEvery := p.limit-p.random.Int64N(3), 4
+	if afterSpeed(p.test) {
+		edgeEvery = 16
+	}
+	if f.Shape == settings.Sizes || f.Shape == settings.Churn || p.random.IntN(edgeEvery) == 0 || k.together {
 		size = min(p.limit, edges[p.random.IntN(len(edges))]-1+p.random.Int64N(3))
 	}
 	// A length that the user gave is not cut down.

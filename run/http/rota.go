@@ -40,7 +40,7 @@ type slot struct {
 
 func newRota(test settings.Test, direction event.Direction) *rota {
 	r := &rota{parts: usualParts, workers: test.Parallel}
-	if test.Shape == settings.Saturate && test.Bitrate == 0 {
+	if afterSpeed(test) {
 		r.parts = saturatingParts
 	}
 	chosen := kindsOf(test, direction)

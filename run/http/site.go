@@ -121,7 +121,7 @@ func (s *Site) Dial(ctx context.Context, o transport.Options) (transport.Conn, e
 
 // speak starts HTTP on a connection. A ClientConn, unlike a Transport, repeats no
 // request by itself, which would hide resets and bad TLS records.
-func (s *Site) speak(ctx context.Context, conn transport.Conn) (*http.ClientConn, error) {
+func (s *Site) speak(ctx context.Context, conn transport.Conn) (_ *http.ClientConn, joined *joiner, _ error) {
 	t := &http.Transport{
 		Protocols: new(http.Protocols), DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
 		HTTP2: &http.HTTP2Config{MaxReadFrameSize: 64 << 10},
@@ -129,14 +129,18 @@ func (s *Site) speak(ctx context.Context, conn transport.Conn) (*http.ClientConn
 	second := s.options.Version == "2"
 	if secured, ok := conn.(*transport.TLSConn); ok {
 		if second && secured.ConnectionState().NegotiatedProtocol != "h2" {
-			return nil, hint.With(fmt.Errorf("%s does not offer HTTP/2", s), "leave out --http 2")
+			return nil, nil, hint.With(fmt.Errorf("%s does not offer HTTP/2", s), "leave out --http 2")
 		}
 		t.DialTLSContext = handOver(secured.Conn)
 		t.Protocols.SetHTTP2(true)
+	} else if second {
+		t.DialContext = handOver(conn)
+		t.Protocols.SetUnencryptedHTTP2(true)
 	} else {
-		t.DialContext = handOver(wideConn{conn})
-		t.Protocols.SetUnencryptedHTTP2(second)
+		joined = &joiner{socket: conn}
+		t.DialContext = handOver(joinedConn{conn, joined})
 	}
 	t.Protocols.SetHTTP1(!second)
-	return t.NewClientConn(ctx, s.url.Scheme, s.target)
+	client, err := t.NewClientConn(ctx, s.url.Scheme, s.target)
+	return client, joined, err
 }
