@@ -64,7 +64,7 @@ var kinds = []*kind{
 		change: func(_ *planner, f *frames, _ int) { f.Pause = true },
 	},
 	{
-		name: settings.RequestLarge, what: "bodies as large as --max-body", otherwise: "the run was too short for one",
+		name: settings.RequestLarge, what: "bodies as large as --max-body", otherwise: "too slow or short a run",
 		change: (*planner).makeLarge, allowed: func(o *outcome) bool { return o.request.Frames.largest },
 	},
 }
@@ -144,6 +144,10 @@ func (p *planner) wrap(f *frames, w *wrapper) {
 
 // makeLarge is --max-body, unless that would take too long.
 func (p *planner) makeLarge(f *frames, _ int) {
+	if p.test.Shape == settings.AllShapes {
+		// The others would make it last several times as long.
+		f.Shape = settings.Saturate
+	}
 	f.Bytes = min(p.left, max(f.Bytes, payloadFor(p.affordable(), p.format)))
 	f.largest = f.Bytes >= payloadFor(p.maxBody, p.format)
 }

@@ -90,7 +90,7 @@ func (c *client) untestedKinds() (untested []event.Untested) {
 		case unsent:
 			why = ""
 		}
-		text := fmt.Sprintf("%s (%s)", k.what, cmp.Or(why, "the run was too short"))
+		text := fmt.Sprintf("%s (%s)", k.what, cmp.Or(why, "not reached"))
 		untested = append(untested, event.Untested{Kind: event.UntestedRequest(string(k.name)), Text: text})
 	}
 	return untested

@@ -145,7 +145,8 @@ func TestHTTPOutlastsItsConnections(t *testing.T) {
 
 func TestHTTPNamesTheBadBackendOfThree(t *testing.T) {
 	site := newWebSite(New(t))
-	p := site.send(nginxURL+"/mixed", "-P 3 -n 90M --bidir=false --shape saturate --on-mismatch continue").Exits(1)
+	p := site.send(nginxURL+"/mixed", "-P 3 -n 90M --bidir=false --shape saturate --on-mismatch continue",
+		"--requests plain,chunked").Exits(1)
 	s, m := p.Summary(), First[*event.Mismatch](p)
 	p.Want(len(s.Suspects) == 1 && strings.HasSuffix(Suspects(s)[0], ">bad"), VerdictsOf(s).Intact >= 2,
 		Mentions(s.Notes, "too often for chance"))
