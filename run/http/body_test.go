@@ -181,3 +181,29 @@ func TestAWrappedBodyIsValidAndShowsEveryChange(t *testing.T) {
 		}
 	})
 }
+
+func TestACompressedBodyThatEndsEarlyIsNeverCertainDamage(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		e, r, frames := uploadOf(rt)
+		coding := rapid.SampledFrom(codings[:]).Draw(rt, "coding")
+		r.Frames.Wrapper = plainText.name
+		body := compress(coding, plainText.wrap(frames))
+		verify := func(arrived io.Reader) *verified {
+			return e.verify(t.Context(), r, nil, &decoded{coding: coding, raw: arrived},
+				func(f *evidence.Fault) { rt.Fatalf("a false alarm: %+v", f.Mismatch) })
+		}
+		if v := verify(bytes.NewReader(body)); v.Counts.Verified.Total() != r.Frames.Bytes || v.Lost != "" {
+			rt.Fatalf("a whole body gave %+v", v)
+		}
+		end := rapid.IntRange(0, len(body)-1).Draw(rt, "end")
+		if rapid.Bool().Draw(rt, "from the end") {
+			end = len(body) - 1 - end
+		}
+		if v := verify(bytes.NewReader(body[:end])); v.Cut == nil && v.Lost == "" {
+			rt.Fatalf("a short body gave %+v", v)
+		}
+		if v := verify(io.MultiReader(bytes.NewReader(body[:end]), iotest.ErrReader(io.ErrClosedPipe))); v.Cut != nil {
+			rt.Fatalf("a broken body gave %+v", v)
+		}
+	})
+}

@@ -72,7 +72,9 @@ func arrivalOf(f *frames, response *http.Response) (a arrival, err error) {
 	}
 	a.part, a.partial = f.Part, response.StatusCode == http.StatusPartialContent
 	a.coded = slices.Contains(codings[:], strings.ToLower(response.Header.Get("Content-Encoding")))
-	if a.partial {
+	if a.partial && a.coded {
+		return a, &refused{lost(http.MethodGet, "got a range of a compressed body"), http.StatusNotAcceptable}
+	} else if a.partial {
 		a.part, err = answeredPart(response, *f.wanted)
 	}
 	_, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
