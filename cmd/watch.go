@@ -53,7 +53,7 @@ func newWatchCommand(out *output) *cobra.Command {
 	o.test.test.Parallel = watch.UsualParallel
 	flags.Lookup("parallel").DefValue = strconv.Itoa(watch.UsualParallel)
 	flags.Lookup("time").Usage = fmt.Sprintf("end a burst after `DUR` at most (default %v)", watch.UsualTime)
-	flags.Lookup("bytes").Usage = "each node sends `SIZE` in a burst (default a 20th of --daily, up to 1G)"
+	flags.Lookup("bytes").Usage = "each node sends `SIZE` in a burst (default about a 20th of --daily, up to 1G)"
 	flags.Lookup("bitrate").Usage = "each node sends at most `RATE` bit/s in a burst"
 	flags.Lookup("max-dumps").Usage = "stop dumping a fault once it has `N` dumps"
 	// These exist so that using one gets a reason, or so that a send line needs no editing.

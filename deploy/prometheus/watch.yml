@@ -18,7 +18,7 @@ groups:
             {{- else }}: {{ .Labels.kind }} {{ .Labels.name }}{{ end }}{{ end }}
           description: Run 'wireproof report' on the watch's log to see the evidence.
 
-      # A node has a round every 90 minutes at the least. One that was never verified has 0.
+      # Rounds are at most 90 minutes apart. A node that was never verified has 0.
       - alert: WireproofNodeNotVerified
         expr: time() - max by (job, node) (wireproof_last_verified_timestamp_seconds) > 6 * 3600
         for: 6h

@@ -18,8 +18,8 @@ const (
 	leastBurst, usualBurst = 64 << 10, 1 << 30
 	// controlBytes allows for a node's handshakes, statuses and traces in a round.
 	controlBytes = 128 << 10
-	// One part in packetShare allows for the headers and acknowledgements of packets, and for some retransmissions.
-	packetShare = 8
+	// One part in packetShare allows for the headers of packets and tunnels, acknowledgements and retransmissions.
+	packetShare = 4
 )
 
 // budget divides --daily into rounds, in each of which a node sends once. So the time of the next

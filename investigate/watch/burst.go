@@ -43,15 +43,33 @@ func (w *Watch) burst(ctx context.Context, pairings []pairing, begin func()) err
 	describe(summary, transfers)
 	var payload int64
 	for _, t := range transfers {
-		if payload += t.round.Bytes * int64(w.Test.Parallel); t.err != nil && ctx.Err() == nil {
-			w.notify(t.err.Error())
-		}
+		payload += t.round.Bytes * int64(w.Test.Parallel)
+	}
+	if ctx.Err() == nil {
+		w.notifyLosses(group, hosts, transfers, summary.Reasons)
 	}
 	w.update(func() {
 		w.nextRound = w.nextRound.Add(w.budget.delay(payload, summary.WireBytes))
 		w.record(summary, labels, events)
 	})
 	return nil
+}
+
+// notifyLosses says what went wrong in a burst, but for the nodes that were absent from it.
+func (w *Watch) notifyLosses(group Group, hosts []string, transfers []*transfer, reasons []string) {
+	for _, t := range transfers {
+		if t.err != nil {
+			w.notify(t.err.Error())
+		}
+	}
+	for _, reason := range reasons {
+		if !slices.ContainsFunc(hosts, func(host string) bool {
+			_, _, err := group.Find(host)
+			return err != nil && err.Error() == reason
+		}) {
+			w.notify(reason)
+		}
+	}
 }
 
 // enrol tells the roster who answered, and returns those by their hosts.
@@ -111,11 +129,7 @@ func (w *Watch) addDamaged(all []damage, listed []event.Ends) {
 		}
 	}
 	for _, f := range w.faults {
-		for _, pair := range listed {
-			if f.has(pair) {
-				f.Listed++
-			}
-		}
+		f.Listed += f.count(listed)
 	}
 }
 
@@ -136,13 +150,15 @@ func (b *burstEvents) end() run.End {
 	end := b.watch.End
 	end.Events = b
 	end.Dumps = dumps.StoreFunc(func(f *dumps.Fault) bool {
+		b.mu.Lock()
+		defer b.mu.Unlock()
 		return b.mayList(&f.Mismatch) && b.watch.End.Dumps.Keep(f)
 	})
 	return end
 }
 
 func (b *burstEvents) mayList(m *event.Mismatch) bool {
-	return b.watch.faults.mayList(endsOf(m), b.watch.Test.MaxDumps)
+	return b.watch.faults.mayList(endsOf(m), max(1, b.watch.Test.MaxDumps), b.listed)
 }
 
 // Emit implements event.Sink.
@@ -160,7 +176,7 @@ func (b *burstEvents) Emit(e event.Event) {
 		isFirst := !slices.ContainsFunc(b.kept, func(m *event.Mismatch) bool { return endsOf(m) == endsOf(e) })
 		if e.Dump == nil && !isFirst {
 			return
-		} else if b.kept = append(b.kept, e); !b.mayList(e) {
+		} else if b.kept = append(b.kept, e); e.Dump == nil && !b.mayList(e) {
 			return
 		} else if b.start != nil && len(b.listed) == 0 {
 			b.watch.End.Events.Emit(b.start)

@@ -12,8 +12,6 @@ import (
 const (
 	// maxDamagedBursts is how many of its latest bursts a fault keeps. It takes the model under ten to name a place.
 	maxDamagedBursts = 24
-	// maxHits bounds the times that are given for the mismatches of one flow.
-	maxHits = 4
 	// maxCleared bounds the faults that are remembered once they are gone.
 	maxCleared = 4
 )
@@ -52,9 +50,11 @@ func (w *Watch) review() {
 			w.cleared = append(gone, w.cleared[:min(len(w.cleared), maxCleared-1)]...)
 		}
 	}
-	w.evidence = w.evidence.aged(time.Now().Add(-w.budget.window()))
+	w.age()
 	w.roster.prune()
 }
+
+func (w *Watch) age() { w.evidence = w.evidence.aged(time.Now().Add(-w.budget.window())) }
 
 // keptFrom is when the oldest burst that a fault may keep began.
 func (w *Watch) keptFrom(f *fault) int64 {
@@ -93,9 +93,7 @@ func (w *Watch) progressOf(f *fault) (p progress) {
 	}
 	pairs := pairsOf(own)
 	last := slices.MaxFunc(own, func(a, b damage) int { return cmp.Compare(a.To, b.To) }).To
-	history := w.historyOf(f, own, pairs, last)
-	w.addReturns(&history, f, time.UnixMilli(own[0].From))
-	standard := history.Standard()
+	standard := w.historyOf(f, own, last).Standard()
 	p.last = time.UnixMilli(last).UTC()
 	carried, lasted := w.evidence.carriedAfter(last, pairs)
 	for i, needs := range standard.Pairs {
@@ -118,98 +116,6 @@ func (w *Watch) progressOf(f *fault) (p progress) {
 		}
 	}
 	return p
-}
-
-// historyOf describes a fault's own damage, and the traffic that it could have reached until then.
-func (w *Watch) historyOf(f *fault, own []damage, pairs []event.Ends, last int64) recheck.History {
-	h := recheck.History{Pairs: make([]recheck.Pair, len(pairs))}
-	legs, reached := map[event.Ends][]*leg{}, map[event.Ends]bool{}
-	for _, pair := range pairs {
-		reached[pair] = true
-	}
-	for l := range w.evidence.legs {
-		pair := l.Ends()
-		if l.From < last && (reached[pair] || f.holds == nil || f.holds(l.sample()) > 0) {
-			legs[pair] = append(legs[pair], l)
-			h.Bytes, h.FlowCount = h.Bytes+w.bytesOf(l), h.FlowCount+l.Flows
-		}
-	}
-	h.PairCount = len(legs)
-	for i, pair := range pairs {
-		for _, l := range legs[pair] {
-			h.Pairs[i].Bytes, h.Pairs[i].Flows = h.Pairs[i].Bytes+w.bytesOf(l), h.Pairs[i].Flows+l.Flows
-			// The time before a fault began is no pause of it.
-			if l.To > own[0].From {
-				h.Tested = append(h.Tested, w.spansOf(l)...)
-			}
-		}
-	}
-	for _, d := range own {
-		w.addDamage(&h.Pairs[slices.Index(pairs, d.Ends())], d, legs[d.Ends()])
-		hits := min(maxHits, d.flow.Mismatches)
-		for range hits {
-			// The golden ratio spreads any number of them evenly over their leg.
-			part := float64(len(h.Hits)+1) * 0.618034
-			part -= float64(int(part))
-			h.Hits = append(h.Hits, time.UnixMilli(d.From).Add(time.Duration(part*float64(w.bytesOf(d.leg)))))
-		}
-	}
-	return h
-}
-
-// addReturns makes a pause of the time for which a fault was cleared, if it was back soon.
-// Otherwise one that comes and goes would look new and steady each time.
-func (w *Watch) addReturns(h *recheck.History, f *fault, first time.Time) {
-	for _, c := range w.cleared {
-		mayBeSame := sameSuspect(c.Suspect, f.Suspect) || !f.isPlaced() || c.Suspect.Kind == event.SuspectUnplaced
-		if gap := first.Sub(c.Last); mayBeSame && gap > 0 && gap < w.budget.window() {
-			span := recheck.Span{From: c.Last.Add(-time.Microsecond), To: c.Last.Add(time.Duration(c.BytesVerified))}
-			h.Hits, h.Tested = append(h.Hits, c.Last), append(h.Tested, span)
-		}
-	}
-}
-
-// addDamage counts a damaged flow into its pair, whose legs may have tested the same port before and after.
-func (w *Watch) addDamage(pair *recheck.Pair, d damage, legs []*leg) {
-	pair.Mismatches += d.flow.Mismatches
-	flow := recheck.Flow{Port: d.flow.SourcePort, Bytes: d.flow.BytesVerified, Mismatches: d.flow.Mismatches}
-	// From or to another address, the same port takes another route.
-	if later(w.roster.byNode[d.Sender].Since, w.roster.byNode[d.Receiver].Since).UnixMilli() > d.To {
-		flow.Port = 0
-	}
-	at := slices.IndexFunc(pair.Damaged, func(have recheck.Flow) bool { return have.Port == flow.Port })
-	if flow.Port != 0 && at >= 0 {
-		pair.Damaged[at].Mismatches += flow.Mismatches
-		return
-	} else if flow.Port != 0 {
-		flow.Bytes = 0
-		for _, l := range legs {
-			for _, f := range l.listed {
-				if f.SourcePort == flow.Port {
-					flow.Bytes += f.BytesVerified
-				}
-			}
-		}
-	}
-	pair.Damaged = append(pair.Damaged, flow)
-}
-
-// bytesOf is what a leg carried. One that verified nothing before its damage is taken to have had a whole burst.
-func (w *Watch) bytesOf(l *leg) int64 {
-	if l.BytesVerified == 0 && l.Mismatches > 0 {
-		return w.budget.payload
-	}
-	return l.BytesVerified
-}
-
-// spansOf is when a leg carried data. Bursts are shorter than hosts' clocks agree, and a folded leg is
-// mostly idle, so each byte counts as a nanosecond, and a clean leg has half of them at either end.
-func (w *Watch) spansOf(l *leg) []recheck.Span {
-	from, to, busy := time.UnixMilli(l.From), time.UnixMilli(l.To), time.Duration(w.bytesOf(l))
-	if l.Mismatches > 0 || to.Sub(from) < busy {
-		return []recheck.Span{{From: from, To: from.Add(busy)}}
-	}
-	return []recheck.Span{{From: from, To: from.Add(busy / 2)}, {From: to.Add(-busy / 2), To: to}}
 }
 
 // carriedAfter adds up what some pairs have carried from a time on, and says for how long that has gone on.

@@ -74,14 +74,13 @@ func (w *Watch) summaryOf(b *burst) *event.Summary {
 	return s
 }
 
-// intervalsOf tells a recheck when a leg carried data, so that it takes no time between bursts for a pause.
-func (w *Watch) intervalsOf(b *burst, l *leg) (intervals []event.Event) {
-	spans := w.spansOf(l)
-	for _, span := range spans {
-		pair := l.Pair
-		pair.BytesVerified /= int64(len(spans))
+// intervals tell a recheck when a leg carried data, so that it takes no time between bursts for a pause.
+func (e exposure) intervals(run string) (intervals []event.Event) {
+	for _, span := range e.spans {
+		pair := e.Pair
+		pair.BytesVerified /= int64(len(e.spans))
 		intervals = append(intervals, event.Stamp(&event.Interval{
-			Header: event.Header{Run: b.rest.Run, Time: span.To.UTC()}, Role: event.Coordinator,
+			Header: event.Header{Run: run, Time: span.To.UTC()}, Role: event.Coordinator,
 			BytesVerified: pair.BytesVerified, Mismatches: pair.Mismatches, Pairs: []event.Pair{pair},
 			Seconds: span.To.Sub(span.From).Seconds(),
 		}))
@@ -92,15 +91,10 @@ func (w *Watch) intervalsOf(b *burst, l *leg) (intervals []event.Event) {
 // snapshot is the events from which a watch would come back as it is.
 func (w *Watch) snapshot() []event.Event {
 	events := []event.Event{w.rosterOf(w.roster.all())}
-	damage, damaged := w.evidence.damage(), map[event.Ends]bool{}
-	for _, d := range damage {
-		damaged[d.Ends()] = true
-	}
+	exposures := w.exposuresOf(w.evidence.damage())
 	for _, b := range w.evidence {
-		for _, l := range b.legs {
-			if damaged[l.Ends()] && l.To > damage[0].From && l.From < damage[len(damage)-1].To {
-				events = append(events, w.intervalsOf(b, l)...)
-			}
+		for ; len(exposures) > 0 && slices.Contains(b.legs, exposures[0].leg); exposures = exposures[1:] {
+			events = append(events, exposures[0].intervals(b.rest.Run)...)
 		}
 		if len(b.legs) > 0 {
 			events = append(events, w.summaryOf(b))

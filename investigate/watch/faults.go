@@ -34,6 +34,11 @@ func (f *fault) has(pair event.Ends) bool {
 	return slices.ContainsFunc(f.damage, func(d damage) bool { return d.Ends() == pair })
 }
 
+// count is how many of some pairs it has damaged.
+func (f *fault) count(pairs []event.Ends) int {
+	return len(slices.DeleteFunc(slices.Clone(pairs), func(pair event.Ends) bool { return !f.has(pair) }))
+}
+
 // node is the suspect, if that is a node in any role.
 func (f *fault) node() *event.Node {
 	if s := f.Suspect; s.Kind == event.SuspectReceiver {
@@ -86,9 +91,10 @@ func (all faults) ownOf(f *fault) []damage {
 	return slices.DeleteFunc(slices.Clone(f.damage), func(d damage) bool { return others[d.flow] })
 }
 
-// mayList says that a pair's damage may be that of a fault which has not had its --max-dumps.
-func (all faults) mayList(pair event.Ends, limit int) bool {
-	isFull := func(f *fault) bool { return f.Listed >= max(1, limit) }
+// mayList says that a pair's damage may be that of a fault which has not had its --max-dumps,
+// with the mismatches that were listed meanwhile.
+func (all faults) mayList(pair event.Ends, limit int, meanwhile []event.Ends) bool {
+	isFull := func(f *fault) bool { return f.Listed+f.count(meanwhile) >= limit }
 	return slices.ContainsFunc(all, func(f *fault) bool { return f.has(pair) && !isFull(f) }) ||
 		!slices.ContainsFunc(all, func(f *fault) bool { return isFull(f) && f.reaches(pair) })
 }

@@ -106,7 +106,10 @@ func New(config Config) (*Watch, error) {
 	w.roster.relist(config.Hosts)
 	w.follow()
 	w.weigh()
-	w.review()
+	w.age()
+	for _, f := range w.faults {
+		f.unmet = w.progressOf(f).unmet
+	}
 	if w.Log != nil {
 		w.stale = false
 		return w, w.Log.rewrite(w.snapshot())
@@ -127,11 +130,14 @@ func (w *Watch) Run(ctx context.Context) (stands bool, err error) {
 			return len(w.faults) > 0, err
 		}
 		w.update(func() {
-			if w.damaged {
-				w.damaged, w.stale = false, true
+			if w.damaged && !w.isSettled() {
 				w.weigh()
 			}
-			if w.review(); sent && first && ctx.Err() == nil {
+			w.damaged, w.stale = false, w.damaged
+			// A round that was cut short has not looked for every missing node.
+			if ctx.Err() != nil {
+				return
+			} else if w.review(); sent && first {
 				first = false
 				w.tell(w.firstResult(began))
 			}
@@ -216,9 +222,11 @@ func (w *Watch) relist(ctx context.Context) {
 
 // follow moves the evidence of nodes that have changed their addresses.
 func (w *Watch) follow() {
-	if w.evidence.rename(w.roster.moves()) {
-		w.stale = true
-		w.weigh()
+	if moved := w.roster.moves(); len(moved) > 0 {
+		w.stale = w.evidence.rename(moved) || w.stale
+		if len(w.faults) > 0 {
+			w.weigh() // accounts know nodes by their addresses
+		}
 	}
 }
 

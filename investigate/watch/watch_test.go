@@ -106,7 +106,8 @@ func TestNoNodeExceedsItsBudget(t *testing.T) {
 					c.start()
 				}
 				for number, all := range sent {
-					if most := all.mostInADay(); most > c.daily || most < c.daily/2 {
+					// A restart forfeits the rest of its round.
+					if most := all.mostInADay(); most > c.daily || name == "steady" && most < c.daily*3/4 {
 						t.Errorf("n%d sent %d bytes in a day", number, most)
 					}
 				}
@@ -125,9 +126,9 @@ func TestBudget(t *testing.T) {
 		payload int64
 		refusal string
 	}{
-		{daily: 1 << 30, payload: 53},
-		{daily: 1 << 30, flags: []string{"mirror=true"}, payload: 26},
-		{daily: 1 << 30, flags: []string{"length=64"}, payload: 26},
+		{daily: 1 << 30, payload: 48},
+		{daily: 1 << 30, flags: []string{"mirror=true"}, payload: 24},
+		{daily: 1 << 30, flags: []string{"length=64"}, payload: 24},
 		{daily: 1 << 30, flags: []string{"bitrate=10M"}, payload: 11},
 		{daily: 1 << 50, payload: 1024},
 		{daily: 1 << 30, flags: []string{"bytes=100M"}, refusal: "too much"},
@@ -199,7 +200,7 @@ func TestASecondFaultHasItsOwnSeriesAndDumps(t *testing.T) {
 		c.rate = only(always, into(2))
 		c.start()
 		c.await(day, 1, "receiver n2")
-		c.wait(2 * day)
+		c.wait(day)
 		c.rate = only(always, func(r route) bool { return r.receiver == 2 || r.sender == 5 })
 		c.await(2*day, 2, "receiver n2; sender n5")
 		c.wantReport()

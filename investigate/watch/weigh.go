@@ -28,6 +28,13 @@ func (w *Watch) weigh() {
 	w.regroup(places)
 }
 
+// isSettled says that this round's damage need not be weighed. Places that have stood
+// for a whole window, and that explain it all, are weighed only once in each.
+func (w *Watch) isSettled() bool {
+	isOpen := func(f *fault) bool { return !f.isPlaced() || time.Since(f.Since) < w.budget.window() }
+	return w.rounds%leastRounds != 0 && !slices.ContainsFunc(w.faults, isOpen)
+}
+
 // infer leaves out the traffic from after the round of the last mismatch, which may have followed a repair.
 func (w *Watch) infer(some []damage) blame.Result {
 	samples := w.evidence.samples(some, time.UnixMilli(some[len(some)-1].To).Add(w.budget.period()))
