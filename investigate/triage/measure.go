@@ -17,9 +17,10 @@ func (s *search) establishBaseline(first *runResult) {
 	if !s.base.overHTTP() {
 		s.pinLength(first)
 	}
+	s.adoptFirst(oneWay(s.base))
 	s.adoptSimplest(oneKindOfRequest(s.base))
 	s.adoptSimplest(oneShape(s.base))
-	for _, candidates := range []func(*baseline) []settings.Test{oneWay, anySeed, shortRuns, pinnedPorts} {
+	for _, candidates := range []func(*baseline) []settings.Test{anySeed, shortRuns, pinnedPorts} {
 		s.adoptFirst(candidates(s.base))
 	}
 	if s.measure() != nil && s.stopped() == nil && s.base.test.ClientPort != first.test.ClientPort {
@@ -86,7 +87,7 @@ func (s *search) adoptSimplest(tests []settings.Test) {
 			s.adoptFirst(tests[i:])
 			return
 		}
-		brief := exposure{bytes: 2 * s.base.gap().bytes, seconds: 1}
+		brief := exposure{bytes: s.base.gap().bytes, seconds: 1}
 		tried := s.expose(test, brief, exposure{}, s.base.runTime(), 0)
 		if tried.last.damaged {
 			s.base = newBaseline(test, s.limit, tried.runs...)

@@ -64,8 +64,8 @@ const requestsGroup = "requests"
 
 // trafficOverlays are the rows for shapes and for HTTP.
 func trafficOverlays() []overlay {
-	// This is below every proxy's buffers.
-	const smallBody = 2 << 10
+	// A page is the smallest of proxies' usual buffers.
+	const smallBody = 4 << 10
 	table := []overlay{{
 		name: saturate, group: "shape", factor: factorShape, partial: true,
 		applies: func(b *baseline) bool { return b.test.Via != settings.ViaTCP && b.test.Shape != settings.Saturate },
@@ -81,7 +81,11 @@ func trafficOverlays() []overlay {
 		})
 	}
 	table = append(table, overlay{
-		name: smallBodies, group: requestsGroup, factor: factorBodySize,
+		name: "plain-requests", group: requestsGroup, factor: "the kind of request", partial: true,
+		applies: func(b *baseline) bool { return b.overHTTP() && len(b.test.Requests.Kinds()) > 1 },
+		change:  func(_ *baseline, t *settings.Test) { t.Requests = plainRequests },
+	}, overlay{
+		name: smallBodies, group: requestsGroup, factor: factorBodySize, partial: true,
 		applies: func(b *baseline) bool { return b.overHTTP() && b.test.Requests != largeRequests },
 		change:  func(_ *baseline, t *settings.Test) { t.MaxBody, t.Length = min(t.MaxBody, smallBody), 0 },
 	})
@@ -138,10 +142,22 @@ func oneKindOfRequest(b *baseline) (tests []settings.Test) {
 	for _, kind := range appendNew(kinds, damaged) {
 		if test := b.test; test.Requests.Has(kind) {
 			test.Requests = settings.RequestsOf(kind)
-			tests = append(tests, test)
+			tests = append(tests, smallerFirst(test)...)
 		}
 	}
 	return tests
+}
+
+// smallerFirst leads up to a test of large bodies with cheaper ones. They go one at a time, as in the mix.
+func smallerFirst(test settings.Test) (tests []settings.Test) {
+	if test.Requests == largeRequests {
+		test.Parallel = 1
+		smaller := test
+		for smaller.MaxBody = 2 * settings.UsualMaxBody; smaller.MaxBody < test.MaxBody; smaller.MaxBody *= 2 {
+			tests = append(tests, smaller)
+		}
+	}
+	return append(tests, test)
 }
 
 // oneShape lists the shapes that may be enough for the fault, the simplest first.
@@ -181,7 +197,8 @@ func (s *search) bisectBodies() {
 	if small := s.trialNamed(smallBodies); small.shows(event.Clears) {
 		bodies.clears = small.test.MaxBody
 	} else if plain := s.trialNamed("no-" + string(settings.RequestLarge)); plain.shows(event.Clears) {
-		bodies.clears = settings.Size(plain.total.Summary().LargestBody) >> 10 << 10
+		// Plain bodies end within a few bytes of a round size.
+		bodies.clears = (settings.Size(plain.total.Summary().LargestBody) + 16) >> 10 << 10
 	}
 	for bodies.clears > 0 && bodies.reproduces > 2*bodies.clears {
 		size := bodies.clears
