@@ -45,7 +45,10 @@ func (s *search) findRoute() {
 	if test.Bidir || test.Shape.Churns() || s.base.losesTails() || isSpecial(test) {
 		return // here some connections are spared with no route to blame
 	}
-	test.Parallel = max(test.Parallel, settings.Default().Parallel)
+	// Over HTTP, more connections would share -b and so have smaller bodies.
+	if !s.base.overHTTP() || test.Bitrate == 0 {
+		test.Parallel = max(test.Parallel, settings.Default().Parallel)
+	}
 	found, ports := s.survey(test)
 	if found.spread == someConnections {
 		s.widenTo(test.Parallel)
@@ -117,6 +120,10 @@ func (s *search) survey(test settings.Test) (found route, ports map[int]int) {
 		case r.summary.BytesSent < int64(r.test.Bytes):
 			// -t cut it short, so some connections may have carried little.
 			maxSize = float64(r.summary.BytesSent) / 2
+			continue
+		case damaged == 0 && s.base.overHTTP():
+			// The bodies of so short a run may be too small for the fault.
+			blank++
 			continue
 		case damaged == 0:
 			// A pause, or no connection drew the bad route.

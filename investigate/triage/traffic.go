@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -212,12 +211,11 @@ func (s *search) bisectBodies() {
 	}
 }
 
-// withWholeBodies keeps a test's bodies as large as the baseline's, which a low rate would make smaller.
+// withWholeBodies gives a test at a lower rate the largest of usual bodies, as -b alone would make them smaller.
 func (b *baseline) withWholeBodies(test settings.Test) settings.Test {
-	const headers = 1 << 10
-	largest := settings.Size(b.total.Summary().LargestBody-headers) / settings.Size(test.Format().Copies())
-	if b.overHTTP() && test.Bitrate != b.test.Bitrate && largest > headers {
-		test.Length = cmp.Or(test.Length, min(largest, settings.UsualMaxBody))
+	const headers = 256
+	if b.overHTTP() && test.Bitrate != b.test.Bitrate && test.Length == 0 && test.Requests != largeRequests {
+		test.Length = (min(test.MaxBody, settings.UsualMaxBody) - headers) / settings.Size(test.Format().Copies())
 	}
 	return test
 }
