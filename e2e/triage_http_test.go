@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"net/http"
 	"slices"
 	"strings"
@@ -9,6 +10,8 @@ import (
 
 	"wireproof/internal/event"
 )
+
+var everyTrigger = flag.Bool("every-trigger", false, "triage every kind of request, as scripts/check-triage does")
 
 func TestTriageNamesTheKindOfRequest(t *testing.T) {
 	t.Parallel()
@@ -30,11 +33,15 @@ func TestTriageNamesTheKindOfRequest(t *testing.T) {
 		"HTTP version": {second, "--http 2", "it goes away with --http 1.1", "--http 2"},
 	} {
 		t.Run(needs, func(t *testing.T) {
+			if !*everyTrigger && needs != "range" && needs != "HTTP version" {
+				t.Skip("scripts/check-triage has this one")
+			}
 			t.Parallel()
-			_, address := listen(t, "receive")
+			receiver := commandFor(t, 4*timeout, "receive", "--json", "--listen", "127.0.0.1:0").start()
+			url := c.proxy.start(t, await[*event.Listening](receiver).Address)
 			const rows = "--only no-range,no-cache,no-coding,no-chunked,no-large,small-bodies,http1,splice "
 			const small = "-P 2 -b 8M -t 100 --max-dumps 1 --json "
-			p := startTriage(t, c.proxy.start(t, address), small+rows+c.flags).exits(1)
+			p := commandFor(t, 4*timeout, strings.Fields("triage "+url+" "+small+rows+c.flags)...).start().exits(1)
 			result := await[*event.Triage](p)
 			if !slices.Equal(result.Needs, []string{needs}) || !strings.Contains(result.Conclusion, c.says) ||
 				!strings.Contains(result.Reproduce, c.line) ||

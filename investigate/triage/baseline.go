@@ -113,7 +113,8 @@ func (b *baseline) need() exposure { return b.window().atLeast(exposure{seconds:
 
 // runTime is how long to give one run that should show the fault.
 func (b *baseline) runTime() time.Duration {
-	return min(b.limit, max(time.Second, seconds(10*b.damagedSeconds/float64(max(1, b.firsts.hits)))))
+	usual := seconds(10 * b.damagedSeconds / float64(max(1, b.firsts.hits)))
+	return min(b.limit, max(time.Second, leastRun(b.test), usual))
 }
 
 // lowestRate is the lowest rate at which an overlay can still clear in good time, with every

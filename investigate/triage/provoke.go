@@ -49,6 +49,9 @@ func (s *search) provoke() (damaged *runResult, tried int) {
 		s.series.Notify("no damage so far; trying " + t.flags)
 		test := t.test
 		test.Time = settings.Duration(each)
+		if test.Shape == settings.StoppedReader {
+			test.Time = settings.Duration(min(s.limit, wholeStop))
+		}
 		r := s.run(test, s.firstDumps())
 		switch {
 		case r.damaged:

@@ -109,10 +109,6 @@ func (t *tester) run(test settings.Test, dumps int) *runResult {
 	job := t.Job
 	job.Test = test
 	job.Test.MaxDumps = dumps
-	if stop := settings.ReaderStop + time.Second/2; test.Shape == settings.StoppedReader && test.Limit() > 0 {
-		// A run that ends sooner cuts the stop short.
-		job.Test.Time = max(test.Time, settings.Duration(min(stop, t.limit)))
-	}
 	job.Test.IgnoreDiscarded = test.IgnoreDiscarded || t.passesTCP && !test.UDP && !test.Capture
 	if test.PayloadFile != t.Job.Test.PayloadFile {
 		job.File = t.Files[test.PayloadFile]
@@ -167,8 +163,8 @@ func (t *tester) expose(test settings.Test, need, had exposure, allowed time.Dur
 	for end := time.Now().Add(allowed); ; {
 		next, length := test, time.Until(end)
 		switch left := need.minus(had.plus(s.seen)); {
-		case test.Shape == settings.StoppedReader:
-			length = settings.ReaderStop // with fewer bytes, no buffer would fill
+		case leastRun(test) > 0:
+			length = leastRun(test)
 		case left.seconds > 0:
 			length = min(length, seconds(left.seconds))
 		case left.bytes > 0:

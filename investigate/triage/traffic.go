@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"wireproof/internal/event"
 	"wireproof/internal/settings"
@@ -129,6 +130,22 @@ func onlyComesBack(test settings.Test) bool {
 // isSpecial says that a test sends traffic of one odd kind, which its connections do not get alike.
 func isSpecial(test settings.Test) bool {
 	return test.Shape == settings.HalfClose || test.Shape == settings.StoppedReader || kindOf(test.Requests).kind != ""
+}
+
+// wholeStop is long enough for a run whose readers stop once.
+const wholeStop = settings.ReaderStop + time.Second/2
+
+// leastRun is zero unless a shorter or smaller run of a test would leave some of its traffic out.
+func leastRun(test settings.Test) time.Duration {
+	switch {
+	case test.Shape == settings.StoppedReader:
+		return wholeStop
+	case test.Via == settings.ViaHTTP && len(test.Requests.Kinds()) > 1,
+		test.Shape == settings.AllShapes && slices.Contains(test.Shapes(), settings.StoppedReader):
+		return UsualTime
+	default:
+		return 0
+	}
 }
 
 // oneKindOfRequest lists the kinds that may be enough for the fault, the simplest first.
