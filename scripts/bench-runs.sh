@@ -135,7 +135,7 @@ run_unprivileged() {
 
 run_http() {
 	start_receiver
-	start_sender "http://$host:20165/"
+	start_sender "http://$host:20165/" --shape saturate --bidir=false --requests plain
 	finish 0
 	totals bytes_verified
 }
