@@ -25,7 +25,9 @@ type clusterOptions struct {
 }
 
 // listsNodes says that a flag gives nodes, besides any arguments.
-func (o *clusterOptions) listsNodes() bool { return len(o.nodes.Files)+len(o.nodes.Names) > 0 }
+func (o *clusterOptions) listsNodes() bool {
+	return len(o.nodes.Files)+len(o.nodes.Names) > 0 || o.ssh.InKube()
+}
 
 func (o *clusterOptions) bindNodes(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.nodes.Files, "nodes", nil,
@@ -39,8 +41,18 @@ func (o *clusterOptions) addresses(ctx context.Context, out *output, args []stri
 		return nil, hint.With(errors.New("--name and --label describe a node, and the coordinator of a cluster is none"),
 			"give them to each 'wireproof receive', or write HOST KEY=VALUE... in --nodes")
 	}
-	o.nodes.Given, o.nodes.Parse, o.nodes.SSH = args, o.address, o.ssh.Wanted()
-	return o.nodes.Addresses(ctx, out.stdio.In, test.Family())
+	if err := o.checkSSH(out); err != nil {
+		return nil, err
+	}
+	if o.ssh.InKube() && len(o.nodes.Names) > 0 {
+		return nil, errors.New("--dns does not work with --kube, which takes the nodes from the API")
+	}
+	o.nodes.Given, o.nodes.Parse, o.nodes.SSH = args, o.address, o.ssh.Wanted() && !o.ssh.InKube()
+	addresses, err := o.nodes.Addresses(ctx, out.stdio.In, test.Family())
+	if err != nil || !o.ssh.InKube() {
+		return addresses, err
+	}
+	return o.ssh.KubeNodes(ctx, addresses)
 }
 
 func (o *clusterOptions) reachNodes() fleet.Reach {

@@ -39,7 +39,7 @@ func (f *fleet) address(ctx context.Context, receivers []*host, fromHere bool) {
 			return
 		}
 		h.address = netip.AddrPortFrom(chosen, uint16(h.ready.Port)).String()
-		if chosen != h.typed() && !chosen.IsLoopback() {
+		if chosen != h.preferred && !chosen.IsLoopback() {
 			mu.Lock()
 			defer mu.Unlock()
 			choice.add(chosen, f.addressing.usable(h.ready.Machine))
@@ -52,11 +52,11 @@ func (f *fleet) address(ctx context.Context, receivers []*host, fromHere bool) {
 
 // addressOne prefers, from here, the address that ssh reached: a cloud VM knows only its private one.
 func (f *fleet) addressOne(ctx context.Context, h *host, fromHere bool) (netip.Addr, error) {
-	addresses := f.addressing.own(h.ready, h.typed())
+	addresses := f.addressing.own(h.ready, h.preferred)
 	if fromHere {
-		addresses = append(f.client.outside(ctx, h.destination), addresses...)
+		addresses = append(f.launcher.outside(ctx, h.destination), addresses...)
 	} else if _, err := f.addressing.choose(addresses); err != nil {
-		addresses = append(addresses, f.client.outside(ctx, h.destination)...)
+		addresses = append(addresses, f.launcher.outside(ctx, h.destination)...)
 	}
 	return f.addressing.choose(unique(addresses))
 }

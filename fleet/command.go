@@ -12,18 +12,21 @@ import (
 	"wireproof/run"
 )
 
-// Start is a Reach that starts a receiver at each ssh destination.
+// Start is a Reach that starts a receiver at each ssh destination, or on each Kubernetes node.
 func (o Options) Start(ctx context.Context, end run.End, test settings.Test, destinations []string) (*Group, error) {
 	f, err := newFleet(end, o, test, destinations)
 	if err != nil {
 		return nil, err
 	}
-	f.start(ctx, func(*host, *setup) {})
+	if err := f.start(ctx, func(*host, *setup) {}); err != nil {
+		f.close()
+		return nil, err
+	}
 	f.address(ctx, f.hosts, false)
 	group := &Group{Temporary: true, Close: f.close}
 	for _, h := range f.hosts {
 		member := Member{Node: event.Node{Name: h.name(), Address: cmp.Or(h.address, h.String())}, Failure: h.failure}
-		member.destination, member.ssh = h.destination, o.pinnedTo(h)
+		member.destination, member.relay, member.options = h.destination, h.relay, o.pinnedTo(h)
 		if h.failure == nil {
 			member.Remote = h.remote
 		}
@@ -35,7 +38,7 @@ func (o Options) Start(ctx context.Context, end run.End, test settings.Test, des
 // Command is what the user wants done between a runner and the job's receiver: one run, or an investigation.
 type Command func(context.Context, Runner, run.End, run.Job) (*event.Summary, error)
 
-// Run starts a receiver at the last ssh destination, and aims the job at it. The command's
+// Run starts a receiver at the last destination, and aims the job at it. The command's
 // runner is the first destination if there are two, and otherwise this host.
 func (o Options) Run(
 	ctx context.Context, end run.End, job run.Job, destinations []string, command Command,
@@ -50,11 +53,14 @@ func (o Options) Run(
 	if first != receiver {
 		dialer = cmp.Or(o.Name, first.name())
 	}
-	f.start(ctx, func(h *host, s *setup) {
+	err = f.start(ctx, func(h *host, s *setup) {
 		if h != receiver {
-			s.Listen, s.Name, s.Labels = false, dialer, end.Labels
+			s.Listen, s.Name, s.Labels = false, dialer, merged(s.Labels, end.Labels)
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
 	f.address(ctx, []*host{receiver}, first == receiver)
 	job.Address, job.Words = receiver.address, o.sendWords(destinations...)
 	var unreached []string
@@ -80,7 +86,7 @@ func (o Options) Run(
 	return summary, err
 }
 
-// untested is the incomplete result of a job whose hosts ssh could not reach, or lost before it began.
+// untested is the incomplete result of a job whose hosts could not be reached, or were lost before it began.
 func untested(job run.Job, dialer, listener string, reasons ...string) *event.Summary {
 	nothing := newPartial(job)
 	nothing.start.Run, nothing.start.Dialer.Name, nothing.start.Listener.Name = run.NewID(), dialer, listener

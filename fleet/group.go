@@ -32,9 +32,9 @@ type Member struct {
 	Remote  *Remote
 	Failure error
 
-	// destination and ssh are how a temporary node is started again.
-	destination destination
-	ssh         Options
+	// destination and options are how a temporary node is started again. relay is as in host.
+	destination, relay destination
+	options            Options
 }
 
 // Reach is a way to get a group from a list of hosts: Dial, or Options.Start. The test gives the

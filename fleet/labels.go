@@ -45,14 +45,19 @@ func (g givenLabels) addTo(u update, address string) {
 	}
 }
 
+// merged prefers the given labels to a node's own.
+func merged(own, given event.Labels) event.Labels {
+	all := event.Labels{}
+	maps.Copy(all, own)
+	maps.Copy(all, given)
+	return all
+}
+
 // label does nothing unless each host is there, as it cannot tell which one is missing.
 func label(hosts []event.Host, labels ...event.Labels) {
 	for i := range hosts {
 		if len(hosts) == len(labels) && len(labels[i]) > 0 {
-			all := event.Labels{}
-			maps.Copy(all, hosts[i].Labels)
-			maps.Copy(all, labels[i])
-			hosts[i].Labels = all
+			hosts[i].Labels = merged(hosts[i].Labels, labels[i])
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -81,8 +80,7 @@ func (c *client) gateOf(ctx context.Context, to destination) *gate {
 	return c.gates[jump]
 }
 
-// login returns the host's answer to askHost.
-func (c *client) login(ctx context.Context, h *host) ([]string, error) {
+func (c *client) login(ctx context.Context, h *host) (greeting, error) {
 	g := c.gateOf(ctx, h.destination)
 	g.mu.Lock()
 	if g.open {
@@ -91,7 +89,7 @@ func (c *client) login(ctx context.Context, h *host) ([]string, error) {
 	}
 	defer g.mu.Unlock()
 	if g.barred != nil {
-		return nil, g.barred
+		return greeting{}, g.barred
 	}
 	answer, err := c.loginAlone(ctx, h, g)
 	if r := refusalOf(err); g.turnedAway(r) {
@@ -105,7 +103,7 @@ func (c *client) login(ctx context.Context, h *host) ([]string, error) {
 }
 
 // loginAlone opens the gate, unless it finds that the way to the host needs the terminal or is shut.
-func (c *client) loginAlone(ctx context.Context, h *host, g *gate) ([]string, error) {
+func (c *client) loginAlone(ctx context.Context, h *host, g *gate) (greeting, error) {
 	if g.asks {
 		return c.loginAtTerminal(ctx, h)
 	}
@@ -124,7 +122,7 @@ func (c *client) loginAlone(ctx context.Context, h *host, g *gate) ([]string, er
 }
 
 // loginBesideOthers tries again while sshd is crowded.
-func (c *client) loginBesideOthers(ctx context.Context, h *host) ([]string, error) {
+func (c *client) loginBesideOthers(ctx context.Context, h *host) (greeting, error) {
 	const tries = 5
 	for try := 1; ; try++ {
 		answer, err := c.tryLogin(ctx, h, false)
@@ -138,36 +136,25 @@ func (c *client) loginBesideOthers(ctx context.Context, h *host) ([]string, erro
 	}
 }
 
-func (c *client) loginAtTerminal(ctx context.Context, h *host) ([]string, error) {
+func (c *client) loginAtTerminal(ctx context.Context, h *host) (greeting, error) {
 	c.asking.Lock()
 	defer c.asking.Unlock()
 	return c.tryLogin(ctx, h, true)
 }
 
-func (c *client) tryLogin(ctx context.Context, h *host, asks bool) ([]string, error) {
+func (c *client) tryLogin(ctx context.Context, h *host, asks bool) (greeting, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return greeting{}, err
 	}
 	process, err := transport.Start(c.command(h.destination, asks), "ssh", c.secrets)
 	if err != nil {
-		return nil, err
+		return greeting{}, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = process.Reset() })()
-	h.shell = &shell{process, bufio.NewReaderSize(process, 64<<10)}
 	timeout := c.connectTime + c.silence
 	if asks {
 		timeout = 0
 	}
-	answer, err := h.shell.ask([]byte(askHost), markHost, timeout)
-	if err != nil {
-		_ = process.Reset()
-		// Wrappers of ssh fail with any status. The shell gives 126 and 127 for a command that it cannot run.
-		if exit, exited := errors.AsType[*transport.ExitError](err); exited && exit.Code != 126 && exit.Code != 127 {
-			err = transport.Mark(err, transport.ErrUnreachable)
-		}
-		return nil, process.Quote(err)
-	}
-	return answer, nil
+	return h.greet(ctx, process, askHost, markHost, timeout)
 }
 
 // isUnreachable says whether a host was silent, or ssh itself failed, which it does with status 255.

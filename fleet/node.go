@@ -22,15 +22,15 @@ import (
 	"wireproof/run"
 )
 
-// This file is the far end of ssh: an agent that keeps nothing on its host.
+// This file is the far end of a login: an agent that keeps nothing on its host.
 
 // Protocol is what 'wireproof node --protocol' prints. Two programs that print the same can work together.
 var Protocol = fmt.Sprintf("%d.%d", session.Version, linkVersion)
 
 // linkVersion covers setUpNode and the agent's calls.
-const linkVersion = 3
+const linkVersion = 4
 
-// setUpNode is the first call to a node that ssh has started.
+// setUpNode is the first call to a node that has been started.
 var setUpNode = control.Method[setup, readiness]{Name: "node.setup"}
 
 // setup tells a node who it is.
@@ -59,15 +59,14 @@ type machine struct {
 	Addresses []netip.Prefix
 }
 
-// Serve is the program that ssh starts. It returns when the link has ended or been
+// Serve is the program that a login starts. It returns when the link has ended or been
 // silent for timeout, and its runs have drained. The connection is the value of SSH_CONNECTION.
-func Serve(ctx context.Context, in, out *os.File, connection string, timeout time.Duration) error {
+func Serve(ctx context.Context, login transport.Conn, connection string, timeout time.Duration) error {
 	removeSelf()
-	pipes := transport.NewPipes(in, out, "ssh")
-	if _, err := fmt.Fprintln(pipes, markNode, Protocol); err != nil {
+	if _, err := fmt.Fprintln(login, markNode, Protocol); err != nil {
 		return err
 	}
-	link := control.Over(pipes, "ssh", timeout, event.Listener).Channel
+	link := control.Over(login, "the coordinator", timeout, event.Listener).Channel
 	n := &node{connection: connection, server: &run.Server{End: run.End{
 		Events: event.SinkFunc(func(event.Event) {}),
 		// The other end keeps each dump, so they count towards --max-dumps.
@@ -77,10 +76,15 @@ func Serve(ctx context.Context, in, out *os.File, connection string, timeout tim
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	setUpNode.Handle(link, func(s setup) (readiness, error) { return n.setUp(ctx, s) })
+	newTunnels(link).serve(ctx)
+	n.server.Offers = []control.Offer{enrolling.Offer(n.serveRelayed)}
 	// Nobody is here to read a complaint, or to learn that the link was lost.
 	_ = serveAgent(ctx, n.server, link, func(error) {})
+	n.relayed.Lock()
+	stop()
+	n.relayed.Unlock()
 	if !n.isSetUp.Load() {
-		return hint.With(errors.New("no request came"), "this command is for --ssh to start")
+		return hint.With(errors.New("no request came"), "this command is for --ssh and --kube to start")
 	}
 	return nil
 }
@@ -93,13 +97,23 @@ func removeSelf() {
 	}
 }
 
-// node is the state of the program that ssh started.
+// node is the state of the program that a login started.
 type node struct {
 	server *run.Server
 	// connection has the client's address and port, and then the server's.
 	connection string
 	isSetUp    atomic.Bool
 	listening  sync.WaitGroup
+	// relayed is held while a link through another node is served. That begins before the login ends.
+	relayed sync.RWMutex
+}
+
+func (n *node) serveRelayed(ctx context.Context, link *control.Channel, _ control.None, accept func(string)) error {
+	n.relayed.RLock()
+	defer n.relayed.RUnlock()
+	accept(n.server.Name)
+	_ = serveAgent(ctx, n.server, link, func(error) {})
+	return nil
 }
 
 // setUp names the node, and starts its server if one is wanted.

@@ -14,7 +14,7 @@ import (
 	"wireproof/internal/link/transport"
 )
 
-// This file talks to the sh that ssh starts, until a wireproof runs in its place.
+// This file talks to the sh of a login, until a wireproof runs in its place.
 // The scripts go over standard input, so the user's own shell sees only "sh".
 
 // Each mark begins a line that the node answers with. Other lines are a login's banner.
@@ -136,9 +136,12 @@ func (s *shell) await(mark string, timeout time.Duration) (answer, other []strin
 	return nil, other, errors.New("its login prints without end")
 }
 
-// start runs a wireproof on a host that gave this answer to askHost. Its link may be silent for the given time.
-func (s *shell) start(answer []string, programs *programs, sudo bool, silence time.Duration) error {
-	answer = append(answer, "", "", "", "")
+// start runs a wireproof on a host, unless its greeting is from one. Its link may be silent for the given time.
+func (s *shell) start(g greeting, programs *programs, sudo bool, silence time.Duration) error {
+	if g.mark == markNode {
+		return checkProtocol(g.words)
+	}
+	answer := append(slices.Clone(g.words), "", "", "", "")
 	program, err := programs.choose(platformOf(answer[0], answer[1]), answer[3] == Protocol)
 	if err != nil {
 		return err
@@ -148,8 +151,8 @@ func (s *shell) start(answer []string, programs *programs, sudo bool, silence ti
 		return err
 	}
 	protocol, err := s.copy(program, answer[2], nodeCommand(copied, sudo, silence), silence)
-	if err == nil && !slices.Equal(protocol, []string{Protocol}) {
-		err = fmt.Errorf("it speaks protocol %s, and this one %s", strings.Join(protocol, " "), Protocol)
+	if err == nil {
+		err = checkProtocol(protocol)
 	}
 	if err != nil && !isUnreachable(err) && sudo {
 		return fmt.Errorf("the copy of %s did not start under 'sudo -n': %w", program.path, err)
@@ -158,6 +161,13 @@ func (s *shell) start(answer []string, programs *programs, sudo bool, silence ti
 			"give --ssh-binary a static build of this release for that host")
 	}
 	return err
+}
+
+func checkProtocol(words []string) error {
+	if !slices.Equal(words, []string{Protocol}) {
+		return fmt.Errorf("it speaks protocol %s, and this one %s", strings.Join(words, " "), Protocol)
+	}
+	return nil
 }
 
 // nodeCommand is the shell line that runs a program as a node.

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"wireproof/internal/event"
 	"wireproof/internal/hint"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/secret"
@@ -64,8 +65,7 @@ type client struct {
 	secrets secret.Values
 	// isOpenSSH says that the command takes OpenSSH's options.
 	isOpenSSH bool
-	// connectTime bounds ssh's own dial, and silence each later wait.
-	connectTime, silence time.Duration
+	timeouts
 	// terminal says that ssh may ask the user questions. asking lets one at a time.
 	terminal bool
 	asking   sync.Mutex
@@ -75,17 +75,9 @@ type client struct {
 	gates map[string]*gate
 }
 
-const (
-	// leastConnectTime is for a jump host or a tunnel, which take longer than a receiver to answer.
-	leastConnectTime = 10 * time.Second
-	leastSilence     = 5 * time.Second
-)
-
 func newClient(o Options, test settings.Test) *client {
 	c := &client{
-		line: o.line(), terminal: o.Terminal, gates: map[string]*gate{},
-		connectTime: max(leastConnectTime, test.ConnectTimeout.Std()),
-		silence:     max(leastSilence, test.StallTimeout.Std()),
+		line: o.line(), terminal: o.Terminal, gates: map[string]*gate{}, timeouts: timeoutsOf(test),
 	}
 	_, c.secrets = secret.Command(c.line)
 	// After another word, ssh may be the program, as in 'nice ssh', or a subcommand, as in 'tsh ssh'.
@@ -95,6 +87,10 @@ func newClient(o Options, test settings.Test) *client {
 	c.isOpenSSH = at == 0 || at > 0 && strings.Contains(c.query(context.Background(), "-V"), "OpenSSH_")
 	return c
 }
+
+func (*client) prepare(context.Context, []*host) error { return nil }
+
+func (*client) close(event.Sink) {}
 
 // query returns what the command prints for arguments that make it log in to no host.
 func (c *client) query(ctx context.Context, args ...string) string {
