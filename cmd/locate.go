@@ -23,8 +23,8 @@ func newLocateCommand(out *output) *cobra.Command {
 		Long: "Test and trace many flows until it is sure where the damage happens. With one\n" +
 			"host it searches the path to it, and with more it searches between them. It\n" +
 			"needs no root. -t, -n and -b bound the whole search.\n\n" +
-			"With --ssh, nothing needs to run on the hosts beforehand. Given exactly two,\n" +
-			"it searches the path from the first to the second.",
+			"With --ssh or --kube, nothing needs to run on the hosts beforehand. Given\n" +
+			"exactly two ssh hosts, it searches the path from the first to the second.",
 		Example: "  wireproof locate vm2 -R -t 5m\n  wireproof locate --ssh db1 db2 db3 db4 --report ticket.zip",
 		RunE:    func(_ *cobra.Command, args []string) error { return o.run(out, args) },
 	}
@@ -78,6 +78,12 @@ func (o *locateOptions) searchCluster(out *output, args []string) (err error) {
 	cluster.Words = o.nodeArgs(cluster.Addresses)
 	return o.dial(out, func(end run.End) (*event.Summary, error) {
 		cluster.Reach = o.reachNodes()
-		return cluster.Run(ctx, end)
+		summary, err := cluster.Run(ctx, end)
+		if err == nil && summary.Verdict == event.Corrupt && o.ssh.InKube() && !o.ssh.HostNetwork {
+			// A pod cannot see whether its node wraps its packets.
+			summary.Notes = append(summary.Notes, "If the pods' network is an overlay, it hides the routers under it. "+
+				"Search the nodes' own network next: "+summary.Command+" --host-network")
+		}
+		return summary, err
 	})
 }

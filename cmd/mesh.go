@@ -21,7 +21,8 @@ type meshOptions struct {
 	config mesh.Config
 	dryRun bool
 	// only is --node, as it was typed.
-	only string
+	only    string
+	verdict string
 	clusterOptions
 }
 
@@ -33,7 +34,7 @@ func newMeshCommand(out *output) *cobra.Command {
 		Long: "Have each running 'wireproof receive' send to each other one, and name the\n" +
 			"suspects. N nodes take N-1 rounds, and -t and -b describe one pair. Without -b\n" +
 			"or --concurrency, a mesh can fill every NIC involved.\n\n" +
-			"With --ssh, nothing needs to run on the hosts beforehand.\n\n" +
+			"With --ssh or --kube, nothing needs to run on the hosts beforehand.\n\n" +
 			"With --node, only that node's pairs are tested, both ways, and the last line\n" +
 			"is one sentence for a health check.",
 		Example: "  wireproof mesh vm1 vm2 vm3\n  wireproof mesh --ssh vm1 vm2\n" +
@@ -52,6 +53,7 @@ func newMeshCommand(out *output) *cobra.Command {
 	flags.IntVar(&o.config.Repeat, "repeat", 1, "test the pairs `N` times over, and add up the passes")
 	flags.IntVar(&o.config.Concurrency, "concurrency", 0, "run at most `N` pairs at once (default one for each node)")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the pairs, duration and load, and dial nobody")
+	flags.StringVar(&o.verdict, "verdict", "", "write the summary's first 4 KiB to `FILE`, such as /dev/termination-log")
 	o.test.bind(flags, 5*time.Second)
 	o.bindEnd(flags)
 	// These exist so that using one gets a reason, not "unknown flag".
@@ -92,6 +94,9 @@ func (o *meshOptions) run(ctx context.Context, out *output, args []string) error
 		return err
 	}
 	return o.dial(out, func(end run.End) (*event.Summary, error) {
+		if err := keepVerdict(out, o.verdict); err != nil {
+			return nil, err
+		}
 		config.Reach = o.reachNodes()
 		return mesh.Run(ctx, end, config)
 	})

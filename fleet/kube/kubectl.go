@@ -86,8 +86,8 @@ func Explain(err error) error {
 	}
 	if lack := forbiddenWords.FindStringSubmatch(exit.Stderr); lack != nil {
 		err := transport.Mark(fmt.Errorf("you lack the permission to %s %s", lack[1], lack[2]), ErrForbidden)
-		return hint.With(err, "--kube needs to list nodes, and in the context's namespace to create, patch and delete "+
-			"jobs, to create, get, list and delete pods, and to create pods/exec")
+		return hint.With(err, "--kube needs to list nodes, and in the context's namespace to create, get and delete "+
+			"jobs and pods, to patch jobs, to list pods, and to create pods/exec")
 	} else if rule := securityWords.FindString(exit.Stderr); rule != "" {
 		return hint.With(errors.New("a pod "+rule),
 			"--host-network and --capture need a namespace whose pod security is privileged; "+

@@ -137,6 +137,19 @@ func (l *List) add(node nodelist.Node) (string, error) {
 // Labels gives those of one of the Addresses.
 func (l *List) Labels(address string) event.Labels { return l.labels[strings.ToLower(address)] }
 
+// fillsAnswer says whether the addresses of either family nearly fill a DNS message, which has 64 KiB at most.
+func fillsAnswer(ips []netip.Addr) bool {
+	const recordHeader, nearlyFull = 12, 62 << 10
+	sizes := map[int]int{}
+	for _, ip := range ips {
+		length := ip.Unmap().BitLen() / 8
+		if sizes[length] += recordHeader + length; sizes[length] >= nearlyFull {
+			return true
+		}
+	}
+	return false
+}
+
 // resolve puts IPv4 first, so that a node with both kinds is tested over that.
 func (l *List) resolve(ctx context.Context, name string, family int) (addresses []string, err error) {
 	target, err := l.Parse(name)
@@ -150,6 +163,10 @@ func (l *List) resolve(ctx context.Context, name string, family int) (addresses 
 	ips, err := net.DefaultResolver.LookupNetIP(ctx, transport.Network("ip", family), host)
 	if err != nil {
 		return nil, hint.With(err, "check the name, and that it has addresses")
+	}
+	if fillsAnswer(ips) {
+		err := fmt.Errorf("%s has %d addresses, which is all that a DNS answer holds, so some may be missing", host, len(ips))
+		return nil, hint.With(err, "list the nodes with --nodes or --kube")
 	}
 	slices.SortFunc(ips, func(a, b netip.Addr) int { return a.Unmap().Compare(b.Unmap()) })
 	for _, ip := range ips {

@@ -186,7 +186,8 @@ func (d *Dialer) open(ctx context.Context, plan Plan, port int) (*stream, error)
 		err == nil && reply.Instance != d.Instance:
 		err = fmt.Errorf("connections to %s reach different receivers, as they do behind a load balancer",
 			d.Run.Address)
-		err = hint.With(err, "dial one receiver by its own address")
+		err = hint.With(err, "dial one receiver by its own address, or give a Kubernetes Service "+
+			"sessionAffinity: ClientIP")
 	case err == nil && reply.Refusal != "":
 		err = fmt.Errorf("%s refused a connection: %s", d.Run.Address, reply.Refusal)
 	case err == nil:

@@ -3,119 +3,152 @@
 package lab
 
 import (
-	"fmt"
-	"regexp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"wireproof/internal/event"
 )
 
-// The manifests go to a real API server, and the command lines of the pods that they make run on one switch.
+const (
+	// kubeLight keeps a mesh short, and kubePatient lets a busy machine take its time over a pod.
+	kubeLight   = "-n 1M -P 2"
+	kubePatient = "--connect-timeout 1m"
+)
+
+// The cases share one cluster of real kubelets, in this order, and have the processors to themselves.
 func TestKubernetes(t *testing.T) {
-	l := New(t)
-	manifests := Repository + "/deploy/kubernetes"
-	nodes, control := l.Hosts("node-", 4), l.Host("control")
-	l.Switch(append(slices.Clone(nodes), control)...)
-	c := newCluster(control)
-	for _, node := range nodes {
-		c.run("create -f", l.File("node.yaml", fmt.Sprintf(`---
-{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {kubernetes.io/os: linux}},
-  spec: {taints: [{key: dedicated, effect: NoExecute}]}}`, node.Name)))
+	l := Alone(t)
+	const settings = "cd /proc/sys; cat vm/overcommit_memory vm/panic_on_oom kernel/panic* kernel/keys/root_max*"
+	outside := l.Host("outside")
+	before := outside.Sh(settings)
+	k := newKubelets(l)
+	for _, c := range []struct {
+		name string
+		run  func()
+	}{
+		{"killed", k.killedMesh}, {"clean", k.cleanMesh}, {"images", k.images}, {"refusals", k.refusals},
+		{"fault", k.plantedFault}, {"manifests", k.manifests}, {"nightly", k.nightly},
+		{"nothing is left", func() { k.awaitEmpty("killed"); k.awaitEmpty("default") }},
+		{"dead node", k.deadNode}, {"rollout", k.rollOut},
+	} {
+		if only := os.Getenv("ONLY"); only != "" && !strings.Contains(only, c.name) {
+			continue
+		}
+		began := time.Now()
+		c.run()
+		t.Logf("%s: %.0f s", c.name, time.Since(began).Seconds())
 	}
-	c.run("apply --validate=strict -k", manifests)
-	c.run("create secret generic wireproof --from-literal token=$(openssl rand -hex 16)")
-
-	hostsFile := startReceiverPods(c, nodes)
-	runNightlyJob(c, hostsFile)
-	runJobOnABadPath(c, manifests, nodes, hostsFile)
-
-	if !All(c.pods(""), func(p pod) bool {
-		return All(p.Spec.Containers, func(c container) bool {
-			limits := c.Resources.Limits
-			return c.SecurityContext.ReadOnlyRootFilesystem && len(limits) == 1 && limits["memory"] != ""
-		})
-	}) {
-		t.Errorf("want a read-only root and a limit on memory alone: %+v", c.pods(""))
-	}
-
-	wantAdmitted := func(overlay string, applied func(pod) bool) {
-		c.run("apply --validate=strict -k", manifests+"/"+overlay)
-		c.run("delete pods --all --grace-period 1")
-		c.awaitPods(len(nodes), "", applied)
-	}
-	wantAdmitted("host-network", func(p pod) bool { return p.Spec.HostNetwork })
-	wantAdmitted("capture", func(p pod) bool {
-		return slices.Equal(p.Spec.Containers[0].SecurityContext.Capabilities.Add, []string{"NET_RAW"})
-	})
-}
-
-func (c cluster) want(what, path, want string) {
-	c.control.lab.Helper()
-	if got := c.get(what, path); got != want {
-		c.control.lab.Fatalf("%s of %s is %q, want %q", path, what, got, want)
+	if after := outside.Sh(settings); after != before {
+		t.Errorf("the machine's settings went from %q to %q", before, after)
 	}
 }
 
-// startReceiverPods wants a receiver on each tainted node, under restricted pod security, that answers both probes.
-// It returns a hosts file that stands in for the cluster's DNS.
-func startReceiverPods(c cluster, nodes []*Host) (hostsFile string) {
-	l := c.control.lab
-	pods := map[*Host]pod{}
-	for _, node := range nodes {
-		pods[node] = c.awaitPods(1, "-l app.kubernetes.io/component=receiver", func(p pod) bool {
-			return strings.Contains(string(p.Spec.Affinity), `"`+node.Name+`"`)
-		})[0]
-		c.run("patch pod", pods[node].Metadata.Name, "--subresource status --type merge -p",
-			Quote(fmt.Sprintf(`{"status": {"podIP": %q, "podIPs": [{"ip": %[1]q}]}}`, node.IP)))
-	}
+// killedMesh leaves pods that nobody deletes. The cluster has until a later case to remove them.
+func (k kubelets) killedMesh() {
+	p := k.Wireproof("mesh -t 10m -b 1M -P 1", k.namespace("killed"), kubePatient)
+	First[*event.Interval](p)
+	p.Want(len(k.get("pods -n killed", "{.items[*].kind}")) == 3, len(nodeProcesses()) == 3)
+	p.kill()
+	k.lab.Await("the end of the nodes", func() bool { return len(nodeProcesses())+len(k.PIDs("kubectl")) == 0 })
+}
 
-	// The Service lists receivers that are not ready.
-	const service = "wireproof-receivers"
-	c.want("service "+service, "{.spec.clusterIP}", "None")
-	var addresses []string
-	c.await("the Service's addresses", func() bool {
-		addresses = strings.Fields(c.get("endpointslices -l kubernetes.io/service-name="+service,
-			"{.items[*].endpoints[?(@.conditions.ready==true)].addresses[*]}"))
-		return len(addresses) == len(nodes)
-	})
-	hostsFile = l.File("hosts", strings.Join(append(addresses, ""), " "+service+"\n"))
-
-	for node, p := range pods {
-		receiver, spec := c.start(p, node, hostsFile), p.Spec.Containers[0]
-		live := spec.LivenessProbe.HTTPGet
-		for _, probe := range []string{
-			fmt.Sprintf("bash -c ': </dev/tcp/%s/%d'", node.IP, spec.port(spec.ReadinessProbe.TCPSocket.Port)),
-			fmt.Sprintf("curl -fsS http://%s:%d%s", node.IP, spec.port(live.Port), live.Path),
-		} {
-			l.Await(probe, func() bool { receiver.Want(receiver.Running()); return c.control.Start(probe).Code() == 0 })
+// nodeProcesses lists the wireproofs in the lab's pods.
+func nodeProcesses() (found []string) {
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		name, _ := os.ReadFile(process + "/comm")
+		groups, _ := os.ReadFile(process + "/cgroup")
+		if string(name) == "wireproof\n" && strings.Contains(string(groups), "wireproof-lab-") {
+			found = append(found, process)
 		}
 	}
-	return hostsFile
+	return found
 }
 
-// runNightlyJob wants the CronJob suspended, and its mesh intact and capped.
-func runNightlyJob(c cluster, hostsFile string) {
-	c.want("cronjob wireproof-nightly", "{.spec.suspend} {.spec.jobTemplate.spec.backoffLimit}", "true 0")
-	c.run("create job nightly --from cronjob/wireproof-nightly")
-	job := c.runJob("nightly", hostsFile).Exits(0)
-	p := c.control.Start("wireproof report --format json <", job.Log).Exits(0)
-	pairs := p.Summary().Pairs
-	p.Want(len(pairs) == 12, All(pairs, func(pair event.Pair) bool { return pair.BytesVerified < 70e6 }))
-	Equal(p, slices.Compact(Sorted(pairs, func(pair event.Pair) string { return pair.Sender.Name })),
-		[]string{"node-1", "node-2", "node-3", "node-4"})
+// cleanMesh is the control, in the stock image and under restricted pod security.
+func (k kubelets) cleanMesh() {
+	p := k.Wireproof("mesh --kube", kubeLight, kubePatient).Exits(0)
+	s := p.Summary()
+	k.lab.Logf("from the command to the verdict in %v", p.Took)
+	Equal(p, Pairs(s, event.Intact), []string{
+		"node-1>node-2", "node-1>node-3", "node-2>node-1", "node-2>node-3", "node-3>node-1", "node-3>node-2",
+	})
+	Equal(p, Sorted(s.Hosts, func(h event.Host) string { return h.Labels["zone"] + " " + h.Labels["rack"] }),
+		[]string{"zone-1 rack-1", "zone-1 rack-2", "zone-2 rack-3"})
+	p.Want(All(s.Pairs, func(pair event.Pair) bool { return strings.HasPrefix(pair.Receiver.Address, "198.18.") }))
+	k.awaitEmpty("default")
 }
 
-// runJobOnABadPath wants the Job to exit by the verdict, and its log to give the report with its hex.
-func runJobOnABadPath(c cluster, manifests string, nodes []*Host, hostsFile string) {
-	damageLargePackets(nodes[1], "postrouting", "ip daddr", nodes[3].IP)
-	c.run("kustomize", manifests+"/job |", c.kubectl, "set env --local -f - -o yaml NODES=5 |",
-		c.kubectl, "create --validate=strict -f -")
-	c.want("job wireproof-mesh", "{.spec.backoffLimit}", "0")
-	job := c.runJob("wireproof-mesh", hostsFile).Exits(1)
-	p := c.control.Start("wireproof report <", job.Log).Exits(1)
-	p.Says("node-2 -> node-4").Says("5 nodes were expected and 4 found")
-	p.Want(regexp.MustCompile("de ad|ad be|be ef").MatchString(p.Output()))
-	c.control.Start("wireproof report --format html --show-foreign <", job.Log).Exits(1).Says("node-2")
+// images are the project's own, which has no shell, and one that a node cannot pull.
+func (k kubelets) images() {
+	p := k.Wireproof("mesh --kube-image wireproof:local --selector topology.kubernetes.io/zone=zone-1",
+		kubeLight, kubePatient).Exits(0)
+	Equal(p, Pairs(p.Summary(), event.Intact), []string{"node-1>node-2", "node-2>node-1"})
+
+	p = k.Wireproof("mesh --kube-image", k.partImage, kubeLight, kubePatient).Exits(3)
+	Equal(p, VerdictsOf(p.Summary()), Verdicts{Intact: 2, Incomplete: 4})
+	p.Says("cannot reach node-3: it cannot pull the image")
+}
+
+// refusals name their cause.
+func (k kubelets) refusals() {
+	wantError(k.Wireproof("mesh --kube node-1 node-9"), "the cluster has no Linux node node-9")
+	wantError(k.Wireproof("mesh --kube --host-network"), "need a namespace whose pod security is privileged")
+	const guest = "mesh --kube-command 'kubectl --as guest' node-1 node-2 " + kubeLight + " " + kubePatient
+	grant := func(name, rule string) {
+		k.kubectl("create clusterrole", name, rule, "; kubectl create clusterrolebinding", name,
+			"--user guest --clusterrole", name)
+	}
+	wantError(k.Wireproof(guest), "you lack the permission to list nodes")
+	grant("nodes", "--verb list --resource nodes")
+	grant("jobs", "--verb create,get,patch,delete --resource jobs")
+	grant("pods", "--verb create,get,list,delete --resource pods")
+	wantError(k.Wireproof(guest), "you lack the permission to create pods/exec")
+	grant("exec", "--verb create --resource pods/exec")
+	k.Wireproof(guest).Exits(0)
+}
+
+// damageOnePair strikes the pods' packets from node-1 to node-3.
+func (k kubelets) damageOnePair() {
+	k.spine.Filter("postrouting", "ip saddr", k.nodes[0].IP, "ip daddr", k.nodes[2].IP, "udp dport 4789",
+		"meta length > 1400", Every(200), Overwrite)
+}
+
+// plantedFault is in the spine. The overlay hides it from the pods, and the printed line finds it.
+func (k kubelets) plantedFault() {
+	defer k.spine.Mend()
+	k.damageOnePair()
+	p := k.Wireproof("mesh --kube --report ticket.zip", kubeLight, kubePatient).Exits(1)
+	Equal(p, Pairs(p.Summary(), event.Corrupt), []string{"node-1>node-3"})
+	k.Start("wireproof diff", p.Path(*p.Dumped().Dump)).Exits(1)
+	p.Want(len(k.lab.Read(p.Path("ticket.zip"))) > 0)
+
+	k.spine.Mend()
+	k.spine.Filter("postrouting", "meta l4proto { tcp, udp } th dport { 4789, 20165 } meta length > 1400",
+		OneIn(100), Overwrite)
+	flag := k.namespace("hosts")
+	k.kubectl("label namespace hosts --overwrite pod-security.kubernetes.io/enforce=privileged")
+	p = k.Wireproof("locate -t 5s -b 50M", flag, kubePatient).Exits(1)
+	notes := Filter(p.Summary().Notes, func(note string) bool { return strings.Contains(note, "--host-network") })
+	p.Want(len(notes) == 1)
+	next := strings.Trim(notes[0][strings.Index(notes[0], "wireproof locate"):], "`.")
+	p = k.Start(next, "--json").Exits(1)
+	p.Want(!Mentions(p.Summary().Notes, "--host-network"), All(p.Summary().Pairs, func(pair event.Pair) bool {
+		return slices.ContainsFunc(k.nodes, func(n *Host) bool { return strings.HasPrefix(pair.Receiver.Address, n.IP+":") })
+	}))
+}
+
+// deadNode has one that has just died, so that Kubernetes still has it as ready, and one that is NotReady.
+func (k kubelets) deadNode() {
+	k.running[k.nodes[2]].kill()
+	k.kubectl("create -f", k.lab.File("node.yaml",
+		"---\n{apiVersion: v1, kind: Node, metadata: {name: node-4, labels: {kubernetes.io/os: linux}}}"))
+	p := k.Wireproof("mesh --kube --connect-timeout 15s", kubeLight).Exits(3)
+	Equal(p, Pairs(p.Summary(), event.Intact), []string{"node-1>node-2", "node-2>node-1"})
+	p.Says("cannot reach node-3: ").Says("cannot reach node-4: the node is NotReady")
+	k.awaitEmpty("default")
 }
