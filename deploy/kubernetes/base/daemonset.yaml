@@ -10,6 +10,10 @@ spec:
     matchLabels:
       app.kubernetes.io/name: wireproof
       app.kubernetes.io/component: receiver
+  # With the default of 1, the pod of one dead node would hold up all the others.
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 100%
   template:
     metadata:
       labels:

@@ -6,4 +6,5 @@ resources:
   - namespace.yaml
   - daemonset.yaml
   - service.yaml
+  - watch.yaml
   - cronjob.yaml

@@ -31,9 +31,17 @@ spec:
             - mesh
             - --dns=wireproof-receivers
             - --expect=$(NODES)
+            # Each node sends to three others, for 5 s each, however large the cluster.
+            - --rounds=3
+            - --bitrate=100M
+            # The kubelet rotates a log at 10 MiB, so it has no progress events.
             - --json
+            - --interval=0
+            - --report=/verdict.txt
             - --dump=/dumps
             - --max-dump-bytes=384M
+          terminationMessagePath: /verdict.txt
+          terminationMessagePolicy: FallbackToLogsOnError
           env:
             # How many nodes there should be; 0 takes whatever the Service lists.
             - name: NODES
