@@ -188,7 +188,7 @@ func (o *recheckOptions) runCluster(
 		spellings = append(append(spellings, line.test.hosts...), line.origin.hosts...)
 	}
 	spellings = slices.Compact(spellings)
-	hosts, pinNetworks := map[event.Node]string{}, o.ssh.Wanted() && !o.command.Flags().Changed("network")
+	hosts, pinNetworks := map[event.Node]string{}, o.ssh.KeepsAddresses() && !o.command.Flags().Changed("network")
 	for _, s := range config.Subjects {
 		for _, node := range []event.Node{s.Dialer, s.Listener} {
 			if _, known := hosts[node]; known {

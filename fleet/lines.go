@@ -25,6 +25,9 @@ func (o Options) sendWords(destinations ...string) []string {
 
 // pinnedTo returns options that choose a host's address again. Two hosts may share a subnet that a whole mesh did not.
 func (o Options) pinnedTo(h *host) Options {
+	if !o.KeepsAddresses() {
+		return o
+	}
 	chosen, err := netip.ParseAddrPort(h.address)
 	if address := chosen.Addr(); err == nil && len(h.ready.Machine.Addresses) > 1 && address != h.preferred {
 		o.Networks = []string{netip.PrefixFrom(address, address.BitLen()).String()}

@@ -63,6 +63,9 @@ func (o Options) overSSH() bool { return o.SSH || o.Command != "" }
 // InKube says whether the hosts are Kubernetes nodes.
 func (o Options) InKube() bool { return o.Kube || o.KubeCommand != "" || o.KubeImage != "" }
 
+// KeepsAddresses says that the receivers are started, and have the same addresses each time. New pods get new ones.
+func (o Options) KeepsAddresses() bool { return o.overSSH() || o.HostNetwork }
+
 // Flag is the one that starts the receivers.
 func (o Options) Flag() string {
 	if o.InKube() {

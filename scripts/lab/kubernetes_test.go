@@ -81,6 +81,7 @@ func (k kubelets) cleanMesh() {
 		[]string{"zone-1 rack-1", "zone-1 rack-2", "zone-2 rack-3"})
 	p.Want(All(s.Pairs, func(pair event.Pair) bool { return strings.HasPrefix(pair.Receiver.Address, "198.18.") }))
 	k.awaitEmpty("default")
+	k.follow("wireproof mesh --kube").Exits(0)
 }
 
 // images are the project's own, which has no shell, and one that a node cannot pull.
@@ -126,6 +127,7 @@ func (k kubelets) plantedFault() {
 	Equal(p, Pairs(p.Summary(), event.Corrupt), []string{"node-1>node-3"})
 	k.Start("wireproof diff", p.Path(*p.Dumped().Dump)).Exits(1)
 	p.Want(len(k.lab.Read(p.Path("ticket.zip"))) > 0)
+	k.Wireproof("recheck", p.Log, "-t 1m", kubePatient).Exits(1)
 
 	k.spine.Mend()
 	k.spine.Filter("postrouting", "meta l4proto { tcp, udp } th dport { 4789, 20165 } meta length > 1400",

@@ -37,10 +37,9 @@ spec:
             # The kubelet rotates a log at 10 MiB, so it has no progress events.
             - --json
             - --interval=0
-            - --report=/verdict.txt
+            - --verdict=/dev/termination-log
             - --dump=/dumps
             - --max-dump-bytes=384M
-          terminationMessagePath: /verdict.txt
           terminationMessagePolicy: FallbackToLogsOnError
           env:
             # How many nodes there should be; 0 takes whatever the Service lists.
