@@ -141,29 +141,35 @@ type exampleSite struct {
 const injectAddress = "localhost:20166"
 
 func newExampleSite(t *testing.T, addresses []string) *exampleSite {
-	hosts := map[string]string{"localhost": addresses[0]}
+	hosts := map[string]string{"localhost": addresses[0], ":9165": "127.0.0.1:0"}
 	for i, address := range addresses {
 		hosts["vm"+string(rune('1'+i))] = address
 	}
 	sent, received := diffHalves(1)
-	dump, _ := diffDump(t, "run", 1)
 	segments := packettest.Segments(packettest.Flow(packet.TCP, "10.0.0.1:40000", "10.0.0.2:80"), 1, sent[:5000], 1000)
 	damaged := slices.Insert(slices.Clone(segments), 2, segments[2].Flipped(32))
-	return &exampleSite{t, folderOf(t, map[string]string{
-		"nodes.txt": strings.Join(addresses[:4], "\n"), "wireproof-dumps/a.dump": dump,
-		"sent.bin": string(sent), "received.bin": string(received),
+	site := &exampleSite{t, folderOf(t, map[string]string{
+		"nodes.txt": strings.Join(addresses[:4], "\n"),
+		"sent.bin":  string(sent), "received.bin": string(received),
 		"photos/a.jpg": string(sent), "backup/a.jpg": string(received),
 		"client.pcap": string(packettest.File{}.Bytes(t, segments)),
 		"server.pcap": string(packettest.File{}.Bytes(t, damaged)),
 		"mesh.log":    diffVerdict("run", "intact"),
 	}), hosts}
+	// This leaves the dumps of a path that stays bad.
+	_, hosts[injectAddress] = listen(t, "inject", addresses[0], "--kind", "bitflip")
+	site.run(parseExamples(t, "wireproof send "+injectAddress))
+	return site
 }
 
 func (e example) readsFiles() bool { return strings.Contains(e.command.Use, "FILE") }
 
+// cannotRun keeps the test away from the hosts and clusters of whoever runs it.
 func (s *exampleSite) cannotRun(e example) bool {
 	flags := e.command.Flags()
-	elsewhere := []string{"ssh", "ssh-command", "proxy-command", "dns", "capture", "listen", "metrics"}
+	elsewhere := []string{
+		"ssh", "ssh-command", "kube", "kube-command", "kube-image", "proxy-command", "dns", "capture", "listen",
+	}
 	return slices.ContainsFunc(elsewhere, flags.Changed) || flags.Changed("udp") && runtime.GOOS != "linux" ||
 		!e.readsFiles() && slices.ContainsFunc(flags.Args(), func(host string) bool { return s.hosts[host] == "" })
 }
@@ -184,7 +190,7 @@ func (s *exampleSite) run(pipeline []example) {
 				s.hosts[injectAddress] = address
 			}
 			continue
-		case name == "diff" || slices.Contains(args, "wireproof-dumps") ||
+		case name == "diff" || slices.Contains(args, "wireproof-dumps") && !flags.Changed("dry-run") ||
 			flags.Changed("inject") || slices.Contains(e.args, injectAddress):
 			code = 1
 		}
@@ -193,6 +199,11 @@ func (s *exampleSite) run(pipeline []example) {
 		}
 		p := command(s.t, args...)
 		p.Dir, p.Stdin = s.dir, strings.NewReader(input)
-		input = p.start().exits(code).stdout.String()
+		if p.start(); e.command.Name() == "watch" {
+			until(s.t, "the first round", func() bool { return strings.Contains(p.stdout.String(), "found no damage") })
+			p.kill()
+			continue
+		}
+		input = p.exits(code).stdout.String()
 	}
 }

@@ -115,8 +115,8 @@ func endlessJob(address string) run.Job {
 // damageAt is past all that a control connection carries in these tests.
 const damageAt = 100_000
 
-// relay passes connections on to an address, until cut. If it damages, it flips one bit on the way out of each.
-func relay(t *testing.T, to string, damages bool) (address string, cut func()) {
+// forward passes connections on to an address, until cut. If it damages, it flips one bit on the way out of each.
+func forward(t *testing.T, to string, damages bool) (address string, cut func()) {
 	t.Helper()
 	ctx, cut := context.WithCancel(t.Context())
 	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))

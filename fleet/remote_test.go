@@ -29,7 +29,9 @@ func pipedNode(t *testing.T, s setup) (*Remote, readiness) {
 		t.Fatal(err)
 	}
 	served := make(chan error)
-	go func() { served <- Serve(context.Background(), nodeIn, nodeOut, "", time.Minute) }()
+	go func() {
+		served <- Serve(context.Background(), transport.NewPipes(nodeIn, nodeOut, "ssh"), "", time.Minute)
+	}()
 	greeting := fmt.Sprintln(markNode, Protocol)
 	if got := string(must(io.ReadAll(io.LimitReader(in, int64(len(greeting)))))); got != greeting {
 		t.Fatalf("the node began with %q", got)
@@ -85,7 +87,7 @@ func TestACleanRunIsTheSameOnEveryRunner(t *testing.T) {
 func TestDamageAndItsDumpsComeFromEveryRunner(t *testing.T) {
 	eachRunner(t, func(t *testing.T, runner Runner) {
 		var here user
-		address, _ := relay(t, startReceiver(t, "b", run.Caps{}).address, true)
+		address, _ := forward(t, startReceiver(t, "b", run.Caps{}).address, true)
 		s := must(runner.Run(t.Context(), here.end("a"), smallJob(address)))
 		listed := len(eventsOf[*event.Mismatch](&here))
 		if s.Verdict != event.Corrupt || s.Mismatches != 2 || s.Dumps != 2 || listed != 2 || len(here.dumps) != 2 {
@@ -138,8 +140,8 @@ func when[E event.Event](do func()) func(event.Event) {
 
 func TestANodeLostInMidRunLeavesWhatHadCome(t *testing.T) {
 	for want, damages := range map[event.Verdict]bool{event.Incomplete: false, event.Corrupt: true} {
-		link, cut := relay(t, startReceiver(t, "a", run.Caps{}).address, false)
-		path, _ := relay(t, startReceiver(t, "b", run.Caps{}).address, damages)
+		link, cut := forward(t, startReceiver(t, "a", run.Caps{}).address, false)
+		path, _ := forward(t, startReceiver(t, "b", run.Caps{}).address, damages)
 		node := dialNode(t, link)
 		var here user
 		var verified int64
@@ -193,7 +195,7 @@ func (oneDump) DumpsLeft() int { return 1 }
 func TestAReceiverKeepsItsOwnLogAndDumps(t *testing.T) {
 	var here user
 	a := startReceiver(t, "a", run.Caps{})
-	address, _ := relay(t, startReceiver(t, "b", run.Caps{}).address, true)
+	address, _ := forward(t, startReceiver(t, "b", run.Caps{}).address, true)
 	s := must(dialNode(t, a.address).Run(t.Context(), run.End{Events: &here, Dumps: oneDump{&here}}, smallJob(address)))
 	own := eventsOf[*event.Summary](&a.user)
 	if s.Mismatches != 2 || s.Dumps != 1 || len(own) != 1 || own[0].Dumps != 2 || len(a.dumps) != 2 {

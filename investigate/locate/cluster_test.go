@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/investigate"
 )
 
 // racks is a Network of simulated paths. Its spines are 10.1.N.0, and a rack's first hop is 10.0.N.0.
@@ -34,7 +35,7 @@ func (r *racks) Nodes() (nodes []event.Node) {
 
 func (*racks) Labels() map[event.Node]map[string]string { return nil }
 
-func (r *racks) Path(sender, receiver int) Path {
+func (r *racks) Path(sender, receiver int) investigate.Path {
 	if r.fabrics[sender] == nil {
 		r.fabrics[sender] = newNetwork(0, r.count, cmp.Or(r.spines, 4), r.count)
 	}

@@ -7,6 +7,7 @@ import (
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
+	"wireproof/investigate"
 )
 
 // cleanMiss is how rarely a flow on a bad route may pass for clean.
@@ -14,7 +15,7 @@ const cleanMiss = 0.01
 
 // flow is the traffic of one source port of a pair, over all rounds.
 type flow struct {
-	Carried
+	investigate.Carried
 	ends    event.Ends
 	samples []sample
 	route   trace.Route
@@ -91,7 +92,7 @@ func (all flows) routes() int {
 }
 
 // add counts a later connection into the flow. Only the first and last hit are kept.
-func (f *flow) add(later Carried) {
+func (f *flow) add(later investigate.Carried) {
 	f.BytesVerified += later.BytesVerified
 	f.Mismatches += later.Mismatches
 	f.To, f.Label, f.MSS = later.To, later.Label, later.MSS

@@ -15,13 +15,13 @@ import (
 )
 
 // twoHosts is the Network of one path.
-type twoHosts struct{ path Path }
+type twoHosts struct{ path investigate.Path }
 
 func (twoHosts) Nodes() []event.Node { return []event.Node{{Name: "sender"}, {Name: "receiver"}} }
 
 func (twoHosts) Labels() map[event.Node]map[string]string { return nil }
 
-func (t twoHosts) Path(sender, _ int) Path {
+func (t twoHosts) Path(sender, _ int) investigate.Path {
 	if sender != 0 {
 		return nil
 	}
@@ -60,7 +60,7 @@ type linkLocator struct {
 func (l linkLocator) searchDirection(ctx context.Context, direction event.Direction, limits Limits) error {
 	var found *event.Locate
 	protocol := "tcp"
-	s, err := l.search(limits, func(test settings.Test) Network {
+	s, err := l.search(limits, func(test settings.Test) investigate.Network {
 		if test.UDP {
 			protocol = "udp"
 		}

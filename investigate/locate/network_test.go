@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"wireproof/internal/trace"
+	"wireproof/investigate"
 )
 
 // network is a Path through simulated routers. It runs on synctest's clock.
@@ -140,7 +141,7 @@ func (n *network) NewPort(context.Context) (int, error) {
 	return 61000 + n.ports, nil
 }
 
-func (n *network) Send(_ context.Context, round Round) ([]Carried, int64, error) {
+func (n *network) Send(_ context.Context, round investigate.Round) ([]investigate.Carried, int64, error) {
 	const frame = 127 << 10
 	time.Sleep(20 * time.Millisecond)
 	total := min(float64(round.Bytes)*float64(len(round.Ports)), n.bytesPerSecond*round.Limit.Seconds())
@@ -155,9 +156,9 @@ func (n *network) Send(_ context.Context, round Round) ([]Carried, int64, error)
 		}
 		sum += speeds[i]
 	}
-	var streams []Carried
+	var streams []investigate.Carried
 	for i, port := range round.Ports {
-		s := Carried{Port: port, From: from, To: time.Now(), MSS: 1448}
+		s := investigate.Carried{Port: port, From: from, To: time.Now(), MSS: 1448}
 		clamped := slices.ContainsFunc(n.route(keys[i]), func(r *router) bool { return r.clamping })
 		if clamped {
 			s.MSS = 1200
@@ -180,7 +181,7 @@ func (n *network) Send(_ context.Context, round Round) ([]Carried, int64, error)
 	return streams, int64(total), nil
 }
 
-func (n *network) strike(s *Carried, frames int64, perFrame float64, burst int64) {
+func (n *network) strike(s *investigate.Carried, frames int64, perFrame float64, burst int64) {
 	gap := func() float64 { return n.random.ExpFloat64() / perFrame }
 	for at := gap(); at < float64(frames); at = math.Floor(at+1) + gap() {
 		s.Hits = append(s.Hits, s.From.Add(time.Duration(float64(s.To.Sub(s.From))*at/float64(frames))))

@@ -8,6 +8,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
+	"wireproof/investigate"
 )
 
 const (
@@ -148,7 +149,7 @@ func (s *search) quote(ctx context.Context, q *quoting, rate float64) error {
 
 // testWayBack sends data the way that the quotes come, which may be what damaged them.
 func (s *search) testWayBack(ctx context.Context, q *quoting) error {
-	back := Round{Ports: s.flows.first(s.parallel).ports(), Limit: s.roundLimit(), Back: true}
+	back := investigate.Round{Ports: s.flows.first(s.parallel).ports(), Limit: s.roundLimit(), Back: true}
 	back.Bytes = min(4*firstBytes, (s.allowed-s.sent)/int64(len(back.Ports)))
 	q.wayBack = event.Incomplete
 	if back.Bytes < firstBytes {
@@ -156,9 +157,9 @@ func (s *search) testWayBack(ctx context.Context, q *quoting) error {
 	}
 	streams, sent, err := s.pairs[0].Send(ctx, back)
 	s.sent += sent
-	if slices.ContainsFunc(streams, func(s Carried) bool { return s.Mismatches > 0 }) {
+	if slices.ContainsFunc(streams, func(s investigate.Carried) bool { return s.Mismatches > 0 }) {
 		q.wayBack = event.Corrupt
-	} else if err == nil && slices.ContainsFunc(streams, func(s Carried) bool { return s.BytesVerified > 0 }) {
+	} else if err == nil && slices.ContainsFunc(streams, func(s investigate.Carried) bool { return s.BytesVerified > 0 }) {
 		q.wayBack = event.Intact
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 
 	"wireproof/internal/blame"
 	"wireproof/internal/trace"
+	"wireproof/investigate"
 )
 
 const (
@@ -29,7 +30,7 @@ type leg struct {
 	again flows
 	fresh int
 
-	carried []Carried
+	carried []investigate.Carried
 	sent    int64
 }
 
@@ -42,7 +43,7 @@ func (s *search) send(ctx context.Context) bool {
 	// Under -n too, each pair should have its turn.
 	share := max(leastBytes, s.allowed/max(sizedRounds, int64(len(s.nodes)-1))/count)
 	room := max(1, (s.allowed-s.sent)/count)
-	round := Round{Bytes: min(s.bytes, share, room), Limit: s.roundLimit(), Others: len(legs) - 1}
+	round := investigate.Round{Bytes: min(s.bytes, share, room), Limit: s.roundLimit(), Others: len(legs) - 1}
 	began := time.Now()
 	var sending sync.WaitGroup
 	for _, l := range legs {
@@ -61,7 +62,7 @@ func (s *search) send(ctx context.Context) bool {
 
 // resize sets the size of the next round. While a place could still be shown from a few more damaged flows, that
 // is what brings about one: the search then ends soon after it can, and each round's pairs suit all that is known.
-func (s *search) resize(last Round, legs []*leg, d damage, took time.Duration) {
+func (s *search) resize(last investigate.Round, legs []*leg, d damage, took time.Duration) {
 	bad := int64(len(s.flows.bad()))
 	// A round says nothing of the rate of a fault whose pairs it left out.
 	if bad > 0 && !slices.ContainsFunc(legs, func(l *leg) bool { return len(l.flows.bad()) > 0 }) {
@@ -85,7 +86,7 @@ func (s *search) roundLimit() time.Duration {
 	return max(shortestRound, min(s.left(), s.budget/timedRounds, longestRound)).Round(time.Millisecond)
 }
 
-func (l *leg) send(ctx context.Context, round Round) (err error) {
+func (l *leg) send(ctx context.Context, round investigate.Round) (err error) {
 	round.Ports = l.again.ports()
 	for range l.fresh {
 		port, err := l.NewPort(ctx)
@@ -96,7 +97,7 @@ func (l *leg) send(ctx context.Context, round Round) (err error) {
 	}
 	l.carried, l.sent, err = l.Send(ctx, round)
 	// The order in which they ended may follow their routes.
-	slices.SortFunc(l.carried, func(a, b Carried) int { return a.Port - b.Port })
+	slices.SortFunc(l.carried, func(a, b investigate.Carried) int { return a.Port - b.Port })
 	return err
 }
 
@@ -109,7 +110,7 @@ func (s *search) count(legs []*leg, began time.Time) damage {
 		for _, c := range l.carried {
 			f := l.flowAt(c.Port)
 			if f == nil {
-				f = &flow{Carried: Carried{Port: c.Port}, ends: l.ends, miss: 1}
+				f = &flow{Carried: investigate.Carried{Port: c.Port}, ends: l.ends, miss: 1}
 				l.flows, s.flows = append(l.flows, f), append(s.flows, f)
 			}
 			if c.Mismatches > 0 {

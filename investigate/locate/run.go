@@ -13,18 +13,6 @@ import (
 	"wireproof/investigate"
 )
 
-// A search sees its nodes as any investigation does.
-type (
-	// Network is the nodes, and the paths between them.
-	Network = investigate.Network
-	// Path is one direction between two of them.
-	Path = investigate.Path
-	// Round is one connection from each of some ports.
-	Round = investigate.Round
-	// Carried is what one connection carried.
-	Carried = investigate.Carried
-)
-
 // The defaults of -t and of -P, which in a cluster is MinFlows.
 const (
 	UsualTime     = 30 * time.Second
@@ -62,7 +50,7 @@ func limitsOf(test settings.Test, searches int64) Limits {
 }
 
 // search runs one. If only datagrams are damaged, TCP discards the damage unseen, and it begins again with those.
-func (l locator) search(limits Limits, network func(settings.Test) Network, run func(*search) error) (*search, error) {
+func (l locator) search(limits Limits, network func(settings.Test) investigate.Network, run func(*search) error) (*search, error) {
 	l.DatagramsDamaged.Store(false)
 	s := newSearch(network(l.test), limits)
 	s.abandon = func() bool { return l.DatagramsDamaged.Load() && len(s.flows.bad()) == 0 }

@@ -11,6 +11,7 @@ import (
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
+	"wireproof/investigate"
 )
 
 const (
@@ -36,7 +37,7 @@ type Limits struct {
 
 // search is a loop: it tests some flows, traces some, and weighs all that it has.
 type search struct {
-	network  Network
+	network  investigate.Network
 	nodes    []event.Node
 	parallel int
 	began    time.Time
@@ -70,7 +71,7 @@ type search struct {
 
 // pair is a directed pair, and what is known of it.
 type pair struct {
-	Path
+	investigate.Path
 	sender, receiver int
 	ends             event.Ends
 	flows            flows
@@ -83,7 +84,7 @@ type pair struct {
 	traceable bool
 }
 
-func newSearch(network Network, limits Limits) *search {
+func newSearch(network investigate.Network, limits Limits) *search {
 	random := rand.New(rand.NewPCG(limits.Seed, 0))
 	return &search{
 		network: network, nodes: network.Nodes(), parallel: limits.Parallel, began: time.Now(),

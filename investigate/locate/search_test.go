@@ -10,6 +10,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/trace"
+	"wireproof/investigate"
 )
 
 // fourRoutes has its branches at hop 3, as 10.2.N.0.
@@ -137,7 +138,7 @@ type failing struct {
 
 var errLost = errors.New("lost")
 
-func (f *failing) Send(ctx context.Context, round Round) ([]Carried, int64, error) {
+func (f *failing) Send(ctx context.Context, round investigate.Round) ([]investigate.Carried, int64, error) {
 	f.sendsLeft--
 	if f.sendsLeft < 0 {
 		return nil, 0, errLost

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"wireproof/internal/event"
+	"wireproof/investigate"
 )
 
 var usual = Limits{Parallel: UsualParallel, Time: UsualTime}
@@ -76,7 +77,7 @@ func holds(place event.Place, f *fault) bool {
 	})
 }
 
-func searchOne(t *testing.T, path Path, limits Limits) (*event.Locate, error) {
+func searchOne(t *testing.T, path investigate.Path, limits Limits) (*event.Locate, error) {
 	t.Helper()
 	return newSearch(twoHosts{path}, limits).searchPath(t.Context())
 }

@@ -6,6 +6,7 @@ import (
 
 	"wireproof/internal/blame"
 	"wireproof/internal/event"
+	"wireproof/investigate"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 
 // connection is what a flow carried in one round.
 type connection struct {
-	Carried
+	investigate.Carried
 	flow *flow
 }
 

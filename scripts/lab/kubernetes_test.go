@@ -35,9 +35,6 @@ func TestKubernetes(t *testing.T) {
 		{"nothing is left", func() { k.awaitEmpty("killed"); k.awaitEmpty("default") }},
 		{"dead node", k.deadNode}, {"rollout", k.rollOut},
 	} {
-		if only := os.Getenv("ONLY"); only != "" && !strings.Contains(only, c.name) {
-			continue
-		}
 		began := time.Now()
 		c.run()
 		t.Logf("%s: %.0f s", c.name, time.Since(began).Seconds())
