@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,8 +20,14 @@ const (
 	kubePatient = "--connect-timeout 1m"
 )
 
+var withKubelets = flag.Bool("kubelets", false, "run real kubelets, on a machine that may be lost")
+
 // The cases share one cluster of real kubelets, in this order, and have the processors to themselves.
+// They run only when asked to, since a virtual machine has gone down during them for a cause that is not known.
 func TestKubernetes(t *testing.T) {
+	if !*withKubelets {
+		t.Skip("needs -kubelets")
+	}
 	l := Alone(t)
 	const settings = "cd /proc/sys; cat vm/overcommit_memory vm/panic_on_oom kernel/panic* kernel/keys/root_max*"
 	outside := l.Host("outside")
@@ -129,9 +136,9 @@ func (k kubelets) plantedFault() {
 	k.spine.Mend()
 	k.spine.Filter("postrouting", "meta l4proto { tcp, udp } th dport { 4789, 20165 } meta length > 1400",
 		OneIn(100), Overwrite)
-	flag := k.namespace("hosts")
+	namespace := k.namespace("hosts")
 	k.kubectl("label namespace hosts --overwrite pod-security.kubernetes.io/enforce=privileged")
-	p = k.Wireproof("locate -t 5s -b 50M", flag, kubePatient).Exits(1)
+	p = k.Wireproof("locate -t 5s -b 50M", namespace, kubePatient).Exits(1)
 	notes := Filter(p.Summary().Notes, func(note string) bool { return strings.Contains(note, "--host-network") })
 	p.Want(len(notes) == 1)
 	next := strings.Trim(notes[0][strings.Index(notes[0], "wireproof locate"):], "`.")
