@@ -316,7 +316,7 @@ func TestHTTPResetBehindACarelessProxyIsNoTruncation(t *testing.T) {
 				_, _ = to.Write(response)
 				return err
 			}
-			_, _ = to.Write(response[:at+100])
+			_, _ = to.Write(response[:min(at+100, len(response)-1)])
 			return io.ErrUnexpectedEOF
 		})
 	})

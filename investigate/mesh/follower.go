@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"wireproof/internal/event"
-	"wireproof/internal/settings"
 	"wireproof/receiver/evidence"
 	"wireproof/run"
 )
@@ -18,8 +17,6 @@ const (
 	stallTime = 2 * time.Second
 	// answerTime is how long they wait for a listener that has not answered yet.
 	answerTime = time.Second
-	// maxLooks bounds the pairs that get a second look.
-	maxLooks = 64
 )
 
 // follower takes the events and faults of one pairing's run, one at a time.
@@ -59,39 +56,7 @@ func (c *coordinator) test(ctx context.Context, next pairing, release func()) {
 		return
 	}
 	f.record(summary, cmp.Or(dialer.absence(), listener.absence(), failure))
-
-	if test, worthIt := secondLook(f.job.Test, summary); worthIt && ctx.Err() == nil && c.looks.Add(1) <= maxLooks {
-		f = &follower{coordinator: c, pairing: next, job: f.job, lastInterval: time.Now()}
-		f.job.Test = test
-		if summary, err := f.follow(ctx, release); err == nil && summary.BytesVerified+summary.Mismatches > 0 {
-			f.record(summary, "")
-		}
-	}
-}
-
-// secondLook is the test that follows one which its first mismatch ended. That cannot tell a pair that damages
-// all its flows from one that has a single bad flow. So new flows carry a dozen times as much, within what is
-// left of the pair's time and bytes.
-func secondLook(test settings.Test, first *event.Summary) (_ settings.Test, worthIt bool) {
-	const times, enoughFlows, shortest = 12, 4, 200 * time.Millisecond
-	if first == nil || first.Verdict != event.Corrupt || test.OnMismatch != settings.Abort || test.ClientPort != 0 {
-		return test, false
-	}
-	var carried int64
-	for _, pair := range first.Pairs {
-		if pair.DamagedFlows >= min(enoughFlows, pair.Flows) {
-			return test, false
-		}
-		carried = max(carried, pair.BytesVerified)
-	}
-	carried = max(carried, first.BytesSent/int64(len(test.Directions())))
-	bytes, left := times*carried, test.Limit()-time.Duration(first.Seconds*float64(time.Second))
-	if test.Bytes > 0 {
-		bytes = min(bytes, int64(test.Bytes)-carried)
-	}
-	worthIt = bytes > carried && (test.Limit() == 0 || left >= shortest)
-	test.OnMismatch, test.Bytes, test.Time = settings.Continue, settings.Size(bytes), settings.Duration(max(0, left))
-	return test, worthIt
+	c.lookAgain(ctx, f, summary, release)
 }
 
 func (f *follower) follow(ctx context.Context, release func()) (*event.Summary, error) {

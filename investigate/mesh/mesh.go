@@ -57,7 +57,7 @@ type coordinator struct {
 	sample    sample
 	// listed counts the nodes that were given, tested or not.
 	listed int
-	// looks counts the pairs that asked for a second look.
+	// looks counts the further looks that pairs have asked for.
 	looks atomic.Int64
 }
 

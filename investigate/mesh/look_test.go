@@ -8,7 +8,7 @@ import (
 	"wireproof/internal/settings"
 )
 
-func TestASecondLookKeepsWithinThePairsLimits(t *testing.T) {
+func TestAFurtherLookKeepsWithinThePairsLimits(t *testing.T) {
 	for name, c := range map[string]struct {
 		limit, want int64
 		damaged     int
@@ -22,10 +22,13 @@ func TestASecondLookKeepsWithinThePairsLimits(t *testing.T) {
 	} {
 		test := settings.Default()
 		test.Time, test.Bytes = settings.Duration(5*time.Second), settings.Size(c.limit)
-		got, worthIt := secondLook(test, &event.Summary{
-			Verdict: event.Corrupt, BytesSent: 1000, Seconds: c.seconds,
-			Pairs: []event.Pair{{Flows: 16, DamagedFlows: c.damaged}},
-		})
+		var seen looks
+		for _, damaged := range []int{1, c.damaged - 1} {
+			seen.add(&event.Summary{
+				BytesSent: 500, Seconds: c.seconds / 2, Pairs: []event.Pair{{Flows: 16, DamagedFlows: damaged}},
+			}, 1)
+		}
+		got, worthIt := seen.next(test)
 		if worthIt != (c.want > 0) || worthIt && (int64(got.Bytes) != c.want || got.Limit() != 4*time.Second) {
 			t.Errorf("%s: %v, with %d bytes in %v", name, worthIt, got.Bytes, got.Limit())
 		}
