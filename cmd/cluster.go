@@ -36,9 +36,11 @@ func (o *clusterOptions) bindNodes(flags *pflag.FlagSet) {
 }
 
 // addresses lists the nodes that the arguments and the flags give.
-func (o *clusterOptions) addresses(ctx context.Context, out *output, args []string, test settings.Test) ([]string, error) {
+func (o *clusterOptions) addresses(
+	ctx context.Context, out *output, args []string, test settings.Test,
+) ([]string, error) {
 	if o.node.name != "" || len(o.node.labels) > 0 {
-		return nil, hint.With(errors.New("--name and --label describe a node, and the coordinator of a cluster is none"),
+		return nil, hint.With(errors.New("--name and --label describe a node, which a coordinator is not"),
 			"give them to each 'wireproof receive', or write HOST KEY=VALUE... in --nodes")
 	}
 	if err := o.checkSSH(out); err != nil {

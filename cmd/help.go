@@ -30,8 +30,10 @@ var jobs = []struct {
 
 // usualFlags are those that -h shows. For any other command it shows them all.
 var usualFlags = map[string][]string{
-	"send":    {"ssh", "time", "bytes", "bitrate", "parallel", "reverse", "bidir", "udp", "report", "log"},
-	"mesh":    {"ssh", "kube", "nodes", "dns", "node", "time", "bitrate", "rounds", "repeat", "dry-run", "report", "log"},
+	"send": {"ssh", "time", "bytes", "bitrate", "parallel", "reverse", "bidir", "udp", "report", "log"},
+	"mesh": {
+		"ssh", "kube", "nodes", "dns", "node", "time", "bitrate", "rounds", "repeat", "dry-run", "report", "log",
+	},
 	"locate":  {"ssh", "kube", "nodes", "dns", "time", "bitrate", "reverse", "udp", "capture", "report", "log"},
 	"triage":  {"ssh", "time", "budget", "only", "overlay", "reverse", "report", "log"},
 	"recheck": {"time", "bytes", "bitrate", "dry-run", "ssh-command", "token-file", "report", "log"},

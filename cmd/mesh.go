@@ -53,7 +53,8 @@ func newMeshCommand(out *output) *cobra.Command {
 	flags.IntVar(&o.config.Repeat, "repeat", 1, "test the pairs `N` times over, and add up the passes")
 	flags.IntVar(&o.config.Concurrency, "concurrency", 0, "run at most `N` pairs at once (default one for each node)")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the pairs, duration and load, and dial nobody")
-	flags.StringVar(&o.verdict, "verdict", "", "write the summary's first 4 KiB to `FILE`, such as /dev/termination-log")
+	flags.StringVar(&o.verdict, "verdict", "",
+		"write the summary's first 4 KiB to `FILE`, such as /dev/termination-log")
 	o.test.bind(flags, 5*time.Second)
 	o.bindEnd(flags)
 	// These exist so that using one gets a reason, not "unknown flag".

@@ -47,7 +47,8 @@ func (o Options) KubeNodes(ctx context.Context, names []string) ([]string, error
 		if o.Selector != "" {
 			what += " that matches --selector " + o.Selector
 		}
-		return hint.With(errors.New("the cluster has no Linux node"+what), "'kubectl get nodes --show-labels' lists them")
+		return hint.With(errors.New("the cluster has no Linux node"+what),
+			"'kubectl get nodes --show-labels' lists them")
 	}
 	for _, name := range names {
 		if _, found := nodes[name]; !found {

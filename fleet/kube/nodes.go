@@ -30,7 +30,8 @@ var nodeName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,252}$`)
 // CheckName says why text cannot name a node.
 func CheckName(text string) error {
 	if !nodeName.MatchString(text) {
-		return hint.With(fmt.Errorf("%.80q is not the name of a Kubernetes node", text), "'kubectl get nodes' lists them")
+		return hint.With(fmt.Errorf("%.80q is not the name of a Kubernetes node", text),
+			"'kubectl get nodes' lists them")
 	}
 	return nil
 }

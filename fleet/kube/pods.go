@@ -90,11 +90,13 @@ func (l *Lease) await(ctx context.Context, pods []*Pod, silence time.Duration) e
 			}
 		}
 		for name, p := range waiting {
-			if p.stage == running {
+			switch {
+			case p.stage == running:
 				patience[starting] = 3 * silence
-			} else if p.stage != failed && asked.Sub(progressed) <= patience[p.stage] {
+			case p.stage == failed:
+			case asked.Sub(progressed) <= patience[p.stage]:
 				continue
-			} else if p.stage != failed {
+			default:
 				p.Failure = p.stage.timedOut(patience[p.stage])
 			}
 			delete(waiting, name)

@@ -25,10 +25,13 @@ func TestStages(t *testing.T) {
 		{status: container("wireproof", `{"waiting": {"reason": "ContainerCreating"}}`), want: starting},
 		{status: container("sidecar", `{"running": {}}`), want: starting},
 		{status: container("wireproof", `{"running": {}}`), want: running},
-		{status: `{"phase": "Failed", "reason": "OutOfpods", "message": "it is\nfull"}`, want: failed, says: "it is full"},
+		{status: `{"phase": "Failed", "reason": "OutOfpods", "message": "is\nfull"}`, want: failed, says: "is full"},
 		{status: container("wireproof", `{"waiting": {"reason": "ErrImagePull"}}`), want: failed, says: "cannot pull"},
 		{status: container("wireproof", `{"terminated": {"reason": "StartError"}}`), want: failed, triesNext: true},
-		{status: container("wireproof", `{"waiting": {"reason": "CreateContainerError"}}`), want: failed, triesNext: true},
+		{
+			status: container("wireproof", `{"waiting": {"reason": "CreateContainerError"}}`),
+			want:   failed, triesNext: true,
+		},
 	} {
 		var status podStatus
 		if err := json.Unmarshal([]byte(c.status), &status); err != nil {

@@ -159,7 +159,7 @@ func (s *search) testWayBack(ctx context.Context, q *quoting) error {
 	s.sent += sent
 	if slices.ContainsFunc(streams, func(s investigate.Carried) bool { return s.Mismatches > 0 }) {
 		q.wayBack = event.Corrupt
-	} else if err == nil && slices.ContainsFunc(streams, func(s investigate.Carried) bool { return s.BytesVerified > 0 }) {
+	} else if err == nil && slices.ContainsFunc(streams, verifiedAny) {
 		q.wayBack = event.Intact
 	}
 	return err
@@ -208,3 +208,5 @@ func (q *quoting) totals() (quotes, damaged int) {
 	}
 	return quotes, damaged
 }
+
+func verifiedAny(s investigate.Carried) bool { return s.BytesVerified > 0 }

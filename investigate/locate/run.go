@@ -50,7 +50,9 @@ func limitsOf(test settings.Test, searches int64) Limits {
 }
 
 // search runs one. If only datagrams are damaged, TCP discards the damage unseen, and it begins again with those.
-func (l locator) search(limits Limits, network func(settings.Test) investigate.Network, run func(*search) error) (*search, error) {
+func (l locator) search(
+	limits Limits, network func(settings.Test) investigate.Network, run func(*search) error,
+) (*search, error) {
 	l.DatagramsDamaged.Store(false)
 	s := newSearch(network(l.test), limits)
 	s.abandon = func() bool { return l.DatagramsDamaged.Load() && len(s.flows.bad()) == 0 }

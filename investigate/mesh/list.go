@@ -165,7 +165,8 @@ func (l *List) resolve(ctx context.Context, name string, family int) (addresses 
 		return nil, hint.With(err, "check the name, and that it has addresses")
 	}
 	if fillsAnswer(ips) {
-		err := fmt.Errorf("%s has %d addresses, which is all that a DNS answer holds, so some may be missing", host, len(ips))
+		err := fmt.Errorf("%s has %d addresses, which is all that a DNS answer holds, so some may be missing",
+			host, len(ips))
 		return nil, hint.With(err, "list the nodes with --nodes or --kube")
 	}
 	slices.SortFunc(ips, func(a, b netip.Addr) int { return a.Unmap().Compare(b.Unmap()) })

@@ -44,7 +44,7 @@ var decoders = map[string]func(io.Reader) (io.Reader, error){
 	"gzip":     func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
 	"x-gzip":   func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
 	"deflate":  inflate,
-	"br":       unbrotli,
+	"br":       func(r io.Reader) (io.Reader, error) { return brotli.NewReader(r), nil },
 	"zstd": func(r io.Reader) (io.Reader, error) {
 		// A decoder with no goroutines needs no Close. The window is the largest that zstd's own levels use.
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
@@ -73,8 +73,6 @@ func compress(coding string, content []byte) []byte {
 	_ = w.Close()
 	return packed.Bytes()
 }
-
-func unbrotli(r io.Reader) (io.Reader, error) { return brotli.NewReader(r), nil }
 
 // inflate takes both forms that servers send under the name deflate, as browsers do.
 func inflate(r io.Reader) (io.Reader, error) {

@@ -93,7 +93,8 @@ func imageArchive(on *Host, name, fill, config string) (path string) {
 	on.Sh("cd", dir, "; cp", l.File("config.json", fmt.Sprintf(`{"architecture": %q, "os": "linux",
 		"config": {"Env": ["PATH=/usr/bin:/bin"], %s}, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`,
 		on.Sh("dpkg --print-architecture"), config, sha256.Sum256([]byte(l.Read(dir+"/layer.tar"))))),
-		l.File("manifest.json", fmt.Sprintf(`[{"Config": "config.json", "RepoTags": [%q], "Layers": ["layer.tar"]}]`, name)),
+		l.File("manifest.json",
+			fmt.Sprintf(`[{"Config": "config.json", "RepoTags": [%q], "Layers": ["layer.tar"]}]`, name)),
 		".; tar -cf image.tar manifest.json config.json layer.tar")
 	return dir + "/image.tar"
 }
@@ -113,7 +114,9 @@ func enterCgroups(node *Host) (script string) {
 		dir := filepath.Join(parent, "wireproof-lab-"+node.Netns())
 		l.Must(os.Mkdir(dir, 0o755))
 		l.Cleanup(func() {
-			l.Await("the end of "+dir, func() bool { return runInRepository("find", dir, "-type", "d", "-delete") == nil })
+			l.Await("the end of "+dir, func() bool {
+				return runInRepository("find", dir, "-type", "d", "-delete") == nil
+			})
 		})
 		if fields[1] == "cpuset" {
 			script += fmt.Sprintf("for f in cpus mems; do cat %s/cpuset.$f >%s/cpuset.$f; done; ", parent, dir)

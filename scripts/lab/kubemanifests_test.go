@@ -60,11 +60,12 @@ func (k kubelets) nightly() {
 
 // rollOut applies both options while a node is dead, and wants them on the nodes that live.
 func (k kubelets) rollOut() {
-	k.Sh("cp -r", Repository+"/deploy/kubernetes .; sed -i 's/^# components/components/' kubernetes/kustomization.yaml;",
+	k.Sh("cp -r", Repository+"/deploy/kubernetes .;",
+		"sed -i 's/^# components/components/' kubernetes/kustomization.yaml;",
 		"kubectl apply --validate=strict -k kubernetes")
 	k.await("receivers on the host's network that may capture", func() bool {
-		pods := k.kubectl("get", receiverPods, "-o", Quote(`jsonpath={range .items[*]}{.spec.nodeName} {.spec.hostNetwork} `+
-			`{..capabilities.add[0]} {.status.containerStatuses[0].ready},{end}`))
+		pods := k.kubectl("get", receiverPods, "-o", Quote(`jsonpath={range .items[*]}{.spec.nodeName} `+
+			`{.spec.hostNetwork} {..capabilities.add[0]} {.status.containerStatuses[0].ready},{end}`))
 		return strings.Contains(pods, "node-1 true NET_RAW true") && strings.Contains(pods, "node-2 true NET_RAW true")
 	})
 	for _, overlay := range []string{"host-network", "capture"} {

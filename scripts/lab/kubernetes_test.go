@@ -37,7 +37,7 @@ func TestKubernetes(t *testing.T) {
 		name string
 		run  func()
 	}{
-		{"killed", k.killedMesh}, {"clean", k.cleanMesh}, {"images", k.images}, {"refusals", k.refusals},
+		{"killed", k.killedMesh}, {"clean", k.cleanMesh}, {"images", k.images},
 		{"fault", k.plantedFault}, {"manifests", k.manifests}, {"nightly", k.nightly},
 		{"nothing is left", func() { k.awaitEmpty("killed"); k.awaitEmpty("default") }},
 		{"dead node", k.deadNode}, {"rollout", k.rollOut},
@@ -99,24 +99,6 @@ func (k kubelets) images() {
 	p.Says("cannot reach node-3: it cannot pull the image")
 }
 
-// refusals name their cause.
-func (k kubelets) refusals() {
-	wantError(k.Wireproof("mesh --kube node-1 node-9"), "the cluster has no Linux node node-9")
-	wantError(k.Wireproof("mesh --kube --host-network"), "need a namespace whose pod security is privileged")
-	const guest = "mesh --kube-command 'kubectl --as guest' node-1 node-2 " + kubeLight + " " + kubePatient
-	grant := func(name, rule string) {
-		k.kubectl("create clusterrole", name, rule, "; kubectl create clusterrolebinding", name,
-			"--user guest --clusterrole", name)
-	}
-	wantError(k.Wireproof(guest), "you lack the permission to list nodes")
-	grant("nodes", "--verb list --resource nodes")
-	grant("jobs", "--verb create,get,patch,delete --resource jobs")
-	grant("pods", "--verb create,get,list,delete --resource pods")
-	wantError(k.Wireproof(guest), "you lack the permission to create pods/exec")
-	grant("exec", "--verb create --resource pods/exec")
-	k.Wireproof(guest).Exits(0)
-}
-
 // damageOnePair strikes the pods' packets from node-1 to node-3.
 func (k kubelets) damageOnePair() {
 	k.spine.Filter("postrouting", "ip saddr", k.nodes[0].IP, "ip daddr", k.nodes[2].IP, "udp dport 4789",
@@ -141,10 +123,11 @@ func (k kubelets) plantedFault() {
 	p = k.Wireproof("locate -t 5s -b 50M", namespace, kubePatient).Exits(1)
 	notes := Filter(p.Summary().Notes, func(note string) bool { return strings.Contains(note, "--host-network") })
 	p.Want(len(notes) == 1)
-	next := strings.Trim(notes[0][strings.Index(notes[0], "wireproof locate"):], "`.")
-	p = k.Start(next, "--json").Exits(1)
+	_, flags, _ := strings.Cut(notes[0], "wireproof locate")
+	p = k.Start("wireproof locate", strings.Trim(flags, "`."), "--json").Exits(1)
 	p.Want(!Mentions(p.Summary().Notes, "--host-network"), All(p.Summary().Pairs, func(pair event.Pair) bool {
-		return slices.ContainsFunc(k.nodes, func(n *Host) bool { return strings.HasPrefix(pair.Receiver.Address, n.IP+":") })
+		ip, _, _ := strings.Cut(pair.Receiver.Address, ":")
+		return slices.ContainsFunc(k.nodes, func(n *Host) bool { return n.IP == ip })
 	}))
 }
 

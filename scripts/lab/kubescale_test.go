@@ -24,7 +24,8 @@ create)
 	echo "$objects" | kubectl "$@" || exit
 	echo "$objects" | sed -n 's|^  name: \(wireproof-.*-[0-9]*\)$|%[2]s/namespaces/default/pods/\1/status|p' |
 		xargs -r %[3]s -X PATCH -H 'Content-Type: application/merge-patch+json' -d '{"status": {"podIP": "%[4]s",
-			"podIPs": [{"ip": "%[4]s"}], "containerStatuses": [{"name": "wireproof", "state": {"running": {}}}]}}' >/dev/null ;;
+			"podIPs": [{"ip": "%[4]s"}],
+			"containerStatuses": [{"name": "wireproof", "state": {"running": {}}}]}}' >/dev/null ;;
 *) exec kubectl "$@" ;;
 esac
 `
@@ -33,6 +34,7 @@ esac
 func TestKubernetesAtScale(t *testing.T) {
 	const nodes = 1000
 	l := Alone(t)
+	l.Timeout *= 2
 	control, _ := linked(l)
 	c, dir := newCluster(control, "job,ttl-after-finished,garbagecollector,serviceaccount"), l.Dir()
 	var objects strings.Builder

@@ -165,6 +165,23 @@ func TestAPathThatDestroysEveryChunkIsGivenUp(t *testing.T) {
 	})
 }
 
+func TestAnIdleChannelLivesOnFewHeartbeats(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := connect(clean)
+		defer far.Abort()
+		defer near.Abort()
+		go func() { _ = far.Listen() }()
+		ended := make(chan error, 1)
+		go func() { ended <- near.Listen() }()
+		time.Sleep(Heartbeat + time.Millisecond)
+		one := near.Written()
+		time.Sleep(100 * timeout)
+		if beats := near.Written() / one; beats < 800 || beats > 820 || len(ended) > 0 {
+			t.Errorf("%d heartbeats, and %d ends", beats, len(ended))
+		}
+	})
+}
+
 func TestAnErrorComesBackWithItsHint(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := connect(clean)

@@ -18,7 +18,7 @@ import (
 // Neither waits for anything but the connection.
 
 const (
-	// Heartbeat is the longest that an end is silent.
+	// Heartbeat is the longest that an end is silent, unless the channel is idle.
 	Heartbeat = 250 * time.Millisecond
 	// firstProbe is how soon a frame follows a chunk that has no ack. A damaged
 	// frame shows only once the next header has come.
@@ -57,7 +57,7 @@ func (c *Channel) write(format wire.Format) {
 			// A write that fails shows as a read that fails.
 			n, _ := c.Conn.Write(buffer)
 			c.written.Add(int64(n))
-			pause = c.pauseAfter(s, pause, beat)
+			pause = c.pauseAfter(s, due, pause, beat)
 			timer.Reset(pause)
 		}
 		if last {
@@ -94,11 +94,15 @@ func (c *Channel) nextSegment(due bool) (s segment, send, last bool) {
 	return s, send, last
 }
 
-func (c *Channel) pauseAfter(s segment, pause, beat time.Duration) time.Duration {
+// pauseAfter lets an idle channel on a sound path beat ever more slowly, since a coordinator may have thousands.
+func (c *Channel) pauseAfter(s segment, due bool, pause, beat time.Duration) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	answered, sound := len(c.out.inFlight) == 0, c.in.damaged+c.theirDamaged == 0
 	switch {
-	case len(c.out.inFlight) == 0 || c.in.damaged+c.theirDamaged == 0 && len(s.bytes) == 0:
+	case answered && sound && due:
+		return max(beat, min(2*pause, c.timeout/8))
+	case answered || sound && len(s.bytes) == 0:
 		return beat
 	case len(s.bytes) > 0:
 		return min(beat, firstProbe+c.Conn.RoundTrip)
