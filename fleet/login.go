@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
+	"wireproof/internal/lazy"
 	"wireproof/internal/link/transport"
 )
 
@@ -41,11 +41,11 @@ type refusal struct {
 }
 
 var (
-	deniedWords = regexp.MustCompile(`Permission denied|Too many authentication failures`)
-	dropWords   = regexp.MustCompile(`\w+_exchange_identification: (read: )?(Connection (closed|reset) by ` +
+	deniedWords = lazy.Regexp(`Permission denied|Too many authentication failures`)
+	dropWords   = lazy.Regexp(`\w+_exchange_identification: (read: )?(Connection (closed|reset) by ` +
 		`(remote host|peer))?|Connection (closed|reset) by \S+( port \d+)?`)
 	// hostDownWords come from a jump host that let the user in.
-	hostDownWords = regexp.MustCompile(`open failed|forwarding failed`)
+	hostDownWords = lazy.Regexp(`open failed|forwarding failed`)
 )
 
 func refusalOf(err error) refusal {
@@ -53,12 +53,12 @@ func refusalOf(err error) refusal {
 	if !exited {
 		return refusal{}
 	}
-	dropped := dropWords.MatchString(exit.Stderr) && !hostDownWords.MatchString(exit.Stderr)
+	dropped := dropWords().MatchString(exit.Stderr) && !hostDownWords().MatchString(exit.Stderr)
 	return refusal{
-		denied:      deniedWords.MatchString(exit.Stderr),
+		denied:      deniedWords().MatchString(exit.Stderr),
 		unknownKey:  strings.Contains(exit.Stderr, "Host key verification failed"),
 		dropped:     dropped,
-		unexplained: dropped && strings.TrimSpace(dropWords.ReplaceAllString(exit.Stderr, "")) == "",
+		unexplained: dropped && strings.TrimSpace(dropWords().ReplaceAllString(exit.Stderr, "")) == "",
 	}
 }
 

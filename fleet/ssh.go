@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/secret"
 	"wireproof/internal/settings"
@@ -28,13 +28,13 @@ type destination string
 func (d destination) String() string { return string(d) }
 
 // plainDestination has nothing that a shell acts on, since ssh's own ProxyCommand may hand it to one.
-var plainDestination = regexp.MustCompile(`^[\pL\pN_\[:][\pL\pN_.@:%+=/\[\]-]*$`)
+var plainDestination = lazy.Regexp(`^[\pL\pN_\[:][\pL\pN_.@:%+=/\[\]-]*$`)
 
 // CheckDestination says why text is not one that ssh can be given.
 func CheckDestination(text string) error {
 	_, _, lacksPort := net.SplitHostPort(withoutUser(text))
 	switch {
-	case !plainDestination.MatchString(text) || len(text) > 253:
+	case !plainDestination().MatchString(text) || len(text) > 253:
 		return fmt.Errorf("%.80q is not an ssh destination, such as HOST or USER@HOST", text)
 	case lacksPort == nil && !strings.Contains(text, "://"):
 		return hint.With(fmt.Errorf("with --ssh, the port in %s could be ssh's or the test's", text),

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/lazy"
 )
 
 // names writes nodes as briefly as tells them apart. It counts the nodes that have each name. If it is nil,
@@ -50,14 +50,14 @@ func pairName(sender, receiver event.Node) string {
 	return namesOf(slices.Values([]event.Node{sender, receiver})).pair(sender, receiver)
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var digits = lazy.Regexp(`\d+`)
 
 // sortNodes puts node-9 before node-10.
 func sortNodes(nodes []event.Node) {
 	keys := make(map[event.Node]string, len(nodes))
 	for _, node := range nodes {
 		text := node.Name + "\x00" + node.Address
-		keys[node] = digits.ReplaceAllStringFunc(text, func(n string) string { return fmt.Sprintf("%020s", n) }) + text
+		keys[node] = digits().ReplaceAllStringFunc(text, func(n string) string { return fmt.Sprintf("%020s", n) }) + text
 	}
 	slices.SortFunc(nodes, func(a, b event.Node) int { return strings.Compare(keys[a], keys[b]) })
 }

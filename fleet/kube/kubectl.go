@@ -10,10 +10,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"time"
 
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/secret"
 )
@@ -74,8 +74,8 @@ func list[T any](ctx context.Context, k Kubectl, args ...string) ([]T, error) {
 var ErrForbidden = errors.New("forbidden")
 
 var (
-	forbiddenWords = regexp.MustCompile(`cannot (\w+) resource \\?"([\w/]+)`)
-	securityWords  = regexp.MustCompile(`violates PodSecurity .*`)
+	forbiddenWords = lazy.Regexp(`cannot (\w+) resource \\?"([\w/]+)`)
+	securityWords  = lazy.Regexp(`violates PodSecurity .*`)
 )
 
 // Explain names the permission or the program that a failed kubectl lacked.
@@ -84,11 +84,11 @@ func Explain(err error) error {
 	if !exited {
 		return err
 	}
-	if lack := forbiddenWords.FindStringSubmatch(exit.Stderr); lack != nil {
+	if lack := forbiddenWords().FindStringSubmatch(exit.Stderr); lack != nil {
 		err := transport.Mark(fmt.Errorf("you lack the permission to %s %s", lack[1], lack[2]), ErrForbidden)
 		return hint.With(err, "--kube needs to list nodes, and in the context's namespace to create, get and delete "+
 			"jobs and pods, to patch jobs, to list pods, and to create pods/exec")
-	} else if rule := securityWords.FindString(exit.Stderr); rule != "" {
+	} else if rule := securityWords().FindString(exit.Stderr); rule != "" {
 		return hint.With(errors.New("a pod "+rule),
 			"--host-network and --capture need a namespace whose pod security is privileged; "+
 				"name one with --kube-command 'kubectl -n NAME'")

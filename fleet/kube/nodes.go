@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 )
 
 // Node is what the API says of one.
@@ -25,11 +25,11 @@ type Node struct {
 	}
 }
 
-var nodeName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,252}$`)
+var nodeName = lazy.Regexp(`^[a-z0-9][a-z0-9.-]{0,252}$`)
 
 // CheckName says why text cannot name a node.
 func CheckName(text string) error {
-	if !nodeName.MatchString(text) {
+	if !nodeName().MatchString(text) {
 		return hint.With(fmt.Errorf("%.80q is not the name of a Kubernetes node", text),
 			"'kubectl get nodes' lists them")
 	}

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"wireproof/internal/lazy"
 )
 
 // maxQuantity keeps sums and products of sizes and rates far from overflow.
@@ -57,12 +58,12 @@ func (r Rate) String() string { return exactly(int64(r), 1000) }
 // Type implements pflag.Value.
 func (Rate) Type() string { return "rate" }
 
-var quantity = regexp.MustCompile(`^(.*?) ?(?:([kmgtp])(?:i?b)?|b)?$`)
+var quantity = lazy.Regexp(`^(.*?) ?(?:([kmgtp])(?:i?b)?|b)?$`)
 
 // parseQuantity reads a number whose suffix is a power of base. It refuses
 // a fraction that would turn into 0, which means no limit.
 func parseQuantity(text string, base float64) (n int64, ok bool) {
-	parts := quantity.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	parts := quantity().FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if parts == nil {
 		return 0, false
 	}

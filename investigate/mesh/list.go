@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 	"wireproof/internal/link/transport"
 	"wireproof/internal/settings"
 	"wireproof/investigate/mesh/nodelist"
@@ -66,11 +66,11 @@ func (l *List) Addresses(ctx context.Context, stdin io.Reader, family int) ([]st
 	}), nil
 }
 
-var strayInAddress = regexp.MustCompile(`[^\w.:%\[\]-]`)
+var strayInAddress = lazy.Regexp(`[^\w.:%\[\]-]`)
 
 // CheckAddress refuses a pasted list or table row, which would otherwise count as one unreachable node.
 func CheckAddress(text string) error {
-	if strayInAddress.MatchString(text) {
+	if strayInAddress().MatchString(text) {
 		return fmt.Errorf("%.80q is not HOST or HOST:PORT", text)
 	}
 	return nil

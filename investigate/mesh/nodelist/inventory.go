@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,17 +12,18 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"wireproof/internal/event"
+	"wireproof/internal/lazy"
 )
 
 // maxHosts bounds what ranges such as web[01:50] expand to.
 const maxHosts = 100_000
 
 var (
-	yamlOpening = regexp.MustCompile(`^(---|[\w-]+:)$`)
-	section     = regexp.MustCompile(`^\[([^\]:\s]+)(?::(vars|children))?\]\s*([#;].*)?$`)
-	hostRange   = regexp.MustCompile(`\[(\d+|[a-z]):(\d+|[a-z])(?::([1-9]\d{0,4}))?\]`)
+	yamlOpening = lazy.Regexp(`^(---|[\w-]+:)$`)
+	section     = lazy.Regexp(`^\[([^\]:\s]+)(?::(vars|children))?\]\s*([#;].*)?$`)
+	hostRange   = lazy.Regexp(`\[(\d+|[a-z]):(\d+|[a-z])(?::([1-9]\d{0,4}))?\]`)
 	// Labels are printed in tickets, and an inventory's variables may be credentials.
-	notALabel = regexp.MustCompile(`(?i)^ansible_|pass(w|phrase|$)|pwd|secret|token|credential|(_|api)key`)
+	notALabel = lazy.Regexp(`(?i)^ansible_|pass(w|phrase|$)|pwd|secret|token|credential|(_|api)key`)
 )
 
 type variables map[string]string
@@ -60,8 +60,8 @@ func (inv *inventory) group(name string) *group {
 
 // add takes a host, or a pattern with ranges. A host may be in several groups.
 func (inv *inventory) add(line int, pattern string, vars variables, in *group) error {
-	if at := hostRange.FindStringSubmatchIndex(pattern); at != nil {
-		values, err := expand(hostRange.FindStringSubmatch(pattern))
+	if at := hostRange().FindStringSubmatchIndex(pattern); at != nil {
+		values, err := expand(hostRange().FindStringSubmatch(pattern))
 		for i := 0; i < len(values) && err == nil; i++ {
 			err = inv.add(line, pattern[:at[0]]+values[i]+pattern[at[1]:], vars, in)
 		}
@@ -107,7 +107,7 @@ func (inv *inventory) nodes() (nodes []Node) {
 			SSHUser: inv.lookUp(h, "ansible_user"), SSHPort: inv.lookUp(h, "ansible_port"),
 			Labels: event.Labels(h.vars),
 		}
-		maps.DeleteFunc(node.Labels, func(key, _ string) bool { return notALabel.MatchString(key) })
+		maps.DeleteFunc(node.Labels, func(key, _ string) bool { return notALabel().MatchString(key) })
 		nodes = append(nodes, node)
 	}
 	return nodes
@@ -133,7 +133,7 @@ func parseLines(rows []row) ([]Node, error) {
 	current, kind := inv.group("ungrouped"), ""
 	for _, r := range rows {
 		_, notAddress := netip.ParseAddr(strings.Trim(r.text, "[]"))
-		if match := section.FindStringSubmatch(r.text); match != nil && notAddress != nil {
+		if match := section().FindStringSubmatch(r.text); match != nil && notAddress != nil {
 			current, kind = inv.group(match[1]), match[2]
 			continue
 		}

@@ -5,13 +5,13 @@ package nodelist
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 )
 
 // Node is one host of a list.
@@ -33,14 +33,14 @@ type row struct {
 }
 
 var (
-	lineBreak = regexp.MustCompile(`\r\n?|\n`)
+	lineBreak = lazy.Regexp(`\r\n?|\n`)
 	// blank matches a comment too, Markdown's fence, and what a spreadsheet saves for an empty row or to name
 	// its separator.
-	blank = regexp.MustCompile(`^([#;].*|\x60{3}\w*|[,"]*|sep=.)$`)
+	blank = lazy.Regexp(`^([#;].*|\x60{3}\w*|[,"]*|sep=.)$`)
 	// A word runs to the next space outside quotes, and a comment to the end of the line.
-	word = regexp.MustCompile(`#.*|(?:"[^"]*"|'[^']*'|[^\s\p{Zs}#])+`)
+	word = lazy.Regexp(`#.*|(?:"[^"]*"|'[^']*'|[^\s\p{Zs}#])+`)
 	// A title begins with a capitalised word or a prompt, or is that of `ansible --list-hosts`.
-	title = regexp.MustCompile(`^("?\p{Lu}\pL*[:,]? |[$%>] |\S+[$>] |hosts \(\d+\):$)`)
+	title = lazy.Regexp(`^("?\p{Lu}\pL*[:,]? |[$%>] |\S+[$>] |hosts \(\d+\):$)`)
 
 	errNoLabel = errors.New("is no KEY=VALUE")
 )
@@ -48,12 +48,12 @@ var (
 // Parse lists the nodes in the order of the text. An error begins with the line, if it has one.
 func Parse(text string) ([]Node, error) {
 	var rows []row
-	for i, line := range lineBreak.Split(strings.ReplaceAll(text, "\u00a0", " "), -1) {
-		if trimmed := strings.TrimSpace(line); !blank.MatchString(trimmed) {
+	for i, line := range lineBreak().Split(strings.ReplaceAll(text, "\u00a0", " "), -1) {
+		if trimmed := strings.TrimSpace(line); !blank().MatchString(trimmed) {
 			rows = append(rows, row{i + 1, trimmed, strings.TrimRightFunc(line, unicode.IsSpace)})
 		}
 	}
-	if len(rows) > 0 && yamlOpening.MatchString(rows[0].text) {
+	if len(rows) > 0 && yamlOpening().MatchString(rows[0].text) {
 		return parseYAML(text)
 	}
 	for len(rows) > 1 && isTitle(rows[0]) {
@@ -71,12 +71,12 @@ func Parse(text string) ([]Node, error) {
 func isTitle(r row) bool {
 	_, _, err := splitLine(r.text)
 	_, heads := tableUnder(r)
-	return errors.Is(err, errNoLabel) && !heads && title.MatchString(r.text)
+	return errors.Is(err, errNoLabel) && !heads && title().MatchString(r.text)
 }
 
 // splitLine reads HOST KEY=VALUE...
 func splitLine(text string) (host string, vars variables, err error) {
-	words := slices.DeleteFunc(word.FindAllString(text, -1), func(w string) bool { return w[0] == '#' })
+	words := slices.DeleteFunc(word().FindAllString(text, -1), func(w string) bool { return w[0] == '#' })
 	vars = variables{}
 	for _, pair := range words[1:] {
 		key, value, ok := strings.Cut(pair, "=")

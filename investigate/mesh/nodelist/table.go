@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"wireproof/internal/event"
+	"wireproof/internal/lazy"
 )
 
 // Titles of columns, in lower case and without punctuation. A host is taken from the first that a table has.
@@ -20,15 +21,15 @@ var (
 )
 
 var (
-	punctuation = regexp.MustCompile(`[\s_-]`)
-	separators  = []*regexp.Regexp{
-		regexp.MustCompile(`\t`), regexp.MustCompile(`[,;|]`), regexp.MustCompile(`\s{2,}`), regexp.MustCompile(`\s+`),
-	}
-	quoted    = regexp.MustCompile(`"[^"]*"`)
-	underline = regexp.MustCompile(`^[-=+|:\s]+$`)
+	punctuation = lazy.Regexp(`[\s_-]`)
+	// These may separate the columns.
+	tab, delimiter, gap, spaces = lazy.Regexp(`\t`), lazy.Regexp(`[,;|]`), lazy.Regexp(`\s{2,}`), lazy.Regexp(`\s+`)
+
+	quoted    = lazy.Regexp(`"[^"]*"`)
+	underline = lazy.Regexp(`^[-=+|:\s]+$`)
 	// totals begins a row that adds up the others.
-	totals = regexp.MustCompile(`^[|,"*\s]*((Grand |Sub ?)?([Tt]otal|TOTAL)s?|Sum|SUM)[:"*]*([\s,;|]|$)`)
-	ip     = regexp.MustCompile(`(\d+\.){3}\d|:[[:xdigit:]]*:`)
+	totals = lazy.Regexp(`^[|,"*\s]*((Grand |Sub ?)?([Tt]otal|TOTAL)s?|Sum|SUM)[:"*]*([\s,;|]|$)`)
+	ip     = lazy.Regexp(`(\d+\.){3}\d|:[[:xdigit:]]*:`)
 )
 
 // table is what a title row says of the rows under it.
@@ -40,7 +41,7 @@ type table struct {
 
 // textOf is the part of a row that the separator divides.
 func (t table) textOf(r row) string {
-	if t.separator == separators[0] {
+	if t.separator == tab() {
 		return r.indented
 	}
 	return r.text
@@ -53,13 +54,13 @@ func tableUnder(r row) (t table, ok bool) {
 		return t, false
 	}
 	// A title may have a space in it, so the separator is the first that gives the column.
-	for _, t.separator = range separators {
+	for _, t.separator = range []*regexp.Regexp{tab(), delimiter(), gap(), spaces()} {
 		t.titles = t.separator.Split(strings.ToLower(t.textOf(r)), -1)
-		if t.separator == separators[len(separators)-1] && text != strings.ToUpper(text) && !allKnown(t.titles) {
+		if t.separator == spaces() && text != strings.ToUpper(text) && !allKnown(t.titles) {
 			break // a sentence
 		}
 		for i, title := range t.titles {
-			t.titles[i] = punctuation.ReplaceAllString(unquoted(title), "")
+			t.titles[i] = punctuation().ReplaceAllString(unquoted(title), "")
 		}
 		for _, title := range hostTitles {
 			if t.host = slices.Index(t.titles, title); t.host >= 0 {
@@ -78,18 +79,18 @@ func allKnown(titles []string) bool {
 
 func (t table) parse(rows []row) (nodes []Node, err error) {
 	rows = slices.DeleteFunc(rows, func(r row) bool {
-		return underline.MatchString(r.text) || totals.MatchString(r.text) && !ip.MatchString(r.text)
+		return underline().MatchString(r.text) || totals().MatchString(r.text) && !ip().MatchString(r.text)
 	})
 	if len(t.titles) == 1 {
 		return parseLines(rows)
 	}
 	separator := t.separator
-	if separator == separators[2] && t.host == 0 {
-		separator = separators[3] // the widest name may have only one space after it
+	if separator == gap() && t.host == 0 {
+		separator = spaces() // the widest name may have only one space after it
 	}
 	for _, r := range rows {
 		// A separator within quotes is part of its cell.
-		cells := separator.Split(quoted.ReplaceAllStringFunc(t.textOf(r), func(cell string) string {
+		cells := separator.Split(quoted().ReplaceAllStringFunc(t.textOf(r), func(cell string) string {
 			return separator.ReplaceAllString(cell, " ")
 		}), -1)
 		if len(cells) <= t.host || unquoted(cells[t.host]) == "" {
