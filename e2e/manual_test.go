@@ -176,7 +176,8 @@ func (s *exampleSite) cannotRun(e example) bool {
 
 // run runs a pipeline. Only diff's files and the injected paths are damaged.
 func (s *exampleSite) run(pipeline []example) {
-	input := ""
+	// This stands for a log that another program pipes in.
+	input := diffVerdict("run", "intact")
 	for _, e := range pipeline {
 		args, flags, code := slices.Clone(e.args), e.command.Flags(), 0
 		for i, word := range args {
