@@ -159,7 +159,7 @@ func (d *Damage) addTimes(intervals []interval, index subjects, sum *event.Summa
 	for _, s := range d.Subjects {
 		if tested[s] == nil && s.logged.From != 0 {
 			tested[s] = []Span{{time.UnixMilli(s.logged.From), time.UnixMilli(s.logged.To)}}
-		} else if tested[s] == nil && len(sum.Pairs) <= 2 && sum.Seconds > 0 {
+		} else if len(intervals) == 0 && len(sum.Pairs) <= 2 && sum.Seconds > 0 {
 			tested[s] = []Span{{sum.Time.Add(-time.Duration(sum.Seconds * float64(time.Second))), sum.Time}}
 		}
 		for _, h := range s.hits {

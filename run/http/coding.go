@@ -44,7 +44,9 @@ var decoders = map[string]func(io.Reader) (io.Reader, error){
 	"gzip":     func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
 	"x-gzip":   func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
 	"deflate":  inflate,
-	"br":       func(r io.Reader) (io.Reader, error) { return brotli.NewReader(r), nil },
+	"br": func(r io.Reader) (io.Reader, error) { //nolint:unparam // the table's type has the error
+		return brotli.NewReader(r), nil
+	},
 	"zstd": func(r io.Reader) (io.Reader, error) {
 		// A decoder with no goroutines needs no Close. The window is the largest that zstd's own levels use.
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
