@@ -31,8 +31,9 @@ func TestTriageNamesTheTrigger(t *testing.T) {
 	}{
 		{"--min-busy 4", "", 1, []string{"the number of connections"},
 			func(f *event.Triage) bool { return f.MinConnections == 4 }},
+		// A brief run just over the threshold may not fill the injector's meter, and the next step is 1.3 times as fast.
 		{"--min-rate 500M --every 4M", "", 1, []string{"rate"},
-			func(f *event.Triage) bool { return f.MinBitrate > 4e8 && f.MinBitrate < 7e8 }},
+			func(f *event.Triage) bool { return f.MinBitrate > 4e8 && f.MinBitrate < 8e8 }},
 		{"--zero-heavy", "", 1, []string{"payload"},
 			func(f *event.Triage) bool { return strings.Contains(f.Conclusion, "zero-heavy") }},
 		{"--direction forward", "", 1, []string{"direction"},
