@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,6 +49,8 @@ type cluster struct {
 
 	watch *Watch
 	stop  func() (stands bool)
+	// waits orders the test's changes before the watch reads them, which a sleep does not.
+	waits atomic.Int64
 
 	mu      sync.Mutex
 	bursts  int
@@ -137,7 +140,10 @@ func (c *cluster) open() (*Watch, error) {
 	c.must(err)
 	c.seed++
 	config := Config{Hosts: c.hosts, Open: c.reach, Test: usualTest(), Daily: c.daily, Log: log, Seed: c.seed}
-	config.List = func(context.Context) ([]string, error) { return c.hosts, c.listErr }
+	config.List = func(context.Context) ([]string, error) {
+		c.catchUp()
+		return c.hosts, c.listErr
+	}
 	config.End.Events = event.SinkFunc(func(e event.Event) {
 		log.Emit(e)
 		c.mu.Lock()
@@ -167,6 +173,7 @@ func (c *cluster) start() {
 	c.must(err)
 	ctx, cancel := context.WithCancel(c.Context())
 	ended := make(chan bool)
+	c.watch = w
 	go func() {
 		stands, err := w.Run(ctx)
 		if err = errors.Join(err, w.Log.Close()); err != nil {
@@ -174,14 +181,18 @@ func (c *cluster) start() {
 		}
 		ended <- stands
 	}()
-	c.watch, c.stop = w, sync.OnceValue(func() bool {
+	c.stop = sync.OnceValue(func() bool {
 		cancel()
 		return <-ended
 	})
 	synctest.Wait()
 }
 
+// catchUp comes before the watch's side reads what the test may have changed.
+func (c *cluster) catchUp() { c.waits.Load() }
+
 func (c *cluster) wait(d time.Duration) {
+	c.waits.Add(1)
 	time.Sleep(d)
 	synctest.Wait()
 }
@@ -239,6 +250,7 @@ type group struct {
 }
 
 func (c *cluster) reach(_ context.Context, end run.End, hosts []string) (Group, error) {
+	c.catchUp()
 	if c.bursts++; len(hosts) > handful {
 		c.Errorf("a burst reaches %d nodes", len(hosts))
 	}
@@ -253,6 +265,7 @@ func (c *cluster) reach(_ context.Context, end run.End, hosts []string) (Group, 
 }
 
 func (g *group) Find(host string) (event.Node, string, error) {
+	g.catchUp()
 	if m := g.nodes[host]; m != nil && !m.down {
 		return m.Node, m.instance, nil
 	}
@@ -301,6 +314,7 @@ func (p *path) NewPort(context.Context) (int, error) {
 
 func (p *path) Send(_ context.Context, round investigate.Round) (flows []investigate.Carried, sent int64, _ error) {
 	time.Sleep(time.Duration(round.Bytes) * time.Duration(len(round.Ports)))
+	p.catchUp()
 	pair := event.Pair{Sender: p.from.Node, Receiver: p.to.Node, Verdict: event.Intact}
 	for i, port := range round.Ports {
 		flow := investigate.Carried{Port: port, BytesVerified: round.Bytes}
