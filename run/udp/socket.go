@@ -19,8 +19,8 @@ const (
 	minBatch, maxBatch = 16, 64
 	// maxProcessors is about as many writers as one goroutine makes frames for.
 	maxProcessors = 8
-	// maxThreads is the most sockets of a session that get a thread each.
-	maxThreads = 64
+	// maxUnpolled is the most sockets of a session that get a second descriptor each.
+	maxUnpolled = 64
 )
 
 // processors is how many of them read a port, or write a session's frames.
@@ -42,7 +42,7 @@ type socket struct {
 // newSocket is for one of so many sockets that a session has at this end.
 func newSocket(opened *net.UDPConn, among int) *socket {
 	var conn udpConn = opened
-	if among <= maxThreads {
+	if among <= maxUnpolled {
 		conn = unpoll(opened)
 	}
 	return &socket{udpConn: conn, batches: ipv4.NewPacketConn(conn), buffer: receiveBuffer(conn)}
