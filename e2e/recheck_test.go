@@ -159,6 +159,8 @@ func TestALogIsOnlyData(t *testing.T) {
 	start(t, "recheck", saved(t, log+other)).exits(2).says("unrelated tests")
 	start(t, "recheck", saved(t, start(t, "send", clean, "-n", "1M", "--json").exits(0).stdout.String())).
 		exits(2).says("nothing to recheck")
+	unreadable := strings.ReplaceAll(log, `"time":"`, `"time":"at `)
+	start(t, "recheck", saved(t, unreadable)).exits(2).says("nothing to recheck", "cut off or damaged")
 	p := start(t, "recheck", saved(t, log), "--dry-run", "--json").exits(0).says("showing a fix takes about")
 	if len(events[*event.Start](p)) > 0 {
 		t.Errorf("a dry run sent data: %v", p)

@@ -3,6 +3,7 @@ package recheck
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -74,7 +75,11 @@ func (l *Log) Damage(sum *event.Summary) (*Damage, error) {
 		}
 	}
 	if len(d.Subjects) == 0 {
-		return nil, errors.New("the log shows no damaged pair, so there is nothing to recheck")
+		err := errors.New("the log shows no damaged pair, so there is nothing to recheck")
+		if len(sum.Reasons) > 0 {
+			err = fmt.Errorf("%w; it is incomplete: %s", err, sum.Reasons[0])
+		}
+		return nil, err
 	}
 	index := indexOf(d.Subjects)
 	for _, h := range l.hits {
