@@ -229,6 +229,9 @@ func (sc *siteConn) roundTrip(ctx context.Context, m message, read func(incoming
 		_ = response.Body.Close()
 		sc.carried = sc.carried || err == nil && m.Frames != nil
 		sc.bodiless = m.Frames != nil && m.Frames.isEmpty()
+	} else if errors.Is(unanswered, net.ErrClosed) && ctx.Err() == nil {
+		// net/http closes a connection under a write once it has read the peer's close.
+		err = lost(r.Method, ending(io.EOF))
 	} else if err = lost(r.Method, ending(unanswered)); isSurplus(unanswered) {
 		err = lost(r.Method, "failed: "+surplus)
 	}

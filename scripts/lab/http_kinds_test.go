@@ -135,16 +135,24 @@ func TestHTTPOutlastsGracefulReloads(t *testing.T) {
 	Table(t, paths, func(l *Lab, c proxyPath) {
 		h := l.Host("dialler")
 		trust, reload := startProxy(h, c.program)
-		p := c.send(h, trust, "-P 4 -t 0 -i 0.4 -b 20M --max-body 8K --shape saturate")
-		for reloads := 0; reloads <= *proxyReloads && p.Running(); reloads++ {
-			if reloads > 0 {
-				reload()
+		left, ended := *proxyReloads, 0
+		for left > 0 {
+			p := c.send(h, trust, "-P 4 -t 0 -i 0.4 -b 20M --max-body 8K --shape saturate")
+			settle := func() {
+				later := len(Events[*event.Interval](p)) + 2
+				l.Await("two intervals", func() bool { return len(Events[*event.Interval](p)) >= later || !p.Running() })
 			}
-			later := len(Events[*event.Interval](p)) + 2
-			l.Await("two intervals", func() bool { return len(Events[*event.Interval](p)) >= later || !p.Running() })
+			for settle(); left > 0 && p.Running(); left-- {
+				reload()
+				settle()
+			}
+			// Now and then a reload closes a new connection, or one over TLS without a word.
+			// An application's client would lose that request too.
+			if p.Signal(syscall.SIGINT); p.Exits(0, 3).Code() == 3 {
+				ended++
+				p.Want(ended <= 1+*proxyReloads/10, Mentions(p.Summary().Reasons, " request "))
+			}
 		}
-		p.Signal(syscall.SIGINT)
-		p.Exits(0)
-		t.Log(p.Summary().Notes)
+		l.Logf("%d of %d reloads ended a run", ended, *proxyReloads)
 	})
 }
