@@ -71,6 +71,16 @@ func (all faults) unexplained(some []damage) []damage {
 	return slices.DeleteFunc(slices.Clone(some), func(d damage) bool { return len(all.explaining(d)) > 0 })
 }
 
+// oldest is the fault that explains the earliest of some damage, or nil if they explain none.
+func (all faults) oldest(some []damage) *fault {
+	for _, d := range some {
+		if explaining := all.explaining(d); len(explaining) > 0 {
+			return explaining[0]
+		}
+	}
+	return nil
+}
+
 // attribute gives a damaged flow to the faults that explain it, and says whether there are any.
 func (all faults) attribute(d damage) bool {
 	some := all.explaining(d)

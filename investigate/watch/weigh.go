@@ -9,29 +9,48 @@ import (
 	"wireproof/internal/event"
 )
 
-// weigh has the model say which faults stand. It takes all faults to be active at the same times, and
-// those of a watch begin days apart. So the damage that the named places leave is weighed again by itself.
+// weigh has the model say which faults stand. It takes all faults to be active at the same times, and those
+// of a watch begin days apart. That fits only the oldest, so the damage that it leaves is weighed again by itself.
 func (w *Watch) weigh() {
 	var places faults
-	all := w.evidence.damage()
-	for rest := all; len(rest) > 0; {
+	for rest := w.evidence.damage(); len(rest) > 0; {
 		result := w.infer(rest)
 		named := w.named(result, places)
-		wide := slices.DeleteFunc(slices.Clone(named), (*fault).isPair)
-		left := wide.unexplained(rest)
-		if w.accounts = result.Accounts; len(left) == len(rest) {
+		oldest := slices.DeleteFunc(slices.Clone(named), (*fault).isPair).oldest(rest)
+		if oldest == nil {
+			oldest = w.shownAlone(rest, places).oldest(rest)
+		}
+		if w.accounts = result.Accounts; oldest == nil {
 			places = append(places, named...)
 			break
 		}
-		places, rest = append(places, wide...), left
+		places, rest = append(places, oldest), faults{oldest}.unexplained(rest)
 	}
 	w.regroup(places)
+}
+
+// shownAlone lists the places that have stood for a whole window, and that their own damage still shows.
+// Beside a fault of other times the model may name nothing, and that is no reason to end their series.
+func (w *Watch) shownAlone(some []damage, known faults) (places faults) {
+	for _, f := range w.faults {
+		own := slices.DeleteFunc(slices.Clone(some), func(d damage) bool { return !f.explains(d) })
+		if !w.isLasting(f) || f.isPair() || len(own) == 0 || len(own) == len(some) {
+			continue
+		}
+		isOther := func(shown *fault) bool { return !sameSuspect(shown.Suspect, f.Suspect) }
+		places = append(places, slices.DeleteFunc(w.named(w.infer(own), known), isOther)...)
+	}
+	return places
+}
+
+func (w *Watch) isLasting(f *fault) bool {
+	return f.isPlaced() && time.Since(f.Since) >= w.budget.window()
 }
 
 // isSettled says that this round's damage need not be weighed. Places that have stood
 // for a whole window, and that explain it all, are weighed only once in each.
 func (w *Watch) isSettled() bool {
-	isOpen := func(f *fault) bool { return !f.isPlaced() || time.Since(f.Since) < w.budget.window() }
+	isOpen := func(f *fault) bool { return !w.isLasting(f) }
 	return w.rounds%leastRounds != 0 && !slices.ContainsFunc(w.faults, isOpen)
 }
 
