@@ -140,9 +140,10 @@ func pipe(t *testing.T, input string, args ...string) *process {
 }
 
 // listen starts receive or inject on a free loopback port and returns its address.
+// It lives as long as the test, whose subtests may wait minutes for their turn.
 func listen(t *testing.T, args ...string) (*process, string) {
 	t.Helper()
-	p := start(t, append(args, "--json", "--listen", "127.0.0.1:0")...)
+	p := commandFor(t, time.Hour, append(args, "--json", "--listen", "127.0.0.1:0")...).start()
 	return p, await[*event.Listening](p).Address
 }
 

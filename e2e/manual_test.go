@@ -112,7 +112,6 @@ func TestManualCommandsRun(t *testing.T) {
 	for path, text := range manualPages(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			// A receiver lives only so long, and a page may wait for its turn.
 			_, addresses := meshReceivers(t, 6)
 			site, ran := newExampleSite(t, addresses), 0
 			for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {

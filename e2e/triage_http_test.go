@@ -37,8 +37,8 @@ func TestTriageNamesTheKindOfRequest(t *testing.T) {
 				t.Skip("scripts/check-triage has this one")
 			}
 			t.Parallel()
-			receiver := commandFor(t, 4*timeout, "receive", "--json", "--listen", "127.0.0.1:0").start()
-			url := c.proxy.start(t, await[*event.Listening](receiver).Address)
+			_, address := listen(t, "receive")
+			url := c.proxy.start(t, address)
 			const rows = "--only no-range,no-cache,no-coding,no-chunked,no-large,small-bodies,http1,splice "
 			const small = "-P 2 -b 8M -t 100 --max-dumps 1 --json "
 			p := commandFor(t, 4*timeout, strings.Fields("triage "+url+" "+small+rows+c.flags)...).start().exits(1)
