@@ -55,9 +55,10 @@ var digits = lazy.Regexp(`\d+`)
 // sortNodes puts node-9 before node-10.
 func sortNodes(nodes []event.Node) {
 	keys := make(map[event.Node]string, len(nodes))
+	padded := func(number string) string { return fmt.Sprintf("%020s", number) }
 	for _, node := range nodes {
 		text := node.Name + "\x00" + node.Address
-		keys[node] = digits().ReplaceAllStringFunc(text, func(n string) string { return fmt.Sprintf("%020s", n) }) + text
+		keys[node] = digits().ReplaceAllStringFunc(text, padded) + text
 	}
 	slices.SortFunc(nodes, func(a, b event.Node) int { return strings.Compare(keys[a], keys[b]) })
 }

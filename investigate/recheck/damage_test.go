@@ -9,8 +9,8 @@ import (
 // One run of a triage may end before its first interval. It did not take as long as all the runs.
 func TestAPairWithoutIntervalsIsNotGivenTheWholeTime(t *testing.T) {
 	a, b := event.Node{Name: "a"}, event.Node{Name: "b"}
-	long := event.Pair{Sender: a, Receiver: b, Direction: event.Forward, Verdict: event.Corrupt, BytesVerified: 1 << 30}
-	brief := event.Pair{Sender: b, Receiver: a, Direction: event.Reverse, Verdict: event.Corrupt, BytesVerified: 1 << 20}
+	long := event.Pair{Sender: a, Receiver: b, Direction: event.Forward, Verdict: event.Corrupt, BytesVerified: 1e9}
+	brief := event.Pair{Sender: b, Receiver: a, Direction: event.Reverse, Verdict: event.Corrupt, BytesVerified: 1e6}
 	sum := &event.Summary{Command: "wireproof triage b", Pairs: []event.Pair{long, brief}}
 	sum.Time, sum.Seconds = at(20), 20
 	interval := &event.Interval{Seconds: 19, Pairs: []event.Pair{long}}

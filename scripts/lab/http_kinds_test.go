@@ -140,7 +140,9 @@ func TestHTTPOutlastsGracefulReloads(t *testing.T) {
 			p := c.send(h, trust, "-P 4 -t 0 -i 0.4 -b 20M --max-body 8K --shape saturate")
 			settle := func() {
 				later := len(Events[*event.Interval](p)) + 2
-				l.Await("two intervals", func() bool { return len(Events[*event.Interval](p)) >= later || !p.Running() })
+				l.Await("two intervals", func() bool {
+					return len(Events[*event.Interval](p)) >= later || !p.Running()
+				})
 			}
 			for settle(); left > 0 && p.Running(); left-- {
 				reload()

@@ -31,7 +31,7 @@ func TestTriageNamesTheTrigger(t *testing.T) {
 	}{
 		{"--min-busy 4", "", 1, []string{"the number of connections"},
 			func(f *event.Triage) bool { return f.MinConnections == 4 }},
-		// A brief run just over the threshold may not fill the injector's meter, and the next step is 1.3 times as fast.
+		// A brief run just over the threshold may not fill the injector's meter. The next step is 1.3 times that.
 		{"--min-rate 500M --every 4M", "", 1, []string{"rate"},
 			func(f *event.Triage) bool { return f.MinBitrate > 4e8 && f.MinBitrate < 8e8 }},
 		{"--zero-heavy", "", 1, []string{"payload"},
