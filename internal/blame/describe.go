@@ -79,19 +79,16 @@ func (m *model) suspectOf(p place) event.Suspect {
 func (m *model) wayOf(rack place) (addresses []string) {
 	values := m.labels[rack.scope.Key]
 	for _, scope := range []event.Scope{event.ScopeLeaving, event.ScopeEntering} {
-		var common []hop
-		begun, direction := false, event.LabelScope{Scope: scope, Value: rack.scope.Value}
+		var routes []*route
+		direction := event.LabelScope{Scope: scope, Value: rack.scope.Value}
 		for _, f := range m.traced {
 			from, to := values[f.sender], values[f.receiver]
 			if rack.scope.Holds(from, to) && direction.Holds(from, to) {
-				if !begun {
-					common, begun = slices.Clone(f.route.hops), true
-				}
-				common = slices.DeleteFunc(common, func(h hop) bool { return !slices.Contains(f.route.hops, h) })
+				routes = append(routes, f.route)
 			}
 		}
-		for _, h := range common {
-			if h.answered() && !slices.Contains(addresses, h.String()) {
+		for _, h := range commonHops(routes) {
+			if !slices.Contains(addresses, h.String()) {
 				addresses = append(addresses, h.String())
 			}
 		}

@@ -46,6 +46,22 @@ func routeOf(traced event.Route) *route {
 	return r
 }
 
+// commonHops lists the answering hops that no route is shown to avoid. A router that
+// limits its answers is silent in some traces, and that does not clear it.
+func commonHops(routes []*route) (common []hop) {
+	seen := map[hop]bool{}
+	for _, r := range routes {
+		for at, h := range r.hops {
+			avoids := func(other *route) bool { return other.open>>at&1 == 0 && !slices.Contains(other.hops, h) }
+			if h.answered() && !seen[h] && !slices.ContainsFunc(routes, avoids) {
+				common = append(common, h)
+			}
+			seen[h] = true
+		}
+	}
+	return common
+}
+
 // partition joins things into sets.
 type partition[T comparable] map[T]T
 
