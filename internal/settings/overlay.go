@@ -3,15 +3,14 @@ package settings
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spf13/pflag"
 
 	"wireproof/internal/event"
 	"wireproof/internal/hint"
+	"wireproof/internal/lazy"
 	"wireproof/internal/printable"
 )
 
@@ -26,9 +25,7 @@ type Overlay struct {
 type flagValue struct{ name, value string }
 
 // overlayName is compiled on first use, to keep it out of every start-up.
-var overlayName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[\pL\pN][\pL\pN_.+-]{0,63}$`)
-})
+var overlayName = lazy.Regexp(`^[\pL\pN][\pL\pN_.+-]{0,63}$`)
 
 // ParseOverlay reads "name:key=value,...". A switch needs no value.
 func ParseOverlay(text string) (Overlay, error) {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"wireproof/internal/lazy"
 )
 
 // Set is a list of numbers and ranges, such as "1,4-6,9-". A range may end in
@@ -21,9 +21,7 @@ type Set struct {
 type steppedRange struct{ first, last, step int64 }
 
 // rangeSyntax is compiled on first use, to keep it out of every start-up.
-var rangeSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d{1,18})(?:(-)(\d{0,18})(?:/(\d{1,18}))?)?$`)
-})
+var rangeSyntax = lazy.Regexp(`^(\d{1,18})(?:(-)(\d{0,18})(?:/(\d{1,18}))?)?$`)
 
 // From is the Set of first and every number above it.
 func From(first int64) Set {
